@@ -1,0 +1,32 @@
+# The settings that all of the project's own code is compiled with.
+function(manybayes_own_code target)
+  set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MANYBAYES_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+endfunction()
+
+# One part of the library. Parts are object libraries, so that the tests can link the same objects with an emulated
+# CUDA backend.
+function(manybayes_part target)
+  add_library(${target} OBJECT ${ARGN})
+  manybayes_own_code(${target})
+  set_target_properties(
+    ${target}
+    PROPERTIES POSITION_INDEPENDENT_CODE ON
+               CXX_VISIBILITY_PRESET hidden
+               CUDA_VISIBILITY_PRESET hidden
+               VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# The whole library, with `cuda_part` as its CUDA backend. Further arguments go to add_library.
+function(manybayes_library target cuda_part)
+  add_library(${target} ${ARGN})
+  foreach(part manybayes_host manybayes_records manybayes_reference manybayes_cpu ${cuda_part})
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${part}>)
+  endforeach()
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
+                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()

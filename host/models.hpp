@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "kernels/backend.hpp"
+#include "manybayes/context.hpp"
+#include "manybayes/model_options.hpp"
+#include "manybayes/prior.hpp"
+
+namespace manybayes::detail {
+
+/// Which prior each model has.
+struct PriorChoice {
+  std::int64_t models = 0;
+  std::vector<Prior> priors;
+  /// Empty if all models have the default.
+  std::vector<std::int32_t> prior_of;
+  std::int32_t default_prior = 0;
+};
+
+// Here and below, `call` names the public function for error messages, as in "Posterior::update".
+PriorChoice choose_priors(std::string_view call, std::int64_t models, const Prior& prior);
+PriorChoice choose_priors(std::string_view call, const PriorTable& table);
+
+/// What `Posterior` and `Summary` both are: a batch on a backend, behind the checks. A summary's prior is flat.
+class Models {
+ public:
+  Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
+
+  void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how);
+  void absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
+  [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
+  void describe(std::string_view call, const Description& out, const DescribeOptions& options) const;
+  void predict(std::string_view call, const Queries& queries, const Predictions& out,
+               const PredictOptions& options) const;
+  std::int64_t add_models(std::string_view call, std::int64_t count);
+
+  /// Throws if a failure has left the models partly updated.
+  [[nodiscard]] const kernels::Batch& batch(std::string_view call) const;
+  [[nodiscard]] kernels::Batch& batch(std::string_view call);
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] std::int64_t features() const { return priors_.front().features(); }
+  [[nodiscard]] Element state() const { return state_; }
+  /// The table that `Tally::prior` points into.
+  [[nodiscard]] const std::vector<Prior>& priors() const { return priors_; }
+  [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
+
+ private:
+  Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch);
+
+  void require_intact(std::string_view call) const;
+  template <class Change>
+  void commit(std::string_view call, const kernels::Absorption& how, Change change);
+
+  Context context_;  // Before `batch_`, which must not outlive its backend.
+  std::int64_t size_ = 0;
+  Element state_ = Element::float64;
+  std::vector<Prior> priors_;
+  std::int32_t default_prior_ = 0;
+  std::unique_ptr<kernels::Batch> batch_;
+  bool damaged_ = false;
+};
+
+}  // namespace manybayes::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "manybayes/export.hpp"
+
+namespace manybayes {
+
+inline constexpr std::int64_t max_features = 1024;
+
+/// `w ~ N(mean, covariance)`, with noise of a known variance.
+///
+/// Give one of `covariance`, `precision` and `precision_factor`, as one number (times the identity), a diagonal, or
+/// a whole row-major matrix. A feature whose row and column of the precision are all zero has a flat prior. Apart
+/// from those, the matrix must be positive definite.
+struct NormalPrior {
+  /// One for each feature.
+  std::vector<double> mean = {};
+  std::vector<double> covariance = {};
+  std::vector<double> precision = {};
+  /// Any F with `F'F = precision`. It keeps twice the digits of a nearly singular precision.
+  std::vector<double> precision_factor = {};
+  double noise_variance = std::numeric_limits<double>::quiet_NaN();
+};
+
+/// `w ~ N(mean, noise_variance * covariance)` and `noise_variance ~ InverseGamma(shape, scale)`, so each model learns
+/// its own noise. The matrices are given as in `NormalPrior`, but are in units of the noise variance.
+struct NormalInverseGammaPrior {
+  std::vector<double> mean = {};
+  std::vector<double> covariance = {};
+  std::vector<double> precision = {};
+  std::vector<double> precision_factor = {};
+  /// Worth `2 * shape` rows. Zero is allowed here and in `scale`, and makes the prior improper.
+  double shape = std::numeric_limits<double>::quiet_NaN();
+  double scale = std::numeric_limits<double>::quiet_NaN();
+};
+
+/// What is believed of a model before any rows. It never changes, and copies are cheap.
+/// The factories throw `std::invalid_argument` for a prior that is not one, and cost O(features^3) for a matrix.
+class MANYBAYES_API Prior {
+ public:
+  static Prior normal(const NormalPrior& parameters);
+  static Prior normal_inverse_gamma(const NormalInverseGammaPrior& parameters);
+
+  /// Reproduces least squares: its estimates, standard errors and t intervals. A model is `unidentified` until it
+  /// has more rows than features.
+  static Prior flat(std::int64_t features);
+
+  [[nodiscard]] std::int64_t features() const;
+  [[nodiscard]] const std::vector<double>& mean() const;
+  /// Upper triangular and row-major. Given back to the factory, it makes exactly this prior again.
+  [[nodiscard]] std::vector<double> precision_factor() const;
+  /// Empty when the noise is unknown.
+  [[nodiscard]] std::optional<double> noise_variance() const;
+  /// Both are zero when the noise is known.
+  [[nodiscard]] double shape() const;
+  [[nodiscard]] double scale() const;
+
+ private:
+  struct State;
+  explicit Prior(State state);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// Priors that differ from model to model.
+struct PriorTable {
+  std::vector<Prior> priors = {};
+  /// Model m has `priors[index[m]]`. If empty, there is one model for each prior.
+  std::vector<std::int64_t> index = {};
+  /// For models added later, and for id -1. If empty, `priors[0]`.
+  std::optional<Prior> default_prior = {};
+};
+
+}  // namespace manybayes

@@ -1,0 +1,10 @@
+// Stands in for the CUDA backend in a build without the CUDA Toolkit.
+#include "kernels/backend.hpp"
+
+namespace manybayes::kernels {
+
+std::shared_ptr<Backend> make_cuda_backend(const CudaOptions& /*options*/) {
+  throw DeviceError("this build of manybayes was made without CUDA");
+}
+
+}  // namespace manybayes::kernels

@@ -1,0 +1,91 @@
+#include "kernels/host_records.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <new>
+
+namespace manybayes::kernels {
+namespace {
+
+// Rows routed by id reach models at random, where small pages would miss the TLB on nearly every one.
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t worthwhile_bytes = std::size_t{32} << 20;
+  if (bytes < worthwhile_bytes) return;
+  const auto into_page = reinterpret_cast<std::uintptr_t>(memory) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  madvise(static_cast<std::byte*>(memory) - into_page, bytes + into_page, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+HostBatch::HostBatch(const BatchSpec& spec)
+    : priors_(spec.priors), records_{.order = spec.priors->features + 1, .state = spec.state}, models_(spec.models) {
+  reserve(models_);
+  restart(-1, priors_->default_prior);
+  for (std::int64_t model = 0; model < models_; ++model) {
+    restart(model, spec.prior_of.empty() ? priors_->default_prior : spec.prior_of[model]);
+  }
+}
+
+// realloc moves a large block by remapping its pages, so growing never holds two copies of the models.
+void HostBatch::reserve(std::int64_t capacity) {
+  if (capacity >= PTRDIFF_MAX / records_.pitch()) throw std::bad_alloc();
+  const auto bytes = static_cast<std::size_t>((capacity + 1) * records_.pitch());
+  void* const old = memory_.release();
+  void* const grown = std::realloc(old, bytes);
+  memory_.reset(grown != nullptr ? grown : old);
+  if (grown == nullptr) throw std::bad_alloc();
+  prefer_huge_pages(grown, bytes);
+  records_.zeroth = static_cast<std::byte*>(grown) + records_.pitch();
+  capacity_ = capacity;
+}
+
+void HostBatch::add_models(std::int64_t count) {
+  const std::int64_t total = models_ + count;
+  if (total > capacity_) reserve(std::max(total, capacity_ + capacity_ / 2));
+  for (; models_ < total; ++models_) restart(models_, priors_->default_prior);
+}
+
+Snapshot HostBatch::read(std::span<const std::int64_t> ids) const {
+  const std::size_t size = triangle_size(records_.order);
+  Snapshot snapshot{std::vector<Tally>(ids.size()), std::vector<double>(ids.size() * size)};
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    snapshot.tallies[i] = records_.tally(ids[i]);
+    load_triangle(ids[i], &snapshot.triangles[i * size]);
+  }
+  return snapshot;
+}
+
+void HostBatch::write(std::int64_t first, const Snapshot& models) {
+  const std::int64_t size = triangle_size(records_.order);
+  for (std::int64_t i = 0; i < std::ssize(models.tallies); ++i) {
+    records_.tally(first + i) = models.tallies[i];
+    store_triangle(first + i, &models.triangles[i * size]);
+  }
+}
+
+void HostBatch::load_triangle(std::int64_t model, double* triangle) const {
+  if (records_.state == Element::float64) {
+    std::copy_n(records_.triangle<double>(model), triangle_size(records_.order), triangle);
+  } else {
+    std::copy_n(records_.triangle<float>(model), triangle_size(records_.order), triangle);
+  }
+}
+
+void HostBatch::store_triangle(std::int64_t model, const double* triangle) {
+  if (records_.state == Element::float64) {
+    std::copy_n(triangle, triangle_size(records_.order), records_.triangle<double>(model));
+  } else {
+    std::copy_n(triangle, triangle_size(records_.order), records_.triangle<float>(model));
+  }
+}
+
+void HostBatch::restart(std::int64_t model, std::int32_t prior) {
+  records_.tally(model) = {.prior = prior};
+  store_triangle(model, priors_->triangle(prior));
+}
+
+}  // namespace manybayes::kernels
