@@ -1,0 +1,11 @@
+manybayes_part(
+  manybayes_reference
+  absorb.cpp
+  backend.cpp
+  describe.cpp
+  distributions.cpp
+  grouping.cpp
+  model.cpp
+  predict.cpp
+  triangle.cpp)
+target_link_libraries(manybayes_reference PRIVATE Eigen3::Eigen Boost::headers)

@@ -1,0 +1,54 @@
+#include "kernels/backend.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/reference/batch.hpp"
+
+namespace manybayes::kernels {
+namespace reference {
+
+Model ReferenceBatch::load(std::int64_t id) const {
+  std::vector<double> packed(triangle_size(records().order));
+  load_triangle(id, packed.data());
+  const Tally& tally = records().tally(id);
+  return {Triangle(records().order, packed.data()), tally, priors().terms[tally.prior]};
+}
+
+bool ReferenceBatch::store(std::int64_t id, const Model& model) {
+  const auto in_range = [&](Wide norm) { return norm * norm <= limits_of(records().state).largest_square; };
+  if (!std::ranges::all_of(model.triangle.column_norms(), in_range)) return false;
+  if (!std::isfinite(model.tally.rows) || !std::isfinite(model.tally.log_weights)) return false;
+
+  std::vector<double> packed(triangle_size(records().order));
+  model.triangle.pack(packed.data());
+  store_triangle(id, packed.data());
+  records().tally(id) = model.tally;
+  return true;
+}
+
+namespace {
+
+class ReferenceBackend final : public Backend {
+ public:
+  [[nodiscard]] std::string name() const override { return "reference"; }
+
+  [[nodiscard]] std::string hardware() const override {
+    return "one CPU thread, " + std::to_string(std::numeric_limits<Wide>::digits) + "-bit significands";
+  }
+
+  [[nodiscard]] std::unique_ptr<Batch> create(const BatchSpec& spec) override {
+    return std::make_unique<ReferenceBatch>(spec);
+  }
+};
+
+}  // namespace
+}  // namespace reference
+
+std::shared_ptr<Backend> make_reference_backend() { return std::make_shared<reference::ReferenceBackend>(); }
+
+}  // namespace manybayes::kernels

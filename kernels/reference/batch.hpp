@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "kernels/host_records.hpp"
+#include "kernels/reference/model.hpp"
+
+namespace manybayes::kernels::reference {
+
+/// Does every operation one model at a time, on one thread.
+class ReferenceBatch final : public HostBatch {
+ public:
+  using HostBatch::HostBatch;
+
+  void absorb(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override;
+  [[nodiscard]] std::unique_ptr<Batch> condition(const BatchSpec& spec) const override;
+  void describe(const View<const Index, 1>& ids, const Description& out) const override;
+  void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override;
+
+ private:
+  [[nodiscard]] Model load(std::int64_t id) const;
+  /// Stores nothing, and returns false, if the model would overflow.
+  bool store(std::int64_t id, const Model& model);
+
+  void restart_all();
+  void absorb_one(std::int64_t id, const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows);
+};
+
+}  // namespace manybayes::kernels::reference

@@ -1,0 +1,43 @@
+#include "kernels/reference/model.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "kernels/reference/distributions.hpp"
+
+namespace manybayes::kernels::reference {
+
+Wide Model::dof() const {
+  if (prior.noise_known()) return infinity;
+  return 2 * Wide{prior.shape} + (Wide{tally.rows} - prior.flat_directions);
+}
+
+Wide Model::squared_scale() const {
+  if (prior.noise_known()) return prior.noise_variance;
+  return (2 * Wide{prior.scale} + triangle.residual() * triangle.residual()) / dof();
+}
+
+Wide Model::variance_ratio() const {
+  if (prior.noise_known()) return 1;
+  return dof() > 2 ? dof() / (dof() - 2) : infinity;
+}
+
+Wide Model::log_evidence() const {
+  if (std::isnan(prior.log_determinant)) return undefined;
+  const Wide half_rows = Wide{tally.rows} / 2;
+  const Wide half_squares = triangle.residual() * triangle.residual() / 2;
+  const Wide common = -half_rows * std::log(2 * std::numbers::pi_v<Wide>) + Wide{tally.log_weights} / 2 +
+                      prior.log_determinant - triangle.log_determinant();
+  if (prior.noise_known()) {
+    return common - half_rows * std::log(Wide{prior.noise_variance}) - half_squares / prior.noise_variance;
+  }
+  // a0 log b0 - a log b + lgamma(a) - lgamma(a0), arranged so that nothing cancels when a0 is large.
+  return common - prior.shape * std::log1p(half_squares / prior.scale) -
+         half_rows * std::log(prior.scale + half_squares) + log_gamma_ratio(prior.shape, half_rows);
+}
+
+bool Model::identified(Element state) const {
+  return dof() > 0 && triangle.smallest_singular_value() >= limits_of(state).smallest_singular_value;
+}
+
+}  // namespace manybayes::kernels::reference

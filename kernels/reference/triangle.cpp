@@ -1,0 +1,108 @@
+#include "kernels/reference/triangle.hpp"
+
+#include <Eigen/QR>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "kernels/record.hpp"
+
+namespace manybayes::kernels::reference {
+namespace {
+
+using Matrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic>;
+using RowMajorMatrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+}  // namespace
+
+Wide dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), Wide{0}); }
+
+Triangle::Triangle(int order, const double* packed) : order_(order), entries_(static_cast<std::size_t>(order) * order) {
+  Eigen::Map<RowMajorMatrix> dense(entries_.data(), order_, order_);
+  for (int i = 0; i < order_; ++i) {
+    for (int j = i; j < order_; ++j) dense(i, j) = packed[packed_index(order_, i, j)];
+  }
+}
+
+void Triangle::pack(double* packed) const {
+  for (int i = 0; i < order_; ++i) {
+    for (int j = i; j < order_; ++j) packed[packed_index(order_, i, j)] = static_cast<double>((*this)(i, j));
+  }
+}
+
+// The new R is the triangle of the QR factorisation of [R; A].
+void Triangle::absorb(std::span<const Wide> rows) {
+  if (rows.empty()) return;
+  const Eigen::Index count = std::ssize(rows) / order_;
+  Eigen::Map<RowMajorMatrix> dense(entries_.data(), order_, order_);
+  Matrix stacked(order_ + count, order_);
+  stacked.topRows(order_) = dense;
+  stacked.bottomRows(count) = Eigen::Map<const RowMajorMatrix>(rows.data(), count, order_);
+
+  const Eigen::HouseholderQR<Eigen::Ref<Matrix>> in_place(stacked);
+  for (int i = 0; i < order_; ++i) {
+    const Wide sign = stacked(i, i) < 0 ? -1 : 1;
+    for (int j = i; j < order_; ++j) dense(i, j) = sign * stacked(i, j);
+  }
+}
+
+Vector Triangle::solve(Vector b) const {
+  for (int i = features() - 1; i >= 0; --i) {
+    Wide rest = b[i];
+    for (int j = i + 1; j < features(); ++j) rest -= (*this)(i, j) * b[j];
+    b[i] = rest / (*this)(i, i);
+  }
+  return b;
+}
+
+Vector Triangle::solve_transposed(Vector b) const {
+  for (int j = 0; j < features(); ++j) {
+    Wide rest = b[j];
+    for (int i = 0; i < j; ++i) rest -= (*this)(i, j) * b[i];
+    b[j] = rest / (*this)(j, j);
+  }
+  return b;
+}
+
+Vector Triangle::mean() const {
+  Vector z(features());
+  for (int i = 0; i < features(); ++i) z[i] = (*this)(i, features());
+  return solve(std::move(z));
+}
+
+Wide Triangle::log_determinant() const {
+  Wide sum = 0;
+  for (int i = 0; i < features(); ++i) sum += std::log((*this)(i, i));
+  return sum;
+}
+
+Vector Triangle::column_norms() const {
+  Vector norms(order_);
+  for (int j = 0; j < order_; ++j) {
+    Wide squares = 0;
+    for (int i = 0; i <= j; ++i) squares += (*this)(i, j) * (*this)(i, j);
+    norms[j] = std::sqrt(squares);
+  }
+  return norms;
+}
+
+// The power method on D (U'U)^-1 D, where D holds the column norms: its largest eigenvalue is 1 / sigma^2.
+Wide Triangle::smallest_singular_value() const {
+  constexpr int steps = 16;
+  const Vector norms = column_norms();
+  Vector direction(features());
+  // No simple relation between columns is orthogonal to this start.
+  for (int i = 0; i < features(); ++i) direction[i] = std::sin(1.0 + i * i);
+
+  Wide growth = 1;
+  for (int step = 0; step < steps; ++step) {
+    for (int i = 0; i < features(); ++i) direction[i] *= norms[i] / growth;
+    direction = solve(solve_transposed(std::move(direction)));
+    for (int i = 0; i < features(); ++i) direction[i] *= norms[i];
+    growth = std::sqrt(dot(direction, direction));
+    if (!std::isfinite(growth)) return 0;
+  }
+  return 1 / std::sqrt(growth);
+}
+
+}  // namespace manybayes::kernels::reference

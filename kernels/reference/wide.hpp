@@ -1,0 +1,17 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+namespace manybayes::kernels::reference {
+
+/// The type of all the reference's arithmetic. It has more digits than a double, and room for the square of any.
+using Wide = long double;
+using Vector = std::vector<Wide>;
+
+static_assert(std::numeric_limits<Wide>::digits >= 64, "The reference needs a long double wider than double");
+
+inline constexpr Wide infinity = std::numeric_limits<Wide>::infinity();
+inline constexpr Wide undefined = std::numeric_limits<Wide>::quiet_NaN();
+
+}  // namespace manybayes::kernels::reference
