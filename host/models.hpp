@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/prior_choice.hpp"
 #include "kernels/backend.hpp"
 #include "manybayes/context.hpp"
 #include "manybayes/model_options.hpp"
@@ -12,20 +13,8 @@
 
 namespace manybayes::detail {
 
-/// Which prior each model has.
-struct PriorChoice {
-  std::int64_t models = 0;
-  std::vector<Prior> priors;
-  /// Empty if all models have the default.
-  std::vector<std::int32_t> prior_of;
-  std::int32_t default_prior = 0;
-};
-
-// Here and below, `call` names the public function for error messages, as in "Posterior::update".
-PriorChoice choose_priors(std::string_view call, std::int64_t models, const Prior& prior);
-PriorChoice choose_priors(std::string_view call, const PriorTable& table);
-
 /// What `Posterior` and `Summary` both are: a batch on a backend, behind the checks. A summary's prior is flat.
+/// Each `call` names the public function, for error messages.
 class Models {
  public:
   Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
@@ -65,5 +54,8 @@ class Models {
   std::unique_ptr<kernels::Batch> batch_;
   bool damaged_ = false;
 };
+
+/// The models of a `Posterior` or `Summary`, or an exception if it was moved from.
+Models& held(std::string_view call, const std::unique_ptr<Models>& models);
 
 }  // namespace manybayes::detail

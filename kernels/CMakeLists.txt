@@ -1,4 +1,5 @@
-manybayes_part(manybayes_records host_records.cpp)
+manybayes_part(manybayes_records host_records.cpp small/interval.cpp)
+target_link_libraries(manybayes_records PRIVATE Boost::headers)
 
 add_subdirectory(reference)
 add_subdirectory(cpu)

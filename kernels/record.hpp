@@ -37,6 +37,7 @@ struct PriorTerms {
   double scale = 0;
   double flat_directions = 0;
   double log_determinant = 0;  ///< log|U0|, or NaN if the prior is improper in the coefficients or the noise.
+  double log_noise_variance = 0;
 
   [[nodiscard]] constexpr bool noise_known() const { return noise_variance > 0; }
 };

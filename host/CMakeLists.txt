@@ -1,0 +1,19 @@
+manybayes_part(
+  manybayes_host
+  checks.cpp
+  context.cpp
+  models.cpp
+  posterior.cpp
+  prior.cpp
+  prior_choice.cpp
+  prior_factor.cpp
+  status.cpp
+  summary.cpp)
+target_link_libraries(manybayes_host PRIVATE Eigen3::Eigen fmt::fmt)
+set_source_files_properties(context.cpp PROPERTIES COMPILE_DEFINITIONS MANYBAYES_VERSION="${PROJECT_VERSION}")
+
+foreach(directory verify keys files)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+    add_subdirectory(${directory})
+  endif()
+endforeach()

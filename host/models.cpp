@@ -1,0 +1,101 @@
+#include "host/models.hpp"
+
+#include <utility>
+
+#include "host/checks.hpp"
+
+namespace manybayes::detail {
+
+Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
+    : context_(std::move(context)),
+      size_(choice.models),
+      state_(options.state),
+      default_prior_(choice.default_prior),
+      batch_(context_.backend().create(batch_spec(call, choice, state_))) {
+  priors_ = std::move(choice.priors);
+}
+
+Models::Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch)
+    : context_(std::move(context)),
+      size_(choice.models),
+      state_(state),
+      priors_(std::move(choice.priors)),
+      default_prior_(choice.default_prior),
+      batch_(std::move(batch)) {}
+
+void Models::require_intact(std::string_view call) const {
+  if (!damaged_) return;
+  throw std::runtime_error(fmt::format(
+      "{}: an earlier failure left some models updated and others not; fit them again or reload them", call));
+}
+
+const kernels::Batch& Models::batch(std::string_view call) const {
+  require_intact(call);
+  return *batch_;
+}
+
+kernels::Batch& Models::batch(std::string_view call) {
+  require_intact(call);
+  return *batch_;
+}
+
+template <class Change>
+void Models::commit(std::string_view call, const kernels::Absorption& how, Change change) {
+  if (!how.restart) require_intact(call);
+  kernels::Commit progress;
+  try {
+    change(progress);
+  } catch (...) {
+    damaged_ = damaged_ || progress.began;
+    throw;
+  }
+  damaged_ = false;
+}
+
+void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how) {
+  Rows checked = rows;
+  checked.groups = check_rows({call, size_, features(), context_.backend()}, rows);
+  commit(call, how, [&](kernels::Commit& progress) { batch_->absorb(checked, how, progress); });
+}
+
+void Models::absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how) {
+  check_shared_rows({call, size_, features(), context_.backend()}, rows);
+  commit(call, how, [&](kernels::Commit& progress) { batch_->absorb_shared(rows, how, progress); });
+}
+
+std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice choice) const {
+  const std::int64_t prior_features = choice.priors.front().features();
+  if (prior_features != features()) {
+    misuse(call, "the prior has {} features, but the summary has {}", prior_features, features());
+  }
+  if (choice.models != size_) misuse(call, "the table is for {} models, but the summary has {}", choice.models, size_);
+  auto conditioned = batch(call).condition(batch_spec(call, choice, state_));
+  return std::unique_ptr<Models>(new Models(context_, std::move(choice), state_, std::move(conditioned)));
+}
+
+void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
+  check_description({call, size_, features(), context_.backend()}, out, options);
+  batch(call).describe(options.ids, out);
+}
+
+void Models::predict(std::string_view call, const Queries& queries, const Predictions& out,
+                     const PredictOptions& options) const {
+  Queries checked = queries;
+  checked.groups = check_queries({call, size_, features(), context_.backend()}, queries, out, options);
+  batch(call).predict(checked, out, options);
+}
+
+std::int64_t Models::add_models(std::string_view call, std::int64_t count) {
+  if (count < 0 || count >= INT64_MAX - size_) {
+    misuse(call, "count is {}, but must be from 0 to {}", count, INT64_MAX - size_ - 1);
+  }
+  batch(call).add_models(count);
+  return std::exchange(size_, size_ + count);
+}
+
+Models& held(std::string_view call, const std::unique_ptr<Models>& models) {
+  if (!models) misuse(call, "this object was moved from; assign another to it first");
+  return *models;
+}
+
+}  // namespace manybayes::detail

@@ -1,0 +1,56 @@
+#include "manybayes/summary.hpp"
+
+#include <utility>
+
+#include "host/checks.hpp"
+#include "host/models.hpp"
+
+namespace manybayes {
+
+using detail::choose_priors;
+using detail::held;
+
+Summary::Summary(const Context& context, std::int64_t models, std::int64_t features, const ModelOptions& options) {
+  constexpr std::string_view call = "Summary";
+  detail::check_features(call, features);
+  models_ =
+      std::make_unique<detail::Models>(call, context, choose_priors(call, models, Prior::flat(features)), options);
+}
+
+Summary::Summary(std::unique_ptr<detail::Models> models) : models_(std::move(models)) {}
+
+Summary::Summary(Summary&& other) noexcept = default;
+Summary& Summary::operator=(Summary&& other) noexcept = default;
+Summary::~Summary() = default;
+
+void Summary::update(const Rows& rows, const UpdateOptions& options) {
+  constexpr std::string_view call = "Summary::update";
+  held(call, models_).absorb(call, rows, {.skip_nan_rows = options.skip_nan_rows});
+}
+
+void Summary::update_shared(const SharedRows& rows, const UpdateOptions& options) {
+  constexpr std::string_view call = "Summary::update_shared";
+  held(call, models_).absorb_shared(call, rows, {.skip_nan_rows = options.skip_nan_rows});
+}
+
+Posterior Summary::condition(const Prior& prior) const {
+  constexpr std::string_view call = "Summary::condition";
+  const detail::Models& summary = held(call, models_);
+  return Posterior(summary.condition(call, choose_priors(call, summary.size(), prior)));
+}
+
+Posterior Summary::condition(const PriorTable& priors) const {
+  constexpr std::string_view call = "Summary::condition";
+  return Posterior(held(call, models_).condition(call, choose_priors(call, priors)));
+}
+
+std::int64_t Summary::add_models(std::int64_t count) {
+  constexpr std::string_view call = "Summary::add_models";
+  return held(call, models_).add_models(call, count);
+}
+
+std::int64_t Summary::models() const { return held("Summary::models", models_).size(); }
+std::int64_t Summary::features() const { return held("Summary::features", models_).features(); }
+const Context& Summary::context() const { return held("Summary::context", models_).context(); }
+
+}  // namespace manybayes

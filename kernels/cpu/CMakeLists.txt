@@ -1,0 +1,1 @@
+manybayes_part(manybayes_cpu backend.cpp)

@@ -1,0 +1,135 @@
+// The scalar formulas that turn a backend's triangular solves into what `describe` and `predict` report.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/record.hpp"
+#include "kernels/small/student_t.hpp"
+#include "manybayes/results.hpp"
+#include "manybayes/rows.hpp"
+
+namespace manybayes::kernels {
+
+/// A model's posterior for its noise. Both are NaN if the model is unidentified, and so is all that follows from them.
+struct Noise {
+  double squared_scale = not_a_number;
+  double dof = not_a_number;
+
+  [[nodiscard]] constexpr bool identified() const { return dof > 0; }
+
+  /// The variance of a Student-t with this dof and the given squared scale.
+  [[nodiscard]] constexpr double variance_of(double squared) const {
+    if (dof == infinity) return squared;
+    return dof <= 2 ? infinity : squared * (dof / (dof - 2));
+  }
+};
+
+/// `r` is the triangle's last entry, and `singular` is the verdict on U.
+MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, double r, bool singular) {
+  if (singular) return {};
+  if (prior.noise_known()) return {prior.noise_variance, infinity};
+  const double dof = 2 * prior.shape + (tally.rows - prior.flat_directions);
+  return dof > 0 ? Noise{(2 * prior.scale + r * r) / dof, dof} : Noise{};
+}
+
+/// `log_determinant` is log|U|.
+MANYBAYES_PORTABLE double log_evidence(const Tally& tally, const PriorTerms& prior, double r, double log_determinant) {
+  constexpr double log_two_pi = 1.8378770664093454836;
+  if (tally.rows == 0) return 0 * prior.log_determinant;  // Exactly 0, where the determinants would only nearly cancel.
+  const double half_rows = tally.rows / 2;
+  const double half_square = r * r / 2;
+  const double common = tally.log_weights / 2 - half_rows * log_two_pi + (prior.log_determinant - log_determinant);
+  if (prior.noise_known()) return common - half_rows * prior.log_noise_variance - half_square / prior.noise_variance;
+  if (std::isnan(common)) return common;
+  return common - prior.shape * std::log1p(half_square / prior.scale) -
+         half_rows * std::log(prior.scale + half_square) + log_gamma_ratio(prior.shape, half_rows);
+}
+
+/// Writes the scalars of entry `i`, which describes `model`. `log_determinant` is read only for the evidence.
+MANYBAYES_PORTABLE void put_scalars(const Description& out, std::int64_t i, std::int64_t model, const Tally& tally,
+                                    const PriorTerms& prior, const Noise& noise, double r, double log_determinant) {
+  if (out.noise_sd.given()) put_real(out.noise_sd, std::sqrt(noise.squared_scale), i);
+  put_real(out.dof, noise.dof, i);
+  if (out.log_evidence.given()) {
+    put_real(out.log_evidence, noise.identified() ? log_evidence(tally, prior, r, log_determinant) : not_a_number, i);
+  }
+  put_real(out.rows, tally.rows, i);
+  put_count(out.rejected_rows, tally.rejected_rows, i);
+  const Status status = model < 0                    ? Status::new_key
+                        : !noise.identified()        ? Status::unidentified
+                        : tally.latest_rejected != 0 ? Status::invalid_data
+                                                     : Status::ok;
+  put_status(out.status, status, i);
+}
+
+/// Writes all that follows from entry (j, k) of (U'U)^-1, for j <= k: the standard error, and both matrices.
+MANYBAYES_PORTABLE void put_spread(const Description& out, std::int64_t i, int j, int k, const Noise& noise,
+                                   double inverse_precision) {
+  const double scale = noise.squared_scale * inverse_precision;
+  if (j == k && out.standard_error.given()) put_real(out.standard_error, std::sqrt(scale), i, j);
+  put_real(out.scale_matrix, scale, i, j, k);
+  put_real(out.scale_matrix, scale, i, k, j);
+  if (!out.covariance.given()) return;
+  const double covariance = j != k && noise.dof <= 2 ? not_a_number : noise.variance_of(scale);
+  put_real(out.covariance, covariance, i, j, k);
+  put_real(out.covariance, covariance, i, k, j);
+}
+
+/// What all the queries of one model share.
+struct Forecast {
+  Noise noise;
+  Status status = Status::ok;
+  double half_width = not_a_number;  ///< Of the interval, for unit scale.
+  double log_peak = not_a_number;
+};
+
+constexpr bool wants_interval(const Predictions& out) { return out.lower.given() || out.upper.given(); }
+
+constexpr Status forecast_status(std::int64_t model, const Noise& noise) {
+  return model < 0 ? Status::new_key : noise.identified() ? Status::ok : Status::unidentified;
+}
+
+MANYBAYES_PORTABLE Forecast forecast_of(std::int64_t model, const Noise& noise, const Predictions& out,
+                                        const Interval& interval) {
+  Forecast forecast{noise, forecast_status(model, noise)};
+  if (noise.identified() && wants_interval(out)) forecast.half_width = student_half_width(interval, noise.dof);
+  if (noise.identified() && out.log_density.given()) forecast.log_peak = student_log_peak(noise.dof);
+  return forecast;
+}
+
+/// Writes the results of one query row, from `mean = v'z` and `leverage = v'v`, where U'v = x.
+///
+/// A bad x is known by their not being finite. So for an unidentified model, solve with zero in place of each
+/// reciprocal pivot: that makes both zero for a good x, and NaN for a bad one.
+MANYBAYES_PORTABLE void put_prediction(const Queries& queries, const Predictions& out, std::int64_t row,
+                                       const Forecast& forecast, double mean, double leverage, bool plug_in) {
+  const double weight = real_or_one(queries.weights, row);
+  const bool valid = std::isfinite(mean) && std::isfinite(leverage) && weight >= 0 && weight < infinity;
+  put_status(out.status, valid ? forecast.status : Status::invalid_data, row);
+
+  const bool answered = valid && forecast.noise.identified();
+  const Noise noise = answered ? forecast.noise : Noise{};
+  if (!answered) mean = not_a_number;
+  const double epistemic = noise.squared_scale * (plug_in ? 0 : leverage);
+  const double aleatoric = answered && weight == 0 ? infinity : noise.squared_scale / weight;
+  put_real(out.mean, mean, row);
+  if (out.variance.given()) put_real(out.variance, noise.variance_of(epistemic + aleatoric), row);
+  if (out.epistemic_variance.given()) {
+    put_real(out.epistemic_variance, plug_in ? epistemic : noise.variance_of(epistemic), row);
+  }
+  if (out.aleatoric_variance.given()) put_real(out.aleatoric_variance, noise.variance_of(aleatoric), row);
+  if (!wants_interval(out) && !out.log_density.given()) return;
+
+  const double scale = std::sqrt(epistemic + aleatoric);
+  const double reach = scale == 0 ? 0 : forecast.half_width * scale;
+  put_real(out.lower, mean - reach, row);
+  put_real(out.upper, mean + reach, row);
+  if (!out.log_density.given()) return;
+
+  // An exact fit under a flat prior has no scale at all: its density is a spike at the mean.
+  const double miss = real_at(queries.y, row) - mean;
+  const double drop = miss == 0 ? 0 : student_log_drop(miss / scale, noise.dof);
+  put_real(out.log_density, drop == infinity ? -infinity : forecast.log_peak - std::log(scale) - drop, row);
+}
+
+}  // namespace manybayes::kernels
