@@ -4,7 +4,6 @@ manybayes_part(
   backend.cpp
   describe.cpp
   distributions.cpp
-  grouping.cpp
   model.cpp
   predict.cpp
   triangle.cpp)

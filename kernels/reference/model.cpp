@@ -9,7 +9,8 @@ namespace manybayes::kernels::reference {
 
 Wide Model::dof() const {
   if (prior.noise_known()) return infinity;
-  return 2 * Wide{prior.shape} + (Wide{tally.rows} - prior.flat_directions);
+  // In float64, so that it is on the same side of 0 and of 2 as the value that is reported.
+  return 2 * prior.shape + (tally.rows - prior.flat_directions);
 }
 
 Wide Model::squared_scale() const {

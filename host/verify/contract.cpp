@@ -1,0 +1,90 @@
+#include "host/verify/contract.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/record.hpp"
+
+namespace manybayes::detail::verify {
+namespace {
+
+// The tuned backends' O(d^2) estimate of the smallest singular value errs upward, by less than the first factor.
+// The reference's does too, by less than the second.
+constexpr Wide borderline_below = 10;
+constexpr Wide borderline_above = 2;
+
+Wide square(Wide value) { return value * value; }
+
+// The power method on U D^-1. Its columns have unit length, so the result lies between 1 and sqrt(d).
+Wide largest_singular_value(const Triangle& triangle, const Vector& norms) {
+  constexpr int steps = 4;
+  const int features = triangle.features();
+  Vector direction(features);
+  direction.back() = 1;
+  Wide growth = 1;
+  for (int step = 0; step < steps; ++step) {
+    Vector next(features);
+    for (int i = 0; i < features; ++i) {
+      Wide image = 0;
+      for (int j = i; j < features; ++j) image += triangle(i, j) / norms[j] * direction[j] / growth;
+      for (int j = i; j < features; ++j) next[j] += triangle(i, j) / norms[j] * image;
+    }
+    direction = next;
+    growth = std::sqrt(kernels::reference::dot(direction, direction));
+  }
+  return std::sqrt(growth);
+}
+
+}  // namespace
+
+Allowance relative(Wide share, Wide of) { return {share * std::abs(of), std::abs(of)}; }
+
+Wide base_tolerance(Element state) { return state == Element::float64 ? 1e-10L : 1e-5L; }
+
+Contract::Contract(const Triangle& triangle, Element state)
+    : epsilon_(state == Element::float64 ? std::numeric_limits<double>::epsilon()
+                                         : std::numeric_limits<float>::epsilon()),
+      base_(base_tolerance(state)),
+      norms_(triangle.column_norms()),
+      residual_(triangle.residual()) {
+  const Wide smallest = triangle.smallest_singular_value();
+  const Wide threshold = kernels::limits_of(state).smallest_singular_value;
+  if (smallest < threshold / borderline_below) return;
+  rank_ = smallest < threshold * borderline_above ? Rank::borderline : Rank::full;
+  condition_ = largest_singular_value(triangle, norms_) / smallest;
+
+  const Vector mean = triangle.mean();
+  Wide squares = 0;
+  for (int j = 0; j < triangle.features(); ++j) squares += square(norms_[j] * mean[j]);
+  mean_norm_ = std::sqrt(squares);
+}
+
+// QR's bound of 50 e is always inside the base tolerance.
+Allowance Contract::cross_product(int i, int j) const { return relative(base_, norms_[i] * norms_[j]); }
+
+Allowance Contract::scaled_mean() const {
+  const Wide by_qr = 20 * epsilon_ * condition_ * (mean_norm_ + condition_ * residual_);
+  return {std::max(base_ * mean_norm_, by_qr), std::max(mean_norm_, by_qr)};
+}
+
+Allowance Contract::mean_at(std::span<const double> x) const {
+  Wide squares = 0;
+  for (std::size_t j = 0; j < x.size(); ++j) squares += square(x[j] / norms_[j]);
+  const Allowance whole = scaled_mean();
+  return {whole.amount * std::sqrt(squares), whole.unit * std::sqrt(squares)};
+}
+
+Wide Contract::leverage() const { return std::max(base_, 20 * epsilon_ * condition_); }
+
+Allowance Contract::residual_squares() const {
+  const Wide size = norms_.back() + mean_norm_;
+  // The bound is of first order in e. In an exact fit it vanishes, and r is all rounding: at most R'R's 50 e.
+  const Wide by_qr = 10 * epsilon_ * size * residual_ + square(50 * epsilon_ * size);
+  const bool exact_fit = by_qr > square(residual_);
+  return {std::max(base_ * square(residual_), by_qr), square(exact_fit ? size : residual_)};
+}
+
+Allowance Contract::log_determinant() const { return {leverage() * static_cast<Wide>(norms_.size() - 1)}; }
+
+}  // namespace manybayes::detail::verify

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "host/verify/contract.hpp"
+#include "manybayes/verification.hpp"
+
+namespace manybayes::detail::verify {
+
+/// The worst result of one model in one call.
+class Finding {
+ public:
+  explicit Finding(std::int64_t model) : model_(model) {}
+
+  /// An infinity or a NaN matches only its like.
+  /// `quantity` must outlive this object.
+  void compare(std::string_view quantity, Wide actual, Wide expected, const Allowance& allowance);
+
+  [[nodiscard]] bool failed() const { return share_ > 1; }
+  /// The error over its allowance.
+  [[nodiscard]] double share() const { return share_; }
+  [[nodiscard]] Discrepancy discrepancy(std::string_view call) const;
+
+ private:
+  std::int64_t model_;
+  std::string_view quantity_;
+  double error_ = 0;
+  double allowed_ = 0;
+  double share_ = -1;
+};
+
+/// Adds up the findings of all calls, from any number of threads.
+class Ledger {
+ public:
+  void record(std::string_view call, std::span<const Finding> findings);
+  [[nodiscard]] Verification report() const;
+
+ private:
+  mutable std::mutex mutex_;
+  Verification report_;
+  double worst_share_ = -1;
+};
+
+}  // namespace manybayes::detail::verify

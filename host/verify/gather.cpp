@@ -1,0 +1,55 @@
+#include "host/verify/gather.hpp"
+
+#include "kernels/array.hpp"
+
+namespace manybayes::detail::verify {
+
+HostArray::HostArray(kernels::Backend& backend, const Array& array) : array_(array) {
+  array_.memory = Memory::host;
+  if (!array.given() || array.memory == Memory::host) return;
+
+  // The bytes from the lowest element to the highest: with a negative stride, `data` is not the lowest.
+  const auto size = static_cast<std::int64_t>(kernels::size_of(array.element));
+  std::int64_t below = 0;
+  std::int64_t above = size;
+  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+    if (array.shape[axis] == 0) return;
+    const std::int64_t reach = (array.shape[axis] - 1) * array.strides[axis] * size;
+    (reach < 0 ? below : above) += reach;
+  }
+  downloaded_.resize(above - below);
+  backend.download(downloaded_.data(), static_cast<const std::byte*>(array.data) + below, downloaded_.size());
+  array_.data = downloaded_.data() - below;
+}
+
+double number_at(const Array& array, std::int64_t i, std::int64_t j, std::int64_t k) {
+  switch (array.element) {
+    case Element::int64:
+    case Element::int32:
+      return static_cast<double>(kernels::index_at(array, i));
+    case Element::status:
+      return static_cast<double>(kernels::at<Status>(array, i));
+    default:
+      return kernels::real_at(array, i, j, k);
+  }
+}
+
+Gathered::Gathered(kernels::Backend& backend, const Array& array, std::span<const std::int64_t> rows)
+    : source_(array.element), rows_(std::ssize(rows)), width_(array.shape[1] * array.shape[2]) {
+  if (!given() || rows.empty()) return;
+  const HostArray whole(backend, array);
+  values_.reserve(rows_ * width_);
+  for (const std::int64_t i : rows) {
+    for (std::int64_t j = 0; j < array.shape[1]; ++j) {
+      for (std::int64_t k = 0; k < array.shape[2]; ++k) values_.push_back(number_at(whole.array(), i, j, k));
+    }
+  }
+}
+
+View<const Real, 1> Gathered::vector() const { return given() ? View<const Real, 1>(values_) : View<const Real, 1>(); }
+
+View<const Real, 2> Gathered::matrix() const { return {values_.data(), {rows_, width_}}; }
+
+View<const Real, 2> Gathered::transposed() const { return {values_.data(), {width_, rows_}, {1, width_}}; }
+
+}  // namespace manybayes::detail::verify

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/backend.hpp"
+
+namespace manybayes::detail::verify {
+
+/// A caller's array where the host can read it: in place, or downloaded if it is on the device.
+class HostArray {
+ public:
+  HostArray(kernels::Backend& backend, const Array& array);
+  HostArray(const HostArray&) = delete;
+  HostArray& operator=(const HostArray&) = delete;
+
+  [[nodiscard]] const Array& array() const { return array_; }
+
+ private:
+  std::vector<std::byte> downloaded_;
+  Array array_;
+};
+
+/// A compact float64 copy of some rows (entries along the first axis) of a caller's array of any element type.
+/// A copy of an array that was left out is empty, and its view is left out too.
+class Gathered {
+ public:
+  Gathered(kernels::Backend& backend, const Array& array, std::span<const std::int64_t> rows);
+
+  [[nodiscard]] bool given() const { return source_ != Element::none; }
+  /// The element type of the caller's array.
+  [[nodiscard]] Element source() const { return source_; }
+  [[nodiscard]] std::span<const double> row(std::int64_t i) const {
+    return std::span(values_).subspan(i * width_, width_);
+  }
+
+  [[nodiscard]] View<const Real, 1> vector() const;
+  [[nodiscard]] View<const Real, 2> matrix() const;
+  [[nodiscard]] View<const Real, 2> transposed() const;
+
+ private:
+  Element source_;
+  std::int64_t rows_;
+  std::int64_t width_;
+  std::vector<double> values_;
+};
+
+/// An element of any type as a number.
+double number_at(const Array& array, std::int64_t i, std::int64_t j = 0, std::int64_t k = 0);
+
+}  // namespace manybayes::detail::verify

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "kernels/backend.hpp"
+#include "kernels/reference/model.hpp"
+
+namespace manybayes::detail::verify {
+
+/// Some models of a batch, copied to a batch on the reference, where each has its place in `ids` as its id.
+struct Replica {
+  std::vector<std::int64_t> ids;
+  Element state = Element::float64;
+  std::shared_ptr<const kernels::Priors> priors;
+  std::unique_ptr<kernels::Batch> batch;
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(ids); }
+
+  [[nodiscard]] kernels::reference::Model model(std::int64_t place) const {
+    const kernels::Snapshot one = batch->read({&place, 1});
+    const kernels::Tally& tally = one.tallies.front();
+    return {{priors->features + 1, one.triangles.data()}, tally, priors->terms[tally.prior]};
+  }
+};
+
+}  // namespace manybayes::detail::verify

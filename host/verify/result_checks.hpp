@@ -1,0 +1,19 @@
+// Each function recomputes the sampled entries of `out`, which the tuned backend has filled, and compares them.
+#pragma once
+
+#include <vector>
+
+#include "host/verify/findings.hpp"
+#include "host/verify/replica.hpp"
+#include "host/verify/sample.hpp"
+
+namespace manybayes::detail::verify {
+
+std::vector<Finding> check_description(kernels::Backend& tuned, const Replica& replica, const Sample& sample,
+                                       const Description& out);
+
+/// `queries` holds only the sampled rows, on the host, grouped by `Sample::query_ids`.
+std::vector<Finding> check_predictions(kernels::Backend& tuned, const Replica& replica, const Sample& sample,
+                                       const Queries& queries, const Predictions& out, const PredictOptions& options);
+
+}  // namespace manybayes::detail::verify
