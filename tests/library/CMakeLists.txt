@@ -1,0 +1,1 @@
+target_sources(manybayes_test_objects PRIVATE update_test.cpp)

@@ -1,0 +1,6 @@
+target_sources(manybayes_test_objects PRIVATE backend_test.cpp buffer.cpp compare.cpp generate.cpp results.cpp table.cpp)
+if(MANYBAYES_HAS_CUDA)
+  target_sources(manybayes_test_objects PRIVATE device_memory.cpp)
+else()
+  target_sources(manybayes_test_objects PRIVATE device_memory_absent.cpp)
+endif()
