@@ -1,0 +1,38 @@
+# How code is built for the emulator. Each variant compiles only the CUDA code again, with its own instrumentation.
+set(MANYBAYES_EMULATOR_VARIANTS plain)
+if(MANYBAYES_THOROUGH_TESTS AND NOT MANYBAYES_SANITIZE)
+  list(APPEND MANYBAYES_EMULATOR_VARIANTS address thread)
+endif()
+
+foreach(variant plain address thread)
+  add_library(manybayes_${variant}_flags INTERFACE)
+endforeach()
+target_compile_options(manybayes_plain_flags INTERFACE -O2)
+target_compile_options(manybayes_address_flags INTERFACE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(manybayes_address_flags INTERFACE -fsanitize=address,undefined)
+target_compile_options(manybayes_thread_flags INTERFACE -O1 -g1 -fsanitize=thread)
+target_link_options(manybayes_thread_flags INTERFACE -fsanitize=thread)
+
+# Gives `target` sources that call CUDA. The host compiler reads the .cu files among them, too.
+function(manybayes_emulated_sources target variant)
+  set(emulator ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  set(kernel_sources ${ARGN})
+  list(FILTER kernel_sources INCLUDE REGEX [[\.cu$]])
+  set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX
+                              COMPILE_OPTIONS "-include;${emulator}/device/keywords.hpp")
+  target_sources(${target} PRIVATE ${ARGN})
+  target_include_directories(${target} PRIVATE ${emulator}/shadow)
+  manybayes_own_code(${target})
+  target_compile_definitions(${target} PRIVATE NVTX_DISABLE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+  # -march=native lets products and sums fuse, as they do on the device.
+  target_compile_options(${target} PRIVATE -march=native -UNDEBUG -Wno-unknown-pragmas)
+  target_link_libraries(${target} PRIVATE manybayes_cuda_headers manybayes_${variant}_flags)
+endfunction()
+
+# An executable whose CUDA backend is emulated. Further arguments are what else it links.
+function(manybayes_emulated_executable target variant)
+  # The backend's objects come first, so that the linker keeps their instrumented copies of inline functions.
+  add_executable(${target} $<TARGET_OBJECTS:manybayes_cuda_${variant}>)
+  target_link_libraries(${target} PRIVATE ${ARGN} manybayes_without_cuda manybayes_emulator manybayes_${variant}_flags)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+endfunction()

@@ -1,0 +1,24 @@
+// How code that was compiled for the emulator hands it work.
+#pragma once
+
+#include <driver_types.h>
+
+#include <cstddef>
+#include <functional>
+
+namespace manybayes::emulator {
+
+/// Checks the launch against the device's limits, and queues it. Each thread will call `thread_body`.
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread_body);
+
+/// Faults if any aligned word of a kernel's argument is the address of pageable host memory.
+void refuse_host_pointers(const void* argument, std::size_t bytes);
+
+/// Queues one of Thrust's algorithms, and reports failure as Thrust does, by a `std::runtime_error`.
+void enqueue_algorithm(cudaStream_t stream, std::function<void()> algorithm);
+
+/// Told as each kernel starts, and with null as it ends.
+using KernelObserver = void (*)(const void* kernel);
+void observe_kernels(KernelObserver observer);
+
+}  // namespace manybayes::emulator

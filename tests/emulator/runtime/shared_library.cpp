@@ -1,0 +1,15 @@
+// Stands in for kernels/cuda/shared_library.cpp. The executable exports the stand-ins under the libraries' names.
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "tests/emulator/runtime/device.hpp"
+
+namespace manybayes::kernels::cuda {
+
+void* library_function(const char* library, const char* name) {
+  void* const function = dlsym(RTLD_DEFAULT, name);
+  if (function == nullptr) emulator::fault(fmt::format("{} of {} is not emulated", name, library));
+  return function;
+}
+
+}  // namespace manybayes::kernels::cuda
