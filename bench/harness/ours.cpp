@@ -1,0 +1,76 @@
+#include "bench/harness/ours.hpp"
+
+#include "bench/harness/timing.hpp"
+
+namespace bench {
+
+namespace mb = manybayes;
+
+mb::Prior normal_prior(int features, double variance) {
+  return mb::Prior::normal({.mean = std::vector<double>(features), .covariance = {variance}, .noise_variance = 1});
+}
+
+mb::Rows rows_of(const Table& table) {
+  mb::Rows rows{.x = {table.x.data(), {table.y.size(), table.shape.features}}, .y = table.y};
+  if (!table.ids.empty()) rows.groups = mb::Groups::ids(table.ids);
+  if (!table.offsets.empty()) rows.groups = mb::Groups::offsets(table.offsets);
+  return rows;
+}
+
+Answers fit_answers(Shape shape) {
+  return {{"mean", std::vector<double>(shape.models * shape.features)},
+          {"log_evidence", std::vector<double>(shape.models)}};
+}
+
+mb::Description description_of(Answers& answers, Shape shape) {
+  return {.mean = {answers.at("mean").data(), {shape.models, shape.features}},
+          .log_evidence = answers.at("log_evidence")};
+}
+
+Answers predict_answers(Shape shape) {
+  return {{"mean", std::vector<double>(shape.all_rows())}, {"variance", std::vector<double>(shape.all_rows())}};
+}
+
+Outcome time_fit(mb::Posterior& posterior, const Table& table) {
+  Outcome outcome{.answers = fit_answers(table.shape)};
+  const mb::Description description = description_of(outcome.answers, table.shape);
+  outcome.seconds = best_seconds([&] {
+    posterior.fit(rows_of(table));
+    posterior.describe(description);
+  });
+  return outcome;
+}
+
+Contender our_fit(const mb::Context& context) {
+  return {context.name(), [context](const Table& table) {
+            mb::Posterior posterior(context, table.shape.models, normal_prior(table.shape.features));
+            return time_fit(posterior, table);
+          }};
+}
+
+Contender our_predict(const mb::Context& context) {
+  return {context.name(), [context](const Table& table) {
+            const Shape shape = table.shape;
+            mb::Posterior posterior(context, shape.models, normal_prior(shape.features));
+            posterior.fit(rows_of(table));
+            Outcome outcome{.answers = predict_answers(shape)};
+            const mb::Queries queries{.x = {table.queries.data(), {shape.all_rows(), shape.features}}};
+            const mb::Predictions out{.mean = outcome.answers.at("mean"), .variance = outcome.answers.at("variance")};
+            outcome.seconds = best_seconds([&] { posterior.predict(queries, out); });
+            return outcome;
+          }};
+}
+
+Contender our_update(const mb::Context& context) {
+  return {context.name(), [context](const Table& table) {
+            const Shape shape = table.shape;
+            mb::Posterior posterior(context, shape.models, normal_prior(shape.features));
+            Outcome outcome{.answers = {{"mean", std::vector<double>(shape.models * shape.features)}}};
+            posterior.update(rows_of(table));
+            posterior.describe({.mean = {outcome.answers.at("mean").data(), {shape.models, shape.features}}});
+            outcome.seconds = best_seconds([&] { posterior.update(rows_of(table)); });
+            return outcome;
+          }};
+}
+
+}  // namespace bench

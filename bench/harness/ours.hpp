@@ -1,0 +1,32 @@
+// manybayes as a contender, through the public API, with every array in host memory.
+#pragma once
+
+#include "bench/harness/workload.hpp"
+#include "manybayes/manybayes.hpp"
+
+namespace bench {
+
+/// N(0, variance * I) and unit noise. The peers assume the default.
+manybayes::Prior normal_prior(int features, double variance = 1);
+
+manybayes::Rows rows_of(const Table& table);
+
+/// Warm room for the results of a fit: "mean" and "log_evidence".
+Answers fit_answers(Shape shape);
+manybayes::Description description_of(Answers& answers, Shape shape);
+
+/// Warm room for the results of predictions: "mean" and "variance".
+Answers predict_answers(Shape shape);
+
+/// Times `fit`, with the means and the evidence.
+Outcome time_fit(manybayes::Posterior& posterior, const Table& table);
+
+// These contenders are named after the context.
+
+Contender our_fit(const manybayes::Context& context);
+/// On a `query_table`.
+Contender our_predict(const manybayes::Context& context);
+/// On an `id_table`. Its answer is "mean", after the rows have been absorbed once.
+Contender our_update(const manybayes::Context& context);
+
+}  // namespace bench

@@ -1,0 +1,68 @@
+#include "bench/harness/table.hpp"
+
+#include <fmt/core.h>
+#include <tbb/parallel_for.h>
+
+#include <numbers>
+#include <numeric>
+
+namespace bench {
+namespace {
+
+// SplitMix64's output at a given place, so that threads can fill a table in any order.
+std::uint64_t random_bits(std::uint64_t seed, std::uint64_t place) {
+  std::uint64_t bits = ((seed << 48) + place + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+template <class Value, class ValueAt>
+std::vector<Value> tabulate(std::int64_t count, ValueAt value_at) {
+  std::vector<Value> values(count);
+  tbb::parallel_for(std::int64_t{0}, count, [&](std::int64_t place) { values[place] = value_at(place); });
+  return values;
+}
+
+Table random_rows(Shape shape, std::int64_t rows) {
+  Table table{.shape = shape, .x = random_values(rows * shape.features, 1), .y = random_values(rows, 2)};
+  for (std::int64_t row = 0; row < rows; ++row) table.y[row] += table.x[row * shape.features];
+  return table;
+}
+
+}  // namespace
+
+std::string Shape::name() const { return fmt::format("{}x{}x{}", models, rows, features); }
+
+std::vector<double> random_values(std::int64_t count, std::uint64_t seed) {
+  return tabulate<double>(count, [seed](std::int64_t place) {
+    return static_cast<double>(static_cast<std::int64_t>(random_bits(seed, place))) * 0x1p-63 * std::numbers::sqrt3;
+  });
+}
+
+Table uniform_table(Shape shape) { return random_rows(shape, shape.all_rows()); }
+
+Table id_table(Shape shape) {
+  Table table = uniform_table(shape);
+  table.ids = tabulate<std::int64_t>(shape.all_rows(), [&](std::int64_t row) {
+    return static_cast<std::int64_t>(random_bits(3, row) % shape.models);
+  });
+  return table;
+}
+
+Table query_table(Shape shape) {
+  Table table = random_rows(shape, shape.models * training_rows);
+  table.queries = random_values(shape.all_rows() * shape.features, 4);
+  return table;
+}
+
+Table ragged_table(const std::vector<std::int64_t>& lengths, int features) {
+  std::vector<std::int64_t> offsets(lengths.size() + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), offsets.begin() + 1);
+  const std::int64_t models = std::ssize(lengths);
+  Table table = random_rows({models, offsets.back() / models, features}, offsets.back());
+  table.offsets = std::move(offsets);
+  return table;
+}
+
+}  // namespace bench

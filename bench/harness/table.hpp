@@ -1,0 +1,46 @@
+// The seeded random data that all the contenders of a workload share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Shape {
+  std::int64_t models = 0;
+  /// For each model, or on average where lengths differ. In a prediction, the queries.
+  std::int64_t rows = 0;
+  int features = 0;
+
+  [[nodiscard]] std::int64_t all_rows() const { return models * rows; }
+  /// Such as "65536x64x8".
+  [[nodiscard]] std::string name() const;
+};
+
+/// Row-major rows. Without `ids` or `offsets`, each model has an equal run of them.
+struct Table {
+  Shape shape = {};
+  std::vector<double> x = {};
+  std::vector<double> y = {};
+  std::vector<std::int64_t> ids = {};
+  std::vector<std::int64_t> offsets = {};
+  /// `shape.rows` for each model, in a table for predictions.
+  std::vector<double> queries = {};
+};
+
+/// The rows that each model has seen before it predicts. They make its factor dense, and more would cost the same.
+inline constexpr int training_rows = 4;
+
+/// Independent and uniform, with mean 0 and variance 1. Each depends only on the seed and its place.
+std::vector<double> random_values(std::int64_t count, std::uint64_t seed);
+
+/// y is the first feature plus noise.
+Table uniform_table(Shape shape);
+/// The same rows, each for a model drawn at random.
+Table id_table(Shape shape);
+/// `training_rows` for each model, and the queries.
+Table query_table(Shape shape);
+Table ragged_table(const std::vector<std::int64_t>& lengths, int features);
+
+}  // namespace bench

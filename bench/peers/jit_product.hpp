@@ -1,0 +1,19 @@
+#pragma once
+
+#include <libxsmm.h>
+
+#include <stdexcept>
+
+namespace bench::peers {
+
+/// LIBXSMM's kernel for `C = A op(B) + keep * C`, where C is m x n and all three are dense and column-major.
+inline libxsmm_dmmfunction jit_product(int m, int n, int k, int flags, double keep) {
+  const int b_rows = flags == LIBXSMM_GEMM_FLAG_TRANS_B ? n : k;
+  const int prefetch = LIBXSMM_PREFETCH_NONE;
+  const double one = 1;
+  const auto kernel = libxsmm_dmmdispatch(m, n, k, &m, &b_rows, &m, &one, &keep, &flags, &prefetch);
+  if (kernel == nullptr) throw std::runtime_error("LIBXSMM has no kernel for this shape on this processor");
+  return kernel;
+}
+
+}  // namespace bench::peers

@@ -1,0 +1,72 @@
+// What an expert would write instead of using manybayes, on all cores, for the prior N(0, I) and unit noise.
+//
+// The peers are slow to compile, so they include no other header of the project.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace bench::peers {
+
+/// Row-major rows, of which each model has `rows` in a run.
+struct Batch {
+  std::int64_t models = 0;
+  int rows = 0;
+  int features = 0;
+  const double* x = nullptr;
+  const double* y = nullptr;
+};
+
+/// For each model: its mean, the lower Cholesky factor of its precision packed by columns, and its log evidence.
+struct Fits {
+  double* mean = nullptr;
+  double* factor = nullptr;
+  double* log_evidence = nullptr;
+};
+
+struct Predictions {
+  double* mean = nullptr;
+  double* variance = nullptr;
+};
+
+/// Like manybayes, a peer predicts from the factor that it would go on updating: any inverse is made in the call.
+struct Peer {
+  std::string name;
+  void (*fit)(const Batch& rows, const Fits& out) = nullptr;
+  void (*predict)(const Batch& queries, const Fits& fits, const Predictions& out) = nullptr;
+};
+
+/// Models that take one row at a time through Eigen's `LLT::rankUpdate`.
+class OnlineModels {
+ public:
+  virtual ~OnlineModels() = default;
+
+  virtual void update(std::int64_t rows, const double* x, const double* y, const std::int64_t* ids) = 0;
+  virtual void means(double* out) const = 0;
+};
+
+/// One such model, on one thread.
+class OnlineModel {
+ public:
+  virtual ~OnlineModel() = default;
+
+  virtual void update(const double* x, double y) = 0;
+  virtual void predict(const double* x, const Predictions& out) const = 0;
+};
+
+#pragma GCC visibility push(default)
+
+/// False in a build without MANYBAYES_BENCH_PEERS, where there are no peers to make.
+bool built();
+
+std::vector<Peer> batch_peers(int features);
+/// For 8 or 16 features.
+std::unique_ptr<OnlineModels> make_online_models(std::int64_t models, int features);
+/// For 16 features.
+std::unique_ptr<OnlineModel> make_online_model(int features);
+
+#pragma GCC visibility pop
+
+}  // namespace bench::peers

@@ -1,0 +1,103 @@
+"""The report's verdicts, on made-up results whose figures can be checked on paper."""
+
+from __future__ import annotations
+
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+from cpu_targets import targets_table
+from gpu_targets import gpu_table
+from results import Results
+from run import write_docs
+
+REGIONS = ("cpu-targets", "cpu-details", "backends", "gpu")
+EMPTY_PAGE = "".join(f"Before {name}.\n<!-- bench:{name} -->\n<!-- /bench:{name} -->\n" for name in REGIONS)
+
+
+def entry(name: str, milliseconds: float, **counters: object) -> dict[str, Any]:
+    return {"name": f"{name}/iterations:1/manual_time", "run_type": "iteration", "real_time": milliseconds, **counters}
+
+
+def results_of(*entries: dict[str, Any], shrink: str = "1") -> Results:
+    context = {"cpu": "a processor", "cuda": "a card", "num_cpus": 2, "commit": "abc1234", "shrink": shrink}
+    return Results([{"context": context, "benchmarks": entries}])
+
+
+FITS = (
+    entry("fit/100x8x4/cpu", 10, x_floor=2),
+    entry("fit/100x8x4/eigen", 80),
+    entry("fit/100x8x4/lapack", 40),
+    entry("fit/100x8x32/cpu", 10, x_floor=1),
+    entry("fit/100x8x32/libxsmm", 11),
+)
+GPU_FIT = (entry("gpu_fit/262144x64x8/cuda", 1, x_floor=1.2), entry("gpu_fit/262144x64x8/composed", 5))
+
+
+class Targets(unittest.TestCase):
+    def test_each_shape_is_judged_against_its_best_peer(self) -> None:
+        text = targets_table(results_of(*FITS))
+        self.assertIn("| at least 1.2x | 1.10 to 4.00x | **missed** on 1 of 2 (only 2 of 12 ran) |", text)
+        self.assertIn("| at least 2x | 2.10x | met (only 2 of 12 ran) |", text)
+
+    def test_a_target_whose_peer_did_not_run_is_not_met(self) -> None:
+        text = targets_table(results_of(entry("update/100x1x8/cpu", 1)))
+        self.assertEqual(text.count("not measured"), len(text.splitlines()) - 2)
+
+    def test_the_gate_allows_more_above_16_features(self) -> None:
+        text = targets_table(results_of(*FITS, entry("year/100x8x4/cpu", 30), entry("year/100x8x32/cpu", 30)))
+        self.assertIn("| at most 2.5x | 3.00x | **missed**", text)
+        self.assertIn("| at most 4x | 3.00x | met", text)
+
+    def test_growth_and_memory_are_judged(self) -> None:
+        # A million models of 8 features hold 392 MB, and are allowed 431.2 MB and 16.8 MB of scratch.
+        text = targets_table(
+            results_of(
+                entry("scale/100000x32x8/cpu", 10, extra_bytes=0),
+                entry("scale/1000000x32x8/cpu", 120, extra_bytes=896e6),
+                entry("scale/100000x320x8/cpu", 80, extra_bytes=0),
+            )
+        )
+        self.assertIn("| at most 11x | 8.00 to 12.00x | **missed** on 1 of 2 |", text)
+        self.assertIn("| at most 1x | 0.00 to 2.00x | **missed** on 1 of 3", text)
+
+    def test_a_gpu_row_needs_both_its_share_and_its_lead(self) -> None:
+        text = gpu_table(results_of(*GPU_FIT))
+        self.assertIn("| 80%; 6x | 1.0 | 83% | 5.00x |  | **missed** |", text)
+        self.assertEqual(text.count("not measured"), 14)
+
+    def test_a_failed_benchmark_gives_no_time(self) -> None:
+        results = results_of(entry("fit/1x1x1/eigen", 0, error_occurred=True, error_message="disagrees"))
+        self.assertEqual((results.failures, results.workloads), (["fit/1x1x1/eigen: disagrees"], {}))
+
+
+class Docs(unittest.TestCase):
+    def written(self, *runs: Results, page: str = EMPTY_PAGE) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "performance.md")
+            path.write_text(page, encoding="utf-8")
+            for results in runs:
+                write_docs(results, path.parent)
+            return path.read_text(encoding="utf-8")
+
+    def test_without_a_gpu_its_table_says_not_measured(self) -> None:
+        cpu, _, gpu = self.written(results_of(*FITS)).partition("Before gpu.")
+        self.assertIn("Measured on a processor, at commit `abc1234`.", cpu)
+        self.assertEqual(gpu.count("not measured"), 15)
+
+    def test_one_machine_keeps_the_results_of_another(self) -> None:
+        cpu, gpu = results_of(*FITS), results_of(*GPU_FIT)
+        page = self.written(gpu, cpu)
+        self.assertIn("Measured on a card", page)
+        self.assertEqual(page, self.written(cpu, gpu))
+
+    def test_a_shrunken_run_and_an_unmarked_page_are_refused(self) -> None:
+        with self.assertRaises(SystemExit):
+            self.written(results_of(*FITS, shrink="100"))
+        with self.assertRaisesRegex(ValueError, "no region"):
+            self.written(results_of(*FITS), page="No markers.")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,19 @@
+#include "bench/harness/ours.hpp"
+#include "bench/harness/settings.hpp"
+#include "bench/workloads/workloads.hpp"
+
+namespace bench {
+
+void add_backend_workloads(const std::vector<manybayes::Context>& backends) {
+  const Shape shape = shrunk({8'192, 64, 8});
+  Workload fit{"backend_fit", shape, uniform_table, {}};
+  Workload predict{"backend_predict", shape, query_table, {}};
+  for (const manybayes::Context& context : backends) {
+    fit.contenders.push_back(our_fit(context));
+    predict.contenders.push_back(our_predict(context));
+  }
+  add_workload(fit);
+  add_workload(predict);
+}
+
+}  // namespace bench

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "bench/harness/table.hpp"
+#include "manybayes/context.hpp"
+
+namespace bench {
+
+/// Fit and predict on each of `backends`, at a size that the reference can manage.
+void add_backend_workloads(const std::vector<manybayes::Context>& backends);
+
+void add_fit_workloads(const manybayes::Context& cpu);
+void add_predict_workloads(const manybayes::Context& cpu);
+void add_update_workloads(const manybayes::Context& cpu);
+void add_ragged_workloads(const manybayes::Context& cpu);
+void add_shared_workload(const manybayes::Context& cpu);
+void add_scaling_workloads();
+void add_command_workloads();
+
+}  // namespace bench
