@@ -1,0 +1,13 @@
+add_executable(manybayes_demo demo.cpp)
+manybayes_own_code(manybayes_demo)
+target_link_libraries(manybayes_demo PRIVATE manybayes::manybayes fmt::fmt)
+add_test(NAME examples.demo COMMAND manybayes_demo)
+
+add_executable(manybayes_quick_start quick_start.cpp)
+manybayes_own_code(manybayes_quick_start)
+target_link_libraries(manybayes_quick_start PRIVATE manybayes::manybayes)
+add_test(NAME examples.quick_start COMMAND manybayes_quick_start)
+# From the normal equations, solved apart from the library.
+set_tests_properties(
+  examples.quick_start PROPERTIES PASS_REGULAR_EXPRESSION
+                                  "^15.9474 in .12.3766, 19.5181.\n19.9505 in .-38.9134, 78.8144.\n$")
