@@ -5,3 +5,10 @@ find_package(TBB REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# xxHash ships no CMake package. It is used as a header alone, which also lets short keys be hashed inline.
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(manybayes_xxhash INTERFACE IMPORTED)
+target_include_directories(manybayes_xxhash INTERFACE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(manybayes_xxhash INTERFACE XXH_INLINE_ALL)

@@ -21,7 +21,8 @@ endfunction()
 # The whole library, with `cuda_part` as its CUDA backend. Further arguments go to add_library.
 function(manybayes_library target cuda_part)
   add_library(${target} ${ARGN})
-  foreach(part manybayes_host manybayes_records manybayes_reference manybayes_cpu ${cuda_part})
+  foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records manybayes_reference manybayes_cpu
+               ${cuda_part})
     target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${part}>)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

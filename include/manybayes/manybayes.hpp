@@ -1,7 +1,9 @@
 // The whole public API.
 #pragma once
 
+#include "manybayes/attachments.hpp"
 #include "manybayes/context.hpp"
+#include "manybayes/key_index.hpp"
 #include "manybayes/model_options.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/prior.hpp"

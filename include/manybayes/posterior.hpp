@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
+#include "manybayes/attachments.hpp"
 #include "manybayes/context.hpp"
 #include "manybayes/export.hpp"
 #include "manybayes/model_options.hpp"
@@ -52,6 +54,15 @@ class MANYBAYES_API Posterior {
 
   /// Appends models at the default prior, and returns the id of the first. Amortised O(count).
   std::int64_t add_models(std::int64_t count);
+
+  /// Writes a safetensors file that every backend can load, with the priors and every bit of the models. `path` is
+  /// replaced whole or, on a `FileError`, not at all. Waits for the device, and needs a few MiB whatever the size.
+  void save(const std::string& path, const Attachments& attachments = {}) const;
+
+  /// Reads a saved `Posterior`, or a saved `Summary` and conditions it on its attached prior. The keys and column
+  /// roles go to `attachments`, unless that is null. Throws `FileError` if the file is damaged or of a later format.
+  [[nodiscard]] static Posterior load(const Context& context, const std::string& path,
+                                      Attachments* attachments = nullptr);
 
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;

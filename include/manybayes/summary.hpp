@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
+#include "manybayes/attachments.hpp"
 #include "manybayes/context.hpp"
 #include "manybayes/export.hpp"
 #include "manybayes/model_options.hpp"
@@ -34,6 +36,11 @@ class MANYBAYES_API Summary {
 
   /// Appends models with no rows, and returns the id of the first. Amortised O(count).
   std::int64_t add_models(std::int64_t count);
+
+  /// As `Posterior::save` and `Posterior::load`, but a prior may be attached, and a saved `Posterior` is refused.
+  void save(const std::string& path, const Attachments& attachments = {}) const;
+  [[nodiscard]] static Summary load(const Context& context, const std::string& path,
+                                    Attachments* attachments = nullptr);
 
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;

@@ -1,0 +1,96 @@
+#include "host/files/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "manybayes/status.hpp"
+
+namespace manybayes::files {
+
+File::File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+File::File(const std::string& path) : File(path, -1) {
+  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  struct stat status {};
+  if (descriptor_ < 0 || ::fstat(descriptor_, &status) != 0) fail_to("be opened");
+  if (!S_ISREG(status.st_mode)) fail("is not a regular file");
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::int64_t File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail_to("be read");
+  return status.st_size;
+}
+
+void File::read(std::int64_t offset, void* bytes, std::int64_t count) const {
+  for (std::int64_t done = 0; done < count;) {
+    const auto got = ::pread(descriptor_, static_cast<char*>(bytes) + done, count - done, offset + done);
+    if (got == 0) fail("is cut short");
+    if (got < 0 && errno != EINTR) fail_to("be read");
+    if (got > 0) done += got;
+  }
+}
+
+void File::fail(std::string_view cause) const { throw FileError(fmt::format("{}: {}", path_, cause)); }
+
+void File::fail_to(std::string_view action) const {
+  fail(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
+}
+
+Replacement::Replacement(const std::string& path) : file_(path, -1) {
+  // A symbolic link stays one: it is the file behind it that is replaced.
+  std::error_code error;
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
+  if (error) file_.fail("cannot be written: " + error.message());
+  target_ = target;
+  struct stat status {};
+  if (::stat(target_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    file_.fail("is not a regular file, so it is not replaced");
+  }
+  static std::atomic<unsigned> serial = 0;
+  while (file_.descriptor_ < 0) {
+    temporary_ = target.parent_path() / fmt::format(".manybayes-{}-{}.tmp", ::getpid(), serial++);
+    file_.descriptor_ = ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file_.descriptor_ < 0 && errno != EEXIST) file_.fail_to("be written");
+  }
+  // Before any byte is written, so that a private file's successor is never open to others.
+  if (S_ISREG(status.st_mode)) ::fchmod(file_.descriptor_, status.st_mode & 0777);
+}
+
+Replacement::~Replacement() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file
+void Replacement::write(std::int64_t offset, const void* bytes, std::int64_t count) {
+  for (std::int64_t done = 0; done < count;) {
+    const auto put = ::pwrite(file_.descriptor_, static_cast<const char*>(bytes) + done, count - done, offset + done);
+    if (put < 0 && errno != EINTR) file_.fail_to("be written");
+    if (put > 0) done += put;
+  }
+}
+
+void Replacement::commit() {
+  if (::fsync(file_.descriptor_) != 0) file_.fail_to("be written");
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) file_.fail_to("be replaced");
+  temporary_.clear();
+  // This makes the new name last through a power cut. Not every file system can, and either file would be whole.
+  const std::filesystem::path folder = std::filesystem::path(target_).parent_path() / ".";
+  const File directory(folder, ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (directory.descriptor_ >= 0) ::fsync(directory.descriptor_);
+}
+
+}  // namespace manybayes::files

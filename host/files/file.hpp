@@ -1,0 +1,58 @@
+// Reading a file at any offset, and replacing one whole or not at all. Every failure is a `FileError`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace manybayes::files {
+
+class File {
+ public:
+  /// Opens a regular file for reading.
+  explicit File(const std::string& path);
+
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] std::int64_t size() const;
+  void read(std::int64_t offset, void* bytes, std::int64_t count) const;
+
+  /// Throws "path: cause".
+  [[noreturn]] void fail(std::string_view cause) const;
+
+ private:
+  friend class Replacement;
+  File(std::string path, int descriptor);
+
+  /// Throws "path: cannot action: what errno says".
+  [[noreturn]] void fail_to(std::string_view action) const;
+
+  std::string path_;
+  int descriptor_ = -1;
+};
+
+/// A temporary file beside `path`, which takes its place and permissions on `commit`, and is removed otherwise.
+class Replacement {
+ public:
+  explicit Replacement(const std::string& path);
+
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void write(std::int64_t offset, const void* bytes, std::int64_t count);
+  /// What has been written so far.
+  [[nodiscard]] const File& file() const { return file_; }
+
+  /// Syncs the file and renames it.
+  void commit();
+
+ private:
+  File file_;
+  std::string target_;
+  std::string temporary_;
+};
+
+}  // namespace manybayes::files

@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "host/files/reader.hpp"
+#include "host/models.hpp"
+#include "manybayes/posterior.hpp"
+#include "manybayes/summary.hpp"
+
+namespace manybayes {
+namespace files {
+namespace {
+
+bool is_triangle(const double* packed, std::int64_t order) {
+  bool valid = true;
+  for (std::int64_t length = order; length > 0; packed += length--) {
+    valid &= packed[0] >= 0;
+    for (std::int64_t j = 0; j < length; ++j) valid &= std::isfinite(packed[j]);
+  }
+  return valid;
+}
+
+// Entry `models`, the last, is for the models that are added later.
+std::vector<std::int32_t> read_prior_index(const Reader& in, std::int64_t first, std::int64_t count) {
+  if (in.sizes().priors <= 1) return std::vector<std::int32_t>(count);
+  std::vector<std::int32_t> index = in.read<std::int32_t>("prior_index", first, count);
+  for (const std::int32_t prior : index) {
+    if (prior < 0 || prior >= in.sizes().priors) {
+      in.damaged(fmt::format("a model has prior {}, but there are {}", prior, in.sizes().priors));
+    }
+  }
+  return index;
+}
+
+// The piece of models that starts at `first`, checked.
+kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
+  const Sizes& sizes = in.sizes();
+  const std::int64_t count = std::min(sizes.piece(), sizes.models - first);
+  kernels::Snapshot piece;
+  if (sizes.state == Element::float32) {
+    const auto triangles = in.read<float>("triangles", first * sizes.triangle(), count * sizes.triangle());
+    piece.triangles.assign(triangles.begin(), triangles.end());
+  } else {
+    piece.triangles = in.read<double>("triangles", first * sizes.triangle(), count * sizes.triangle());
+  }
+  const auto rows = in.read<double>("rows", first, count);
+  const auto log_weights = in.read<double>("log_weights", first, count);
+  const auto rejected_rows = in.read<std::int64_t>("rejected_rows", first, count);
+  const auto latest_rejected = in.read<std::uint8_t>("latest_rejected", first, count);
+  const auto priors = read_prior_index(in, first, count);
+  piece.tallies.reserve(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (!is_triangle(&piece.triangles[i * sizes.triangle()], sizes.features + 1)) {
+      in.damaged(fmt::format("the triangle of model {} is not finite, or has a negative diagonal", first + i));
+    }
+    // Half the range is left for the rows that are yet to be rejected.
+    if (!std::isfinite(rows[i]) || rows[i] < 0 || !std::isfinite(log_weights[i]) || rejected_rows[i] < 0 ||
+        rejected_rows[i] > INT64_MAX / 2 || latest_rejected[i] > 1) {
+      in.damaged(fmt::format("the counts of model {} are out of range", first + i));
+    }
+    piece.tallies.push_back({rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i]});
+  }
+  return piece;
+}
+
+Prior make_prior(std::int64_t d, const double* mean, const double* packed, const double* noise) {
+  std::vector<double> factor(d * d);
+  for (std::int64_t i = 0; i < d; packed += d - i++) std::copy_n(packed, d - i, &factor[i * d + i]);
+  if (noise[0] == 0) {
+    return Prior::normal_inverse_gamma(
+        {.mean = {mean, mean + d}, .precision_factor = std::move(factor), .shape = noise[1], .scale = noise[2]});
+  }
+  if (noise[1] != 0 || noise[2] != 0) throw std::invalid_argument("its noise is both known and unknown");
+  return Prior::normal({.mean = {mean, mean + d}, .precision_factor = std::move(factor), .noise_variance = noise[0]});
+}
+
+std::vector<Prior> read_priors(const Reader& in) {
+  const Sizes& sizes = in.sizes();
+  std::vector<Prior> priors;
+  for (std::int64_t first = 0; first < sizes.priors; first += sizes.piece()) {
+    const std::int64_t count = std::min(sizes.piece(), sizes.priors - first);
+    const auto means = in.read<double>("prior_mean", first * sizes.features, count * sizes.features);
+    const auto factors = in.read<double>("prior_factor", first * sizes.factor(), count * sizes.factor());
+    const auto noises = in.read<double>("prior_noise", first * 3, count * 3);
+    try {
+      for (std::int64_t i = 0; i < count; ++i) {
+        priors.push_back(
+            make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()], &noises[i * 3]));
+      }
+    } catch (const std::invalid_argument& error) {
+      in.damaged(fmt::format("prior {} is invalid ({})", priors.size(), error.what()));
+    }
+  }
+  return priors;
+}
+
+KeyIndex read_keys(const Reader& in) {
+  const Sizes& sizes = in.sizes();
+  KeyIndex keys(sizes.key_columns);
+  std::int64_t start = 0;
+  for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
+    std::vector<std::int64_t> ids(std::min(sizes.piece(), sizes.models - first));
+    const auto ends = in.read<std::int64_t>("key_ends", first * sizes.key_columns, std::ssize(ids) * sizes.key_columns);
+    if (ends.front() < start || !std::ranges::is_sorted(ends) || ends.back() > sizes.key_bytes) {
+      in.damaged("the ends of its keys are out of order");
+    }
+    const auto text = in.read<char>("key_text", start, ends.back() - start);
+    std::vector<std::string_view> texts;
+    texts.reserve(ends.size());
+    const char* next = text.data();
+    for (const std::int64_t end : ends) {
+      next += texts.emplace_back(next, end - start).size();
+      start = end;
+    }
+    keys.insert_many(texts, ids);
+  }
+  if (start != sizes.key_bytes) in.damaged("text follows its last key");
+  return keys;
+}
+
+struct Loaded {
+  std::unique_ptr<detail::Models> models;
+  Attachments attachments;
+};
+
+Loaded load(std::string_view call, const Context& context, const Reader& in) {
+  const Sizes& sizes = in.sizes();
+  // A first pass only checks, so that a bad file is refused before the backend is asked for the models' memory.
+  for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) read_models(in, first);
+
+  Attachments attachments;
+  if (const auto columns = in.metadata().find("columns"); columns != in.metadata().end()) {
+    attachments.columns = decode_roles(in.file(), columns->second);
+  }
+  if (sizes.key_columns > 0) attachments.keys = read_keys(in);
+  if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) in.damaged(fault);
+
+  detail::PriorChoice choice = {.models = sizes.models,
+                                .priors = read_priors(in),
+                                .prior_of = {},
+                                .default_prior = read_prior_index(in, sizes.models, 1).front()};
+  if (sizes.priors > 1) choice.prior_of = read_prior_index(in, 0, sizes.models);
+  if (in.holds_summary()) {
+    if (sizes.priors > 0) attachments.prior = choice.priors.front();
+    choice.priors = {Prior::flat(sizes.features)};
+  }
+
+  auto models = std::make_unique<detail::Models>(call, context, std::move(choice), ModelOptions{.state = sizes.state});
+  for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
+    models->batch(call).write(first, read_models(in, first));
+  }
+  return {std::move(models), std::move(attachments)};
+}
+
+}  // namespace
+}  // namespace files
+
+Posterior Posterior::load(const Context& context, const std::string& path, Attachments* attachments) {
+  constexpr std::string_view call = "Posterior::load";
+  const files::Reader in(path);
+  if (in.holds_summary() && in.sizes().priors == 0) {
+    in.file().fail("holds a summary with no prior; load it as a Summary, and condition that on one");
+  }
+  auto [models, found] = files::load(call, context, in);
+  if (const std::optional<Prior> prior = std::exchange(found.prior, std::nullopt)) {
+    models = models->condition(call, detail::choose_priors(call, models->size(), *prior));
+  }
+  if (attachments != nullptr) *attachments = std::move(found);
+  return Posterior(std::move(models));
+}
+
+Summary Summary::load(const Context& context, const std::string& path, Attachments* attachments) {
+  const files::Reader in(path);
+  if (!in.holds_summary()) in.file().fail("holds a posterior, whose prior cannot be taken out; load it as a Posterior");
+  auto [models, found] = files::load("Summary::load", context, in);
+  if (attachments != nullptr) *attachments = std::move(found);
+  return Summary(std::move(models));
+}
+
+}  // namespace manybayes

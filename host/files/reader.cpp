@@ -1,0 +1,103 @@
+#include "host/files/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <utility>
+
+namespace manybayes::files {
+namespace {
+
+std::string_view entry(const Metadata& metadata, std::string_view name) {
+  const auto found = metadata.find(name);
+  return found == metadata.end() ? std::string_view() : found->second;
+}
+
+// Zero if there is no such tensor or axis, which `check_layout` then finds wrong if it is.
+std::int64_t extent(const Tensors& tensors, std::string_view name, std::size_t axis) {
+  const auto found = tensors.find(name);
+  return found != tensors.end() && axis < found->second.shape.size() ? found->second.shape[axis] : 0;
+}
+
+}  // namespace
+
+Reader::Reader(const std::string& path) : file_(path) {
+  std::string bytes = read_header_bytes(file_);
+  data_start_ = std::ssize(bytes);
+  header_ = decode_header(file_, bytes);
+  check_metadata();
+  infer_sizes();
+  check_layout();
+  check_checksum(std::move(bytes));
+}
+
+void Reader::damaged(std::string_view how) const { file_.fail(fmt::format("is damaged: {}", how)); }
+
+void Reader::check_metadata() const {
+  if (entry(metadata(), "format") != format_name) file_.fail("is a safetensors file, but not a model file");
+  const auto require = [&](std::string_view name, std::initializer_list<std::string_view> known) {
+    if (std::ranges::count(known, entry(metadata(), name)) == 0) {
+      file_.fail(fmt::format("has {} {:.40?}, but this release of manybayes reads only \"{}\"", name,
+                             entry(metadata(), name), fmt::join(known, "\" and \"")));
+    }
+  };
+  require("version", {format_version});
+  require("kind", {summary_kind, posterior_kind});
+  require("family", {gaussian_family});
+  // What a later release adds, such as a half-life, may change the meaning of the rest. So nothing is ignored.
+  constexpr std::array<std::string_view, 6> known = {"format", "version", "kind", "family", "checksum", "columns"};
+  for (const auto& [name, value] : metadata()) {
+    if (std::ranges::count(known, name) == 0) {
+      file_.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
+    }
+  }
+}
+
+void Reader::infer_sizes() {
+  const Tensors& tensors = header_.tensors;
+  const bool single = tensors.contains("triangles") && tensors.at("triangles").dtype == "F32";
+  sizes_ = {.models = extent(tensors, "triangles", 0),
+            .features = 1,
+            .state = single ? Element::float32 : Element::float64,
+            .priors = extent(tensors, "prior_mean", 0),
+            .key_columns = extent(tensors, "key_ends", 1),
+            .key_bytes = extent(tensors, "key_text", 0)};
+  const std::int64_t triangle = extent(tensors, "triangles", 1);
+  while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;
+  if (sizes_.triangle() != triangle) damaged(fmt::format("its triangles are not of 1 to {} features", max_features));
+  if (sizes_.models > file_.size()) file_.fail(fmt::format("is cut short: it cannot hold {} models", sizes_.models));
+  const bool priors_fit =
+      holds_summary() ? sizes_.priors <= 1 : sizes_.priors >= 1 && std::in_range<std::int32_t>(sizes_.priors);
+  if (!priors_fit) damaged(fmt::format("a {} cannot have {} priors", entry(metadata(), "kind"), sizes_.priors));
+}
+
+void Reader::check_layout() const {
+  const Tensors expected = lay_out(sizes_);
+  for (const auto& [name, tensor] : header_.tensors) {
+    if (!expected.contains(name)) {
+      file_.fail(fmt::format("has the tensor {:.40?}, which this release of manybayes does not expect", name));
+    }
+  }
+  for (const auto& [name, tensor] : expected) {
+    const auto found = header_.tensors.find(name);
+    if (found == header_.tensors.end() || found->second != tensor) {
+      damaged(fmt::format("the tensor \"{}\" is missing, or has the wrong type, shape or place", name));
+    }
+  }
+  const std::int64_t needed = data_bytes(expected);
+  const std::int64_t present = file_.size() - data_start_;
+  if (present < needed) file_.fail(fmt::format("is cut short: it has {} of its {} bytes of data", present, needed));
+  if (present > needed) damaged(fmt::format("{} bytes follow its data", present - needed));
+}
+
+void Reader::check_checksum(std::string header) const {
+  const std::string_view stated = entry(metadata(), "checksum");
+  const std::size_t place = header.find(stated);
+  if (stated.size() != blank_checksum.size() || place == std::string::npos) damaged("it has no checksum");
+  header.replace(place, stated.size(), blank_checksum);
+  if (checksum(file_, header) != stated) damaged("its checksum does not match its contents");
+}
+
+}  // namespace manybayes::files

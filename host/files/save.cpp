@@ -1,0 +1,174 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "host/files/schema.hpp"
+#include "host/models.hpp"
+#include "manybayes/posterior.hpp"
+#include "manybayes/summary.hpp"
+
+namespace manybayes {
+namespace files {
+namespace {
+
+// Fills a file's tensors, each from its start, in any interleaving.
+class Writer {
+ public:
+  Writer(const std::string& path, std::string header, Tensors tensors)
+      : out_(path), header_(std::move(header)), unwritten_(std::move(tensors)) {}
+
+  template <class Values>
+  void append(const char* tensor, const Values& values) {
+    std::int64_t& next = unwritten_.at(tensor).begin;
+    const auto bytes = static_cast<std::int64_t>(std::span(values).size_bytes());
+    out_.write(std::ssize(header_) + next, values.data(), bytes);
+    next += bytes;
+  }
+
+  void commit() {
+    header_.replace(header_.find(blank_checksum), blank_checksum.size(), checksum(out_.file(), header_));
+    out_.write(0, header_.data(), std::ssize(header_));
+    out_.commit();
+  }
+
+ private:
+  Replacement out_;
+  std::string header_;
+  Tensors unwritten_;
+};
+
+template <class Stored, class Field>
+std::vector<Stored> column_of(const std::vector<kernels::Tally>& tallies, Field kernels::Tally::*field) {
+  std::vector<Stored> values;
+  values.reserve(tallies.size());
+  for (const kernels::Tally& tally : tallies) values.push_back(static_cast<Stored>(tally.*field));
+  return values;
+}
+
+void write_models(Writer& out, const kernels::Batch& batch, const Sizes& sizes) {
+  std::vector<std::int64_t> ids;
+  for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
+    ids.resize(std::min(sizes.piece(), sizes.models - first));
+    std::iota(ids.begin(), ids.end(), first);
+    const kernels::Snapshot piece = batch.read(ids);
+    out.append("rows", column_of<double>(piece.tallies, &kernels::Tally::rows));
+    out.append("log_weights", column_of<double>(piece.tallies, &kernels::Tally::log_weights));
+    out.append("rejected_rows", column_of<std::int64_t>(piece.tallies, &kernels::Tally::rejected_rows));
+    out.append("latest_rejected", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::latest_rejected));
+    if (sizes.priors > 1) out.append("prior_index", column_of<std::int32_t>(piece.tallies, &kernels::Tally::prior));
+    if (sizes.state == Element::float32) {
+      out.append("triangles", std::vector<float>(piece.triangles.begin(), piece.triangles.end()));
+    } else {
+      out.append("triangles", piece.triangles);
+    }
+  }
+}
+
+void write_priors(Writer& out, std::span<const Prior> priors, const Sizes& sizes) {
+  const std::int64_t d = sizes.features;
+  for (std::int64_t first = 0; first < sizes.priors; first += sizes.piece()) {
+    std::vector<double> means;
+    std::vector<double> factors;
+    std::vector<double> noises;
+    for (const Prior& prior : priors.subspan(first, std::min(sizes.piece(), sizes.priors - first))) {
+      means.insert(means.end(), prior.mean().begin(), prior.mean().end());
+      const std::vector<double> factor = prior.precision_factor();
+      for (std::int64_t i = 0; i < d; ++i) {
+        factors.insert(factors.end(), factor.begin() + i * d + i, factor.begin() + (i + 1) * d);
+      }
+      noises.insert(noises.end(), {prior.noise_variance().value_or(0.0), prior.shape(), prior.scale()});
+    }
+    out.append("prior_mean", means);
+    out.append("prior_factor", factors);
+    out.append("prior_noise", noises);
+  }
+}
+
+std::int64_t text_bytes(const KeyIndex& keys) {
+  std::int64_t bytes = 0;
+  for (std::int64_t id = 0; id < keys.size(); ++id) {
+    for (std::int64_t column = 0; column < keys.columns(); ++column) bytes += std::ssize(keys.key(id, column));
+  }
+  return bytes;
+}
+
+void write_keys(Writer& out, const KeyIndex& keys, const Sizes& sizes) {
+  std::int64_t written = 0;
+  for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
+    std::string text;
+    std::vector<std::int64_t> ends;
+    for (std::int64_t id = first; id < std::min(first + sizes.piece(), sizes.models); ++id) {
+      for (std::int64_t column = 0; column < sizes.key_columns; ++column) {
+        text += keys.key(id, column);
+        ends.push_back(written + std::ssize(text));
+      }
+    }
+    out.append("key_text", text);
+    out.append("key_ends", ends);
+    written += std::ssize(text);
+  }
+}
+
+void save(std::string_view call, const std::string& path, const char* kind, const detail::Models& models,
+          std::span<const Prior> priors, const Attachments& attachments) {
+  const kernels::Batch& batch = models.batch(call);
+  const Sizes sizes = {.models = models.size(),
+                       .features = models.features(),
+                       .state = models.state(),
+                       .priors = std::ssize(priors),
+                       .key_columns = attachments.keys ? attachments.keys->columns() : 0,
+                       .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0};
+  if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) {
+    throw std::invalid_argument(fmt::format("{}: {}", call, fault));
+  }
+
+  Header header = {.metadata = {{"format", format_name},
+                                {"version", format_version},
+                                {"kind", kind},
+                                {"family", gaussian_family},
+                                {"checksum", std::string(blank_checksum)}},
+                   .tensors = lay_out(sizes)};
+  if (attachments.columns) header.metadata["columns"] = encode_roles(call, *attachments.columns);
+  std::string bytes = encode_header(header);
+  if (std::ssize(bytes) > max_header_bytes) {
+    throw std::invalid_argument(
+        fmt::format("{}: the names of the columns make a header of {} bytes, but {} is the most", call, bytes.size(),
+                    max_header_bytes));
+  }
+
+  Writer out(path, std::move(bytes), std::move(header.tensors));
+  write_models(out, batch, sizes);
+  if (sizes.priors > 1) out.append("prior_index", std::vector{models.default_prior()});
+  write_priors(out, priors, sizes);
+  if (attachments.keys) write_keys(out, *attachments.keys, sizes);
+  out.commit();
+}
+
+}  // namespace
+}  // namespace files
+
+void Posterior::save(const std::string& path, const Attachments& attachments) const {
+  if (attachments.prior) {
+    throw std::invalid_argument("Posterior::save: a prior is attached, but a posterior saves its own; leave it out");
+  }
+  files::save("Posterior::save", path, files::posterior_kind, *models_, models_->priors(), attachments);
+}
+
+void Summary::save(const std::string& path, const Attachments& attachments) const {
+  std::span<const Prior> priors;
+  if (attachments.prior) {
+    if (attachments.prior->features() != features()) {
+      throw std::invalid_argument(fmt::format("Summary::save: the prior has {} features, but the models have {}",
+                                              attachments.prior->features(), features()));
+    }
+    priors = {&*attachments.prior, 1};
+  }
+  files::save("Summary::save", path, files::summary_kind, *models_, priors, attachments);
+}
+
+}  // namespace manybayes

@@ -1,0 +1,78 @@
+#include "host/files/schema.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+namespace manybayes::files {
+
+Tensors lay_out(const Sizes& sizes) {
+  Tensors tensors;
+  std::int64_t end = 0;
+  const auto add = [&](const char* name, const char* dtype, std::int64_t bytes, std::vector<std::int64_t> shape) {
+    const std::int64_t begin = end;
+    bool overflow = false;
+    for (const std::int64_t extent : shape) overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
+    if (overflow || __builtin_add_overflow(begin, bytes, &end)) end = std::numeric_limits<std::int64_t>::max();
+    tensors[name] = {dtype, std::move(shape), begin, end};
+  };
+  const bool single = sizes.state == Element::float32;
+
+  add("rows", "F64", 8, {sizes.models});
+  add("log_weights", "F64", 8, {sizes.models});
+  add("rejected_rows", "I64", 8, {sizes.models});
+  if (sizes.priors > 0) {
+    add("prior_mean", "F64", 8, {sizes.priors, sizes.features});
+    add("prior_factor", "F64", 8, {sizes.priors, sizes.factor()});
+    add("prior_noise", "F64", 8, {sizes.priors, 3});
+  }
+  if (sizes.key_columns > 0) add("key_ends", "I64", 8, {sizes.models, sizes.key_columns});
+  add("triangles", single ? "F32" : "F64", single ? 4 : 8, {sizes.models, sizes.triangle()});
+  if (sizes.priors > 1) add("prior_index", "I32", 4, {sizes.models + 1});
+  add("latest_rejected", "U8", 1, {sizes.models});
+  if (sizes.key_columns > 0) add("key_text", "U8", 1, {sizes.key_bytes});
+  return tensors;
+}
+
+std::int64_t data_bytes(const Tensors& tensors) {
+  std::int64_t end = 0;
+  for (const auto& [name, tensor] : tensors) end = std::max(end, tensor.end);
+  return end;
+}
+
+std::string checksum(const File& file, std::string_view header) {
+  XXH3_state_t state{};
+  XXH3_64bits_reset(&state);
+  XXH3_64bits_update(&state, header.data(), header.size());
+  std::vector<char> block(std::size_t{1} << 18);
+  const std::int64_t size = file.size();
+  for (std::int64_t offset = std::ssize(header); offset < size; offset += std::ssize(block)) {
+    const std::int64_t count = std::min(std::ssize(block), size - offset);
+    file.read(offset, block.data(), count);
+    XXH3_64bits_update(&state, block.data(), count);
+  }
+  return fmt::format("{:016x}", XXH3_64bits_digest(&state));
+}
+
+std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
+  if (attachments.keys && attachments.keys->size() != sizes.models) {
+    return fmt::format("there are {} distinct keys for {} models", attachments.keys->size(), sizes.models);
+  }
+  if (!attachments.columns) return {};
+  const ColumnRoles& roles = *attachments.columns;
+  const std::int64_t features = std::ssize(roles.features) + (roles.intercept ? 1 : 0);
+  if (features != sizes.features) {
+    return fmt::format("the column roles make {} features, but the models have {}", features, sizes.features);
+  }
+  if (std::ssize(roles.keys) != sizes.key_columns) {
+    return fmt::format("the column roles name {} key columns, but the keys have {}", roles.keys.size(),
+                       sizes.key_columns);
+  }
+  return {};
+}
+
+}  // namespace manybayes::files

@@ -1,0 +1,50 @@
+// What a model file holds, as docs/file-format.md describes it. Saving and loading both take their layout from here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "host/files/file.hpp"
+#include "host/files/header.hpp"
+#include "manybayes/attachments.hpp"
+#include "manybayes/view.hpp"
+
+namespace manybayes::files {
+
+inline constexpr auto format_name = "manybayes";
+inline constexpr auto format_version = "1";
+inline constexpr auto summary_kind = "summary";
+inline constexpr auto posterior_kind = "posterior";
+inline constexpr auto gaussian_family = "gaussian";
+inline constexpr std::string_view blank_checksum = "0000000000000000";
+
+/// All that the tensors' types and shapes depend on.
+struct Sizes {
+  std::int64_t models = 0;
+  std::int64_t features = 0;
+  Element state = Element::float64;
+  std::int64_t priors = 0;
+  /// Zero without keys.
+  std::int64_t key_columns = 0;
+  std::int64_t key_bytes = 0;
+
+  [[nodiscard]] std::int64_t triangle() const { return (features + 1) * (features + 2) / 2; }
+  [[nodiscard]] std::int64_t factor() const { return features * (features + 1) / 2; }
+  /// How many models pass through memory at a time.
+  [[nodiscard]] std::int64_t piece() const { return (std::int64_t{1} << 18) / triangle() + 1; }
+};
+
+/// The tensors end to end, with wider elements first so that each is aligned. `end` saturates and never wraps.
+Tensors lay_out(const Sizes& sizes);
+
+/// Where the last tensor ends.
+std::int64_t data_bytes(const Tensors& tensors);
+
+/// The hash of `header`, in which the checksum is blank, and of the rest of the file after it.
+std::string checksum(const File& file, std::string_view header);
+
+/// Says how the keys or the column roles contradict the sizes, or nothing if they agree.
+std::string contradiction(const Attachments& attachments, const Sizes& sizes);
+
+}  // namespace manybayes::files

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "manybayes/key_index.hpp"
+#include "manybayes/prior.hpp"
+
+namespace manybayes {
+
+/// Which columns of a table the models were fitted to. Names are UTF-8, and an empty one means no such column.
+struct ColumnRoles {
+  std::string target = {};
+  /// One for each feature, but for the intercept.
+  std::vector<std::string> features = {};
+  /// The first feature is a column of ones that the table does not hold.
+  bool intercept = false;
+  /// One for each column of `Attachments::keys`.
+  std::vector<std::string> keys = {};
+  std::string weights = {};
+  std::string counts = {};
+};
+
+/// What a model file may hold beside the models, so that another program can apply them to a table. The command
+/// needs the column roles, the keys unless there is just one model, and a prior if the file holds a `Summary`.
+struct Attachments {
+  /// One key for each model.
+  std::optional<KeyIndex> keys = {};
+  std::optional<ColumnRoles> columns = {};
+  /// What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here.
+  std::optional<Prior> prior = {};
+};
+
+}  // namespace manybayes
