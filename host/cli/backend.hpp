@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/cli/commands.hpp"
+#include "manybayes/context.hpp"
+
+namespace manybayes::cli {
+
+Context make_context(const BackendOptions& options);
+
+/// With --verify, reports what the context has found, and throws if any model was outside the accuracy contract.
+void conclude_verification(const Context& context, const BackendOptions& options);
+
+}  // namespace manybayes::cli

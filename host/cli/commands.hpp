@@ -1,0 +1,48 @@
+// What each subcommand is given, once its command line has been checked.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "manybayes/attachments.hpp"
+
+namespace manybayes::cli {
+
+struct BackendOptions {
+  std::string backend = "auto";
+  int threads = 0;
+  bool verify = false;
+};
+
+struct TableOptions {
+  /// "-" is standard input.
+  std::string path;
+  /// Zero leaves either to be found from the table.
+  char delimiter = 0;
+  char decimal = 0;
+  /// Empty for UTF-8.
+  std::string encoding;
+};
+
+struct FitOptions {
+  TableOptions table;
+  ColumnRoles columns;
+  std::string prior = "flat";
+  std::string save;
+};
+
+struct PredictionOptions {
+  std::string model;
+  TableOptions table;
+  double level = 0.95;
+};
+
+void fit(const FitOptions& options, const BackendOptions& backend);
+void predict(const PredictionOptions& options, const BackendOptions& backend);
+void show(const std::string& model, const BackendOptions& backend);
+void info(const BackendOptions& backend);
+
+/// The job that a command line asks for, which may be to print the help. Throws `UsageError`.
+std::function<void()> parse_arguments(int count, const char* const* arguments);
+
+}  // namespace manybayes::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <cstddef>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+namespace manybayes::cli {
+
+/// A file or standard input, as UTF-8.
+class Input {
+ public:
+  /// Path "-" is standard input. With no `encoding`, bytes pass unchanged.
+  explicit Input(const std::string& path, const std::string& encoding = {});
+
+  /// Appends about `count` bytes to `text`, and returns false once there will be no more.
+  bool append_to(std::string& text, std::size_t count);
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const;
+    void operator()(iconv_t decoder) const;
+  };
+
+  bool append_bytes(std::string& bytes, std::size_t count);
+  void decode(std::string& text, bool more);
+
+  std::string name_;
+  std::string encoding_;
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, Close> decoder_;
+  std::unique_ptr<std::FILE, Close> file_;
+  std::string undecoded_;
+  std::size_t decoded_lines_ = 0;
+};
+
+}  // namespace manybayes::cli

@@ -1,0 +1,94 @@
+#include "host/cli/numbers.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <limits>
+
+#include "host/cli/text.hpp"
+
+namespace manybayes::cli {
+namespace {
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Infinities and NaN included.
+std::optional<double> parse(std::string_view text, char mark) {
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  const char* const end = text.data() + text.size();
+  double value = 0;
+  const fast_float::parse_options options(fast_float::chars_format::general, mark);
+  // What is out of range has been rounded to zero or infinity.
+  const auto [stop, error] = fast_float::from_chars_advanced(text.data(), end, value, options);
+  if (stop != end || error == std::errc::invalid_argument) return std::nullopt;
+  return value;
+}
+
+bool means_missing(std::string_view text) {
+  const auto is = [text](std::string_view word) {
+    return std::ranges::equal(text, word, {}, [](unsigned char c) { return std::tolower(c); });
+  };
+  return text.empty() || is("na") || is("nan") || is("-nan") || is("null");
+}
+
+// As "1.234" and "-12,345" do, and "0.123" and "1234.567" do not.
+bool may_be_thousands(std::string_view number, char mark) {
+  number.remove_prefix(number.find_first_not_of("+-"));
+  const std::size_t place = number.find(mark);
+  return place >= 1 && place <= 3 && number[0] != '0' && number.size() == place + 4 &&
+         std::ranges::all_of(number.substr(place + 1), is_digit);
+}
+
+}  // namespace
+
+Numbers::Numbers(char mark) : mark_(mark), certain_(mark != 0) {}
+
+std::optional<double> Numbers::read(std::string_view cell) {
+  if (certain_) {
+    if (const std::optional<double> value = parse(cell, mark_); value && std::isfinite(*value)) return value;
+  }
+  return read_unusual(trimmed(cell));
+}
+
+std::optional<double> Numbers::read_unusual(std::string_view cell) {
+  if (means_missing(cell)) return missing;
+  const auto* const own_mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
+  const bool marked = own_mark != cell.end();
+  if (marked && mark_ != 0 && *own_mark != mark_) return std::nullopt;
+  const std::optional<double> value = parse(cell, marked ? *own_mark : '.');
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (marked) {
+    mark_ = *own_mark;
+    certain_ = certain_ || !may_be_thousands(cell, mark_);
+  }
+  return value;
+}
+
+std::string Numbers::complaint(std::string_view cell) const {
+  cell = trimmed(cell);
+  const char mark = mark_ == 0 ? '.' : mark_;
+  const char other = mark == '.' ? ',' : '.';
+  if (const std::optional<double> value = parse(cell, mark); value && std::isinf(*value)) return "is not finite";
+  if (cell.find(other) != std::string_view::npos && parse(cell, other)) {
+    return fmt::format(
+        "is not a number where the decimal mark is \"{}\"; give --decimal '{}' if that is the mark in "
+        "all the table, or save it without thousands separators",
+        mark, other);
+  }
+  std::string digits(cell);
+  std::erase_if(digits, [](char c) { return std::string_view(".,' \u00a0\u202f").find(c) != std::string_view::npos; });
+  if (is_number(digits)) return "is not a number; save the table without thousands separators";
+  return "is not a number";
+}
+
+bool is_number(std::string_view text) {
+  const std::optional<double> value = parse(text, '.');
+  return value && std::isfinite(*value);
+}
+
+}  // namespace manybayes::cli

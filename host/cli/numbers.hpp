@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace manybayes::cli {
+
+/// Reads the number cells of one table, which has one decimal mark throughout.
+///
+/// If the mark is not given, the first number that has one shows it. But "1.234" and "1,234" may be thousands, so
+/// they leave it in doubt until a number such as "0.125" or "1,5" confirms it.
+class Numbers {
+ public:
+  /// `mark` is '.', ',' or, if it is not known, zero.
+  explicit Numbers(char mark);
+
+  /// NaN for a missing cell, and nothing for any other that is not a finite number.
+  std::optional<double> read(std::string_view cell);
+
+  /// Why `read` gave nothing, to follow "which".
+  [[nodiscard]] std::string complaint(std::string_view cell) const;
+
+  /// Zero until a number has had one.
+  [[nodiscard]] char mark() const { return mark_; }
+  [[nodiscard]] bool in_doubt() const { return mark_ != 0 && !certain_; }
+
+ private:
+  std::optional<double> read_unusual(std::string_view cell);
+
+  char mark_;
+  bool certain_;
+};
+
+/// Is all of `text` a number with a decimal point, and finite?
+bool is_number(std::string_view text);
+
+}  // namespace manybayes::cli

@@ -1,0 +1,127 @@
+#include "host/cli/prior_file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <vector>
+
+#include "host/cli/input.hpp"
+#include "host/cli/messages.hpp"
+#include "host/cli/text.hpp"
+
+namespace manybayes::cli {
+namespace {
+
+using Json = nlohmann::json;
+// What the library throws for a bad prior too. `read_prior_file` adds the file's name to both.
+using Invalid = std::invalid_argument;
+
+// A whole matrix of the most features takes about half of this.
+constexpr std::size_t most_bytes = std::size_t{64} << 20;
+
+Json parse(const std::string& text) {
+  constexpr std::array<std::string_view, 7> known = {"mean",           "covariance", "precision", "precision_factor",
+                                                     "noise_variance", "shape",      "scale"};
+  std::set<std::string> seen;
+  std::int64_t events = 0;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > 3 || ++events > 2 * max_features * max_features) fail<Invalid>("it holds more than a prior does");
+    if (event != Json::parse_event_t::key) return true;
+    const auto& field = parsed.get_ref<const std::string&>();
+    if (std::ranges::count(known, field) == 0) {
+      fail<Invalid>(
+          "{} is not a field of a prior; those are mean, covariance, precision, precision_factor, "
+          "noise_variance, shape and scale",
+          shown(field));
+    }
+    if (!seen.insert(field).second) fail<Invalid>("{} is given twice", shown(field));
+    return true;
+  };
+  Json json = Json::parse(text, check);
+  if (!json.is_object()) fail<Invalid>("it is not a JSON object");
+  return json;
+}
+
+double number(const Json& value, const char* field) {
+  if (!value.is_number()) fail<Invalid>("\"{}\" holds {}, which is not a number", field, shown(value.dump()));
+  return value.get<double>();
+}
+
+void append_list(const Json& list, const char* field, std::int64_t features, std::vector<double>& values) {
+  if (!list.is_array() || std::ssize(list) != features) {
+    fail<Invalid>("\"{}\" holds {}, but a list of {} is needed: one for each feature, after one for any intercept",
+                  field, shown(list.dump()), counted(features, "number"));
+  }
+  for (const Json& value : list) values.push_back(number(value, field));
+}
+
+// A number stands for that number repeated.
+std::vector<double> list(const Json& value, const char* field, std::int64_t features) {
+  std::vector<double> values;
+  if (value.is_array()) {
+    append_list(value, field, features, values);
+  } else {
+    values.assign(features, number(value, field));
+  }
+  return values;
+}
+
+// Empty if the field is absent; else a diagonal, or a whole matrix row by row.
+std::vector<double> matrix(const Json& prior, const char* field, std::int64_t features) {
+  if (!prior.contains(field)) return {};
+  const Json& value = prior.at(field);
+  if (!value.is_array() || value.empty() || !value.front().is_array()) return list(value, field, features);
+  if (std::ssize(value) != features) {
+    fail<Invalid>("\"{}\" has {}, but needs {}: one for each feature, after one for any intercept", field,
+                  counted(std::ssize(value), "row"), features);
+  }
+  std::vector<double> values;
+  for (const Json& row : value) append_list(row, field, features, values);
+  return values;
+}
+
+template <class Parameters>
+Parameters coefficients(const Json& prior, std::int64_t features) {
+  if (!prior.contains("mean")) fail<Invalid>("\"mean\" is missing");
+  return {.mean = list(prior.at("mean"), "mean", features),
+          .covariance = matrix(prior, "covariance", features),
+          .precision = matrix(prior, "precision", features),
+          .precision_factor = matrix(prior, "precision_factor", features)};
+}
+
+Prior make_prior(const Json& prior, std::int64_t features) {
+  const bool known = prior.contains("noise_variance");
+  if (prior.contains("shape") == known || prior.contains("scale") == known) {
+    fail<Invalid>(R"(the noise needs either "noise_variance", or both "shape" and "scale")");
+  }
+  if (known) {
+    auto parameters = coefficients<NormalPrior>(prior, features);
+    parameters.noise_variance = number(prior.at("noise_variance"), "noise_variance");
+    return Prior::normal(parameters);
+  }
+  auto parameters = coefficients<NormalInverseGammaPrior>(prior, features);
+  parameters.shape = number(prior.at("shape"), "shape");
+  parameters.scale = number(prior.at("scale"), "scale");
+  return Prior::normal_inverse_gamma(parameters);
+}
+
+}  // namespace
+
+Prior read_prior_file(const std::string& path, std::int64_t features) {
+  Input input(path);
+  std::string text;
+  while (input.append_to(text, std::size_t{1} << 16)) {
+    if (text.size() > most_bytes) fail("{}: is not a prior: it is longer than {} MiB", path, most_bytes >> 20);
+  }
+  try {
+    return make_prior(parse(text), features);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();  // "[json.exception.kind.number] cause"
+    fail("{}: is not JSON in UTF-8: {:.200}", path, message.substr(message.find(' ') + 1));
+  } catch (const Invalid& error) {
+    fail("{}: is not a valid prior: {}", path, error.what());
+  }
+}
+
+}  // namespace manybayes::cli

@@ -1,0 +1,52 @@
+#include "host/cli/text.hpp"
+
+#include <fmt/format.h>
+#include <utf8proc.h>
+
+#include <cstdlib>
+#include <memory>
+#include <new>
+
+namespace manybayes::cli {
+namespace {
+
+std::optional<std::string> composed(std::string_view text, int further_options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | further_options));
+  const std::unique_ptr<void, decltype(&std::free)> owner(mapped, std::free);
+  if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  if (size < 0) return std::nullopt;
+  return std::string(mapped, mapped + size);
+}
+
+// The bytes of the blank at either end of `text`, or zero.
+template <bool front>
+std::size_t blank_at(std::string_view text) {
+  constexpr std::string_view no_break_space = "\u00a0";
+  if (text.empty()) return 0;
+  const char edge = front ? text.front() : text.back();
+  if (edge == ' ' || edge == '\t' || edge == '\r' || edge == '\n') return 1;
+  return (front ? text.starts_with(no_break_space) : text.ends_with(no_break_space)) ? no_break_space.size() : 0;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (const std::size_t bytes = blank_at<true>(text)) text.remove_prefix(bytes);
+  while (const std::size_t bytes = blank_at<false>(text)) text.remove_suffix(bytes);
+  return text;
+}
+
+std::optional<std::string> normalized(std::string_view text) { return composed(text, 0); }
+
+std::optional<std::string> folded(std::string_view text) { return composed(text, UTF8PROC_CASEFOLD); }
+
+std::string shown(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length < text.size() && length > 56 && (text[length] & 0xC0) == 0x80) --length;  // Not inside a character.
+  return fmt::format("{:?}{}", text.substr(0, length), length < text.size() ? "..." : "");
+}
+
+}  // namespace manybayes::cli
