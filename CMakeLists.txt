@@ -43,7 +43,7 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   set(MANYBAYES_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
       CACHE PATH "Public data sets and right answers; tests that need them skip without it")
   enable_testing()
-  foreach(directory tests tests/emulator examples bench)
+  foreach(directory tests examples bench)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
       add_subdirectory(${directory})
     endif()

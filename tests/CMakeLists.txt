@@ -31,7 +31,7 @@ manybayes_add_suite(library.cuda manybayes_tests "*/cuda")
 
 foreach(directory support library faults files command cuda emulator)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-    if(MANYBAYES_HAS_CUDA OR NOT directory MATCHES "cuda|emulator")
+    if(MANYBAYES_HAS_CUDA OR NOT directory STREQUAL "cuda")
       add_subdirectory(${directory})
     endif()
   endif()

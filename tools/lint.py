@@ -1,0 +1,91 @@
+"""Runs every linter on the repository's files, or on some of them. `./dev lint` installs the tools and calls this."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CXX_SOURCES = {".cpp", ".cu"}
+CXX_HEADERS = {".hpp", ".cuh", ".h"}
+
+
+def repository_files(paths: list[str]) -> list[Path]:
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
+    names = subprocess.run(listing, check=True, stdout=subprocess.PIPE, text=True).stdout.split("\0")
+    return sorted({Path(name) for name in names if Path(name).is_file()})
+
+
+def is_shell_script(file: Path) -> bool:
+    return file.suffix == ".sh" or (not file.suffix and file.read_bytes().startswith(b"#!/usr/bin/env bash"))
+
+
+def is_python_test(file: Path) -> bool:
+    return file.parts[0] == "tests" or file.name.startswith("test_")
+
+
+def write_host_database(build: Path, folder: Path) -> set[Path]:
+    """Keeps one host compiler's command for each source, so that a .cu file is read as the emulator reads it."""
+    commands: dict[str, dict[str, str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if " -x cu " not in entry["command"]:
+            commands.setdefault(entry["file"], entry)
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+    return {Path(file).resolve() for file in commands}
+
+
+def tidy_commands(program: str, build: Path, sources: list[Path]) -> list[list[str]]:
+    database = build / "tidy"
+    built = write_host_database(build, database)
+    left_out = [str(source) for source in sources if source.resolve() not in built]
+    if left_out:
+        print("clang-tidy skips what this build does not compile:", *left_out)
+    # Warnings are the compiler's business, and clang does not know all of GCC's options.
+    options = ["--quiet", f"-p={database}", "--extra-arg=-w", "--extra-arg=-Wno-unknown-warning-option"]
+    return [[program, *options, str(source)] for source in sources if source.resolve() in built]
+
+
+def lint_commands(files: list[Path], build: Path, clang_tidy: str) -> list[list[str]]:
+    python = [file for file in files if file.suffix == ".py"]
+    tools = [
+        (["clang-format-14", "--dry-run", "--Werror"], [f for f in files if f.suffix in CXX_SOURCES | CXX_HEADERS]),
+        (["ruff", "check", "--no-cache"], python),
+        (["ruff", "format", "--check", "--no-cache"], python),
+        (["mypy"], [file for file in python if not is_python_test(file)]),
+        (["shellcheck", "--external-sources"], [file for file in files if is_shell_script(file)]),
+    ]
+    commands = [[*tool, *map(str, subjects)] for tool, subjects in tools if subjects]
+    return commands + tidy_commands(clang_tidy, build, [file for file in files if file.suffix in CXX_SOURCES])
+
+
+def passes(command: list[str]) -> bool:
+    result = subprocess.run(command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if result.returncode != 0:
+        print(f"{command[0]} failed:\n{result.stdout}", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="a configured build folder")
+    parser.add_argument("--clang-tidy", default="clang-tidy")
+    parser.add_argument("paths", nargs="*", help="files or folders; by default, all")
+    arguments = parser.parse_args()
+
+    files = repository_files(arguments.paths)
+    if not files:
+        parser.error(f"the repository has no files in {' '.join(arguments.paths)}")
+    commands = lint_commands(files, arguments.build, arguments.clang_tidy)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(passes, commands)).count(False)
+    print(f"lint: {len(commands) - failures} of {len(commands)} checks passed")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

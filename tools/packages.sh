@@ -1,0 +1,61 @@
+# shellcheck shell=bash disable=SC2034
+# What development needs, by its name on Debian 12 and Ubuntu 24.04, and how ./dev gets it.
+
+build_packages=(
+  g++ cmake ninja-build ccache git python3
+  # The library and the command.
+  libhwy-dev libtbb-dev libeigen3-dev libboost-dev libfmt-dev libxxhash-dev nlohmann-json3-dev
+  libcli11-dev libfast-float-dev libutf8proc-dev
+  # Tests, the emulator and benchmarks.
+  libgtest-dev libbenchmark-dev libboost-context-dev libopenblas-dev liblapacke-dev gcovr time
+)
+# One version of clang-format everywhere, as versions disagree on layout.
+lint_packages=(clang-format-14 shellcheck python3-venv)
+peer_packages=(libxsmm-dev pkg-config python3-numpy python3-matplotlib)
+
+die() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+apt_get() {
+  local elevate=()
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "there is no sudo. As root, run: apt-get $*"
+    elevate=(sudo)
+  fi
+  "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@"
+}
+
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: this system has no apt-get, so these or their like must be installed already: $*"
+    return
+  fi
+  local package missing=()
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "dev: installing the packages that are missing: ${missing[*]}"
+  apt_get update
+  apt_get install --no-install-recommends "${missing[@]}"
+}
+
+# Version 22 passes over system headers, which makes it three times as fast. Debian 12 has it; Ubuntu 24.04 does not.
+clang_tidy_package() {
+  if grep --quiet --no-messages '^ID=debian' /etc/os-release; then echo clang-tidy-22; else echo clang-tidy; fi
+}
+
+# install_python_tools FOLDER REQUIREMENTS
+install_python_tools() {
+  cmp --silent "$2" "$1/requirements.txt" && return
+  echo "dev: installing $2 in a virtual environment, $1"
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2"
+  cp "$2" "$1/requirements.txt"
+}
