@@ -57,6 +57,9 @@ std::optional<double> Numbers::read(std::string_view cell) {
 
 std::optional<double> Numbers::read_unusual(std::string_view cell) {
   if (means_missing(cell)) return missing;
+  constexpr std::string_view minus_sign = "\u2212";  // As Swedish, Norwegian and Finnish programs write it.
+  const bool negated = cell.starts_with(minus_sign) && cell.find_first_of("0123456789") == minus_sign.size();
+  if (negated) cell.remove_prefix(minus_sign.size());
   const auto* const own_mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
   const bool marked = own_mark != cell.end();
   if (marked && mark_ != 0 && *own_mark != mark_) return std::nullopt;
@@ -66,7 +69,7 @@ std::optional<double> Numbers::read_unusual(std::string_view cell) {
     mark_ = *own_mark;
     certain_ = certain_ || !may_be_thousands(cell, mark_);
   }
-  return value;
+  return negated ? -*value : *value;
 }
 
 std::string Numbers::complaint(std::string_view cell) const {

@@ -1,0 +1,22 @@
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter GLOBAL)
+
+# Runs one file of tests on an executable. A file whose tests are all skipped exits with 77.
+function(manybayes_command_test name file executable backend)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${file})
+  set(environment MANYBAYES_COMMAND=$<TARGET_FILE:${executable}> MANYBAYES_BACKEND=${backend}
+                  MANYBAYES_SHARED_DIR=${MANYBAYES_SHARED_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+endfunction()
+
+# The tests whose outcome depends on the backend.
+function(manybayes_command_tests name executable backend)
+  manybayes_command_test(command.${name}.results test_results.py ${executable} ${backend})
+  manybayes_command_test(command.${name}.public_data test_public_data.py ${executable} ${backend})
+endfunction()
+
+foreach(backend cpu reference cuda)
+  manybayes_command_tests(${backend} manybayes_command ${backend})
+endforeach()
+foreach(topic tables streaming failures)
+  manybayes_command_test(command.${topic} test_${topic}.py manybayes_command cpu)
+endforeach()

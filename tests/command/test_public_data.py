@@ -1,0 +1,40 @@
+"""Real tables and NIST's certified values, which are kept outside the repository, in MANYBAYES_SHARED_DIR."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import BACKEND, COMMAND, CommandTest, main, skip
+
+SHARED = Path(os.environ.get("MANYBAYES_SHARED_DIR", "")).resolve()
+CASES = SHARED / "cases"
+
+
+class PublicData(CommandTest):
+    def test_every_case_has_its_right_answer(self) -> None:
+        check = [sys.executable, str(CASES / "check.py"), COMMAND, str(CASES / "conjugate.json"), "--backend", BACKEND]
+        done = subprocess.run(check, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertRegex(done.stdout, r"^([1-9]\d*) of \1 right")
+
+    def test_the_aircraft_are_fitted_and_verified_and_the_skipped_rows_reported(self) -> None:
+        table = SHARED / "data" / "nycflights.csv"
+        with table.open(newline="") as file:
+            rows = list(csv.DictReader(file))
+        flights = [row for row in rows if row["tailnum"]]
+        missing = sum(any(row[name] in ("", "NA") for name in ("arr_delay", "dep_delay")) for row in flights)
+        options = ("--by", "tailnum", "--target", "arr_delay", "--features", "dep_delay,distance", "--prior", "flat")
+        outcome = self.succeed("fit", str(table), *options, "--verify")
+        self.assertEqual(len(outcome.rows), 578)
+        self.assertEqual(sum(map(int, outcome.column("rows"))), len(flights) - missing)
+        self.assertIn(f"skipped {missing} rows with a missing cell", outcome.err)
+        self.assertIn(f"skipped {len(rows) - len(flights)} rows with an empty key", outcome.err)
+        self.assertIn(f"verified {BACKEND} against the reference", outcome.err)
+
+
+if __name__ == "__main__":
+    if not (CASES / "conjugate.json").exists():
+        skip("MANYBAYES_SHARED_DIR does not name the folder of public data")
+    main()

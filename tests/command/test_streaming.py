@@ -1,0 +1,42 @@
+"""Tables that span many blocks of text, chunks of rows and pieces of output."""
+
+from harness import UNIT_PRIOR, CommandTest, main
+
+MIB = 1 << 20
+
+
+class Streaming(CommandTest):
+    def test_every_row_reaches_its_model_and_every_prediction_its_row(self) -> None:
+        models, repeats = 70_001, 3
+        table = "k,y\n" + "".join(f"m{i},{4 * i}\n" for i in range(models)) * repeats
+        options = ("--by", "k", "--prior", self.prior(UNIT_PRIOR), "--save", "m")
+        fitted = self.fit(table, *options)
+        means = [(f"m{i}", 3 * i) for i in range(models)]
+        self.assertTrue([(row["k"], round(float(row["coef_intercept"]), 6)) for row in fitted.rows] == means)
+        self.assertTrue(self.fit(table, *options, "--threads", "1").out == fitted.out)
+        predicted = self.succeed("predict", "m", "t.csv").rows
+        self.assertTrue([(row["k"], round(float(row["mean"]), 6)) for row in predicted] == means * repeats)
+
+    def test_a_block_may_end_anywhere_in_a_record(self) -> None:
+        # Blocks are a power of two long, so with each shift of the start they end at another byte of the record.
+        record, count = '"é\r\n""",2\r\n', 30_000
+        for flags in ((), ("--encoding", "UTF-8")):
+            for shift in range(len(record.encode())):
+                table = "k,y" + " " * shift + "\r\n" + record * count + "b,bad\r\n"
+                message = f't.csv:{2 * count + 2}: column "y" holds "bad"'
+                self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", "--by", "k", *flags)
+
+    def test_an_error_far_into_the_table_names_its_line(self) -> None:
+        table = self.write("t.csv", "y\n" + "1\n" * 300_000 + "one\n")
+        self.assert_refused(1, 't.csv:300002: column "y" holds "one"', "fit", table, "--target", "y")
+
+    def test_a_record_may_have_16_mib_and_no_more(self) -> None:
+        longest = "1," + "x" * (16 * MIB - 2)
+        self.assert_cells(self.fit(f"y,u\r\n{longest}\r\n3,\r\n").rows[0], rows="2", coef_intercept=2)
+        for table, line in ((f"y,u\n{longest}xxx\n", 2), ('y\n"' + "1\n" * 12 * MIB, 2), ("x" * 24 * MIB, 1)):
+            message = f"t.csv:{line}: the record is longer than 16 MiB"
+            self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y")
+
+
+if __name__ == "__main__":
+    main()

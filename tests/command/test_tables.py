@@ -1,0 +1,150 @@
+"""A table as people save it gives the clean table's result, or a message that names the cause."""
+
+from __future__ import annotations
+
+import unicodedata
+
+from harness import CommandTest, main
+
+CLEAN = "café,x,y\nZoë,1,2.5\nZoë,2,-3\nZoë,4,1234.75\nb,1,1\n"
+OPTIONS = ("--by", "café", "--features", "x")
+
+
+def each_line(template: str) -> str:
+    return "".join(template.format(*line.split(",")) + "\n" for line in CLEAN.splitlines())
+
+
+class SameResult(CommandTest):
+    def assert_as_clean(self, table: str | bytes, *flags: str) -> str:
+        """Returns standard error."""
+        clean = self.fit(CLEAN, *OPTIONS)
+        self.assert_cells(clean.rows[0], café="Zoë", rows="3", coef_x=6166.75 / 14)
+        outcome = self.fit(table, *OPTIONS, *flags)
+        self.assertEqual(outcome.out, clean.out)
+        return outcome.err
+
+    def test_ordinary_forms_need_no_flag(self) -> None:
+        header, rows = CLEAN.split("\n", 1)
+        forms = {
+            "semicolons": CLEAN.replace(",", ";"),
+            "tabs": CLEAN.replace(",", "\t"),
+            "bars": CLEAN.replace(",", "|"),
+            "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+            "a byte-order mark": "\ufeff" + each_line('"{}",{},{}'),
+            "CRLF": CLEAN.replace("\n", "\r\n"),
+            "CR": CLEAN.replace("\n", "\r"),
+            "no last line end": CLEAN[:-1],
+            "quotes": each_line('"{}","{}","{}"'),
+            "spaces": each_line(" {} ,\t{}\u00a0, {} "),
+            "spaces around quotes": each_line(' " {}" , "{}" ,{}'),
+            "capitals": header.upper() + "\n" + rows,
+            "empty rows": "\n" + CLEAN.replace("\n", "\n \n,,\n"),
+            "decomposed accents": unicodedata.normalize("NFD", CLEAN[:20]) + CLEAN[20:],
+            "other spellings of numbers": CLEAN.replace("2.5", "+25E-1").replace("-3", "\u22123."),
+            "a delimiter after every line": CLEAN.replace("\n", ",\n"),
+            "a delimiter after the header": header + ",\n" + rows,
+            "a delimiter after the rows": header + "\n" + rows.replace("\n", ",\n"),
+            "unused columns": each_line('"a,\n""b""",{},5" nail,{},"Big" Joe,{},\0'),
+            "unused columns in another encoding": CLEAN.encode().replace(b"\n", b",\xe9\n"),
+        }
+        for name, table in forms.items():
+            with self.subTest(name):
+                self.assert_as_clean(table)
+
+    def test_a_title_is_ignored_and_counted(self) -> None:
+        err = self.assert_as_clean('sep=,\n"Sales, y and x\n,,\n# Exported; today\n' + CLEAN)
+        self.assertIn("ignored 3 lines above the header", err)
+
+    def test_flags_settle_the_rest(self) -> None:
+        self.assert_as_clean(CLEAN.replace(",", ":"), "--delimiter", ":")
+        self.assert_as_clean(CLEAN.replace(",", "\t"), "--delimiter", "tab")
+        self.assert_as_clean(each_line('{},{},"{}"').replace(".", ","), "--decimal", ",")
+        self.assert_as_clean(CLEAN.encode("cp1252"), "--encoding", "windows-1252")
+        self.assert_as_clean(CLEAN.encode("utf-16"), "--encoding", "UTF-16")
+
+    def test_a_later_number_settles_a_doubtful_decimal_mark(self) -> None:
+        for table in ("k;y\na;1.250\na;0.75\n", "k\ty\na\t1,250\na\t0,750\n"):
+            outcome = self.fit(table)
+            self.assert_cells(outcome.rows[0], coef_intercept=1)
+            self.assertNotIn("warning", outcome.err)
+
+    def test_what_is_likely_but_not_certain_gets_a_warning(self) -> None:
+        outcome = self.fit("k;y\na;1,250\na;2,750\n")
+        self.assert_cells(outcome.rows[0], coef_intercept=2)
+        self.assertRegex(outcome.err, r't.csv:2: .*"1,250".*--decimal.*warning')
+        self.assertIn("t.csv:4: warning: this last row", self.fit("k,y\na,1\nb,2\nTotal,3\n").err)
+
+    def test_an_exact_name_wins_and_a_name_may_hold_a_comma(self) -> None:
+        (row,) = self.fit('Y,y,"a,b",u,u\n9,2,1,,\n9,4,2,,\n9,6,3,,\n', "--features", '"a,b"').rows
+        self.assertAlmostEqual(float(row["coef_a,b"]), 2)
+
+
+class Refusals(CommandTest):
+    def test_the_message_names_the_place_and_the_cause(self) -> None:
+        cases: list[tuple[str | bytes, str]] = [
+            ("k,y\na,12 EUR\n", 't.csv:2: column "y" holds "12 EUR", which is not a number'),
+            ('k,y\n"a\r\nb",1\n\nc,0x10\n', 't.csv:5: column "y" holds "0x10"'),
+            ("k,y\na,-inf\n", '"-inf", which is not finite'),
+            ("k,y\na,1e999\n", '"1e999", which is not finite'),
+            ("k,y\na,+-1\n", '"+-1", which is not a number'),
+            ("k,y\na,\x1b[1m\n", r'"\x1b[1m", which is not a number'),
+            ('k,y\na,"1,234.5"\n', "without thousands separators"),
+            ('k,y\na,"1,5"\n', "give --decimal ','"),
+            ("k;y\na;1,5\na;1.234\n", 't.csv:3: column "y" holds "1.234", which is not a number where the decimal'),
+            ("k;y\na;12\na;1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark or a'),
+            ("k\ty\na\t1,234\n", "give --decimal ','"),
+            ("k,y\na,1\nb\n", "t.csv:3: the row has 1 cell, but the header on line 1 has 2"),
+            ("k,y\na,1,5\n", 't.csv:2: the row has 3 cells, but the header on line 1 has 2; a cell that holds ","'),
+            ("k,y,u\na,1,\na,1,234,\n", "t.csv:3: the row has 4 cells"),
+            ('k,y\na,1\n"b,2\nc,3\n', "t.csv:3: column 1 opens a quote that is never closed"),
+            ('k,y\n"a,1\n"b",2\n', "t.csv:2: column 1 opens a quote that is not closed at the end of a cell"),
+            ('"k,y\na,1\n', "t.csv:1: column 1 opens a quote that is never closed"),
+            ("k,y,y\na,1,2\n", 't.csv:1: columns 2 and 3 are both called "y"'),
+            ("Report\nk,yy\na,1\n", 't.csv:2: there is no column "y"; the columns are "k", "yy"'),
+            ("k y\na 1\n", "give --delimiter"),
+            ("k,y\nZoë,1\n".encode("cp1252"), r'column "k" holds "Zo\xeb", which is not UTF-8; name the'),
+            ("k,y\na,1\n".encode("utf-16"), "--encoding UTF-16"),
+            ("", "t.csv: is empty"),
+            ("\ufeff\n \n", "t.csv: is empty"),
+        ]
+        for table, message in cases:
+            with self.subTest(table):
+                self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", "--by", "k")
+
+    def test_what_the_flags_rule_out(self) -> None:
+        cases: list[tuple[str | bytes, str, tuple[str, str]]] = [
+            ("y,w\n1,-2\n", 'column "w" holds "-2", but a weight or a count cannot be negative', ("--weights", "w")),
+            ("y\n1\n", '"Y" and "y" are both column 1', ("--features", "Y")),
+            ("y\n1.5\n", 'where the decimal mark is ","', ("--decimal", ",")),
+            (b"y\n1\n\xff\n", "t.csv:3: the text is not UTF-8", ("--encoding", "UTF-8")),
+        ]
+        for table, message, flags in cases:
+            with self.subTest(table):
+                self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", *flags)
+
+
+class Output(CommandTest):
+    def test_keys_stay_text_and_stay_distinct(self) -> None:
+        printed = {"=1+2": "'=1+2", "'=1+2": "''=1+2", "@A1": "'@A1", "-2+3": "'-2+3", "+x": "'+x", "-5": "-5"}
+        printed.update({key: key for key in ('say "hi"', "a,b", "two\nlines", "a;=1", "'tis")})
+        table = "=k,y\n" + "".join('"{}",1\n'.format(key.replace('"', '""')) for key in printed)
+        fitted = self.fit(table, "--by", "=k", "--save", "m")
+        self.assertIn('\n"a;=1",', fitted.out)
+        for outcome in (fitted, self.succeed("predict", "m", "t.csv")):
+            self.assertEqual(outcome.column("'=k"), list(printed.values()))
+            self.assertNotIn("new_key", outcome.out)
+
+    def test_a_name_that_the_results_use_gets_an_underscore(self) -> None:
+        outcome = self.fit("status,status_,intercept,y\na,b,1,1\n", "--by", "status,status_", "--features", "intercept")
+        header = "status_,status__,rows,status,coef_intercept,se_intercept,coef_intercept_,se_intercept_,"
+        self.assertTrue(outcome.out.startswith(header), outcome.out)
+        self.assertIn('the output has its own "status", so the table\'s is called "status_"', outcome.err)
+
+    def test_a_quoted_empty_cell_is_a_row_of_a_one_column_table(self) -> None:
+        self.fit("x,y\n0,1\n1,2\n2,2\n", "--features", "x", "--save", "m")
+        outcome = self.succeed("predict", "m", "-", input=b'x\n1\n""\n\n2\n')
+        self.assertEqual(outcome.column("status"), ["ok", "invalid_data", "ok"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+target_sources(manybayes_test_objects PRIVATE damage_test.cpp key_index_test.cpp round_trip_test.cpp saved_file.cpp)
+target_link_libraries(manybayes_test_objects PRIVATE nlohmann_json::nlohmann_json manybayes_xxhash)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace manybayes::tests {
+
+/// A new, empty folder, removed with all that it holds.
+class Folder {
+ public:
+  Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder();
+
+  [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+  /// Sorted.
+  [[nodiscard]] std::vector<std::string> names() const;
+
+ private:
+  std::string path_;
+};
+
+std::string bytes_of(const std::string& path);
+void write_bytes(const std::string& path, const std::string& bytes);
+
+/// The message of the `FileError` that `call` throws.
+std::string file_error_of(const std::function<void()>& call);
+
+/// A model file as another program sees it, going only by docs/file-format.md.
+class SavedFile {
+ public:
+  explicit SavedFile(const std::string& path);
+
+  /// The bytes of one model's entry in a tensor.
+  [[nodiscard]] std::string entry(const std::string& tensor, std::int64_t model) const;
+
+  template <class T>
+  void set(const std::string& tensor, std::size_t element, T value) {
+    std::memcpy(&data_.at(begin(tensor) + element * sizeof(T)), &value, sizeof(T));
+  }
+
+  /// Applies a JSON merge patch, in which null removes a field.
+  void patch_header(const std::string& patch);
+
+  /// With a right checksum, so that only the other checks can refuse it.
+  void write(const std::string& path) const;
+
+ private:
+  [[nodiscard]] std::size_t begin(const std::string& tensor) const;
+
+  std::string header_;
+  std::string data_;
+};
+
+}  // namespace manybayes::tests
