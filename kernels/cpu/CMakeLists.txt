@@ -1,1 +1,27 @@
-manybayes_part(manybayes_cpu backend.cpp)
+manybayes_part(
+  manybayes_cpu
+  absorb.cpp
+  absorb_shared.cpp
+  backend.cpp
+  condition.cpp
+  describe.cpp
+  long_models.cpp
+  predict.cpp
+  scratch.cpp
+  segments.cpp
+  shared_design.cpp
+  simd.cpp
+  sort_by_id.cpp
+  threads.cpp)
+target_link_libraries(manybayes_cpu PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen fmt::fmt Threads::Threads)
+
+# Without contraction, a formula has the same bits wherever it is inlined. The kernels fuse explicitly.
+target_compile_options(manybayes_cpu PRIVATE -ffp-contract=off -fno-math-errno)
+
+# Vectors must have a size that is known at compile time, and the x86 sets named here add nothing for float64.
+set(unwanted_targets HWY_SSSE3 HWY_AVX3_DL HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV)
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.0.7)
+  list(APPEND unwanted_targets HWY_AVX3_ZEN4 HWY_AVX3_SPR)
+endif()
+list(JOIN unwanted_targets "|" unwanted_targets)
+target_compile_definitions(manybayes_cpu PRIVATE "HWY_DISABLED_TARGETS=(${unwanted_targets})")

@@ -12,12 +12,19 @@ inline constexpr double gate_limit = 1e4;
 /// Below this, products that matter to a Gram matrix may have been subnormal, so it fails the gate.
 inline constexpr double smallest_gram_diagonal = 1e-280;
 
-/// Spares most models the estimate of their smallest singular value. `squared_volume` is the product over the columns
-/// of U(j, j)^2 / |column j|^2. The squared singular values of the scaled factor add up to its order, so all but the
-/// smallest multiply to less than e, and the smallest is at least `squared_volume / e`.
+/// Spares most models an estimate: |R^-1|^2 of the scaled factor is surely below `limit` if its squared volume, the
+/// product over the columns of R(j, j)^2 / |column j|^2, is above this. Its squared singular values add up to its
+/// order, so all but the smallest multiply to less than e.
+constexpr double squared_volume_within(double limit) { return 3 / limit; }
+
+/// The limit on |U^-1|^2 beyond which a model is unidentified.
+constexpr double identification_limit(Element state) {
+  const double smallest = limits_of(state).smallest_singular_value;
+  return 1 / (smallest * smallest);
+}
+
 constexpr double squared_volume_that_identifies(Element state) {
-  const double limit = limits_of(state).smallest_singular_value;
-  return 3 * limit * limit;
+  return squared_volume_within(identification_limit(state));
 }
 
 }  // namespace manybayes::kernels

@@ -1,0 +1,38 @@
+#include <vector>
+
+#include "kernels/cpu/operations.hpp"
+#include "kernels/small/summaries.hpp"
+
+namespace manybayes::kernels::cpu {
+
+void predict(Machine& machine, const HostBatch& batch, const Queries& queries, const Predictions& out,
+             const PredictOptions& options) {
+  const int order = batch.records().order;
+  // Each piece prepares its model again, which costs as much as a few queries.
+  const std::int64_t piece = std::clamp<std::int64_t>(rows_per_task(order), 256, 1024);
+  Segments segments(machine.threads, queries.groups, batch.models(), queries.x.shape[0], order, 2 * piece);
+  const RowSource source{.x = queries.x, .sorted = segments.sorted_rows()};
+  const PredictCall call{batch.records(),
+                         batch.priors(),
+                         source,
+                         queries,
+                         out,
+                         wants_interval(out) ? interval_of(options.level) : Interval{},
+                         options.plug_in};
+
+  Crew crew(machine.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(),
+            machine.simd.scratch_bytes(order));
+  crew.run(segments.task_count(), [&](Arena scratch) { machine.simd.predict(call, segments, scratch); });
+  if (segments.set_aside().empty()) return;
+
+  std::vector<Segment> list;
+  for (const Segment& model : segments.set_aside()) {
+    for (std::int64_t done = 0; done < model.count; done += piece) {
+      list.push_back({model.model, model.first + done, std::min(piece, model.count - done), model.record});
+    }
+  }
+  Segments pieces(machine.threads, list, order);
+  crew.run(pieces.task_count(), [&](Arena scratch) { machine.simd.predict(call, pieces, scratch); });
+}
+
+}  // namespace manybayes::kernels::cpu

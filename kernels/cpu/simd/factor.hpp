@@ -1,0 +1,159 @@
+// Packed triangles as the lanes see them, and the O(d^2) algorithms that work on either kind.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+/// A different triangle in each lane.
+struct LaneFactors {
+  static constexpr int models = lanes;
+  const Vec* packed;
+  int order;
+
+  HWY_INLINE Vec operator[](int index) const { return packed[index]; }
+};
+
+/// The same triangle in all lanes.
+struct OneFactor {
+  static constexpr int models = 1;
+  const double* packed;
+  int order;
+
+  HWY_INLINE Vec operator[](int index) const { return splat(packed[index]); }
+};
+
+/// The diagonal of R'R, for the first `size` columns.
+inline void column_squares(LaneFactors r, int size, Vec* squares) {
+  for (int j = 0; j < size; ++j) squares[j] = r[j] * r[j];
+  for (int i = 1; i < size; ++i) {
+    const Vec* const row = r.packed + packed_index(r.order, i, 0);
+    for (int j = i; j < size; ++j) squares[j] = MulAdd(row[j], row[j], squares[j]);
+  }
+}
+
+inline void column_squares(OneFactor r, int size, Vec* squares) {
+  // The sums are made side by side, in the space that they will fill, and spread out from the far end.
+  auto* const sums = reinterpret_cast<double*>(squares);
+  std::fill_n(sums, size, 0.0);
+  for (int i = 0; i < size; ++i) {
+    const double* const row = r.packed + packed_index(r.order, i, 0);
+    int j = size;
+    for (; j - lanes >= i; j -= lanes) {
+      const Vec entry = load(row + j - lanes);
+      store(MulAdd(entry, entry, load(sums + j - lanes)), sums + j - lanes);
+    }
+    for (; j > i; --j) sums[j - 1] += row[j - 1] * row[j - 1];
+  }
+  for (int j = size - 1; j >= 0; --j) store(splat(sums[j]), sums + j * lanes);
+}
+
+/// The greatest of the squares, or NaN if any is.
+inline Vec largest_of(const Vec* squares, int size) {
+  Vec largest = zero();
+  Vec poison = zero();
+  for (int j = 0; j < size; ++j) {
+    largest = hn::Max(largest, squares[j]);
+    poison = MulAdd(zero(), squares[j], poison);
+  }
+  return largest + poison;
+}
+
+/// A factor's first `size` columns, with what every solve needs of them.
+template <class Factor>
+struct Pivoted {
+  Factor r;
+  int size;
+  Vec* inverse_pivots;
+  Vec* squares;  ///< Of the columns' lengths.
+
+  /// Overwrites `w` with R^-1 w.
+  void solve(Vec* w) const {
+    for (int j = size - 1; j >= 0; --j) {
+      const Vec solved = w[j] * inverse_pivots[j];
+      w[j] = solved;
+      for (int i = j - 1, at = packed_index(r.order, j, j); i >= 0; --i) {
+        at -= r.order - i - 1;
+        w[i] = NegMulAdd(r[at], solved, w[i]);
+      }
+    }
+  }
+
+  /// Whether |S^-1|^2 is below `limit`, where S is the factor with its columns scaled to unit length.
+  /// `work` has room for two columns.
+  Mask conditioned_within(double limit, Vec* work) const {
+    Vec squared_volume = splat(1);
+    for (int j = 0; j < size; ++j) {
+      const Vec pivot = r[packed_index(r.order, j, j)];
+      squared_volume = squared_volume * (pivot * pivot / squares[j]);
+    }
+    const Mask surely = squared_volume > splat(squared_volume_within(limit));
+    return all(surely) ? surely : either(surely, estimate_inverse_square(work) < splat(limit));
+  }
+
+ private:
+  /// LINPACK's estimate, from below: solve S'w = e with signs in e that make w grow, then take |S^-1 w|^2 / |w|^2.
+  Vec estimate_inverse_square(Vec* work) const {
+    Vec* const w = work;
+    Vec* const lengths = work + size;
+    for (int j = 0; j < size; ++j) {
+      w[j] = zero();
+      lengths[j] = Sqrt(squares[j]);
+    }
+    Vec before = zero();
+    for (int i = 0; i < size; ++i) {
+      const Vec solved = (w[i] + hn::CopySignToAbs(lengths[i], w[i])) * inverse_pivots[i];
+      w[i] = solved;
+      before = MulAdd(solved, solved, before);
+      for (int j = i + 1, row = packed_index(r.order, i, 0); j < size; ++j) w[j] = NegMulAdd(r[row + j], solved, w[j]);
+    }
+    solve(w);
+    Vec after = zero();
+    for (int j = 0; j < size; ++j) after = MulAdd(w[j] * lengths[j], w[j] * lengths[j], after);
+    return after / before;
+  }
+};
+
+/// Whether a Cholesky factor may be kept. Its `squares` are the Gram matrix's diagonal. A NaN anywhere fails.
+template <class Factor>
+Mask passes_gate(const Pivoted<Factor>& factor, Element state, Vec* work) {
+  Mask in_range = factor.conditioned_within(gate_limit, work);
+  for (int j = 0; j < factor.size; ++j) {
+    in_range = both(in_range, both(factor.squares[j] > splat(smallest_gram_diagonal),
+                                   factor.squares[j] < splat(limits_of(state).largest_square)));
+  }
+  return in_range;
+}
+
+/// The Householder reflection that folds a column x of new rows into its pivot. For each later column y, with r above
+/// it in the pivot's row:
+///
+///     r' = cosine r + inverse_norm x'y,      y' = y - x (r + r') inverse_lead
+struct Reflection {
+  Vec pivot;
+  Vec cosine;
+  Vec inverse_norm;
+  Vec inverse_lead;
+
+  /// It changes nothing at all if x is zero, so padding a lane with zero rows leaves its bits alone. Nor does it if
+  /// the new pivot's square is subnormal, where it would not be orthogonal.
+  HWY_INLINE Reflection(Vec old_pivot, Vec squared_length) {
+    const Vec square = MulAdd(old_pivot, old_pivot, squared_length);
+    const Mask idle = either(squared_length == zero(), square < splat(std::numeric_limits<double>::min()));
+    const Vec norm = Sqrt(square);
+    pivot = select(idle, old_pivot, norm);
+    inverse_norm = select(idle, zero(), splat(1) / norm);
+    inverse_lead = select(idle, zero(), splat(1) / (old_pivot + norm));
+    cosine = select(idle, splat(1), old_pivot * inverse_norm);
+  }
+  Reflection() = default;
+
+  /// Updates r from x'y, and returns the multiple of x to take from y.
+  HWY_INLINE Vec apply(Vec& r, Vec dot) const {
+    const Vec old = r;
+    r = MulAdd(cosine, old, inverse_norm * dot);
+    return (old + r) * inverse_lead;
+  }
+};
+
+/// Below this many rows, reflections are cheaper than a Gram matrix and its factor, as well as safer.
+constexpr bool is_short(std::int64_t rows, int order) { return rows < std::max(order - 1, 4); }
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

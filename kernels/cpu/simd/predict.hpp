@@ -1,0 +1,168 @@
+// Predictions, a tile of queries at a time. Narrow models have a lane each; a wide one deals its queries to the lanes.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+template <class Factor>
+class Predictor {
+ public:
+  Predictor(const PredictCall& call, Arena& scratch)
+      : call_(call),
+        out_(call.out),
+        order_(call.records.order),
+        only_moments_(!call.queries.weights.given() && !call.plug_in && !out_.epistemic_variance.given() &&
+                      !out_.aleatoric_variance.given() && !wants_interval(out_) && !out_.log_density.given()),
+        solver_(call.records, call.priors, scratch),
+        loader_(call.source, scratch),
+        tile_(scratch.take<Vec>(std::int64_t{tile_height(order_)} * order_)),
+        means_(scratch.take<Vec>(tile_height(order_))),
+        leverages_(scratch.take<Vec>(tile_height(order_))),
+        remembered_(scratch.take<Forecast>(remembered_count)) {
+    if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
+  }
+
+  void run(Segments& segments) {
+    const auto work = [this](const Group& group, const Group* next) HWY_ATTR { predict_group(group, next); };
+    Lookahead ahead;
+    LaneQueue<lanes> queue;
+    Segments::Reader reader(segments);
+    for (Segment segment{}; reader.next(segment);) {
+      if (segment.count == 0) continue;
+      if constexpr (Factor::models == 1) {
+        const Group group = dealt_to_lanes(segment);
+        ahead.push(&group, work);
+      } else if (const Group* const group = queue.push(segment)) {
+        ahead.push(group, work);
+      }
+    }
+    while (const Group* const group = queue.drain()) ahead.push(group, work);
+    ahead.push(nullptr, work);
+  }
+
+ private:
+  static constexpr int remembered_count = 128;
+
+  static Group dealt_to_lanes(const Segment& segment) {
+    const std::int64_t share = (segment.count + lanes - 1) / lanes;
+    Group group{};
+    for (std::int64_t done = 0; done < segment.count; done += share) {
+      group.segments[group.size++] = {segment.model, segment.first + done, std::min(share, segment.count - done),
+                                      segment.record};
+    }
+    group.seal();
+    return group;
+  }
+
+  [[nodiscard]] const Noise& noise(int lane) const { return solver_.noise(lane % Factor::models); }
+
+  HWY_NOINLINE void predict_group(const Group& group, const Group* next) {
+    prefetcher_.flush();
+    if (next != nullptr) {
+      for (int lane = 0; lane < std::min(next->size, Factor::models); ++lane) {
+        prefetch_record(call_.records, next->segments[lane].model, prefetcher_);
+      }
+    }
+    PerLane<std::int64_t> models;
+    for (int lane = 0; lane < lanes; ++lane) models[lane] = group.segments[lane].model;
+    solver_.prepare(models, prefetcher_);
+
+    PerLane<Intake> unused;
+    for (std::int64_t offset = 0; offset < group.longest;) {
+      if (offset > 0) prefetcher_.flush();
+      const int height = loader_.load_rows(group, offset, tile_, unused);
+      if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr)
+        loader_.prefetch(*next, 0, prefetcher_);
+      solver_.solve_rows(tile_, height, 0, prefetcher_);
+      for (int row = 0; row < height; ++row) {
+        means_[row] = zero() - tile_[row * order_ + order_ - 1];
+        leverages_[row] = solver_.leverage(tile_ + row * order_);
+      }
+      if (!only_moments_ || !put_moments(group, offset, height)) put_everything(group, offset, height);
+      offset += height;
+    }
+  }
+
+  /// The usual request in vectors, with the bits that `put_prediction` gives. It declines if anything is unusual.
+  bool put_moments(const Group& group, std::int64_t offset, int height) {
+    PerLane<double> scales;
+    PerLane<double> inflations;
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (!(noise(lane).dof > 2)) return false;
+      scales[lane] = noise(lane).squared_scale;
+      inflations[lane] = noise(lane).variance_of(1);
+    }
+    Vec poison = zero();
+    for (int row = 0; row < height; ++row) poison = poison + (means_[row] + leverages_[row]) * zero();
+    if (!all(poison == zero())) return false;
+
+    const Vec scale = load(scales.data());
+    const Vec inflation = load(inflations.data());
+    Vec* const variances = leverages_;
+    for (int row = 0; row < height; ++row) variances[row] = (scale * leverages_[row] + scale) * inflation;
+    put_column(out_.mean, group, offset, height, means_);
+    put_column(out_.variance, group, offset, height, variances);
+    for (int lane = 0; out_.status.given() && lane < group.size; ++lane) {
+      const Segment& segment = group.segments[lane];
+      for (std::int64_t i = offset; i < std::min(offset + height, segment.count); ++i) {
+        put_status(out_.status, forecast_status(segment.model, noise(lane)),
+                   call_.source.sorted.row(segment.first + i));
+      }
+    }
+    return true;
+  }
+
+  HWY_INLINE void put_column(const Array& out, const Group& group, std::int64_t offset, int height,
+                             const Vec* values) const {
+    if (!out.given()) return;
+    int row = 0;
+    if (out.element == Element::float64 && out.strides[0] == 1 && call_.source.sorted.words == nullptr &&
+        group.shortest > offset) {
+      PerLane<double*> places;
+      for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(out, group.segments[lane].first + offset);
+      row = static_cast<int>(std::min<std::int64_t>(height, group.shortest - offset));
+      transpose_out(values, row, places);
+    }
+    for (; row < height; ++row) {
+      const PerLane<double> each = lanes_of(values[row]);
+      for (int lane = 0; lane < group.size; ++lane) {
+        const Segment& segment = group.segments[lane];
+        if (offset + row < segment.count)
+          put_real(out, each[lane], call_.source.sorted.row(segment.first + offset + row));
+      }
+    }
+  }
+
+  HWY_NOINLINE void put_everything(const Group& group, std::int64_t offset, int height) {
+    for (int lane = 0; lane < group.size; ++lane) {
+      const Segment& segment = group.segments[lane];
+      const Forecast forecast = forecast_for(segment.model, noise(lane));
+      for (int row = 0; row < std::min<std::int64_t>(height, segment.count - offset); ++row) {
+        put_prediction(call_.queries, out_, call_.source.sorted.row(segment.first + offset + row), forecast,
+                       lanes_of(means_[row])[lane], lanes_of(leverages_[row])[lane], call_.plug_in);
+      }
+    }
+  }
+
+  /// A Student-t quantile costs far more than a prediction, but depends only on the dof, which few values cover.
+  Forecast forecast_for(std::int64_t model, const Noise& noise) {
+    if (only_moments_) return forecast_of(model, noise, out_, call_.interval);
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const std::uint64_t bits = std::bit_cast<std::uint64_t>(noise.dof);
+    Forecast& known = remembered_[((bits ^ bits >> 32) * golden_ratio >> 32) % remembered_count];
+    if (known.noise.dof != noise.dof) known = forecast_of(model, noise, out_, call_.interval);
+    return {noise, forecast_status(model, noise), known.half_width, known.log_peak};
+  }
+
+  const PredictCall& call_;
+  const Predictions& out_;
+  const int order_;
+  const bool only_moments_;
+  Solver<Factor> solver_;
+  const TileLoader loader_;
+  Vec* const tile_;
+  Vec* const means_;
+  Vec* const leverages_;
+  Forecast* const remembered_;
+  Prefetcher prefetcher_;
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

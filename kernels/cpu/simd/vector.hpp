@@ -1,0 +1,114 @@
+// The vector type, and the transposes that put one array in each lane.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using hn::Abs, hn::MulAdd, hn::NegMulAdd, hn::Sqrt;
+
+using Tag = hn::CappedTag<double, 8>;
+using Vec = hn::Vec<Tag>;
+using Mask = hn::Mask<Tag>;
+inline constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag()));
+
+template <class T>
+using PerLane = std::array<T, lanes>;
+using Group = LaneGroup<lanes>;
+
+HWY_INLINE Vec splat(double value) { return hn::Set(Tag(), value); }
+HWY_INLINE Vec zero() { return hn::Zero(Tag()); }
+HWY_INLINE Vec load(const double* from) { return hn::LoadU(Tag(), from); }
+HWY_INLINE void store(Vec value, double* to) { hn::StoreU(value, Tag(), to); }
+HWY_INLINE Vec select(Mask mask, Vec yes, Vec no) { return hn::IfThenElse(mask, yes, no); }
+HWY_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
+HWY_INLINE Mask either(Mask a, Mask b) { return hn::Or(a, b); }
+HWY_INLINE bool all(Mask mask) { return hn::AllTrue(Tag(), mask); }
+HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(Tag(), mask); }
+
+HWY_INLINE PerLane<double> lanes_of(Vec value) {
+  PerLane<double> each;
+  store(value, each.data());
+  return each;
+}
+
+/// 1 where the mask is set, and 0 elsewhere.
+HWY_INLINE PerLane<double> lanes_of(Mask mask) { return lanes_of(select(mask, splat(1), zero())); }
+
+/// Calls `body(std::integral_constant<int, count>)`, for a count from 1 to `Most`. Register tiles need their size at
+/// compile time.
+template <int Most, class Body>
+HWY_INLINE void with_constant(int count, const Body& body) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_constant<Most - 1>(count, body);
+  }
+  body(std::integral_constant<int, Most>());
+}
+
+// A transpose moves two neighbouring elements at a time. Their 128-bit loads and stores do the work across blocks for
+// free, and leave one interleave for each vector.
+#if HWY_TARGET != HWY_SCALAR
+template <int Count, class Part>
+HWY_INLINE hn::Vec<Part> load_blocks(Part part, const double* const* from, std::int64_t at) {
+  if constexpr (hn::MaxLanes(Part()) > 2) {
+    const hn::Half<Part> half;
+    constexpr int upper = static_cast<int>(hn::MaxLanes(hn::Half<Part>()));
+    return hn::Combine(part, load_blocks<Count>(half, from + upper, at), load_blocks<Count>(half, from, at));
+  } else if constexpr (Count == 2) {
+    return hn::LoadU(part, *from + at);
+  } else {
+    return hn::Set(part, (*from)[at]);
+  }
+}
+
+template <class Part>
+HWY_INLINE void store_blocks(Part part, hn::Vec<Part> value, double* const* to, std::int64_t at) {
+  if constexpr (hn::MaxLanes(Part()) > 2) {
+    const hn::Half<Part> half;
+    store_blocks(half, hn::LowerHalf(half, value), to, at);
+    store_blocks(half, hn::UpperHalf(half, value), to + hn::MaxLanes(half), at);
+  } else {
+    hn::StoreU(value, part, *to + at);
+  }
+}
+#endif
+
+/// Element `at` of each lane's array.
+HWY_INLINE Vec gather(const PerLane<const double*>& from, std::int64_t at) {
+#if HWY_TARGET == HWY_SCALAR
+  return load(from[0] + at);
+#else
+  return hn::InterleaveLower(Tag(), load_blocks<1>(Tag(), from.data(), at), load_blocks<1>(Tag(), from.data() + 1, at));
+#endif
+}
+
+/// `to[i]` gets element `at + i` of each lane's array.
+HWY_INLINE void transpose_in(const PerLane<const double*> from, std::int64_t at, int count, Vec* to) {
+  int i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  for (; i + 2 <= count; i += 2) {
+    const Vec even = load_blocks<2>(Tag(), from.data(), at + i);
+    const Vec odd = load_blocks<2>(Tag(), from.data() + 1, at + i);
+    to[i] = hn::InterleaveLower(Tag(), even, odd);
+    to[i + 1] = hn::InterleaveUpper(Tag(), even, odd);
+  }
+#endif
+  for (; i < count; ++i) to[i] = gather(from, at + i);
+}
+
+/// Element i of each lane's array gets that lane of `from[i]`.
+HWY_INLINE void transpose_out(const Vec* from, int count, const PerLane<double*> to) {
+  int i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  for (; i + 2 <= count; i += 2) {
+    const Vec first = from[i];
+    const Vec second = from[i + 1];
+    store_blocks(Tag(), hn::InterleaveLower(Tag(), first, second), to.data(), i);
+    store_blocks(Tag(), hn::InterleaveUpper(Tag(), first, second), to.data() + 1, i);
+  }
+#endif
+  for (; i < count; ++i) {
+    const PerLane<double> each = lanes_of(from[i]);
+    for (int lane = 0; lane < lanes; ++lane) to[lane][i] = each[lane];
+  }
+}
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

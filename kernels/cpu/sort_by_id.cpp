@@ -1,0 +1,78 @@
+#include "kernels/cpu/sort_by_id.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+#include <utility>
+
+#include "kernels/array.hpp"
+#include "kernels/cpu/tasks.hpp"
+
+namespace manybayes::kernels::cpu {
+namespace {
+
+constexpr int most_digit_bits = 11;  // One line for each bucket still fits the second-level cache.
+constexpr std::int64_t fewest_rows_for_radix = 256;
+constexpr std::int64_t fewest_rows_for_a_worker = 1 << 14;
+
+int bits_for(std::int64_t largest) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(largest))); }
+
+/// One stable pass of a radix sort. Each worker has a fixed share of the words, and counts of its own.
+template <class Word>
+void distribute(Threads& threads, std::int64_t size, const Word& word_at, int shift, int bits, std::uint64_t* target) {
+  const int workers = threads.workers_for(size / fewest_rows_for_a_worker);
+  const std::int64_t buckets = std::int64_t{1} << bits;
+  const ScratchPool::Lease lease(threads.scratch(), workers * buckets * sizeof(std::int64_t));
+  auto* const counts = lease.data<std::int64_t>();
+  const auto for_share = [=](int worker, auto visit) {
+    std::int64_t* const own = counts + worker * buckets;
+    const Range share{size * worker / workers, size * (worker + 1) / workers};
+    for (std::int64_t i = share.begin; i < share.end; ++i) {
+      const std::uint64_t word = word_at(i);
+      visit(word, own[(word >> shift) & (buckets - 1)]++);
+    }
+  };
+
+  std::fill_n(counts, workers * buckets, 0);
+  threads.run(workers, [&](int worker) { for_share(worker, [](std::uint64_t, std::int64_t) {}); });
+  std::int64_t start = 0;
+  for (std::int64_t bucket = 0; bucket < buckets; ++bucket) {
+    for (int worker = 0; worker < workers; ++worker) start += std::exchange(counts[worker * buckets + bucket], start);
+  }
+  threads.run(workers, [&](int worker) {
+    for_share(worker, [target](std::uint64_t word, std::int64_t place) { target[place] = word; });
+  });
+}
+
+}  // namespace
+
+SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, std::uint64_t* space) {
+  const std::int64_t rows = ids.shape[0];
+  const int row_bits = bits_for(rows);
+  const int id_bits = std::max(1, bits_for(models));
+  if (row_bits + id_bits > 64)
+    throw std::length_error("manybayes: too many rows by id for one call; give fewer at once");
+  const auto word_of_row = [ids, row_bits](std::int64_t row) {
+    return static_cast<std::uint64_t>(index_at(ids, row) + 1) << row_bits | static_cast<std::uint64_t>(row);
+  };
+
+  if (rows < fewest_rows_for_radix) {
+    for (std::int64_t row = 0; row < rows; ++row) space[row] = word_of_row(row);
+    std::sort(space, space + rows);
+    return {space, row_bits};
+  }
+
+  const int passes = (id_bits + most_digit_bits - 1) / most_digit_bits;
+  const int digit_bits = (id_bits + passes - 1) / passes;
+  std::uint64_t* sorted = space;
+  std::uint64_t* spare = space + rows;
+  distribute(threads, rows, word_of_row, row_bits, digit_bits, sorted);
+  for (int pass = 1; pass < passes; ++pass) {
+    const auto word_at = [sorted](std::int64_t position) { return sorted[position]; };
+    distribute(threads, rows, word_at, row_bits + pass * digit_bits, digit_bits, spare);
+    std::swap(sorted, spare);
+  }
+  return {sorted, row_bits};
+}
+
+}  // namespace manybayes::kernels::cpu
