@@ -29,7 +29,7 @@ manybayes_add_suite(library.cpu manybayes_tests "*/cpu")
 manybayes_add_suite(library.cpu.older_simd manybayes_tests "*/cpu_*")
 manybayes_add_suite(library.cuda manybayes_tests "*/cuda")
 
-foreach(directory support library faults files command cuda emulator)
+foreach(directory support library faults files command package cuda emulator)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
     if(MANYBAYES_HAS_CUDA OR NOT directory STREQUAL "cuda")
       add_subdirectory(${directory})

@@ -46,11 +46,12 @@ void for_each_model(std::int64_t models, MakeWorker make_worker) {
 }
 
 /// Stores a model's factor, given as a column-major square, and its evidence. `residual` is y'y - mean'X'y.
-inline void store_fit(const double* lower, int features, int rows, double residual, std::int64_t model,
-                      const Fits& out) {
+[[gnu::always_inline]] inline void store_fit(const double* __restrict lower, int features, int rows, double residual,
+                                             std::int64_t model, const Fits& out) {
   double* packed = out.factor + model * packed_size(features);
   double log_determinant = 0;
   double product = 1;
+#pragma GCC unroll 8
   for (std::int64_t j = 0; j < features; ++j) {
     const double* column = lower + j * features;
     for (std::int64_t i = j; i < features; ++i) *packed++ = column[i];
@@ -65,7 +66,7 @@ inline void store_fit(const double* lower, int features, int rows, double residu
 }
 
 /// Writes the lower triangle of a column-major square.
-inline void unpack(const double* packed, int features, double* lower) {
+[[gnu::always_inline]] inline void unpack(const double* __restrict packed, int features, double* lower) {
   for (std::int64_t j = 0; j < features; ++j) {
     for (std::int64_t i = j; i < features; ++i) lower[j * features + i] = *packed++;
   }

@@ -15,34 +15,47 @@ using Vector = Eigen::Matrix<double, D, 1>;
 template <int D>
 using RowsAsColumns = Eigen::Map<const Eigen::Matrix<double, D, Eigen::Dynamic>>;
 
-template <int D, class AddGram>
-void fit(const Batch& rows, const Fits& out, AddGram add_gram) {
+/// Leaves out the upper right block, so that at eight features the sums still fit in sixteen registers.
+template <int D, class Row>
+EIGEN_ALWAYS_INLINE void add_outer_product(const Row& row, Square<D>& sum) {
+  constexpr int left = std::min(D, 4);
+  sum.template leftCols<left>().noalias() += row * row.template head<left>().transpose();
+  if constexpr (constexpr int right = D - left; right > 0) {
+    const auto tail = row.template tail<right>();
+    sum.template bottomRightCorner<right, right>().noalias() += tail * tail.transpose();
+  }
+}
+
+/// Without a LIBXSMM kernel, `jit_gram` is `nullptr`.
+template <int D, class JitGram>
+void fit(const Batch& rows, const Fits& out, JitGram jit_gram) {
+  constexpr bool by_eigen = std::is_null_pointer_v<JitGram>;
+  // A small sum stays in registers, where Eigen's blocked product would pack its operands first.
+  constexpr bool row_by_row = by_eigen && D <= 8;
   for_each_model(rows.models, [&] {
-    return [&](std::int64_t model) {
+    return [=](std::int64_t model) {
       const RowsAsColumns<D> x(rows.x + model * rows.rows * D, D, rows.rows);
       const Eigen::Map<const Eigen::VectorXd> y(rows.y + model * rows.rows, rows.rows);
 
       Square<D> precision = Square<D>::Identity();
-      add_gram(x, precision);
+      if constexpr (!by_eigen) {
+        jit_gram(x.data(), x.data(), precision.data());
+      } else if constexpr (!row_by_row) {
+        precision.template selfadjointView<Eigen::Lower>().rankUpdate(x);
+      }
       Vector<D> moment = Vector<D>::Zero();
-      for (int i = 0; i < rows.rows; ++i) moment += x.col(i) * y[i];
+      for (int i = 0; i < rows.rows; ++i) {
+        if constexpr (row_by_row) add_outer_product<D>(x.col(i), precision);
+        moment += x.col(i) * y[i];
+      }
 
       const Eigen::LLT<Square<D>> cholesky(precision);
-      const Vector<D> mean = cholesky.solve(moment);
+      Vector<D> mean = moment;
+      cholesky.solveInPlace(mean);
       Vector<D>::Map(out.mean + model * D) = mean;
       store_fit(cholesky.matrixLLT().data(), D, rows.rows, y.squaredNorm() - mean.dot(moment), model, out);
     };
   });
-}
-
-template <int D>
-void add_gram_by_eigen(const RowsAsColumns<D>& x, Square<D>& precision) {
-  // A small sum stays in registers, where Eigen's blocked product would pack its operands first.
-  if constexpr (D <= 8) {
-    for (Eigen::Index i = 0; i < x.cols(); ++i) precision.noalias() += x.col(i) * x.col(i).transpose();
-  } else {
-    precision.template selfadjointView<Eigen::Lower>().rankUpdate(x);
-  }
 }
 
 template <class Work>
@@ -53,17 +66,12 @@ void with_fit_size(int features, Work work) {
 }  // namespace
 
 void fit_eigen(const Batch& rows, const Fits& out) {
-  with_fit_size(rows.features, [&]<int D>(std::integral_constant<int, D>) {
-    fit<D>(rows, out, [](const RowsAsColumns<D>& x, Square<D>& precision) { add_gram_by_eigen<D>(x, precision); });
-  });
+  with_fit_size(rows.features, [&](auto size) { fit<size>(rows, out, nullptr); });
 }
 
 void fit_libxsmm(const Batch& rows, const Fits& out) {
   const auto gram = jit_product(rows.features, rows.features, rows.rows, LIBXSMM_GEMM_FLAG_TRANS_B, 1);
-  with_fit_size(rows.features, [&]<int D>(std::integral_constant<int, D>) {
-    fit<D>(rows, out,
-           [gram](const RowsAsColumns<D>& x, Square<D>& precision) { gram(x.data(), x.data(), precision.data()); });
-  });
+  with_fit_size(rows.features, [&](auto size) { fit<size>(rows, out, gram); });
 }
 
 }  // namespace bench::peers

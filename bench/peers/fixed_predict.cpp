@@ -14,15 +14,36 @@ using Vector = Eigen::Matrix<double, D, 1>;
 template <int D>
 using Columns = Eigen::Matrix<double, D, Eigen::Dynamic>;
 
-/// Forward substitution from column J on, unrolled, and straight from the packed factor.
-template <int D, int J = 0>
-EIGEN_ALWAYS_INLINE void solve_packed(const double* column, Vector<D>& v) {
+// Up to these sizes, unrolled substitution beats Eigen's blocked solve.
+constexpr int largest_unrolled_solve = 32;
+constexpr int largest_unrolled_inverse = 4;
+
+/// Forward substitution from column J on, unrolled, and straight from the packed factor. It hands each entry of
+/// L^-1 v to `take`, and spoils v.
+template <int D, int J = 0, class Take>
+EIGEN_ALWAYS_INLINE void solve_packed(const double* column, Vector<D>& v, Take take) {
   // The reciprocal does not wait for v, which keeps the division off the critical path.
   const double solved = v[J] * (1 / column[0]);
-  v[J] = solved;
+  take(J, solved);
   if constexpr (J + 1 < D) {
-    v.template tail<D - J - 1>() -= solved * Vector<D - J - 1>::Map(column + 1);
-    solve_packed<D, J + 1>(column + D - J, v);
+    // Whole packets of v stay in registers. The entries above J that they overwrite have been used.
+    constexpr int first = (J + 1) / 4 * 4;
+    v.template tail<D - first>() -= solved * Vector<D - first>::Map(column + first - J);
+    solve_packed<D, J + 1>(column + D - J, v, take);
+  }
+}
+
+template <int D>
+void invert(const double* factor, Square<D>& lower, Square<D>& inverse) {
+  if constexpr (D <= largest_unrolled_inverse) {
+    for (int j = 0; j < D; ++j) {
+      Vector<D> unit = Vector<D>::Unit(j);
+      solve_packed<D>(factor, unit, [&](int i, double solved) { inverse(i, j) = solved; });
+    }
+  } else {
+    unpack(factor, D, lower.data());
+    inverse.setIdentity();
+    lower.template triangularView<Eigen::Lower>().solveInPlace(inverse);
   }
 }
 
@@ -33,14 +54,16 @@ void predict_one_by_one(const Batch& queries, const Fits& fits, const Prediction
       for (std::int64_t row = model * queries.rows; row < (model + 1) * queries.rows; ++row) {
         Vector<D> v = Vector<D>::Map(queries.x + row * D);
         out.mean[row] = v.dot(Vector<D>::Map(fits.mean + model * D));
-        solve_packed<D>(fits.factor + model * packed_size(D), v);
-        out.variance[row] = 1 + v.squaredNorm();
+        double variance = 1;
+        solve_packed<D>(fits.factor + model * packed_size(D), v,
+                        [&](int, double solved) { variance += solved * solved; });
+        out.variance[row] = variance;
       }
     };
   });
 }
 
-/// `whiten(lower, x, v)` sets v to L^-1 x, for all of a model's queries at once.
+/// `whiten(factor, lower, x, v)` sets v to L^-1 x, for all of a model's queries at once. `lower` is its scratch.
 template <int D, class Whiten>
 void predict_together(const Batch& queries, const Fits& fits, const Predictions& out, Whiten whiten) {
   for_each_model(queries.models, [&] {
@@ -48,8 +71,7 @@ void predict_together(const Batch& queries, const Fits& fits, const Predictions&
       const std::int64_t first = model * queries.rows;
       const auto x = Columns<D>::Map(queries.x + first * D, D, queries.rows);
       const Vector<D> mean = Vector<D>::Map(fits.mean + model * D);
-      unpack(fits.factor + model * packed_size(D), D, lower.data());
-      whiten(lower, x, v);
+      whiten(fits.factor + model * packed_size(D), lower, x, v);
       for (int i = 0; i < queries.rows; ++i) {
         out.mean[first + i] = x.col(i).dot(mean);
         out.variance[first + i] = 1 + v.col(i).squaredNorm();
@@ -67,10 +89,11 @@ void with_predict_size(int features, Work work) {
 
 void predict_eigen(const Batch& queries, const Fits& fits, const Predictions& out) {
   with_predict_size(queries.features, [&]<int D>(std::integral_constant<int, D>) {
-    if (D <= 8 || queries.rows == 1) {
+    if (D <= largest_unrolled_solve || queries.rows == 1) {
       predict_one_by_one<D>(queries, fits, out);
     } else {
-      predict_together<D>(queries, fits, out, [](const Square<D>& lower, const auto& x, Columns<D>& v) {
+      predict_together<D>(queries, fits, out, [](const double* factor, Square<D>& lower, const auto& x, Columns<D>& v) {
+        unpack(factor, D, lower.data());
         v = lower.template triangularView<Eigen::Lower>().solve(x);
       });
     }
@@ -80,11 +103,12 @@ void predict_eigen(const Batch& queries, const Fits& fits, const Predictions& ou
 void predict_libxsmm(const Batch& queries, const Fits& fits, const Predictions& out) {
   const auto multiply = jit_product(queries.features, queries.rows, queries.features, LIBXSMM_GEMM_FLAG_NONE, 0);
   with_predict_size(queries.features, [&]<int D>(std::integral_constant<int, D>) {
-    predict_together<D>(queries, fits, out, [multiply](const Square<D>& lower, const auto& x, Columns<D>& v) {
-      Square<D> inverse = Square<D>::Identity();
-      lower.template triangularView<Eigen::Lower>().solveInPlace(inverse);
-      multiply(inverse.data(), x.data(), v.data());
-    });
+    predict_together<D>(queries, fits, out,
+                        [multiply](const double* factor, Square<D>& lower, const auto& x, Columns<D>& v) {
+                          Square<D> inverse;
+                          invert<D>(factor, lower, inverse);
+                          multiply(inverse.data(), x.data(), v.data());
+                        });
   });
 }
 

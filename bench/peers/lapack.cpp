@@ -2,9 +2,7 @@
 #include <cblas.h>
 #include <f77blas.h>
 
-#include <algorithm>
-#include <numeric>
-#include <vector>
+#include <Eigen/Core>
 
 #include "bench/peers/common.hpp"
 
@@ -14,15 +12,15 @@ void fit_lapack(const Batch& rows, const Fits& out) {
   openblas_set_num_threads(1);
   const int n = rows.rows;
   const int d = rows.features;
-  const auto size = static_cast<std::size_t>(d);
   for_each_model(rows.models, [&] {
-    return [&, lower = std::vector<double>(size * size)](std::int64_t model) mutable {
+    return [&, lower = Eigen::MatrixXd(d, d)](std::int64_t model) mutable {
       const double* x = rows.x + model * n * d;
       const double* y = rows.y + model * n;
       double* mean = out.mean + model * d;
 
-      cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, d, n, 1, x, d, 0, lower.data(), d);
-      for (std::size_t j = 0; j < size; ++j) lower[j * size + j] += 1;
+      lower.setZero();
+      lower.diagonal().setOnes();
+      cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, d, n, 1, x, d, 1, lower.data(), d);
       cblas_dgemv(CblasColMajor, CblasNoTrans, d, n, 1, x, d, y, 1, 0, mean, 1);
 
       char triangle = 'L';
@@ -42,13 +40,11 @@ void predict_lapack(const Batch& queries, const Fits& fits, const Predictions& o
   openblas_set_num_threads(1);
   const int n = queries.rows;
   const int d = queries.features;
-  const auto size = static_cast<std::size_t>(d);
   for_each_model(queries.models, [&] {
-    return [&, lower = std::vector<double>(size * size),
-            v = std::vector<double>(size * n)](std::int64_t model) mutable {
+    return [&, lower = Eigen::MatrixXd(d, d), v = Eigen::MatrixXd(d, n)](std::int64_t model) mutable {
       const std::int64_t first = model * n;
       const double* factor = fits.factor + model * packed_size(d);
-      std::copy_n(queries.x + first * d, v.size(), v.data());
+      v = Eigen::MatrixXd::Map(queries.x + first * d, d, n);
       cblas_dgemv(CblasColMajor, CblasTrans, d, n, 1, v.data(), d, fits.mean + model * d, 1, 0, out.mean + first, 1);
       if (n == 1) {
         cblas_dtpsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, d, factor, v.data(), 1);
@@ -57,10 +53,7 @@ void predict_lapack(const Batch& queries, const Fits& fits, const Predictions& o
         cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, d, n, 1, lower.data(), d,
                     v.data(), d);
       }
-      for (int i = 0; i < n; ++i) {
-        const double* whitened = v.data() + i * size;
-        out.variance[first + i] = std::transform_reduce(whitened, whitened + d, whitened, 1.0);
-      }
+      for (int i = 0; i < n; ++i) out.variance[first + i] = 1 + v.col(i).squaredNorm();
     };
   });
 }
