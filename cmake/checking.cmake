@@ -3,6 +3,6 @@ option(MANYBAYES_THOROUGH_TESTS "Also test the CUDA backend under sanitizers, an
 set(MANYBAYES_SANITIZE "" CACHE STRING "Sanitizers for all host code, such as address,undefined")
 
 if(MANYBAYES_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-g1;-fsanitize=${MANYBAYES_SANITIZE};-fno-sanitize-recover=all>")
+  string(APPEND CMAKE_CXX_FLAGS " -g1 -fsanitize=${MANYBAYES_SANITIZE} -fno-sanitize-recover=all")
   add_link_options(-fsanitize=${MANYBAYES_SANITIZE})
 endif()

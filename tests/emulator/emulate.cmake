@@ -36,3 +36,19 @@ function(manybayes_emulated_executable target variant)
   target_link_libraries(${target} PRIVATE ${ARGN} manybayes_without_cuda manybayes_emulator manybayes_${variant}_flags)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()
+
+# An object library of tests that call the runtime or control the emulator.
+function(manybayes_emulator_tests target)
+  add_library(${target} OBJECT ${ARGN})
+  manybayes_own_code(${target})
+  target_compile_options(${target} PRIVATE -O0) # They take longer to optimise than to run.
+  target_link_libraries(${target} PRIVATE manybayes_cuda_headers GTest::gtest_main)
+endfunction()
+
+# Runs the tests that match a GoogleTest filter. The emulated device is always there, so skipping them all is a failure.
+function(manybayes_emulated_suite name executable order filter)
+  add_test(NAME ${name} COMMAND ${executable} --gtest_filter=${filter} --gtest_brief=1
+                                --gtest_death_test_style=threadsafe)
+  set(environment MANYBAYES_EMULATOR_ORDER=${order} MANYBAYES_SHARED_DIR=${MANYBAYES_SHARED_DIR} OPENBLAS_NUM_THREADS=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "PASSED  . 0 tests")
+endfunction()

@@ -30,6 +30,9 @@ enum class Collective : std::uint8_t { shuffle, ballot, sync };
 /// The caller's place in its block, counted as warps are formed.
 int thread_rank();
 
+/// A clock that moves on at each collective and barrier, and reads the same for all the threads that met there.
+std::uint64_t thread_phase();
+
 /// Waits for the lanes of `mask` that have not exited. A shuffle returns the `value` of lane `source`, and a ballot
 /// the mask of the lanes whose `value` is 1.
 std::uint64_t join_warp(Collective kind, unsigned mask, std::uint64_t value, int source, Site site);

@@ -35,6 +35,7 @@ struct Thread {
   Fiber fiber{thread_main};
   uint3 index{};
   AsyncCopies copies;
+  std::uint64_t phase = 0;
   // What it is waiting at.
   Site site;
   Collective kind = Collective::sync;
@@ -101,6 +102,7 @@ class Scheduler {
 
   void run_thread() {
     acquire(&here_->started);
+    running().phase = barrier_phase_;
     grid_->thread_body();
     running().copies.abandon();
     release(&here_->finished);
@@ -131,6 +133,7 @@ class Scheduler {
     ++(vote ? votes_.yes : votes_.no);
     release(&here_->barrier);
     hand_over();
+    running().phase = barrier_phase_;
     return last_votes_;
   }
 
@@ -200,6 +203,7 @@ class Scheduler {
   /// Every thread that is alive has reached the barrier.
   void open_barrier() {
     last_votes_ = std::exchange(votes_, {});
+    barrier_phase_ += std::uint64_t{1} << 32;  // Later than any that the collectives have reached.
     for (int w = 0; w < warp_count_; ++w) {
       warps_[w].ready = warps_[w].alive;
       if (warps_[w].alive != 0) unvisited_warps_ |= 1U << w;
@@ -218,9 +222,11 @@ class Scheduler {
 
     bool agree = true;
     unsigned ballot = 0;
+    std::uint64_t phase = 0;
     for_each_lane(members, [&](int i) {
       agree &= lanes[i]->mask == waiter.mask && lanes[i]->kind == waiter.kind;
       ballot |= static_cast<unsigned>(lanes[i]->value & 1) << i;
+      phase = std::max(phase, lanes[i]->phase + 1);
     });
     if (!agree) return;
 
@@ -230,6 +236,7 @@ class Scheduler {
         fault(w * warpSize + i, "a shuffle reads a lane that has exited or is outside the mask", member.site);
       }
       member.result = member.kind == Collective::shuffle ? lanes[member.source]->value : ballot;
+      member.phase = phase;
     });
     if (waiter.kind == Collective::sync) {
       void* token = lanes[std::countr_zero(members)];
@@ -266,6 +273,7 @@ class Scheduler {
   unsigned unvisited_warps_ = 0;
   int rank_ = 0;
   Site barrier_site_;
+  std::uint64_t barrier_phase_ = 0;
   Votes votes_;
   Votes last_votes_;
 };
@@ -285,6 +293,8 @@ void run_grid(const Grid& grid, Order order) {
 }
 
 int thread_rank() { return scheduler->rank(); }
+
+std::uint64_t thread_phase() { return scheduler->running().phase; }
 
 std::uint64_t join_warp(Collective kind, unsigned mask, std::uint64_t value, int source, Site site) {
   return scheduler->join_warp(kind, mask, value, source, site);

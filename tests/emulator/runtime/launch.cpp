@@ -32,7 +32,7 @@ Kernel& kernel_at(const void* address) {
   return (*kernels)[address];
 }
 
-KernelObserver kernel_observer = nullptr;
+void (*kernel_observer)(bool running) = nullptr;
 
 std::uint64_t volume(dim3 extent) { return std::uint64_t{extent.x} * extent.y * extent.z; }
 
@@ -42,7 +42,7 @@ bool within_limits(dim3 blocks, dim3 threads) {
 }
 
 /// Appends the kernel's offset in the executable and its block's size to the file that MANYBAYES_EMULATOR_LOG names,
-/// from which tools/kernel_coverage.py learns what has run.
+/// from which kernel_coverage.py learns what has run.
 void log_execution(const void* address, std::uint64_t threads) {
   Kernel& kernel = kernel_at(address);
   if (threads <= kernel.largest_block) return;
@@ -74,9 +74,9 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::fu
     Grid grid{config.gridDim, config.blockDim, config.dynamicSmemBytes, std::move(thread_body)};
     return enqueue(config.stream, [kernel, grid = std::move(grid)] {
       log_execution(kernel, volume(grid.threads));
-      if (kernel_observer != nullptr) kernel_observer(kernel);
+      if (kernel_observer != nullptr) kernel_observer(true);
       run_grid(grid, device().order);
-      if (kernel_observer != nullptr) kernel_observer(nullptr);
+      if (kernel_observer != nullptr) kernel_observer(false);
     });
   });
 }
@@ -98,7 +98,7 @@ void enqueue_algorithm(cudaStream_t stream, std::function<void()> algorithm) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
 }
 
-void observe_kernels(KernelObserver observer) { kernel_observer = observer; }
+void observe_kernels(void (*observer)(bool running)) { kernel_observer = observer; }
 
 }  // namespace manybayes::emulator
 

@@ -17,8 +17,7 @@ void refuse_host_pointers(const void* argument, std::size_t bytes);
 /// Queues one of Thrust's algorithms, and reports failure as Thrust does, by a `std::runtime_error`.
 void enqueue_algorithm(cudaStream_t stream, std::function<void()> algorithm);
 
-/// Told as each kernel starts, and with null as it ends.
-using KernelObserver = void (*)(const void* kernel);
-void observe_kernels(KernelObserver observer);
+/// `observer` is told as each kernel starts and ends.
+void observe_kernels(void (*observer)(bool running));
 
 }  // namespace manybayes::emulator

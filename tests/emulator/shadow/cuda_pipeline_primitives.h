@@ -10,17 +10,18 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 
-/// The destination is garbage from this call until the wait that covers it. Always inlined, so that each call is a
-/// load of its own to whoever watches the addresses.
-[[gnu::always_inline]] inline void __pipeline_memcpy_async(
-    void* destination, const void* source, std::size_t bytes, std::size_t zeros = 0,
-    manybayes::emulator::Site site = manybayes::emulator::Site()) {
+/// The destination is garbage from this call until the wait that covers it.
+inline void __pipeline_memcpy_async(void* destination, const void* source, std::size_t bytes,
+                                    manybayes::emulator::Site site = manybayes::emulator::Site()) {
   const auto addresses = reinterpret_cast<std::uintptr_t>(destination) | reinterpret_cast<std::uintptr_t>(source);
-  if ((bytes != 4 && bytes != 8 && bytes != 16) || addresses % bytes != 0 || zeros > bytes) {
+  if ((bytes != 4 && bytes != 8 && bytes != 16) || addresses % bytes != 0) {
     fault_in_thread("an asynchronous copy is not 4, 8 or 16 aligned bytes", site);
   }
+  // A copy of constant size compiles to a load, which the test of coalescing can see.
   std::array<std::byte, 16> data{};
-  std::memcpy(data.data(), source, bytes - zeros);
+  if (bytes == 4) std::memcpy(data.data(), source, 4);
+  if (bytes == 8) std::memcpy(data.data(), source, 8);
+  if (bytes == 16) std::memcpy(data.data(), source, 16);
   manybayes::emulator::begin_copy(destination, data.data(), bytes);
 }
 

@@ -1,0 +1,20 @@
+# The suite under the sanitizers.
+manybayes_emulated_suite(emulator.suite.address manybayes_tests_address reverse ${device_tests})
+manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random ${device_tests})
+
+# The host's side of the library is compiled again for AddressSanitizer too. These objects take the place of those in
+# manybayes_without_cuda. The CPU backend gets only this processor's instruction set.
+foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records manybayes_cpu)
+  get_target_property(directory ${part} SOURCE_DIR)
+  get_target_property(sources ${part} SOURCES)
+  list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
+  add_library(${part}_address OBJECT ${sources})
+  target_include_directories(${part}_address PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
+  target_compile_options(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_OPTIONS> -w)
+  target_compile_definitions(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_DEFINITIONS>
+                                                     MANYBAYES_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${part}_address PRIVATE manybayes_address_flags)
+  target_sources(manybayes_tests_address PRIVATE $<TARGET_OBJECTS:${part}_address>)
+endforeach()
+target_compile_options(manybayes_cpu_address PRIVATE -march=native -DHWY_COMPILE_ONLY_STATIC)
+manybayes_emulated_suite(library.address manybayes_tests_address forward "-*/reference:*/cpu_*:${device_tests}")
