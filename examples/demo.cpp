@@ -47,7 +47,7 @@ mb::Prior prior() {
 /// Each store's coefficients and noise are drawn from the prior, so exact intervals cover at every length of history.
 /// The k-th busiest store has stores / k rows.
 Sales generate_sales() {
-  std::mt19937_64 random(2024);  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run should print the same coverage.
+  std::mt19937_64 random(2024);  // NOLINT(bugprone-random-generator-seed): every run should print the same coverage.
   std::normal_distribution<double> normal;
   std::uniform_real_distribution<double> uniform(-2, 2);
   std::gamma_distribution<double> noise_precision(noise_shape, 1 / noise_scale);

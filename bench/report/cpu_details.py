@@ -9,6 +9,7 @@ from page import NOT_MEASURED, milliseconds, paragraphs, table
 from results import PEERS, Results, Workload
 
 SHAPE = "models x rows x features"
+QUERIES = "models x queries x features"
 
 
 def time_of(workload: Workload, contender: str) -> str:
@@ -101,7 +102,7 @@ def details(results: Results) -> str:
     fits = by_features(results.of("fit", "cpu") + results.of("wide", "cpu"))
     return paragraphs(
         peer_table("Fit with means and evidence, in milliseconds:", SHAPE, fits),
-        peer_table("Predict with variance, in milliseconds:", "models x queries x features", results.of("predict", "cpu")),
+        peer_table("Predict with variance, in milliseconds:", QUERIES, results.of("predict", "cpu")),
         peer_table("Single-row updates by unsorted id, in milliseconds:", SHAPE, results.of("update", "cpu")),
         variants_table(results),
         baselines_table(results),

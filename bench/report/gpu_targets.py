@@ -39,7 +39,8 @@ def row(name: str, shape: str, goal: Goal, workload: Workload | None) -> list[st
     if goal.over_composed and "composed" not in over:
         result = f"peer {NOT_MEASURED}"
     else:
-        result = verdict(share >= goal.floor_share and (not goal.over_composed or over["composed"] >= goal.over_composed))
+        ahead = not goal.over_composed or over["composed"] >= goal.over_composed
+        result = verdict(ahead and share >= goal.floor_share)
     leads = [f"{over[peer]:.2f}x" if peer in over else "" for peer in ("composed", "torch")]
     return [name, str(workload.shape), target, milliseconds(workload.seconds("cuda")), f"{share:.0%}", *leads, result]
 

@@ -83,5 +83,6 @@ class Results:
         """A sentence that names the hardware, its measured limits, and the commit."""
         text = f"Measured on {self.context[backend]}, at commit `{self.context.get('commit', 'unknown')}`."
         if probe := self.limits.get(limits):
-            text += f" Its limits: {probe['bytes_per_s'] / 1e9:,.1f} GB/s and {probe['flops_per_s'] / 1e9:,.1f} Gflop/s."
+            gigabytes, gigaflops = probe["bytes_per_s"] / 1e9, probe["flops_per_s"] / 1e9
+            text += f" Its measured limits are {gigabytes:,.1f} GB/s and {gigaflops:,.1f} Gflop/s."
         return text

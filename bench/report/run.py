@@ -1,4 +1,4 @@
-"""Runs the benchmarks and prints their tables. A whole run also rewrites those of docs/performance.md, and its chart."""
+"""Runs the benchmarks and prints their tables. A whole run also rewrites them in docs/performance.md, with a chart."""
 
 from __future__ import annotations
 
@@ -54,10 +54,11 @@ def installed(package: str) -> bool:
 
 
 def run_build(build: Path, pattern: str | None) -> Results:
-    outputs = [build / "bench-cpu.json"]
+    run = "filtered" if pattern else "whole"
+    outputs = [build / f"bench-{run}-cpu.json"]
     run_program(build / "bin/manybayes_bench", pattern, outputs[0])
     if "cuda" in Results.read(outputs).context:
-        outputs.append(build / "bench-gpu.json")
+        outputs.append(build / f"bench-{run}-gpu.json")
         run_program(build / "bin/manybayes_gpu_bench", pattern, outputs[1])
     return Results.read(outputs)
 
