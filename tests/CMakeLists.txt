@@ -4,7 +4,6 @@ find_package(GTest REQUIRED)
 # that run it. Any directory may add to it with target_sources.
 add_library(manybayes_test_objects OBJECT)
 manybayes_own_code(manybayes_test_objects)
-target_link_libraries(manybayes_test_objects PUBLIC GTest::gtest GTest::gtest_main hwy::hwy Threads::Threads)
 # Optimising assertions takes longer than running them.
 target_compile_options(manybayes_test_objects PRIVATE $<$<CONFIG:Release>:-Og>)
 

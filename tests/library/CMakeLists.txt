@@ -1,1 +1,14 @@
-target_sources(manybayes_test_objects PRIVATE update_test.cpp)
+target_sources(
+  manybayes_test_objects
+  PRIVATE accuracy_test.cpp
+          certified_test.cpp
+          determinism_test.cpp
+          float32_test.cpp
+          layout_test.cpp
+          misuse_test.cpp
+          predict_test.cpp
+          prior_test.cpp
+          property_test.cpp
+          shared_design_test.cpp
+          status_test.cpp
+          update_test.cpp)

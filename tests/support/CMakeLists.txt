@@ -1,4 +1,12 @@
-target_sources(manybayes_test_objects PRIVATE backend_test.cpp buffer.cpp compare.cpp generate.cpp results.cpp table.cpp)
+add_library(manybayes_test_support OBJECT backend_test.cpp buffer.cpp compare.cpp generate.cpp results.cpp table.cpp)
+manybayes_own_code(manybayes_test_support)
+target_compile_options(manybayes_test_support PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(manybayes_test_support PUBLIC GTest::gtest GTest::gtest_main hwy::hwy Threads::Threads)
+
+# CMake does not pass one object library's objects on through another.
+target_link_libraries(manybayes_test_objects PUBLIC manybayes_test_support)
+target_sources(manybayes_test_objects INTERFACE $<TARGET_OBJECTS:manybayes_test_support>)
+
 if(MANYBAYES_HAS_CUDA)
   target_sources(manybayes_test_objects PRIVATE device_memory.cpp)
 else()

@@ -63,21 +63,21 @@ std::vector<Layout> BackendTest::layouts() {
 }
 
 std::vector<std::string> cpu_backends() {
-  std::vector<std::string> backends = {"cpu"};
-  for (const std::int64_t target : older_targets()) backends.push_back(cpu_backend_for(target));
-  return backends;
+  std::vector<std::string> names = {"cpu"};
+  for (const std::int64_t target : older_targets()) names.push_back(cpu_backend_for(target));
+  return names;
 }
 
 std::vector<std::string> tuned_backends() {
-  std::vector<std::string> backends = cpu_backends();
-  backends.emplace_back("cuda");
-  return backends;
+  std::vector<std::string> names = cpu_backends();
+  names.emplace_back("cuda");
+  return names;
 }
 
 std::vector<std::string> every_backend() {
-  std::vector<std::string> backends = tuned_backends();
-  backends.insert(backends.begin(), "reference");
-  return backends;
+  std::vector<std::string> names = tuned_backends();
+  names.insert(names.begin(), "reference");
+  return names;
 }
 
 std::string backend_name(const testing::TestParamInfo<std::string>& info) { return info.param; }

@@ -35,10 +35,14 @@ std::vector<std::string> tuned_backends();
 /// Those and "reference".
 std::vector<std::string> every_backend();
 
+// For the macro below.
+inline std::vector<std::string> backends(std::vector<std::string> names) { return names; }
 std::string backend_name(const testing::TestParamInfo<std::string>& info);
 
 }  // namespace manybayes::tests
 
-/// Runs a suite on a vector of backends, under names such as `Update.TwoUpdatesEqualOne/cuda`.
-#define MANYBAYES_RUN_ON(Suite, ...) \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(__VA_ARGS__), manybayes::tests::backend_name)
+/// Runs a suite on some backends, given as a vector or a braced list, under names such as
+/// `Update.TwoUpdatesEqualOne/cuda`.
+#define MANYBAYES_RUN_ON(Suite, ...)                                                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(manybayes::tests::backends(__VA_ARGS__)), \
+                           manybayes::tests::backend_name)

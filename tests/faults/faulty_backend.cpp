@@ -1,0 +1,99 @@
+#include "tests/faults/faulty_backend.hpp"
+
+#include <utility>
+
+namespace manybayes {
+namespace tests {
+namespace {
+
+using kernels::Absorption;
+using kernels::Batch;
+using kernels::BatchSpec;
+using kernels::Commit;
+using kernels::Snapshot;
+
+class FaultyBatch final : public Batch {
+ public:
+  FaultyBatch(std::unique_ptr<Batch> sound, std::int64_t models) : sound_(std::move(sound)), models_(models) {
+    tamper();
+  }
+
+  void add_models(std::int64_t count) override {
+    sound_->add_models(count);
+    models_ += count;
+    tamper();
+  }
+
+  void absorb(const Rows& rows, const Absorption& how, Commit& commit) override {
+    change([&] { sound_->absorb(rows, how, commit); });
+  }
+
+  void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override {
+    change([&] { sound_->absorb_shared(rows, how, commit); });
+  }
+
+  [[nodiscard]] std::unique_ptr<Batch> condition(const BatchSpec& spec) const override {
+    return std::make_unique<FaultyBatch>(sound_->condition(spec), models_);
+  }
+
+  void describe(const View<const Index, 1>& ids, const Description& out) const override {
+    sound_->describe(ids, out);
+    if (faults().in_description) faults().in_description(out);
+  }
+
+  void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override {
+    sound_->predict(queries, out, options);
+    if (faults().in_predictions) faults().in_predictions(out);
+  }
+
+  [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const override { return sound_->read(ids); }
+  void write(std::int64_t first, const Snapshot& models) override { sound_->write(first, models); }
+
+ private:
+  void change(const std::function<void()>& soundly) {
+    if (faults().fail_before_commit) throw DeviceError("the device ran out of memory");
+    soundly();
+    if (faults().fail_after_commit) throw DeviceError("the device was lost");
+    tamper();
+  }
+
+  void tamper() {
+    if (!faults().in_state) return;
+    for (std::int64_t model = 0; model < models_; ++model) {
+      Snapshot one = sound_->read({&model, 1});
+      faults().in_state(model, one.tallies.front(), one.triangles);
+      sound_->write(model, one);
+    }
+  }
+
+  std::unique_ptr<Batch> sound_;
+  std::int64_t models_;
+};
+
+class FaultyBackend final : public kernels::Backend {
+ public:
+  [[nodiscard]] std::string name() const override { return "cuda"; }
+  [[nodiscard]] std::string hardware() const override { return "a faulty device"; }
+
+  [[nodiscard]] std::unique_ptr<Batch> create(const BatchSpec& spec) override {
+    return std::make_unique<FaultyBatch>(sound_->create(spec), spec.models);
+  }
+
+ private:
+  std::shared_ptr<Backend> sound_ = kernels::make_reference_backend();
+};
+
+}  // namespace
+
+Faults& faults() {
+  static Faults current;
+  return current;
+}
+
+}  // namespace tests
+
+std::shared_ptr<kernels::Backend> kernels::make_cuda_backend(const CudaOptions& /*options*/) {
+  return std::make_shared<tests::FaultyBackend>();
+}
+
+}  // namespace manybayes

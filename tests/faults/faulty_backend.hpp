@@ -1,0 +1,21 @@
+// In these tests `Context::cuda()` gives the reference backend, with whatever faults have been set.
+#pragma once
+
+#include <functional>
+
+#include "kernels/backend.hpp"
+
+namespace manybayes::tests {
+
+struct Faults {
+  /// Tampers with every model after a call has changed models.
+  std::function<void(std::int64_t model, kernels::Tally& tally, std::span<double> triangle)> in_state = {};
+  std::function<void(const Description& out)> in_description = {};
+  std::function<void(const Predictions& out)> in_predictions = {};
+  bool fail_before_commit = false;
+  bool fail_after_commit = false;
+};
+
+Faults& faults();
+
+}  // namespace manybayes::tests

@@ -1,0 +1,109 @@
+#include <thread>
+#include <vector>
+
+#include "tests/support/support.hpp"
+
+namespace manybayes::tests {
+namespace {
+
+// Short and long, easy and hard, side by side.
+Table mixed_batch(std::int64_t features, std::int64_t longest) {
+  const std::int64_t some = 2 * features + 9;
+  return generate({.features = features,
+                   .lengths = {some, some, 1, 0, longest, features, 3, longest, some + 1, 2, some},
+                   .data = {Data::easy, Data::year_column, Data::easy, Data::collinear, Data::easy},
+                   .weighted = features % 2 == 1});
+}
+
+std::int64_t models_of(const Table& table) { return std::ssize(table.offsets) - 1; }
+
+class Determinism : public BackendTest {};
+MANYBAYES_RUN_ON(Determinism, every_backend());
+
+TEST_P(Determinism, AModelHasTheSameBitsAloneAndInABatch) {
+  for (const auto& [features, longest] : {std::pair{2, 9000}, {7, 600}, {13, 60}, {20, 60}, {35, 60}}) {
+    const Table table = mixed_batch(features, longest);
+    const Table queries = generate({.features = features, .lengths = Integers(models_of(table), 2), .seed = 2});
+    const Prior prior = unknown_noise_prior(features);
+    const Posterior batch = fitted(context(), models_of(table), prior, table);
+    const Predicted in_batch = predict(batch, queries);
+    for (const std::int64_t model : {0, 1, 2, 4, 6, 8}) {
+      SCOPED_TRACE(testing::Message() << features << " features, model " << model);
+      Table own = table.of_model(model);
+      own.ids.clear();
+      const Posterior alone = fitted(context(), 1, prior, own);
+      EXPECT_TRUE(identical(describe(batch, {.ids = {model}}), describe(alone)));
+
+      Table own_queries = queries.of_model(model);
+      own_queries.ids.clear();
+      const Predicted at = predict(alone, own_queries);
+      EXPECT_EQ(at.upper, (Numbers{in_batch.upper[2 * model], in_batch.upper[2 * model + 1]}));
+    }
+  }
+}
+
+TEST_P(Determinism, OtherModelsRowsMayComeBetweenAModelsOwn) {
+  for (const std::int64_t features : {3, 12}) {
+    const Table table = mixed_batch(features, 300).shuffled(1);
+    const Posterior batch = fitted(context(), 11, unit_prior(features), table);
+    for (const std::int64_t model : {0, 1, 2, 4, 6}) {
+      const Posterior alone = fitted(context(), 1, unit_prior(features), table.of_model(model));
+      EXPECT_TRUE(identical(describe(batch, {.ids = {model}}), describe(alone))) << features << ", model " << model;
+    }
+  }
+}
+
+TEST_P(Determinism, ConstCallsMayRunAtOnce) {
+  const Table table = mixed_batch(4, 20);
+  const Context verifying = context().verifying({.sample = 2});
+  const Posterior posterior = fitted(verifying, models_of(table), unknown_noise_prior(4), table);
+  const Described described = describe(posterior);
+  const Predicted predicted = predict(posterior, table);
+  const std::int64_t calls = verifying.verification().calls;
+  {
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        EXPECT_TRUE(identical(predict(posterior, table), predicted));
+        EXPECT_TRUE(identical(describe(posterior), described));
+      });
+    }
+  }
+  EXPECT_TRUE(verified(verifying));
+  EXPECT_EQ(verifying.verification().calls, calls + 8);
+}
+
+TEST_P(Determinism, ThreadsMayFitTheirOwnModelsOnOneContext) {
+  const Table table = mixed_batch(4, 300).shuffled(1);
+  const auto fit = [&] { return describe(fitted(context(), 11, unit_prior(4), table)); };
+  const Described expected = fit();
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_TRUE(identical(fit(), expected)); });
+}
+
+class Threads : public BackendTest {};
+MANYBAYES_RUN_ON(Threads, cpu_backends());
+
+TEST_P(Threads, TheirNumberChangesNoBit) {
+  for (const auto& [features, longest] : {std::pair{3, 70000}, {16, 20000}, {40, 9000}}) {
+    Recipe recipe{.features = features, .data = {Data::easy, Data::year_column, Data::easy}};
+    for (const std::int64_t model : range(0, 4000 / features)) recipe.lengths.push_back(model % (2 * features));
+    recipe.lengths[6] = recipe.lengths[7] = longest;
+    const Table table = generate(recipe);
+    const Table shuffled = table.shuffled(1);
+    const auto run = [&, features = features](int threads) {
+      Posterior posterior = fitted(Context::cpu({.threads = threads}), models_of(table), unit_prior(features), table);
+      posterior.update(shuffled.rows());
+      return std::pair{describe(posterior, {.spread = false}), predict(posterior, shuffled.slice(0, 3000))};
+    };
+    const auto [described, predicted] = run(1);
+    for (const int threads : {2, 5}) {
+      const auto result = run(threads);
+      EXPECT_TRUE(identical(result.first, described)) << features << " features, " << threads << " threads";
+      EXPECT_TRUE(identical(result.second, predicted)) << features << " features, " << threads << " threads";
+    }
+  }
+}
+
+}  // namespace
+}  // namespace manybayes::tests
