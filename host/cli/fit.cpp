@@ -31,7 +31,9 @@ void check_destination(const FitOptions& options) {
     fail<UsageError>("--save: {} is the prior file itself", options.save);
   }
   const std::filesystem::path path = std::filesystem::weakly_canonical(options.save);
-  if (std::filesystem::is_directory(path)) fail("{}: is a directory, but --save needs a file's name", options.save);
+  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)) {
+    fail("{}: is not a regular file, so --save cannot replace it", options.save);
+  }
   if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) {
     fail("{}: cannot be written: {}", options.save, std::generic_category().message(errno));
   }
@@ -40,13 +42,15 @@ void check_destination(const FitOptions& options) {
 // Moves the rows that `keep` accepts to the front, and drops the rest. A row is `width` values.
 template <class Value, class Keep>
 void filter_rows(std::vector<Value>& values, std::size_t width, const std::vector<Gap>& gaps, Keep keep) {
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < gaps.size(); ++row) {
-    if (!keep(gaps[row])) continue;
-    if (kept != row) std::copy_n(values.begin() + row * width, width, values.begin() + kept * width);
-    ++kept;
+  const auto start_of = [&](auto row) { return values.begin() + (row - gaps.begin()) * width; };
+  auto row = std::ranges::find_if_not(gaps, keep);
+  auto kept = start_of(row);
+  while (row != gaps.end()) {
+    const auto run = std::find_if(row, gaps.end(), keep);
+    row = std::find_if_not(run, gaps.end(), keep);
+    kept = std::copy(start_of(run), start_of(row), kept);
   }
-  values.resize(kept * width);
+  values.erase(kept, values.end());
 }
 
 // Absorbs a table's rows, with a new model for each new key, and reports what it skipped.

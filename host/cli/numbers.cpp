@@ -14,19 +14,23 @@ namespace manybayes::cli {
 namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+constexpr double unreadable = std::numeric_limits<double>::infinity();
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// Infinities and NaN included.
-std::optional<double> parse(std::string_view text, char mark) {
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+// Says whether all of `text` is a number, an infinity or NaN. A std::optional would cost as much as the parsing.
+bool parse(std::string_view text, char mark, double& value) {
+  if (text.empty()) return false;
+  // Signs come at random, so this takes them off with no branch to mispredict. fast_float also refuses a plus.
+  const int negative = static_cast<int>(text[0] == '-');
+  const char* const digits = text.data() + (negative | static_cast<int>(text[0] == '+'));
   const char* const end = text.data() + text.size();
-  double value = 0;
+  if (digits == end || *digits == '-') return false;
   const fast_float::parse_options options(fast_float::chars_format::general, mark);
   // What is out of range has been rounded to zero or infinity.
-  const auto [stop, error] = fast_float::from_chars_advanced(text.data(), end, value, options);
-  if (stop != end || error == std::errc::invalid_argument) return std::nullopt;
-  return value;
+  const auto [stop, error] = fast_float::from_chars_advanced(digits, end, value, options);
+  value *= 1 - 2 * negative;
+  return stop == end && error != std::errc::invalid_argument;
 }
 
 bool means_missing(std::string_view text) {
@@ -48,36 +52,37 @@ bool may_be_thousands(std::string_view number, char mark) {
 
 Numbers::Numbers(char mark) : mark_(mark), certain_(mark != 0) {}
 
-std::optional<double> Numbers::read(std::string_view cell) {
-  if (certain_) {
-    if (const std::optional<double> value = parse(cell, mark_); value && std::isfinite(*value)) return value;
-  }
+[[gnu::flatten]] double Numbers::read(std::string_view cell) {
+  double value = 0;
+  // Until the mark is certain, a digit stands in for it, so that only numbers without one pass.
+  if (parse(cell, certain_ ? mark_ : '0', value) && std::isfinite(value)) return value;
   return read_unusual(trimmed(cell));
 }
 
-std::optional<double> Numbers::read_unusual(std::string_view cell) {
+[[gnu::noinline]] double Numbers::read_unusual(std::string_view cell) {
   if (means_missing(cell)) return missing;
   constexpr std::string_view minus_sign = "\u2212";  // As Swedish, Norwegian and Finnish programs write it.
   const bool negated = cell.starts_with(minus_sign) && cell.find_first_of("0123456789") == minus_sign.size();
   if (negated) cell.remove_prefix(minus_sign.size());
   const auto* const own_mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
   const bool marked = own_mark != cell.end();
-  if (marked && mark_ != 0 && *own_mark != mark_) return std::nullopt;
-  const std::optional<double> value = parse(cell, marked ? *own_mark : '.');
-  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (marked && mark_ != 0 && *own_mark != mark_) return unreadable;
+  double value = 0;
+  if (!parse(cell, marked ? *own_mark : '.', value) || !std::isfinite(value)) return unreadable;
   if (marked) {
     mark_ = *own_mark;
     certain_ = certain_ || !may_be_thousands(cell, mark_);
   }
-  return negated ? -*value : *value;
+  return negated ? -value : value;
 }
 
 std::string Numbers::complaint(std::string_view cell) const {
   cell = trimmed(cell);
   const char mark = mark_ == 0 ? '.' : mark_;
   const char other = mark == '.' ? ',' : '.';
-  if (const std::optional<double> value = parse(cell, mark); value && std::isinf(*value)) return "is not finite";
-  if (cell.find(other) != std::string_view::npos && parse(cell, other)) {
+  double value = 0;
+  if (parse(cell, mark, value) && std::isinf(value)) return "is not finite";
+  if (cell.find(other) != std::string_view::npos && parse(cell, other, value)) {
     return fmt::format(
         "is not a number where the decimal mark is \"{}\"; give --decimal '{}' if that is the mark in "
         "all the table, or save it without thousands separators",
@@ -90,8 +95,8 @@ std::string Numbers::complaint(std::string_view cell) const {
 }
 
 bool is_number(std::string_view text) {
-  const std::optional<double> value = parse(text, '.');
-  return value && std::isfinite(*value);
+  double value = 0;
+  return parse(text, '.', value) && std::isfinite(value);
 }
 
 }  // namespace manybayes::cli

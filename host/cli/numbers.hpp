@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,10 +14,10 @@ class Numbers {
   /// `mark` is '.', ',' or, if it is not known, zero.
   explicit Numbers(char mark);
 
-  /// NaN for a missing cell, and nothing for any other that is not a finite number.
-  std::optional<double> read(std::string_view cell);
+  /// NaN for a missing cell, and infinity for any other that is not a finite number.
+  double read(std::string_view cell);
 
-  /// Why `read` gave nothing, to follow "which".
+  /// Why `read` gave infinity, to follow "which".
   [[nodiscard]] std::string complaint(std::string_view cell) const;
 
   /// Zero until a number has had one.
@@ -26,7 +25,7 @@ class Numbers {
   [[nodiscard]] bool in_doubt() const { return mark_ != 0 && !certain_; }
 
  private:
-  std::optional<double> read_unusual(std::string_view cell);
+  double read_unusual(std::string_view cell);
 
   char mark_;
   bool certain_;

@@ -67,24 +67,28 @@ Split split_record(std::string_view text, char delimiter, Record& record) {
   record.lines = 1;
   for (const char* start = text.data();;) {
     const char* stop = find_cell_end(start, end, delimiter);
-    Cell cell = {{start, stop}, false};
+    std::string_view cell(start, stop);
     if (const char* opening = skip_blanks(start, delimiter); *opening == '"') {
       const char* closing = find_closing_quote(opening + 1, end);
       if (closing == nullptr) return Split::unclosed_quote;
       const char* after = skip_blanks(closing + 1, delimiter);
       if (*after == delimiter || is_line_end(*after)) {
         if (closing > stop) record.lines += count_line_ends(stop, closing);
-        cell = {{opening + 1, closing}, true};
+        cell = {opening + 1, closing};
         stop = after;
       } else if (closing > stop) {
         return Split::stray_quote;
       }  // Else the quotes are part of a plain cell, as in `"Big" Joe`, and there is no doubt where that ends.
     }
-    record.cells.push_back(cell);
+    // Field by field: copying a whole `Cell` through the stack stalls the processor, which doubles the time.
+    Cell& added = record.cells.emplace_back();
+    added.text = cell;
+    added.quoted = cell.data() != start;
     if (*stop != delimiter) {
       record.bytes = stop - text.data() + line_end_bytes({stop, end});
       return Split::complete;
     }
+    if (record.cells.size() == max_record_cells) return Split::too_many_cells;
     start = stop + 1;
   }
 }
@@ -135,6 +139,9 @@ std::string_view Records::skip_line() {
 }
 
 std::string Records::describe(Split fault, const Record& record) const {
+  if (fault == Split::too_many_cells) {
+    return fmt::format("{}:{}: the record has more than {} cells", name(), line_, max_record_cells);
+  }
   if (fault == Split::too_long) {
     return fmt::format("{}:{}: the record is longer than {} MiB; is a quote left unclosed?", name(), line_,
                        max_record_bytes >> 20);

@@ -15,6 +15,8 @@
 namespace manybayes::cli {
 
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
+/// A cell takes far more memory than its delimiter does.
+inline constexpr std::size_t max_record_cells = std::size_t{1} << 20;
 
 struct Cell {
   /// If `quoted`, what was between the quotes, in which quotes are still doubled. Blanks are not trimmed.
@@ -37,7 +39,8 @@ enum class Split : std::uint8_t {
   unclosed_quote,
   /// The next cell opens a quote, and its closing quote is not at the end of a cell.
   stray_quote,
-  /// Only from `Records`.
+  too_many_cells,
+  // The last two come only from `Records`.
   too_long,
   no_more,
 };

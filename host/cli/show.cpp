@@ -43,6 +43,10 @@ struct Piece {
                         .rejected_rows = rejected_rows,
                         .status = statuses},
                        {.ids = ids});
+    // The library's status speaks of a model's latest call, which here would depend on where the chunks were cut.
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (rejected_rows[i] > 0 && statuses[i] == Status::ok) statuses[i] = Status::invalid_data;
+    }
   }
 
   std::vector<std::int64_t> ids;
@@ -85,9 +89,8 @@ void print_models(const Posterior& posterior, const ColumnRoles& columns, const 
   out.flush();
   if (!out.wanted()) return;
   note("{} on {}", counts.summary("model"), posterior.context().name());
-  // A status speaks only of a model's latest rows, so this is what tells of an overflow in an earlier chunk.
   if (rejected_rows > 0) {
-    note("warning: the models rejected {}, as they do near a number whose square overflows",
+    note("warning: the models rejected {}; one number whose square overflows takes its neighbours with it",
          counted(rejected_rows, "row"));
   }
 }

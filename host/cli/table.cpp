@@ -44,7 +44,7 @@ bool begins_totals(const Cell& cell) {
 Table::Table(const TableOptions& options, const ColumnRoles& roles)
     : records_(Input(options.path, options.encoding)),
       header_(find_header(records_, required_columns(roles), delimiters_for(options))),
-      numbers_(options.decimal == 0 && header_.delimiter == ',' ? '.' : options.decimal),
+      numbers_(options.decimal),
       intercept_(roles.intercept),
       features_(roles.features.size() + (intercept_ ? 1 : 0)) {
   std::map<std::size_t, std::string> claims;
@@ -72,7 +72,8 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles)
   y_ = append(roles.target, false);
   weight_ = append(roles.weights, true);
   count_ = append(roles.counts, true);
-  if (!weight_ && !roles.weights.empty()) note("{}: has no column {}, so every weight is 1", name(), shown(roles.weights));
+  if (!weight_ && !roles.weights.empty())
+    note("{}: has no column {}, so every weight is 1", name(), shown(roles.weights));
 }
 
 void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& consume) {
@@ -177,13 +178,13 @@ void Table::check_width() {
 
 double Table::read_number(const Column& column) {
   const std::string_view cell = record_.cells[column.place].text;
-  const std::optional<double> value = numbers_.read(cell);
-  if (!value) fail("{}, which {}", about_cell(column.place), numbers_.complaint(cell));
-  if (column.never_negative && *value < 0) {
+  const double value = numbers_.read(cell);
+  if (std::isinf(value)) fail("{}, which {}", about_cell(column.place), numbers_.complaint(cell));
+  if (column.never_negative && value < 0) {
     fail("{}, but a weight or a count cannot be negative", about_cell(column.place));
   }
   if (numbers_.in_doubt() && first_doubt_.empty()) first_doubt_ = about_cell(column.place);
-  return *value;
+  return value;
 }
 
 bool Table::append_key(std::size_t place, Chunk& chunk) const {
@@ -210,7 +211,7 @@ void Table::settle_decimal_mark() {
       "save the table without thousands separators",
       first_doubt_, mark, mark);
   if (mark != (header_.delimiter == ';' ? ',' : '.')) throw std::runtime_error(doubt);
-  note("{} (warning: it was read as a decimal mark)", doubt);
+  if (header_.delimiter != ',') note("{} (warning: it was read as a decimal mark)", doubt);
   numbers_ = Numbers(mark);
 }
 

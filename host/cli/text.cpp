@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -39,9 +40,16 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::optional<std::string> normalized(std::string_view text) { return composed(text, 0); }
+std::optional<std::string> normalized(std::string_view text) {
+  return is_ascii(text) ? std::string(text) : composed(text, 0);
+}
 
-std::optional<std::string> folded(std::string_view text) { return composed(text, UTF8PROC_CASEFOLD); }
+std::optional<std::string> folded(std::string_view text) {
+  if (!is_ascii(text)) return composed(text, UTF8PROC_CASEFOLD);
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return lower;
+}
 
 std::string shown(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);

@@ -74,7 +74,6 @@ Replacement::~Replacement() {
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file
 void Replacement::write(std::int64_t offset, const void* bytes, std::int64_t count) {
   for (std::int64_t done = 0; done < count;) {
     const auto put = ::pwrite(file_.descriptor_, static_cast<const char*>(bytes) + done, count - done, offset + done);

@@ -11,7 +11,11 @@ FIT = ("fit", "t.csv", "--target", "y")
 
 class Usage(CommandTest):
     def test_help_goes_to_standard_output(self) -> None:
-        for words, expected in ((("--help",), "predict"), (("fit", "--help"), "--target"), (("--version",), "manybayes")):
+        for words, expected in (
+            (("--help",), "predict"),
+            (("fit", "--help"), "--target"),
+            (("--version",), "manybayes"),
+        ):
             outcome = self.run_command(*words)
             self.assertEqual((outcome.status, outcome.err), (0, ""))
             self.assertIn(expected, outcome.out)
@@ -92,7 +96,7 @@ class Saving(CommandTest):
 
     def test_a_bad_destination_is_found_before_the_work(self) -> None:
         self.assert_refused(1, "no/m: cannot be written: No such file", *FIT, "--save", "no/m")
-        self.assert_refused(1, "is a directory", *FIT, "--save", ".")
+        self.assert_refused(1, "is not a regular file", *FIT, "--save", ".")
 
     def test_no_failure_touches_the_old_model(self) -> None:
         self.write("bad.csv", "y\n1\noops\n")

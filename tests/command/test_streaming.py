@@ -30,6 +30,10 @@ class Streaming(CommandTest):
         table = self.write("t.csv", "y\n" + "1\n" * 300_000 + "one\n")
         self.assert_refused(1, 't.csv:300002: column "y" holds "one"', "fit", table, "--target", "y")
 
+    def test_an_overflow_in_an_early_chunk_still_shows_in_the_status(self) -> None:
+        outcome = self.fit("k,y\na,1e200\n" + "b,1\n" * 300_000 + "a,1\na,3\n", "--by", "k")
+        self.assert_cells(outcome.rows[0], status="invalid_data", rows="2", coef_intercept=2)
+
     def test_a_record_may_have_16_mib_and_no_more(self) -> None:
         longest = "1," + "x" * (16 * MIB - 2)
         self.assert_cells(self.fit(f"y,u\r\n{longest}\r\n3,\r\n").rows[0], rows="2", coef_intercept=2)

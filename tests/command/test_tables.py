@@ -25,11 +25,12 @@ class SameResult(CommandTest):
 
     def test_ordinary_forms_need_no_flag(self) -> None:
         header, rows = CLEAN.split("\n", 1)
-        forms = {
+        forms: dict[str, str | bytes] = {
             "semicolons": CLEAN.replace(",", ";"),
             "tabs": CLEAN.replace(",", "\t"),
             "bars": CLEAN.replace(",", "|"),
             "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+            "decimal commas in quotes": each_line('{},{},"{}"').replace(".", ","),
             "a byte-order mark": "\ufeff" + each_line('"{}",{},{}'),
             "CRLF": CLEAN.replace("\n", "\r\n"),
             "CR": CLEAN.replace("\n", "\r"),
@@ -58,7 +59,8 @@ class SameResult(CommandTest):
     def test_flags_settle_the_rest(self) -> None:
         self.assert_as_clean(CLEAN.replace(",", ":"), "--delimiter", ":")
         self.assert_as_clean(CLEAN.replace(",", "\t"), "--delimiter", "tab")
-        self.assert_as_clean(each_line('{},{},"{}"').replace(".", ","), "--decimal", ",")
+        self.assert_cells(self.fit("y\n1,500\n2,500\n", "--decimal", ",").rows[0], coef_intercept=2)
+        self.assert_cells(self.fit("k;y\na;1.500\na;2.500\n", "--decimal", ".").rows[0], coef_intercept=2)
         self.assert_as_clean(CLEAN.encode("cp1252"), "--encoding", "windows-1252")
         self.assert_as_clean(CLEAN.encode("utf-16"), "--encoding", "UTF-16")
 
@@ -86,10 +88,13 @@ class Refusals(CommandTest):
             ('k,y\n"a\r\nb",1\n\nc,0x10\n', 't.csv:5: column "y" holds "0x10"'),
             ("k,y\na,-inf\n", '"-inf", which is not finite'),
             ("k,y\na,1e999\n", '"1e999", which is not finite'),
+            ("k,y\na,-\n", '"-", which is not a number'),
+            ("k,y\na,1" + "," * (1 << 20), "t.csv:2: the record has more than 1048576 cells"),
             ("k,y\na,+-1\n", '"+-1", which is not a number'),
             ("k,y\na,\x1b[1m\n", r'"\x1b[1m", which is not a number'),
             ('k,y\na,"1,234.5"\n', "without thousands separators"),
-            ('k,y\na,"1,5"\n', "give --decimal ','"),
+            ('k,y\na,"1,500"\n', 'where "," may be a decimal mark or a thousands separator'),
+            ('k,y\na,1.5\na,"1,5"\n', "give --decimal ','"),
             ("k;y\na;1,5\na;1.234\n", 't.csv:3: column "y" holds "1.234", which is not a number where the decimal'),
             ("k;y\na;12\na;1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark or a'),
             ("k\ty\na\t1,234\n", "give --decimal ','"),
@@ -108,7 +113,7 @@ class Refusals(CommandTest):
             ("\ufeff\n \n", "t.csv: is empty"),
         ]
         for table, message in cases:
-            with self.subTest(table):
+            with self.subTest(message):
                 self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", "--by", "k")
 
     def test_what_the_flags_rule_out(self) -> None:
@@ -119,7 +124,7 @@ class Refusals(CommandTest):
             (b"y\n1\n\xff\n", "t.csv:3: the text is not UTF-8", ("--encoding", "UTF-8")),
         ]
         for table, message, flags in cases:
-            with self.subTest(table):
+            with self.subTest(message):
                 self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", *flags)
 
 
