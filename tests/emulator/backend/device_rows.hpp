@@ -60,7 +60,7 @@ class RandomRows {
     return ids;
   }
 
-  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
+  std::mt19937 random_{1};
   std::int64_t rows_;
   std::int64_t features_;
   Mirrored<Real> x_;

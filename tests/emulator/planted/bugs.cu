@@ -38,8 +38,8 @@ __global__ void sum_kernel(Job job) {
   __pipeline_memcpy_async(shared + own, values + own + (bug == Bug::past_global_memory ? 1 : 0), sizeof(double));
   __pipeline_commit();
   __pipeline_wait_prior(bug == Bug::no_wait_for_copy ? 1 : 0);
-  if (bug == Bug::divergent_barrier && own < warpSize) {
-    __syncthreads();  // NOLINT(bugprone-branch-clone)
+  if (bug == Bug::divergent_barrier && own < warpSize) {  // NOLINT(bugprone-branch-clone)
+    __syncthreads();
   } else if (bug != Bug::no_barrier) {
     __syncthreads();
   }

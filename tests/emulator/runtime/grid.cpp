@@ -258,7 +258,7 @@ class Scheduler {
 
   std::array<Multiprocessor, 2> multiprocessors_;
   std::deque<Thread> all_threads_;
-  std::minstd_rand random_;  // NOLINT(cert-msc51-cpp): a failure must repeat.
+  std::minstd_rand random_;
 
   // The grid.
   Fiber* host_ = nullptr;
