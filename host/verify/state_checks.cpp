@@ -19,19 +19,24 @@ void compare_tallies(Finding& finding, const Tally& actual, const Tally& expecte
   finding.compare("prior", actual.prior, expected.prior, exactly);
 }
 
+// Each without its zeros, and contiguous.
+std::vector<Vector> columns_of(const Triangle& triangle) {
+  std::vector<Vector> columns(triangle.order());
+  for (int j = 0; j < triangle.order(); ++j) {
+    for (int i = 0; i <= j; ++i) columns[j].push_back(triangle(i, j));
+  }
+  return columns;
+}
+
 // R'R is compared, and never R: a rank-deficient matrix has many factors.
 void compare_cross_products(Finding& finding, const Triangle& actual, const Triangle& expected,
                             const Contract& contract) {
+  const std::vector<Vector> got = columns_of(actual);
+  const std::vector<Vector> wanted = columns_of(expected);
   for (int i = 0; i < expected.order(); ++i) {
     finding.compare("sign of a pivot", std::min<Wide>(actual(i, i), 0), 0, exactly);
     for (int j = i; j < expected.order(); ++j) {
-      Wide actual_sum = 0;
-      Wide expected_sum = 0;
-      for (int k = 0; k <= i; ++k) {
-        actual_sum += actual(k, i) * actual(k, j);
-        expected_sum += expected(k, i) * expected(k, j);
-      }
-      finding.compare("cross products", actual_sum, expected_sum, contract.cross_product(i, j));
+      finding.compare("cross products", dot(got[i], got[j]), dot(wanted[i], wanted[j]), contract.cross_product(i, j));
     }
   }
 }

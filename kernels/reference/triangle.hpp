@@ -42,6 +42,7 @@ class Triangle {
   Vector entries_;
 };
 
+/// Over the length of `a`.
 Wide dot(const Vector& a, const Vector& b);
 
 }  // namespace manybayes::kernels::reference

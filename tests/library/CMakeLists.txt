@@ -9,6 +9,7 @@ target_sources(
           predict_test.cpp
           prior_test.cpp
           property_test.cpp
+          random_calls_test.cpp
           shared_design_test.cpp
           status_test.cpp
           update_test.cpp)

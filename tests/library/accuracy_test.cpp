@@ -11,19 +11,12 @@ const std::vector<Data>& mixed_data() {
   return data;
 }
 
-// Every call on `verifying()` is held to the accuracy contract.
 class Accuracy : public BackendTest {
  protected:
-  void SetUp() override {
-    BackendTest::SetUp();
-    if (!IsSkipped()) start_afresh();
-  }
+  [[nodiscard]] Context verifying_all() const { return context().verifying({.sample = VerifyOptions::all}); }
 
-  void start_afresh() { verifying_ = {context().verifying({.sample = VerifyOptions::all})}; }
-  [[nodiscard]] const Context& verifying() const { return verifying_.front(); }
-
-  void exercise(const Recipe& recipe) {
-    start_afresh();
+  void exercise(const Recipe& recipe) const {
+    const Context verifying = verifying_all();
     const std::int64_t features = recipe.features;
     const std::int64_t models = std::ssize(recipe.lengths);
     const Table table = generate(recipe);
@@ -31,14 +24,14 @@ class Accuracy : public BackendTest {
     const Prior weak =
         Prior::normal_inverse_gamma({.mean = Numbers(features, 1), .precision = {1e-4}, .shape = 2, .scale = 1});
 
-    Summary summary(verifying(), models, features);
+    Summary summary(verifying, models, features);
     summary.update(Placed(table, {.memory = memory()}).rows());
     Posterior posterior = summary.condition(weak);
     posterior.fit(Placed(table, {.width = Width::narrow}).rows());
     posterior.update(few.rows());
     describe(posterior, {.layout = {.memory = memory()}});
     predict(posterior, few);
-    EXPECT_TRUE(verified(verifying())) << features << " features";
+    EXPECT_TRUE(verified(verifying)) << features << " features";
   }
 
   void expect_right_with(std::int64_t models) const {
@@ -56,9 +49,6 @@ class Accuracy : public BackendTest {
     EXPECT_TRUE(near(describe(posterior, {.layout = layout}).mean, means)) << models << " models";
     EXPECT_TRUE(near(predict(posterior, {.x = table.x}, {}, layout).mean, means)) << models << " models";
   }
-
- private:
-  std::vector<Context> verifying_;
 };
 MANYBAYES_RUN_ON(Accuracy, tuned_backends());
 
@@ -95,18 +85,20 @@ TEST_P(Accuracy, LengthsAroundPowersOfTwoMeetTheContract) {
 }
 
 TEST_P(Accuracy, ManyQueriesOfOneModelMeetTheContract) {
+  const Context verifying = verifying_all();
   for (const std::int64_t features : {1, 4, 9, 17, 40}) {
     const Table table = generate({.features = features, .lengths = Integers(8, 2 * features), .data = mixed_data()});
-    const Posterior posterior = fitted(verifying(), 8, unknown_noise_prior(features), table);
+    const Posterior posterior = fitted(verifying, 8, unknown_noise_prior(features), table);
     const Table queries = generate({.features = features, .lengths = {7, 8, 0, 9, 1, 33, 17, 70}, .weighted = true});
     predict(posterior, queries);
     predict(posterior, queries.shuffled(1), {.level = 0.5, .plug_in = true});
   }
-  EXPECT_TRUE(verified(verifying()));
+  EXPECT_TRUE(verified(verifying));
 }
 
 // The step from the Gram path to the Householder path lies somewhere along each series.
 TEST_P(Accuracy, DataOnBothSidesOfTheGateMeetTheContract) {
+  const Context verifying = verifying_all();
   constexpr std::int64_t length = 30;
   constexpr std::int64_t steps = 18;
   for (const std::int64_t features : {2, 6, 12}) {
@@ -118,12 +110,13 @@ TEST_P(Accuracy, DataOnBothSidesOfTheGateMeetTheContract) {
       double& drawn = model < steps ? x[features - 1] : table.y[row];
       drawn = x[0] + drawn * std::pow(3, -(model % steps));
     }
-    describe(fitted(verifying(), 2 * steps, Prior::flat(features), table));
+    describe(fitted(verifying, 2 * steps, Prior::flat(features), table));
   }
-  EXPECT_TRUE(verified(verifying()));
+  EXPECT_TRUE(verified(verifying));
 }
 
 TEST_P(Accuracy, ExactFitsAndWildScalesMeetTheContract) {
+  const Context verifying = verifying_all();
   for (const std::int64_t features : {2, 9, 34}) {
     const std::int64_t length = 3 * features;
     Table table = generate({.features = features, .lengths = Integers(4, length), .weighted = true});
@@ -134,11 +127,11 @@ TEST_P(Accuracy, ExactFitsAndWildScalesMeetTheContract) {
       table.x[(3 * length + row) * features] *= 1e-60;
       table.y[3 * length + row] *= 1e40;
     }
-    const Posterior posterior = fitted(verifying(), 4, Prior::flat(features), table);
+    const Posterior posterior = fitted(verifying, 4, Prior::flat(features), table);
     EXPECT_EQ(describe(posterior).status, Statuses(4, Status::ok));
     predict(posterior, table.pick({0, length, 2 * length, 3 * length}));
   }
-  EXPECT_TRUE(verified(verifying()));
+  EXPECT_TRUE(verified(verifying));
 }
 
 // The verifier takes the state before each call on trust. This compares end results, and so also what builds up.
@@ -171,12 +164,31 @@ TEST_P(LargeAccuracy, TwoHundredFeaturesMeetTheContract) {
 }
 
 TEST_P(LargeAccuracy, TheMostFeaturesMeetTheContract) {
+  const Context verifying = verifying_all();
   const Table table = generate({.features = max_features, .lengths = {200}});
   const Prior prior = Prior::normal({.mean = Numbers(max_features), .precision = {100}, .noise_variance = 1});
-  const Posterior posterior = fitted(verifying(), 1, prior, table);
+  const Posterior posterior = fitted(verifying, 1, prior, table);
   EXPECT_EQ(describe(posterior, {.spread = false}).status, Statuses{Status::ok});
   predict(posterior, table.slice(0, 3));
-  EXPECT_TRUE(verified(verifying()));
+  EXPECT_TRUE(verified(verifying));
+}
+
+// The CPU backend's ways of sharing work out, which only sizes beyond the emulator's reach call on.
+class LargeOnTheCpu : public Accuracy {};
+MANYBAYES_RUN_ON(LargeOnTheCpu, {"cpu"});
+
+TEST_P(LargeOnTheCpu, MoreThanAThousandPiecesOfLongModelsMeetTheContract) {
+  exercise({.features = 1, .lengths = {(1 << 20) + 1025, 5000}});
+  exercise({.features = 2, .lengths = Integers(210, 5000), .data = mixed_data()});
+}
+
+TEST_P(LargeOnTheCpu, ManyRowsByIdMeetTheContract) {
+  const Context verifying = context().verifying({.sample = 200});
+  for (const auto& [models, each] : {std::pair{255, 1}, {257, 1}, {2047, 2}, {2049, 17}, {3, 12000}}) {
+    const Table table = generate({.features = 2, .lengths = Integers(models, each), .weighted = true}).shuffled(1);
+    predict(fitted(verifying, models, unknown_noise_prior(2), table), table);
+  }
+  EXPECT_TRUE(verified(verifying));
 }
 
 }  // namespace

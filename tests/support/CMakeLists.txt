@@ -2,6 +2,8 @@ add_library(manybayes_test_support OBJECT backend_test.cpp buffer.cpp compare.cp
 manybayes_own_code(manybayes_test_support)
 target_compile_options(manybayes_test_support PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(manybayes_test_support PUBLIC GTest::gtest GTest::gtest_main hwy::hwy Threads::Threads)
+# So that it sees the SIMD targets that the CPU backend is built for.
+target_compile_definitions(manybayes_test_support PRIVATE $<TARGET_PROPERTY:manybayes_cpu,COMPILE_DEFINITIONS>)
 
 # CMake does not pass one object library's objects on through another.
 target_link_libraries(manybayes_test_objects PUBLIC manybayes_test_support)

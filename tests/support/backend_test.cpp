@@ -38,9 +38,7 @@ void BackendTest::SetUp() {
     if (GetParam() != cpu_backend_for(target)) continue;
     hwy::DisableTargets(target - 1);
     context_ = Context::cpu();
-    if (context_->hardware().find(hwy::TargetName(target)) == std::string::npos) {
-      GTEST_SKIP() << "This build has no kernels for " << hwy::TargetName(target);
-    }
+    ASSERT_NE(context_->hardware().find(hwy::TargetName(target)), std::string::npos) << context_->hardware();
   }
 }
 
