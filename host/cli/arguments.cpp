@@ -194,7 +194,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   } catch (const CLI::CallForVersion& request) {
     return print(std::string(request.what()) + '\n');
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
+    if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
 
   if (fit_command->parsed()) {
@@ -208,7 +208,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
   if (show_command->parsed()) return [=] { show(model, backend); };
   if (info_command->parsed()) return [=] { info(backend); };
-  throw UsageError("a subcommand is needed: fit, predict, show or info");
+  throw UsageError("the first word must be fit, predict, show or info");
 }
 
 }  // namespace manybayes::cli

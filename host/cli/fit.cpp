@@ -12,6 +12,7 @@
 #include "host/cli/prior_file.hpp"
 #include "host/cli/show.hpp"
 #include "host/cli/table.hpp"
+#include "host/cli/text.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes::cli {
@@ -37,6 +38,12 @@ void check_destination(const FitOptions& options) {
   if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) {
     fail("{}: cannot be written: {}", options.save, std::generic_category().message(errno));
   }
+}
+
+Prior choose_prior(const std::string& choice, std::int64_t features) {
+  if (choice == "flat") return Prior::flat(features);
+  if (!std::filesystem::exists(choice)) fail("--prior: {} is neither \"flat\" nor a file", shown(choice));
+  return read_prior_file(choice, features);
 }
 
 // Moves the rows that `keep` accepts to the front, and drops the rest. A row is `width` values.
@@ -93,7 +100,7 @@ void fit(const FitOptions& options, const BackendOptions& backend) {
   if (!options.save.empty()) check_destination(options);
   const ColumnRoles& columns = options.columns;
   const std::int64_t features = std::ssize(columns.features) + (columns.intercept ? 1 : 0);
-  const Prior prior = options.prior == "flat" ? Prior::flat(features) : read_prior_file(options.prior, features);
+  const Prior prior = choose_prior(options.prior, features);
   Attachments attachments = {.columns = columns, .prior = prior};
   if (!columns.keys.empty()) attachments.keys.emplace(std::ssize(columns.keys));
 

@@ -72,8 +72,9 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles)
   y_ = append(roles.target, false);
   weight_ = append(roles.weights, true);
   count_ = append(roles.counts, true);
-  if (!weight_ && !roles.weights.empty())
+  if (!weight_ && !roles.weights.empty()) {
     note("{}: has no column {}, so every weight is 1", name(), shown(roles.weights));
+  }
 }
 
 void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& consume) {

@@ -20,3 +20,8 @@ endforeach()
 foreach(topic tables streaming failures)
   manybayes_command_test(command.${topic} test_${topic}.py manybayes_command cpu)
 endforeach()
+
+add_executable(manybayes_wrong wrong_means.cpp)
+manybayes_own_code(manybayes_wrong)
+target_link_libraries(manybayes_wrong PRIVATE manybayes_command_objects manybayes_faulty)
+manybayes_command_test(command.verification test_verification.py manybayes_wrong cuda)

@@ -23,8 +23,8 @@ class Usage(CommandTest):
     def test_bad_usage_exits_with_2(self) -> None:
         self.write("t.csv", TABLE)
         cases = [
-            ((), "a subcommand is needed"),
-            (("fitt",), "fitt"),
+            ((), "must be fit, predict, show or info"),
+            (("fitt", "t.csv"), "must be fit, predict, show or info"),
             (("fit", "t.csv"), "--target"),
             ((*FIT, "--colour"), "--colour"),
             ((*FIT, "--backend", "gpu"), "--backend"),
@@ -47,6 +47,7 @@ class Usage(CommandTest):
 
     def test_a_file_that_will_not_do_exits_with_1(self) -> None:
         self.assert_refused(1, "t.csv: cannot be opened: No such file", *FIT)
+        self.assert_refused(1, '"falt" is neither "flat" nor a file', *FIT, "--prior", "falt")
         self.assert_refused(1, ".: cannot be read: Is a directory", "fit", ".", "--target", "y")
         self.assert_refused(1, "t.csv: is not a model file", "predict", self.write("t.csv", TABLE), "m")
 
