@@ -128,7 +128,8 @@ MANYBAYES_PORTABLE void put_prediction(const Queries& queries, const Predictions
 
   // An exact fit under a flat prior has no scale at all: its density is a spike at the mean.
   const double miss = real_at(queries.y, row) - mean;
-  const double drop = miss == 0 ? 0 : student_log_drop(miss / scale, noise.dof);
+  const bool out_of_reach = std::fabs(miss) == infinity;  // Even of an infinite scale.
+  const double drop = miss == 0 ? 0 : out_of_reach ? infinity : student_log_drop(miss / scale, noise.dof);
   put_real(out.log_density, drop == infinity ? -infinity : forecast.log_peak - std::log(scale) - drop, row);
 }
 

@@ -149,6 +149,7 @@ TEST_P(Predict, ANanResponseSpoilsOnlyItsDensity) {
   const Predicted at = predict(three_rows(), {.x = {2, 2}, .y = {nan, inf}});
   EXPECT_TRUE(near(at.log_density, {nan, -inf}));
   EXPECT_TRUE(near(at.variance, {2.8, 2.8}));
+  EXPECT_TRUE(near(predict(three_rows(), {.x = {2, 2}, .y = {nan, inf}, .weights = {0, 0}}).log_density, {nan, -inf}));
   EXPECT_EQ(at.status, Statuses(2, Status::ok));
 }
 
