@@ -11,8 +11,8 @@
 namespace manybayes::detail {
 namespace {
 
-// One size for each family of fused kernels. A size above 128 would load cuBLAS, which takes longer than all the rest.
-constexpr std::array<std::int64_t, 5> feature_counts = {3, 8, 16, 24, 40};
+// A small size from each bucket of the fused kernels. One above 128 would load cuBLAS, which takes far longer.
+constexpr std::array<std::int64_t, 6> feature_counts = {3, 5, 9, 17, 33, 65};
 
 void exercise(const Context& context, std::int64_t features) {
   // Model 0 takes the Gram path. Model 1 has a column of years beside its intercept, and so fails the gate.
@@ -48,10 +48,15 @@ void exercise(const Context& context, std::int64_t features) {
                       .standard_error = {standard_error.data(), {models, features}},
                       .log_evidence = log_evidence});
 
-  std::array<double, ids.size()> centre = {};
-  std::array<double, ids.size()> variance = {};
-  std::array<double, ids.size()> upper = {};
-  posterior.predict({.x = few_x, .groups = Groups::ids(ids)}, {.mean = centre, .variance = variance, .upper = upper});
+  // Scattered queries and runs of them have kernels of their own.
+  constexpr std::int64_t run_rows = models * 9;
+  for (const Queries& queries :
+       {Queries{.x = few_x, .groups = Groups::ids(ids)}, Queries{.x = {x.data(), {run_rows, features}}}}) {
+    std::vector<double> centre(queries.x.shape[0]);
+    std::vector<double> variance(centre.size());
+    std::vector<double> upper(centre.size());
+    posterior.predict(queries, {.mean = centre, .variance = variance, .upper = upper});
+  }
 }
 
 }  // namespace

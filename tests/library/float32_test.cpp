@@ -22,6 +22,15 @@ TEST_P(Float32State, KeepsFiveDigitsOfWellConditionedModels) {
   }
 }
 
+TEST_P(Float32State, KeepsThreeDigitsBesideAColumnOfYears) {
+  for (const std::int64_t d : {2, 8, 33}) {
+    const Table table = generate({.features = d, .lengths = Integers(3, 8 * d), .data = {Data::year_column}});
+    EXPECT_TRUE(agree(describe(fitted(context(), 3, unknown_noise_prior(d), table, float32)),
+                      describe(fitted(Context::reference(), 3, unknown_noise_prior(d), table)), 1e-3))
+        << d << " features";
+  }
+}
+
 TEST_P(Float32State, MeetsItsContractInEveryCall) {
   const Context verifying = context().verifying({.sample = VerifyOptions::all});
   for (const std::int64_t d : {2, 7, 12, 20, 40}) {
@@ -40,7 +49,7 @@ TEST_P(Float32State, MeetsItsContractInEveryCall) {
   EXPECT_TRUE(verified(verifying));
 }
 
-// After n rows of (1, 0), the row (1, 1) should move the mean to 1 / (n + 2) and the precision from n + 1 to n + 2.
+// A row with x = 1 should add 1 to the precision, however many came before it.
 TEST_P(Float32State, StopsNoticingSingleRowsNearTwoToThe24) {
   const auto precision_gained = [&](double rows, const ModelOptions& options) {
     Posterior posterior = fitted(context(), 1, unit_prior(1), {.x = {1}, .y = {0}, .counts = {rows - 1}}, options);
@@ -66,6 +75,17 @@ TEST_P(Float32State, CallsAModelUnidentifiedSooner) {
   };
   EXPECT_EQ(status_at(4e-4), Status::ok);
   EXPECT_EQ(status_at(4e-5), Status::unidentified);
+}
+
+class Float32Drift : public BackendTest {};
+MANYBAYES_RUN_ON(Float32Drift, {"cpu"});
+
+TEST_P(Float32Drift, AHundredThousandSingleRowUpdatesLeaveFourDigits) {
+  const Table table = generate({.features = 4, .lengths = {100000}});
+  Posterior posterior(context(), 1, unknown_noise_prior(4), float32);
+  for (const std::int64_t row : range(0, table.size())) posterior.update(table.slice(row, row + 1).rows());
+  const Posterior exact = fitted(Context::reference(), 1, unknown_noise_prior(4), table);
+  EXPECT_TRUE(agree(describe(posterior), describe(exact), 1e-4));
 }
 
 }  // namespace
