@@ -1,6 +1,8 @@
 // The benchmarks of the CPU backend. report/run.py runs them and writes the tables.
 #include <benchmark/benchmark.h>
 
+#include <fstream>
+#include <string>
 #include <vector>
 
 #include "bench/harness/workload.hpp"
@@ -11,10 +13,18 @@ namespace {
 
 namespace mb = manybayes;
 
+std::string processor_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(": ") + 2);
+  }
+  return "an unnamed processor";
+}
+
 void add_workloads() {
   const mb::Context cpu = mb::Context::cpu();
   std::vector<mb::Context> backends = {cpu, mb::Context::reference()};
-  benchmark::AddCustomContext("cpu", cpu.hardware());
+  benchmark::AddCustomContext("cpu", processor_name() + " (" + cpu.hardware() + ")");
   try {
     backends.push_back(mb::Context::cuda());
     benchmark::AddCustomContext("cuda", backends.back().hardware());

@@ -111,6 +111,7 @@ int run_benchmarks(int argc, char** argv, const std::function<void()>& add_workl
   }
   const std::size_t selected = benchmark::RunSpecifiedBenchmarks();
   progress().contest.reset();
+  benchmark::ClearRegisteredBenchmarks();  // They hold contexts, which must not outlive the CUDA runtime.
   for (const std::string& failure : progress().failures) fmt::print(stderr, "Failed: {}\n", failure);
   return selected > 0 && progress().failures.empty() ? 0 : 1;
 }

@@ -3,17 +3,10 @@
 #include <Eigen/Core>
 
 #include "bench/peers/common.hpp"
-#include "bench/peers/jit_product.hpp"
+#include "bench/peers/fixed_size.hpp"
 
 namespace bench::peers {
 namespace {
-
-template <int D>
-using Square = Eigen::Matrix<double, D, D>;
-template <int D>
-using Vector = Eigen::Matrix<double, D, 1>;
-template <int D>
-using RowsAsColumns = Eigen::Map<const Eigen::Matrix<double, D, Eigen::Dynamic>>;
 
 /// Leaves out the upper right block, so that at eight features the sums still fit in sixteen registers.
 template <int D, class Row>
@@ -34,7 +27,7 @@ void fit(const Batch& rows, const Fits& out, JitGram jit_gram) {
   constexpr bool row_by_row = by_eigen && D <= 8;
   for_each_model(rows.models, [&] {
     return [=](std::int64_t model) {
-      const RowsAsColumns<D> x(rows.x + model * rows.rows * D, D, rows.rows);
+      const Eigen::Map<const Columns<D>> x(rows.x + model * rows.rows * D, D, rows.rows);
       const Eigen::Map<const Eigen::VectorXd> y(rows.y + model * rows.rows, rows.rows);
 
       Square<D> precision = Square<D>::Identity();

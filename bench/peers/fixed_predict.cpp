@@ -2,17 +2,10 @@
 #include <Eigen/Core>
 
 #include "bench/peers/common.hpp"
-#include "bench/peers/jit_product.hpp"
+#include "bench/peers/fixed_size.hpp"
 
 namespace bench::peers {
 namespace {
-
-template <int D>
-using Square = Eigen::Matrix<double, D, D>;
-template <int D>
-using Vector = Eigen::Matrix<double, D, 1>;
-template <int D>
-using Columns = Eigen::Matrix<double, D, Eigen::Dynamic>;
 
 // Up to these sizes, unrolled substitution beats Eigen's blocked solve.
 constexpr int largest_unrolled_solve = 32;

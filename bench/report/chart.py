@@ -8,6 +8,7 @@ import matplotlib as mpl
 from cpu_details import by_features
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, NullLocator
 from results import PEERS, Results, Workload
 
@@ -43,7 +44,7 @@ def draw_panel(axes: Axes, title: str, workloads: list[Workload]) -> None:
 
 
 def draw(results: Results, path: Path) -> None:
-    figure = Figure(figsize=(11, 5), layout="constrained")
+    figure = Figure(figsize=(11, 5), layout=ConstrainedLayoutEngine(h_pad=0.12))
     fit, predict = figure.subplots(1, 2)
     fits = by_features(results.of("fit", "cpu") + results.of("wide", "cpu"))
     draw_panel(fit, "Fit: models x rows x features", fits)

@@ -1,10 +1,20 @@
+// What the peers of fixed size share.
 #pragma once
 
 #include <libxsmm.h>
 
+#include <Eigen/Core>
 #include <stdexcept>
 
 namespace bench::peers {
+
+template <int D>
+using Square = Eigen::Matrix<double, D, D>;
+template <int D>
+using Vector = Eigen::Matrix<double, D, 1>;
+/// Row-major rows, seen column-major.
+template <int D>
+using Columns = Eigen::Matrix<double, D, Eigen::Dynamic>;
 
 /// LIBXSMM's kernel for `C = A op(B) + keep * C`, where C is m x n and all three are dense and column-major.
 inline libxsmm_dmmfunction jit_product(int m, int n, int k, int flags, double keep) {
