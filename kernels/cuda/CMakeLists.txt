@@ -1,1 +1,44 @@
-manybayes_part(manybayes_cuda absent.cpp)
+if(NOT MANYBAYES_HAS_CUDA)
+  manybayes_part(manybayes_cuda absent.cpp)
+  return()
+endif()
+
+set(kernel_sources
+    absorb_gram.cu
+    absorb_householder.cu
+    describe.cu
+    merge.cu
+    panels.cu
+    plan.cu
+    predict_few.cu
+    predict_many.cu
+    records.cu
+    shared_design.cu
+    sort_ids.cu
+    wide_gram.cu)
+set(host_sources
+    absorber.cpp
+    backend.cpp
+    batch.cpp
+    batch_queries.cpp
+    call.cpp
+    device.cpp
+    host_arrays.cpp
+    host_groups.cpp
+    libraries.cpp
+    staging.cpp
+    updater.cpp)
+list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(MANYBAYES_CUDA_KERNEL_SOURCES ${kernel_sources} CACHE INTERNAL "The tests compile these again, for the emulator")
+set(MANYBAYES_CUDA_HOST_SOURCES ${host_sources} CACHE INTERNAL "The tests compile these again, for the emulator")
+
+manybayes_part(manybayes_cuda ${kernel_sources} ${host_sources} shared_library.cpp)
+target_link_libraries(manybayes_cuda PRIVATE CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(shared_library.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                          MANYBAYES_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+
+# With MANYBAYES_WERROR, a kernel that spills registers fails the build.
+set(nvcc_options --expt-relaxed-constexpr -Xptxas=--warn-on-spills
+                 $<$<BOOL:${MANYBAYES_WERROR}>:--Werror=all-warnings>)
+target_compile_options(manybayes_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")

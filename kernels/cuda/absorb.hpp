@@ -1,0 +1,39 @@
+// The kernels that change models. Each works on a copy of a record, and writes it back whole or not at all.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/device.hpp"
+#include "kernels/cuda/jobs.hpp"
+#include "kernels/cuda/storage.hpp"
+
+namespace manybayes::kernels::cuda {
+
+/// Jobs that add rows to records, no two for the same record.
+struct Update {
+  Jobs jobs;
+  RowSource source;
+  Destination destination;
+};
+
+/// By Gram matrix and Cholesky, for float64 state and up to 128 features. A job that fails the gate, or has a bad row,
+/// changes nothing and joins `retries`.
+void absorb_by_gram(const Device& device, const Update& update, const JobList& retries);
+
+/// By reflections. This settles every job, by accepting or rejecting its rows.
+void absorb_by_householder(const Device& device, const Update& update, const Spares& spares);
+
+/// Merges the triangles of long models' chunks in a tree that depends on each model's length alone, and then into the
+/// models. `chunks` are the jobs that made the `partials`, and no model has more than `longest` of them.
+void merge_chunks(const Device& device, const Jobs& chunks, std::int64_t longest, const Records& partials,
+                  const Destination& destination, const Spares& spares);
+
+/// Merges partial i into the target of job i. A job that cannot be accepted changes nothing and joins `retries`.
+void merge_partials(const Device& device, const Jobs& jobs, const Records& partials, const Destination& destination,
+                    const JobList& retries, const Spares& spares);
+
+/// Gives each of `models` records, which is at its prior, the rows and tally of the same record in `summaries`.
+void merge_priors(const Device& device, std::int64_t models, const Records& summaries, const Destination& destination,
+                  const Spares& spares);
+
+}  // namespace manybayes::kernels::cuda

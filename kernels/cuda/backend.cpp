@@ -1,0 +1,47 @@
+#include "kernels/backend.hpp"
+
+#include <memory>
+
+#include "kernels/cuda/batch.hpp"
+#include "kernels/cuda/call.hpp"
+#include "kernels/cuda/staging.hpp"
+
+namespace manybayes::kernels {
+namespace cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(const CudaOptions& options) : gpu_(std::make_shared<Gpu>(options)) {}
+
+  [[nodiscard]] std::string name() const override { return "cuda"; }
+  [[nodiscard]] std::string hardware() const override { return gpu_->device().description(); }
+  [[nodiscard]] bool takes_device_arrays() const override { return true; }
+
+  [[nodiscard]] std::unique_ptr<Batch> create(const BatchSpec& spec) override {
+    return std::make_unique<DeviceBatch>(gpu_, spec);
+  }
+
+  void download(void* host, const void* device, std::size_t bytes) override {
+    const Call call(*gpu_, "manybayes::download");
+    call.refuse_capture("it waits for the device");
+    call.device().download(host, device, bytes);
+  }
+
+  void wait() override {
+    Call call(*gpu_, "manybayes::wait");
+    begin_waiting_call(call);
+  }
+
+ private:
+  std::shared_ptr<Gpu> gpu_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::shared_ptr<Backend> make_cuda_backend(const CudaOptions& options) {
+  return std::make_shared<cuda::CudaBackend>(options);
+}
+
+}  // namespace manybayes::kernels

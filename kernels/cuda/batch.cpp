@@ -1,0 +1,178 @@
+// A batch's memory: making it, growing it, and copying models in and out.
+#include "kernels/cuda/batch.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/cuda/absorb.hpp"
+#include "kernels/cuda/host_arrays.hpp"
+#include "kernels/cuda/plan.hpp"
+#include "kernels/cuda/records.hpp"
+#include "kernels/cuda/scratch.hpp"
+#include "kernels/cuda/staging.hpp"
+#include "kernels/cuda/updater.hpp"
+
+namespace manybayes::kernels::cuda {
+namespace {
+
+// Records on the host, laid out as on the device. They start as zeros.
+class HostImage {
+ public:
+  HostImage(const Records& like, std::int64_t count)
+      : bytes_(count * like.pitch()), records_{bytes_.data(), like.order, like.state} {}
+
+  [[nodiscard]] std::byte* data() { return bytes_.data(); }
+
+  void put(std::int64_t i, const Tally& tally, const double* triangle) {
+    records_.tally(i) = tally;
+    if (records_.state == Element::float64) {
+      std::copy_n(triangle, triangle_size(records_.order), records_.triangle<double>(i));
+    } else {
+      std::copy_n(triangle, triangle_size(records_.order), records_.triangle<float>(i));
+    }
+  }
+
+  void get(std::int64_t i, Tally& tally, double* triangle) const {
+    tally = records_.tally(i);
+    if (records_.state == Element::float64) {
+      std::copy_n(records_.triangle<double>(i), triangle_size(records_.order), triangle);
+    } else {
+      std::copy_n(records_.triangle<float>(i), triangle_size(records_.order), triangle);
+    }
+  }
+
+ private:
+  std::vector<std::byte> bytes_;
+  Records records_;
+};
+
+// How many of `count` records to copy at a time.
+std::int64_t slab_of(const Device& device, const Records& records, std::int64_t count) {
+  return std::min(count, std::max<std::int64_t>(device.staging_bytes() / records.pitch(), 1));
+}
+
+}  // namespace
+
+DeviceBatch::DeviceBatch(std::shared_ptr<Gpu> gpu, const BatchSpec& spec)
+    : gpu_(std::move(gpu)),
+      default_prior_(spec.priors->default_prior),
+      records_{.order = spec.priors->features + 1, .state = spec.state},
+      models_(spec.models) {
+  Call call(*gpu_, "manybayes::create");
+  call.refuse_capture("it allocates models");
+  reserve(models_, 0);
+  upload_priors(*spec.priors);
+
+  RecordCopies copies{.to = records_, .first = -1, .count = 1, .from = priors_.records, .fallback = default_prior_};
+  copy_records(call.device(), copies);
+  copies.first = 0;
+  copies.count = models_;
+  if (!spec.prior_of.empty()) copies.sources = on_device(call, View<const Index, 1>(spec.prior_of));
+  copy_records(call.device(), copies);
+}
+
+// The blank record, the priors' records, and then their terms.
+void DeviceBatch::upload_priors(const Priors& priors) {
+  const Device& device = gpu_->device();
+  const std::int64_t count = std::ssize(priors.terms);
+  HostImage image(records_, count + 1);
+  for (std::int32_t prior = 0; prior < count; ++prior) image.put(prior + 1, {.prior = prior}, priors.triangle(prior));
+
+  const std::size_t record_bytes = (count + 1) * records_.pitch();
+  const std::size_t term_bytes = count * sizeof(PriorTerms);
+  prior_memory_ = device.allocate(record_bytes + term_bytes);
+  void* const terms = prior_memory_.get() + record_bytes;
+  device.upload(prior_memory_.get(), image.data(), record_bytes);
+  device.upload(terms, priors.terms.data(), term_bytes);
+  priors_ = {{prior_memory_.get() + records_.pitch(), records_.order, records_.state},
+             static_cast<const PriorTerms*>(terms),
+             count};
+}
+
+void DeviceBatch::reserve(std::int64_t capacity, std::int64_t kept) {
+  if (capacity > SortedIds::most_models) {
+    throw DeviceError("a CUDA device can hold at most " + std::to_string(SortedIds::most_models) +
+                      " models in one batch, but " + std::to_string(capacity) + " were asked for");
+  }
+  const Device& device = gpu_->device();
+  DeviceMemory grown = device.allocate((capacity + 1) * records_.pitch());
+  if (kept > 0) {
+    check(
+        cudaMemcpyAsync(grown.get(), memory_.get(), kept * records_.pitch(), cudaMemcpyDeviceToDevice, device.stream()),
+        "move the models");
+  }
+  memory_ = std::move(grown);
+  records_.zeroth = memory_.get() + records_.pitch();
+  capacity_ = capacity;
+}
+
+void DeviceBatch::add_models(std::int64_t count) {
+  const Call call(*gpu_, "manybayes::add_models");
+  call.refuse_capture("it adds models");
+  const std::int64_t total = models_ + count;
+  if (total > capacity_) {
+    reserve(std::max(total, std::min(capacity_ + capacity_ / 2, SortedIds::most_models)), models_ + 1);
+  }
+  copy_records(call.device(),
+               {.to = records_, .first = models_, .count = count, .from = priors_.records, .fallback = default_prior_});
+  models_ = total;
+}
+
+void DeviceBatch::absorb(const Rows& rows, const Absorption& how, Commit& commit) {
+  Call call(*gpu_, "manybayes::update");
+  Updater(call, destination(how.restart), models_, how.skip_nan_rows, commit).absorb(rows);
+}
+
+void DeviceBatch::absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) {
+  Call call(*gpu_, "manybayes::update_shared");
+  Updater(call, destination(how.restart), models_, how.skip_nan_rows, commit).absorb_shared(rows);
+}
+
+std::unique_ptr<Batch> DeviceBatch::condition(const BatchSpec& spec) const {
+  auto conditioned = std::make_unique<DeviceBatch>(gpu_, spec);
+  Call call(*gpu_, "manybayes::condition");
+  merge_priors(call.device(), models_, records_, conditioned->destination(false), take_spares(call, records_, models_));
+  return conditioned;
+}
+
+Snapshot DeviceBatch::read(std::span<const std::int64_t> ids) const {
+  Call call(*gpu_, "manybayes::read");
+  begin_waiting_call(call);
+  const std::int64_t count = std::ssize(ids);
+  const std::int64_t size = triangle_size(records_.order);
+  Snapshot snapshot{std::vector<Tally>(count), std::vector<double>(count * size)};
+
+  const std::int64_t slab = slab_of(call.device(), records_, count);
+  const Array sources = on_device(call, View<const Index, 1>(ids));
+  const Records gathered = take_records(call, records_, slab);
+  HostImage image(records_, slab);
+  for (std::int64_t first = 0; first < count; first += slab) {
+    const std::int64_t some = std::min(slab, count - first);
+    copy_records(call.device(),
+                 {.to = gathered, .count = some, .from = records_, .sources = slice(sources, first, some)});
+    call.device().download(image.data(), gathered.zeroth, some * records_.pitch());
+    for (std::int64_t i = 0; i < some; ++i) {
+      image.get(i, snapshot.tallies[first + i], &snapshot.triangles[(first + i) * size]);
+    }
+  }
+  return snapshot;
+}
+
+void DeviceBatch::write(std::int64_t first, const Snapshot& models) {
+  Call call(*gpu_, "manybayes::write");
+  begin_waiting_call(call);
+  const std::int64_t count = std::ssize(models.tallies);
+  const std::int64_t size = triangle_size(records_.order);
+  const std::int64_t slab = slab_of(call.device(), records_, count);
+  HostImage image(records_, slab);
+  for (std::int64_t done = 0; done < count; done += slab) {
+    const std::int64_t some = std::min(slab, count - done);
+    for (std::int64_t i = 0; i < some; ++i)
+      image.put(i, models.tallies[done + i], &models.triangles[(done + i) * size]);
+    call.device().upload(words_of(records_, first + done), image.data(), some * records_.pitch());
+  }
+}
+
+}  // namespace manybayes::kernels::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "kernels/backend.hpp"
+#include "kernels/cuda/call.hpp"
+#include "kernels/cuda/storage.hpp"
+
+namespace manybayes::kernels::cuda {
+
+/// A batch whose records are in device memory.
+class DeviceBatch final : public Batch {
+ public:
+  DeviceBatch(std::shared_ptr<Gpu> gpu, const BatchSpec& spec);
+
+  void add_models(std::int64_t count) override;
+  void absorb(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override;
+  [[nodiscard]] std::unique_ptr<Batch> condition(const BatchSpec& spec) const override;
+  void describe(const View<const Index, 1>& ids, const Description& out) const override;
+  void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override;
+  [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const override;
+  void write(std::int64_t first, const Snapshot& models) override;
+
+ private:
+  void upload_priors(const Priors& priors);
+  /// Keeps the first `kept` records, counted from record -1.
+  void reserve(std::int64_t capacity, std::int64_t kept);
+
+  [[nodiscard]] Destination destination(bool restart) const {
+    return {records_, priors_, restart ? Destination::Start::its_prior : Destination::Start::itself};
+  }
+  [[nodiscard]] ModelSource source() const { return {records_, priors_.terms, models_, gpu_->device().faults()}; }
+
+  std::shared_ptr<Gpu> gpu_;  // Before the memory, which is released through it.
+  DeviceMemory prior_memory_;
+  DeviceMemory memory_;
+  PriorRecords priors_;
+  std::int32_t default_prior_;
+  Records records_;
+  std::int64_t models_;
+  std::int64_t capacity_ = 0;
+};
+
+}  // namespace manybayes::kernels::cuda

@@ -1,0 +1,143 @@
+// `describe` and `predict`, on arrays that may be anywhere.
+#include <algorithm>
+#include <array>
+
+#include "kernels/cuda/batch.hpp"
+#include "kernels/cuda/host_groups.hpp"
+#include "kernels/cuda/queries.hpp"
+#include "kernels/cuda/scratch.hpp"
+
+namespace manybayes::kernels::cuda {
+namespace {
+
+using Kind = Groups::Kind;
+
+std::array<Array*, 10> outputs_of(Description& out) {
+  return {&out.mean, &out.standard_error, &out.covariance, &out.scale_matrix,  &out.noise_sd,
+          &out.dof,  &out.log_evidence,   &out.rows,       &out.rejected_rows, &out.status};
+}
+
+std::array<Array*, 8> outputs_of(Predictions& out) {
+  return {&out.mean,  &out.variance, &out.epistemic_variance, &out.aleatoric_variance,
+          &out.lower, &out.upper,    &out.log_density,        &out.status};
+}
+
+template <class Outputs>
+std::int64_t host_output_bytes(Outputs out) {
+  std::int64_t bytes = 0;
+  for (const Array* output : outputs_of(out)) bytes += host_row_bytes({*output});
+  return bytes;
+}
+
+template <class Outputs>
+Outputs expect(Staging& staging, Outputs out, std::int64_t first, std::int64_t count) {
+  for (Array* output : outputs_of(out)) *output = staging.expect(slice(*output, first, count));
+  return out;
+}
+
+// Calls `stage(staging, first, count)` for slabs of `rows` independent rows, with `bytes` of each on the host.
+template <class Stage>
+void in_slabs(Call& call, std::int64_t rows, std::int64_t bytes, Stage stage) {
+  if (bytes > 0) begin_waiting_call(call);
+  if (rows == 0) return;
+  const std::int64_t slab = std::min({rows, rows_per_piece(call.device(), bytes), SortedIds::most_rows});
+  Staging staging(call, slab * bytes, bytes > 0 ? divide_up(rows, slab) : 0);
+  for (std::int64_t first = 0; first < rows; first += slab) stage(staging, first, std::min(slab, rows - first));
+  staging.finish();
+  if (bytes > 0) call.device().wait();  // Its own ids may have been bad.
+}
+
+// The prediction for some rows, as the device will see it.
+Prediction send(Staging& staging, Prediction whole, std::int64_t first, std::int64_t count) {
+  Queries& queries = whole.queries;
+  for (Array* input : std::array<Array*, 3>{&queries.x, &queries.y, &queries.weights}) {
+    *input = staging.send(slice(*input, first, count));
+  }
+  whole.out = expect(staging, whole.out, first, count);
+  return whole;
+}
+
+void predict_segments(Call& call, Prediction prediction, const Segments& segments) {
+  constexpr Cuts cuts{.fewest_medium_rows = fewest_of_many_queries, .chunk_rows = queries_per_chunk};
+  const Plan plan = Planner(call, cuts, segments.extent(), segments.kind).plan(segments);
+  const bool narrow = prediction.models.records.features() <= most_features_for_many;
+  for (const Jobs& jobs : {plan.chunks, plan.medium_jobs}) {
+    prediction.jobs = jobs;
+    (narrow ? predict_many : predict_few)(call.device(), prediction);
+  }
+  prediction.jobs = plan.short_jobs;
+  predict_few(call.device(), prediction);
+}
+
+// Sorting pays only if models have many queries each. Otherwise each row fetches its own model.
+void predict_by_id(Call& call, Prediction prediction, const Array& ids) {
+  if (ids.shape[0] < fewest_of_many_queries * (prediction.models.models + 1)) {
+    prediction.jobs = {.kind = Jobs::Kind::by_id, .most = ids.shape[0], .ids = ids};
+    predict_few(call.device(), prediction);
+    return;
+  }
+  const SortedIds sorted = sort_ids(call, ids, -1, prediction.models.models);
+  prediction.order = sorted.order;
+  predict_segments(call, prediction, sorted.segments);
+}
+
+void predict_in_pieces(Call& call, const Prediction& whole, const Groups& given, std::int64_t bytes) {
+  begin_waiting_call(call);
+  const std::int64_t rows = whole.queries.x.shape[0];
+  const HostCopy offsets(call.device(), given.indices());
+  if (!on_host(given.indices())) check_indices(given.kind(), offsets.array(), whole.models.models, rows);
+
+  const HostGroups groups(given.kind(), offsets.array(), whole.models.models, rows);
+  const std::vector<Piece> pieces = groups.cut(rows_per_piece(call.device(), bytes));
+  const Extent extent = groups.extent_of(pieces);
+  Staging staging(call, extent.rows * bytes + groups.staged_bytes(extent.segments), std::ssize(pieces));
+  for (const Piece& piece : pieces) {
+    const Prediction sent = send(staging, whole, piece.first_row, piece.rows);
+    const Segments segments = groups.send(staging, piece);
+    staging.run([&] { predict_segments(call, sent, segments); });
+  }
+  staging.finish();
+}
+
+}  // namespace
+
+void DeviceBatch::describe(const View<const Index, 1>& ids, const Description& out) const {
+  Call call(*gpu_, "manybayes::describe");
+  const std::int64_t entries = ids.given() ? ids.shape[0] : models_;
+  const Spares spares = take_spares(call, records_, entries);
+  const std::int64_t bytes = host_row_bytes({ids}) + host_output_bytes(out);
+  in_slabs(call, entries, bytes, [&](Staging& staging, std::int64_t first, std::int64_t count) {
+    const Jobs jobs =
+        ids.given() ? Jobs{.kind = Jobs::Kind::by_id, .most = count, .ids = staging.send(slice(ids, first, count))}
+                    : Jobs::even(count, 1, first);
+    const Description expected = expect(staging, out, first, count);
+    staging.run([&] { describe_models(call.device(), jobs, source(), expected, spares); });
+  });
+}
+
+void DeviceBatch::predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const {
+  Call call(*gpu_, "manybayes::predict");
+  const Prediction whole{.models = source(),
+                         .queries = {queries.x, queries.y, queries.weights},
+                         .out = out,
+                         .interval = interval_of(options.level),
+                         .plug_in = options.plug_in};
+  const Kind kind = queries.groups.kind();
+  const Array& indices = queries.groups.indices();
+  const std::int64_t rows = queries.x.shape[0];
+  const std::int64_t bytes = host_row_bytes({queries.x, queries.y, queries.weights}) + host_output_bytes(out);
+  if (kind == Kind::ids) {
+    in_slabs(call, rows, bytes + host_row_bytes({indices}),
+             [&](Staging& staging, std::int64_t first, std::int64_t count) {
+               const Prediction sent = send(staging, whole, first, count);
+               const Array ids = staging.send(slice(indices, first, count));
+               staging.run([&] { predict_by_id(call, sent, ids); });
+             });
+  } else if (bytes > 0 || on_host(indices)) {
+    predict_in_pieces(call, whole, queries.groups, bytes);
+  } else {
+    predict_segments(call, whole, {.kind = kind, .count = models_, .rows = rows, .offsets = indices});
+  }
+}
+
+}  // namespace manybayes::kernels::cuda

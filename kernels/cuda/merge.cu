@@ -1,0 +1,169 @@
+// Absorbs triangles instead of rows: the chunks of long models, a shared design's factor, or a prior.
+#include "kernels/cuda/absorb.hpp"
+#include "kernels/cuda/crew.cuh"
+#include "kernels/cuda/householder.cuh"
+#include "kernels/cuda/intake.cuh"
+
+namespace manybayes::kernels::cuda {
+namespace {
+
+enum class Purpose : std::uint8_t { subtrees, chunks_into_models, partials_into_models, priors };
+
+struct MergeArguments {
+  Purpose purpose = Purpose::subtrees;
+  Jobs jobs = {};
+  /// Where the absorbing records come from, where they go, and what they absorb.
+  Records origins = {};
+  Records results = {};
+  Records others = {};
+  Destination models = {};
+  /// The distance between the chunks that one level of the tree merges.
+  std::int64_t step = 1;
+  JobList retries = {};
+  Spares spares = {};
+  Layout layout = {};
+};
+
+// One record absorbs `count` others, which lie `step` apart.
+struct Merge {
+  Job job;
+  std::int64_t origin = 0;
+  std::int64_t first_other = 0;
+  std::int64_t step = 1;
+  int count = 1;
+};
+
+// Chunk 0 of a model absorbs chunks 1 to fan_in - 1, and so on; at the next level, each of those survivors stands for
+// its subtree. The model itself absorbs the last `fan_in` survivors or fewer.
+__device__ __forceinline__ Merge plan_merge(const MergeArguments& arguments, std::int64_t i, int fan_in) {
+  const Jobs& jobs = arguments.jobs;
+  if (arguments.purpose == Purpose::priors) return {jobs[i], i, arguments.results.tally(i).prior};
+  if (arguments.purpose == Purpose::partials_into_models) return {jobs[i], arguments.models.origin(jobs[i].target), i};
+
+  const LongModel owner = jobs.long_models.owner_of(i);
+  const std::int64_t place = i - owner.first_chunk;
+  const std::int64_t chunks = divide_up(owner.whole.rows, jobs.length);
+  if (arguments.purpose == Purpose::chunks_into_models) {
+    if (place != 0) return {};
+    std::int64_t step = 1;
+    while (step * fan_in < chunks) step *= fan_in;
+    return {owner.whole, arguments.models.origin(owner.whole.target), i, step,
+            static_cast<int>(divide_up(chunks, step))};
+  }
+  const std::int64_t step = arguments.step;
+  if (step * fan_in >= chunks || place % (step * fan_in) != 0) return {};
+  const std::int64_t survivors = std::min<std::int64_t>(fan_in, divide_up(chunks - place, step));
+  return {{0, owner.whole.rows, i}, i, i + step, step, static_cast<int>(survivors - 1)};
+}
+
+// A partial is a record that started blank, so its tally is its rows' intake.
+__device__ Intake intake_of(const Tally& partial) {
+  return {partial.rows, partial.log_weights, partial.rejected_rows, partial.latest_rejected != 0};
+}
+
+// Settles the working record's tally, and returns whether the record should be written.
+template <class Team, class Record>
+__device__ __forceinline__ bool conclude(const MergeArguments& arguments, const Merge& merge, Team& team,
+                                         const Record& record, bool triangle_fits) {
+  Tally& tally = record.tally();
+  if (arguments.purpose == Purpose::priors) {
+    if (team.rank() == 0) {
+      if (!triangle_fits) tally = {.rejected_rows = tally.rejected_rows, .latest_rejected = 1};
+      tally.prior = static_cast<std::int32_t>(merge.first_other);
+    }
+    if (!triangle_fits) record.restore_triangle(arguments.others, merge.first_other);
+    return true;
+  }
+
+  Intake intake;
+  if (team.rank() == 0) {
+    intake.invalid = arguments.purpose == Purpose::subtrees && tally.latest_rejected != 0;
+    for (int i = 0; i < merge.count; ++i) {
+      intake.add(intake_of(arguments.others.tally(merge.first_other + i * merge.step)));
+    }
+  }
+  if (settle_as(team, tally, intake, merge.job.rows, triangle_fits)) return true;
+  if (arguments.purpose == Purpose::partials_into_models) {
+    if (team.rank() == 0) append(arguments.retries, merge.job);
+    return false;
+  }
+  record.restore_triangle(arguments.origins, merge.origin);
+  return true;
+}
+
+template <int B, class State>
+__global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
+    merge_kernel(const __grid_constant__ MergeArguments arguments) {
+  using Own = Shape<B>;
+  constexpr int fan_in = buckets[B].fan_in;
+  const typename Own::Crew crew(arguments.layout);
+  typename Own::Team team(crew.memory());
+  const typename Own::Record record(crew, arguments.layout, arguments.results, arguments.spares);
+  const Triangle<State> r = record.template triangle<State>();
+
+  const std::int64_t count = arguments.jobs.size();
+  crew.for_each_index(count, [&](std::int64_t i) {
+    const Merge merge = i < count ? plan_merge(arguments, i, fan_in) : Merge{};
+    if (!crew.any(!merge.job.idle())) return;
+    record.start_load(arguments.origins, merge.origin, !merge.job.idle());
+    record.finish_load();
+
+    bool write = false;
+    if (!merge.job.idle()) {
+      for (int other = 0; other < merge.count; ++other) {
+        const State* const values = arguments.others.triangle<State>(merge.first_other + other * merge.step);
+        reflect_triangle<Own::tile_rows, Own::slots>(team, r, Triangle<const State>{values, r.order});
+      }
+      write = conclude(arguments, merge, team, record, fits<Own::slots>(team, r));
+    }
+    record.store(arguments.results, merge.job.target, write);
+  });
+}
+
+void merge(const Device& device, MergeArguments arguments) {
+  const Records& records = arguments.results;
+  with_bucket_and_state(records.features(), records.state, [&]<int B, class State> {
+    using Own = Shape<B>;
+    arguments.layout = Own::layout(records, reflector_size(Own::tile_rows));
+    launch(device, merge_kernel<B, State>, Own::grid(arguments.jobs.most, arguments.layout, arguments.spares),
+           arguments);
+  });
+}
+
+MergeArguments into_models(Purpose purpose, const Jobs& jobs, const Records& others, const Destination& models,
+                           const Spares& spares) {
+  return {.purpose = purpose,
+          .jobs = jobs,
+          .origins = models.origins(),
+          .results = models.records,
+          .others = others,
+          .models = models,
+          .spares = spares};
+}
+
+}  // namespace
+
+void merge_chunks(const Device& device, const Jobs& chunks, std::int64_t longest, const Records& partials,
+                  const Destination& destination, const Spares& spares) {
+  const int fan_in = bucket_of(partials.features()).fan_in;
+  MergeArguments level{.jobs = chunks, .origins = partials, .results = partials, .others = partials, .spares = spares};
+  for (; level.step * fan_in < longest; level.step *= fan_in) merge(device, level);
+  merge(device, into_models(Purpose::chunks_into_models, chunks, partials, destination, spares));
+}
+
+void merge_partials(const Device& device, const Jobs& jobs, const Records& partials, const Destination& destination,
+                    const JobList& retries, const Spares& spares) {
+  MergeArguments arguments = into_models(Purpose::partials_into_models, jobs, partials, destination, spares);
+  arguments.retries = retries;
+  merge(device, arguments);
+}
+
+void merge_priors(const Device& device, std::int64_t models, const Records& summaries, const Destination& destination,
+                  const Spares& spares) {
+  MergeArguments arguments =
+      into_models(Purpose::priors, Jobs::even(models, 0), destination.priors.records, destination, spares);
+  arguments.origins = summaries;
+  merge(device, arguments);
+}
+
+}  // namespace manybayes::kernels::cuda

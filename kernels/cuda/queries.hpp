@@ -1,0 +1,47 @@
+// The kernels that read models.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/device.hpp"
+#include "kernels/cuda/jobs.hpp"
+#include "kernels/cuda/storage.hpp"
+#include "kernels/small/student_t.hpp"
+#include "manybayes/results.hpp"
+#include "manybayes/rows.hpp"
+
+namespace manybayes::kernels::cuda {
+
+/// Each job has one row, which is its entry in `out`.
+void describe_models(const Device& device, const Jobs& jobs, const ModelSource& models, const Description& out,
+                     const Spares& spares);
+
+struct Prediction {
+  Jobs jobs = {};
+  ModelSource models = {};
+  Queries queries = {};
+  /// As in `RowSource`.
+  const std::uint32_t* order = nullptr;
+  Predictions out = {};
+  Interval interval = {};
+  bool plug_in = false;
+
+  [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
+    return order != nullptr ? order[position] : position;
+  }
+};
+
+// The two kernels do the same arithmetic in the same order, so a query's bits do not depend on which answers it.
+
+/// A team shares each solve.
+void predict_few(const Device& device, const Prediction& prediction);
+
+/// Each thread solves for a query of its own. Beyond this many features they would not fit in its registers.
+void predict_many(const Device& device, const Prediction& prediction);
+inline constexpr int most_features_for_many = 32;
+inline constexpr int fewest_of_many_queries = 8;
+
+/// Queries need no merging, so their chunks can be short, which spreads a few long models over the whole device.
+inline constexpr int queries_per_chunk = 256;
+
+}  // namespace manybayes::kernels::cuda

@@ -1,0 +1,35 @@
+#include "kernels/cuda/records.hpp"
+#include "kernels/cuda/team.cuh"
+
+namespace manybayes::kernels::cuda {
+namespace {
+
+__global__ void __launch_bounds__(plain_threads, 1) copy_kernel(const __grid_constant__ RecordCopies copies) {
+  using Warp = Team<warp_threads>;
+  const int words = record_words(copies.to);
+  for_each_item<warp_threads>(copies.count, [&](std::int64_t i) {
+    const std::int64_t source = copies.sources.given() ? index_at(copies.sources, i) : copies.fallback;
+    Warp::sync();  // The source may be named in the record that is about to be overwritten.
+    const double* const from = words_of(copies.from, source);
+    double* const to = words_of(copies.to, copies.first + i);
+    for (int word = Warp::rank(); word < words; word += Warp::size) to[word] = from[word];
+  });
+}
+
+}  // namespace
+
+void copy_records(const Device& device, const RecordCopies& copies) {
+  launch(device, copy_kernel, plain_grid(copies.count, warp_threads), copies);
+}
+
+void restart_records(const Device& device, const Records& records, std::int64_t models, const PriorRecords& priors) {
+  RecordCopies copies{.to = records, .count = models, .from = priors.records};
+  if (priors.count > 1 && models > 0) {
+    constexpr std::int64_t index_bytes = sizeof(Tally::prior);
+    copies.sources =
+        View<const Index, 1>(&records.tally(0).prior, {models}, {records.pitch() / index_bytes}, Memory::device);
+  }
+  copy_records(device, copies);
+}
+
+}  // namespace manybayes::kernels::cuda

@@ -1,0 +1,64 @@
+// Where the kernels find models.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/record.hpp"
+
+namespace manybayes::kernels::cuda {
+
+template <class State>
+inline constexpr Element element_of = sizeof(State) == sizeof(double) ? Element::float64 : Element::float32;
+
+// Kernels copy records as 8-byte words, whatever they hold.
+inline constexpr int tally_words = sizeof(Tally) / sizeof(double);
+
+constexpr int record_words(const Records& records) { return static_cast<int>(records.pitch() / 8); }
+
+constexpr double* words_of(const Records& records, std::int64_t index) {
+  return static_cast<double*>(static_cast<void*>(records.zeroth + index * records.pitch()));
+}
+
+/// A batch's priors, each as the record of a model that has seen no rows.
+struct PriorRecords {
+  Records records;
+  const PriorTerms* terms = nullptr;
+  std::int64_t count = 0;
+
+  /// This record is all zeros.
+  static constexpr std::int64_t blank = -1;
+};
+
+/// The records that an update writes, and what each starts from.
+struct Destination {
+  enum class Start : std::uint8_t { itself, its_prior, blank };
+
+  Records records;
+  PriorRecords priors;
+  Start start = Start::itself;
+
+  [[nodiscard]] constexpr const Records& origins() const { return start == Start::itself ? records : priors.records; }
+
+  /// The place in `origins` that `target` starts from.
+  [[nodiscard]] constexpr std::int64_t origin(std::int64_t target) const {
+    if (start == Start::itself) return target;
+    if (start == Start::blank) return PriorRecords::blank;
+    return priors.count == 1 ? 0 : records.tally(target).prior;
+  }
+};
+
+/// Room for blocks to work on records that are too large for shared memory, one for each.
+struct Spares {
+  double* memory = nullptr;
+  std::int64_t count = 0;
+};
+
+/// A batch, as a query sees it.
+struct ModelSource {
+  Records records;
+  const PriorTerms* terms = nullptr;
+  std::int64_t models = 0;
+  unsigned* faults = nullptr;
+};
+
+}  // namespace manybayes::kernels::cuda

@@ -1,0 +1,90 @@
+// Ids and offsets in device memory cannot be checked without a wait.
+#include <limits>
+
+#include "tests/cuda/runtime.hpp"
+#include "tests/support/device_memory.hpp"
+
+namespace manybayes::tests {
+namespace {
+
+constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
+
+class BadIndices : public BackendTest {
+ protected:
+  void expect_reported_once(const std::string& what) const {
+    EXPECT_NE(misuse_of([&] { context().wait(); }).find(what + " in device memory"), std::string::npos);
+    EXPECT_NO_THROW(context().wait());
+  }
+
+  Table table_ = generate({.features = 2, .lengths = {3, 600, 8}});
+};
+MANYBAYES_RUN_ON(BadIndices, cuda_only());
+
+// `Placed` carries numbers as doubles, which cannot hold the extremes.
+View<const Index, 1> view_of(const std::shared_ptr<void>& memory, const Integers& indices) {
+  return {static_cast<const std::int64_t*>(memory.get()), {indices.size()}, Memory::device};
+}
+
+std::shared_ptr<void> upload(const Integers& indices) { return copy_to_device(std::as_bytes(std::span(indices))); }
+
+TEST_P(BadIndices, AnUpdateWithABadIdChangesNothingAndTheNextWaitSaysSo) {
+  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  const Described before = describe(posterior);
+  Table table = table_.shuffled(1);
+  const Placed placed(table, on_device);
+  for (const std::int64_t id : {std::int64_t{-1}, std::int64_t{3}, std::int64_t{1} << 32, huge, -huge - 1}) {
+    table.ids[17] = id;
+    const auto ids = upload(table.ids);
+    posterior.update({.x = placed.rows().x, .y = placed.rows().y, .groups = Groups::ids(view_of(ids, table.ids))});
+    expect_reported_once("ids");
+  }
+  EXPECT_TRUE(identical(describe(posterior), before));
+}
+
+TEST_P(BadIndices, BadOffsetsChangeNothingAndTheNextWaitSaysSo) {
+  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  const Described before = describe(posterior);
+  const Placed placed(table_, on_device);
+  const Buffer mean(Element::float64, {table_.size(), 1, 1}, on_device);
+  for (const Integers& bad : std::vector<Integers>{
+           {1, 3, 603, 611}, {0, 3, 603, 612}, {0, 611, 0, 611}, {0, -5, 603, 611}, {0, huge, -huge - 1, 611}}) {
+    const auto offsets = upload(bad);
+    const Groups groups = Groups::offsets(view_of(offsets, bad));
+    posterior.update({.x = placed.rows().x, .y = placed.rows().y, .groups = groups});
+    expect_reported_once("offsets");
+    posterior.predict({.x = placed.rows().x, .groups = groups}, {.mean = mean});
+    expect_reported_once("offsets");
+  }
+  EXPECT_TRUE(identical(describe(posterior), before));
+}
+
+TEST_P(BadIndices, QueriesWithABadIdAreReported) {
+  const Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  // Few queries go straight to their models, and many are sorted first.
+  for (const std::int64_t rows : {2, 100}) {
+    Table queries = table_.shuffled(1).slice(0, rows);
+    queries.ids[1] = -2;
+    const Buffer mean(Element::float64, {rows, 1, 1}, on_device);
+    const Placed placed(queries, on_device);
+    posterior.predict(placed.queries(), {.mean = mean});
+    expect_reported_once("ids");
+  }
+
+  Numbers dof(2);
+  const Buffer ids = place_indices({0, 3}, on_device);
+  EXPECT_THROW(posterior.describe({.dof = dof}, {.ids = ids}), std::invalid_argument);
+}
+
+TEST_P(BadIndices, ACallThatWaitsAnywayRefusesThemAndLeavesTheModelsUsable) {
+  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  const Described before = describe(posterior);
+  const Buffer offsets = place_indices({0, 700, 603, 611}, on_device);
+  const Buffer ids = place_indices(Integers(611, 3), on_device);
+  for (const Groups& groups : {Groups::offsets(offsets), Groups::ids(ids)}) {
+    EXPECT_THROW(posterior.fit({.x = table_.rows().x, .y = table_.y, .groups = groups}), std::invalid_argument);
+  }
+  EXPECT_TRUE(identical(describe(posterior), before));
+}
+
+}  // namespace
+}  // namespace manybayes::tests

@@ -1,0 +1,116 @@
+// Host arrays that reach the device in many pieces give the bits of device arrays.
+#include "kernels/cuda/buckets.hpp"
+#include "tests/cuda/runtime.hpp"
+
+namespace manybayes::tests {
+namespace {
+
+constexpr std::int64_t features = 3;
+constexpr std::int64_t chunk = kernels::cuda::bucket_of(features).chunk_rows;
+
+class Staging : public BackendTest {
+ protected:
+  // From a single chunk of rows in a piece, to a few.
+  static std::vector<Context> small_buffers() {
+    return {Context::cuda({.staging_bytes = 1}), Context::cuda({.staging_bytes = 40'000})};
+  }
+
+  static Posterior fit(const Context& context, const Rows& rows) {
+    Posterior posterior(context, models, unknown_noise_prior(features));
+    posterior.fit(rows);
+    posterior.context().wait();
+    return posterior;
+  }
+
+  [[nodiscard]] Described whole_fit(const Table& table) const {
+    return describe(fit(context(), Placed(table, on_device).rows()));
+  }
+
+  static constexpr std::int64_t models = 8;
+  Table table_ = generate({.features = features,
+                           .lengths = {5, 0, 9 * chunk + 7, chunk, 40, chunk + 1, 2, 0},
+                           .data = {Data::easy, Data::year_column, Data::easy},
+                           .weighted = true});
+};
+MANYBAYES_RUN_ON(Staging, cuda_only());
+
+TEST_P(Staging, WhereThePiecesAreCutChangesNoBit) {
+  const Table uniform = [] {
+    Table table = generate({.features = features, .lengths = Integers(models, chunk + 50)});
+    table.offsets.clear();
+    return table;
+  }();
+  for (const Table& table : {table_, table_.shuffled(1), uniform}) {
+    const Described expected = whole_fit(table);
+    for (const Context& small : small_buffers()) {
+      for (const Order order : {Order::row_major, Order::column_major, Order::reversed}) {
+        EXPECT_TRUE(identical(describe(fit(small, Placed(table, {.order = order}).rows())), expected));
+      }
+    }
+  }
+}
+
+TEST_P(Staging, ABadRowInALaterPieceRejectsAllOfItsModelsRows) {
+  table_.y[table_.offsets[3] - 1] = nan;
+  for (const Context& small : small_buffers()) {
+    const Described found = describe(fit(small, table_.rows()));
+    EXPECT_EQ(found.status[2], Status::invalid_data);
+    EXPECT_EQ(found.rows[2], 0);
+    EXPECT_EQ(found.rejected_rows[2], 9 * chunk + 7);
+    EXPECT_TRUE(identical(found, whole_fit(table_)));
+  }
+}
+
+TEST_P(Staging, AnyOneArrayMayBeOnTheOtherSide) {
+  const Context small = small_buffers().back();
+  for (const Table& table : {table_, table_.shuffled(1)}) {
+    const Described expected = whole_fit(table);
+    const Placed placed(table, {.order = Order::reversed, .memory = Memory::device});
+    for (const auto& [most, one] : {std::pair(table.rows(), placed.rows()), std::pair(placed.rows(), table.rows())}) {
+      for (const Rows& mixed : {Rows{one.x, most.y, most.weights, most.counts, most.groups},
+                                Rows{most.x, one.y, most.weights, most.counts, most.groups},
+                                Rows{most.x, most.y, most.weights, most.counts, one.groups}}) {
+        EXPECT_TRUE(identical(describe(fit(small, mixed)), expected));
+      }
+    }
+  }
+}
+
+TEST_P(Staging, PinnedRowsAreReadWhereTheyLie) {
+  const auto x = pinned(table_.x);
+  Rows rows = table_.rows();
+  rows.x = {x.get(), {table_.size(), features}};
+  EXPECT_TRUE(identical(describe(fit(small_buffers().back(), rows)), whole_fit(table_)));
+}
+
+TEST_P(Staging, AFewRowsAmongManyModelsAreGroupedToo) {
+  Table table = table_.shuffled(1).slice(0, 600);
+  for (std::int64_t& id : table.ids) id *= 100;
+  const auto fit_on = [&](const Context& on) {
+    return describe(fitted(on, 100 * models, unit_prior(features), table), {.ids = {0, 1, 200, 300, 500}});
+  };
+  EXPECT_TRUE(identical(fit_on(small_buffers().front()), fit_on(context())));
+}
+
+TEST_P(Staging, PredictionsComeBackInPieces) {
+  const Table queries = generate({.features = features, .lengths = {3, 0, 70, 9, 1, 0, 0, 20}, .weighted = true});
+  const Posterior whole = fit(context(), table_.rows());
+  const Posterior staged = fit(Context::cuda({.staging_bytes = 2'000}), table_.rows());
+  for (const Table& table : {queries, queries.shuffled(1)}) {
+    EXPECT_TRUE(identical(predict(staged, table, {}, {.order = Order::padded}), predict(whole, table, {}, on_device)));
+  }
+}
+
+TEST_P(Staging, SharedResponsesGoInSlabs) {
+  Table shared = generate_shared({.features = features, .lengths = {20}}, 11);
+  shared.y[9] = nan;
+  const auto fit_on = [&](const Context& on) {
+    Posterior posterior(on, 11, unit_prior(features));
+    posterior.fit_shared(shared.shared(11), {.skip_nan_rows = true});
+    return describe(posterior);
+  };
+  EXPECT_TRUE(agree(fit_on(Context::cuda({.staging_bytes = 500})), fit_on(Context::reference())));
+}
+
+}  // namespace
+}  // namespace manybayes::tests
