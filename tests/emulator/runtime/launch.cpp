@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "manybayes/status.hpp"
 #include "tests/emulator/runtime/device.hpp"
 #include "tests/emulator/runtime/grid.hpp"
 #include "tests/emulator/runtime/memory.hpp"
@@ -95,7 +96,7 @@ void refuse_host_pointers(const void* argument, std::size_t bytes) {
 void enqueue_algorithm(cudaStream_t stream, std::function<void()> algorithm) {
   const cudaError_t error =
       fallible_call(cudaErrorLaunchFailure, [&] { return enqueue(stream, std::move(algorithm)); });
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+  if (error != cudaSuccess) throw DeviceError(cudaGetErrorString(error));
 }
 
 void observe_kernels(void (*observer)(bool running)) { kernel_observer = observer; }
