@@ -134,6 +134,25 @@ TEST_P(Accuracy, ExactFitsAndWildScalesMeetTheContract) {
   EXPECT_TRUE(verified(verifying));
 }
 
+// Random numbers round up and down alike. Constants and dummies round the same way row after row.
+TEST_P(Accuracy, RegularDataMeetTheContract) {
+  const Context verifying = verifying_all();
+  for (const auto& [features, length] : {std::pair{1, 20000}, {3, 4000}, {12, 1500}, {34, 500}}) {
+    Table table{.features = features};
+    // The responses are constant, nearly constant, regular, and a trend against timestamps.
+    for (const int kind : {0, 1, 2, 3}) {
+      for (int row = 0; row < length; ++row) {
+        for (int j = 0; j < features; ++j) table.x.push_back(j == 0 || row % features == j ? 0.1 : 0);
+        if (kind == 3) table.x.back() = 1.7e9 + 60 * row;
+        const Numbers responses = {0.3, 0.3 + 1e-7 * (row % 2), row % 7 == 0 ? 0.1 : 0.3, 0.1 * row + 1e-3 * (row % 3)};
+        table.y.push_back(responses[kind]);
+      }
+    }
+    EXPECT_EQ(describe(fitted(verifying, 4, Prior::flat(features), table)).status, Statuses(4, Status::ok));
+  }
+  EXPECT_TRUE(verified(verifying));
+}
+
 // The verifier takes the state before each call on trust. This compares end results, and so also what builds up.
 TEST_P(Accuracy, ARunOfSingleRowUpdatesKeepsTenDigits) {
   const Table table = generate({.features = 5, .lengths = {200}});

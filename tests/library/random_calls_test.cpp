@@ -61,6 +61,7 @@ class Trial {
     for (std::int64_t model = 0; model < models_; ++model) {
       recipe.lengths.push_back(below(one_in(2) ? 3 : rows_per_feature * (features_ + 4)));
     }
+    if (rows_per_feature > 1 && one_in(30)) recipe.lengths.back() = below(30000 / (features_ + 2));
     Table table = generate(recipe);
     roughen(table);
     return one_in(2) ? table : table.shuffled(bits_());
@@ -89,7 +90,7 @@ class RandomCalls : public BackendTest {};
 MANYBAYES_RUN_ON(RandomCalls, tuned_backends());
 
 TEST_P(RandomCalls, MeetTheContract) {
-  const std::int64_t trials = GetParam() == "cuda" ? 25 : 200;
+  constexpr std::int64_t trials = 100;
   const std::int64_t first = trials * GTEST_FLAG_GET(random_seed);
   for (const std::int64_t seed : range(first, first + trials)) {
     const Context verifying = context().verifying({.sample = VerifyOptions::all});

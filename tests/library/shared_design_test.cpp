@@ -39,6 +39,11 @@ TEST_P(SharedDesign, EqualsRepeatingTheDesign) {
   }
 }
 
+TEST_P(SharedDesign, SoItDoesWithManyResponsesOrManyFeatures) {
+  expect_as_repeated(generate_shared({.features = 2, .lengths = {9}}, 1031), 1031);
+  expect_as_repeated(generate_shared({.features = 129, .lengths = {140}}, 2), 2);
+}
+
 TEST_P(SharedDesign, ANanResponseCostsOnlyItsOwnModelThatRow) {
   Table design = generate_shared({.features = 2, .lengths = {8}}, 3);
   design.y[3 * 5 + 1] = nan;
