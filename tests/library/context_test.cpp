@@ -1,3 +1,5 @@
+#include <stdexcept>
+
 #include "tests/support/support.hpp"
 
 namespace manybayes::tests {
@@ -28,10 +30,22 @@ TEST_P(Contexts, ModelsKeepTheirsAlive) {
   EXPECT_TRUE(verified(posterior.context()));
 }
 
-class Automatic : public BackendTest {};
-MANYBAYES_RUN_ON(Automatic, {"cuda"});
+class GpuContexts : public BackendTest {};
+MANYBAYES_RUN_ON(GpuContexts, {"cuda"});
 
-TEST_P(Automatic, TakesAGpuThatPassesItsSelfCheck) {
+TEST_P(GpuContexts, VerificationLeavesBadDeviceIndicesForTheBackendToReport) {
+  for (const Table& bad : {Table{.x = {1, 1}, .y = {1, 1}, .ids = {0, 1 << 30}},
+                           Table{.x = {1, 1}, .y = {1, 1}, .offsets = {0, 1 << 30, 2}}}) {
+    const Context verifying = context().verifying();
+    Posterior posterior(verifying, 2, unit_prior(1));
+    const Placed placed(bad, {.memory = Memory::device});
+    posterior.update(placed.rows());
+    EXPECT_THROW(verifying.wait(), std::invalid_argument);
+    EXPECT_TRUE(verified(verifying));
+  }
+}
+
+TEST_P(GpuContexts, AutomaticTakesAGpuThatPassesItsSelfCheck) {
   const Context chosen = Context::automatic();
   EXPECT_EQ(chosen.name(), "cuda") << chosen.reason();
 }

@@ -204,7 +204,7 @@ TEST_P(Unidentified, TheLineIsDrawnNearOneInTenToTheEleventh) {
 }
 
 // Each pivot is 1, yet the inverse has entries of 2^48.
-TEST_P(Unidentified, LargePivotsDoNotHideASingularFactor) {
+TEST_P(Unidentified, UnitPivotsDoNotHideASingularFactor) {
   constexpr std::int64_t features = 50;
   Table table{.features = features, .x = Numbers((features + 1) * features), .y = Numbers(features + 1, 1)};
   for (std::int64_t i = 0; i < features; ++i) {
