@@ -132,28 +132,28 @@ std::vector<Finding> check_description(kernels::Backend& tuned, const Replica& r
   if (!ids.empty()) replica.batch->describe(ids, room);
 
   const int features = replica.priors->features;
-  return check_entries(
-      replica, sample, [&](Finding& finding, const Model& model, const Contract& contract, auto entry) {
-        rows.compare(finding, exactly, entry);
-        rejected_rows.compare(finding, exactly, entry);
-        if (undecided(model, contract)) return;
-        status.compare(finding, exactly, entry);
-        noise_sd.compare_relative(finding, contract.base(), entry);
-        dof.compare_relative(finding, contract.base(), entry);
+  const auto check = [&](Finding& finding, const Model& model, const Contract& contract, std::int64_t entry) {
+    rows.compare(finding, exactly, entry);
+    rejected_rows.compare(finding, exactly, entry);
+    if (undecided(model, contract)) return;
+    status.compare(finding, exactly, entry);
+    noise_sd.compare_relative(finding, contract.base(), entry);
+    dof.compare_relative(finding, contract.base(), entry);
 
-        // The evidence is a sum over the rows, and may cancel.
-        const Wide size = std::max({std::abs(log_evidence.expected(entry)), Wide{model.tally.rows}, Wide{1}});
-        log_evidence.compare(finding, {contract.base() * size + contract.log_determinant().amount, size}, entry);
+    // The evidence is a sum over the rows, and may cancel.
+    const Wide size = std::max({std::abs(log_evidence.expected(entry)), Wide{model.tally.rows}, Wide{1}});
+    log_evidence.compare(finding, {contract.base() * size + contract.log_determinant().amount, size}, entry);
 
-        const Allowance whole = contract.scaled_mean();
-        for (int j = 0; j < features; ++j) {
-          const Wide norm = contract.column_norms()[j];
-          mean.compare(finding, {whole.amount / norm, whole.unit / norm}, entry, j);
-          standard_error.compare_relative(finding, contract.leverage(), entry, j);
-        }
-        compare_matrix(finding, covariance, features, contract.leverage(), entry);
-        compare_matrix(finding, scale_matrix, features, contract.leverage(), entry);
-      });
+    const Allowance whole = contract.scaled_mean();
+    for (int j = 0; j < features; ++j) {
+      const Wide norm = contract.column_norms()[j];
+      mean.compare(finding, {whole.amount / norm, whole.unit / norm}, entry, j);
+      standard_error.compare_relative(finding, contract.leverage(), entry, j);
+    }
+    compare_matrix(finding, covariance, features, contract.leverage(), entry);
+    compare_matrix(finding, scale_matrix, features, contract.leverage(), entry);
+  };
+  return check_entries(replica, sample, check);
 }
 
 std::vector<Finding> check_predictions(kernels::Backend& tuned, const Replica& replica, const Sample& sample,
@@ -172,25 +172,25 @@ std::vector<Finding> check_predictions(kernels::Backend& tuned, const Replica& r
   replica.batch->predict(queries, room, options);
   if (lower.given() || upper.given()) replica.batch->predict(queries, {.mean = centres}, options);
 
-  return check_entries(
-      replica, sample, [&](Finding& finding, const Model& model, const Contract& contract, auto entry) {
-        if (undecided(model, contract)) return;
-        const std::span<const double> x(&kernels::at<double>(queries.x, entry), queries.x.shape[1]);
-        const Allowance for_mean = contract.mean_at(x);
-        status.compare(finding, exactly, entry);
-        mean.compare(finding, for_mean, entry);
-        variance.compare_relative(finding, contract.leverage(), entry);
-        epistemic.compare_relative(finding, contract.leverage(), entry);
-        aleatoric.compare_relative(finding, contract.base(), entry);
-        for (const Output* end : {&lower, &upper}) {
-          const Wide reach = std::abs(end->expected(entry) - centres[entry]);
-          end->compare(finding, {for_mean.amount + contract.leverage() * reach, for_mean.unit + reach}, entry);
-        }
-        if (log_density.given()) {
-          compare_density(finding, log_density, model, contract, x, real_at(queries.y, entry),
-                          kernels::real_or_one(queries.weights, entry), options.plug_in, entry);
-        }
-      });
+  const auto check = [&](Finding& finding, const Model& model, const Contract& contract, std::int64_t entry) {
+    if (undecided(model, contract)) return;
+    const std::span<const double> x(&kernels::at<double>(queries.x, entry), queries.x.shape[1]);
+    const Allowance for_mean = contract.mean_at(x);
+    status.compare(finding, exactly, entry);
+    mean.compare(finding, for_mean, entry);
+    variance.compare_relative(finding, contract.leverage(), entry);
+    epistemic.compare_relative(finding, contract.leverage(), entry);
+    aleatoric.compare_relative(finding, contract.base(), entry);
+    for (const Output* end : {&lower, &upper}) {
+      const Wide reach = std::abs(end->expected(entry) - centres[entry]);
+      end->compare(finding, {for_mean.amount + contract.leverage() * reach, for_mean.unit + reach}, entry);
+    }
+    if (log_density.given()) {
+      compare_density(finding, log_density, model, contract, x, real_at(queries.y, entry),
+                      kernels::real_or_one(queries.weights, entry), options.plug_in, entry);
+    }
+  };
+  return check_entries(replica, sample, check);
 }
 
 }  // namespace manybayes::detail::verify
