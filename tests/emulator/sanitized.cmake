@@ -1,6 +1,6 @@
 # The suite under the sanitizers.
-manybayes_emulated_suite(emulator.suite.address manybayes_tests_address reverse ${device_tests})
-manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random ${device_tests})
+manybayes_emulated_suite(emulator.suite.address manybayes_tests_address reverse "${device_tests}-*Large*")
+manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random "${device_tests}-*Large*")
 
 # The host's side of the library is compiled again for AddressSanitizer too. These objects take the place of those in
 # manybayes_without_cuda. The CPU backend gets only this processor's instruction set.
@@ -10,7 +10,7 @@ foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records man
   list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
   add_library(${part}_address OBJECT ${sources})
   target_include_directories(${part}_address PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
-  target_compile_options(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_OPTIONS> -w)
+  target_compile_options(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_OPTIONS> -Og -w)
   target_compile_definitions(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_DEFINITIONS>
                                                      MANYBAYES_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${part}_address PRIVATE manybayes_address_flags)

@@ -129,20 +129,27 @@ Traffic trace_loads(const std::function<void()>& work) {
   void __tsan_read##bytes(const void* address) { note_load(address, bytes, __builtin_return_address(0)); } \
   void __tsan_write##bytes(void* /*address*/) {}
 
+#define MANYBAYES_CHANGE_HOOK(bits, T, name, builtin)                  \
+  T __tsan_atomic##bits##_##name(T* address, T value, int /*order*/) { \
+    return builtin(address, value, __ATOMIC_SEQ_CST);                  \
+  }
+
+#define MANYBAYES_SWAP_HOOK(bits, T, name)                                                               \
+  bool __tsan_atomic##bits##_##name(T* address, T* old, T value, int /*order*/, int /*failure_order*/) { \
+    return __atomic_compare_exchange_n(address, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);  \
+  }
+
 #define MANYBAYES_ATOMIC_HOOKS(bits, T)                                                                                \
   T __tsan_atomic##bits##_load(const T* address, int /*order*/) { return __atomic_load_n(address, __ATOMIC_SEQ_CST); } \
   void __tsan_atomic##bits##_store(T* address, T value, int /*order*/) {                                               \
     __atomic_store_n(address, value, __ATOMIC_SEQ_CST);                                                                \
   }                                                                                                                    \
-  T __tsan_atomic##bits##_exchange(T* address, T value, int /*order*/) {                                               \
-    return __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST);                                                      \
-  }                                                                                                                    \
-  T __tsan_atomic##bits##_fetch_add(T* address, T value, int /*order*/) {                                              \
-    return __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST);                                                       \
-  }                                                                                                                    \
-  bool __tsan_atomic##bits##_compare_exchange_weak(T* address, T* old, T value, int /*order*/, int /*or*/) {           \
-    return __atomic_compare_exchange_n(address, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);                \
-  }
+  MANYBAYES_CHANGE_HOOK(bits, T, exchange, __atomic_exchange_n)                                                        \
+  MANYBAYES_CHANGE_HOOK(bits, T, fetch_add, __atomic_fetch_add)                                                        \
+  MANYBAYES_CHANGE_HOOK(bits, T, fetch_sub, __atomic_fetch_sub)                                                        \
+  MANYBAYES_CHANGE_HOOK(bits, T, fetch_or, __atomic_fetch_or)                                                          \
+  MANYBAYES_SWAP_HOOK(bits, T, compare_exchange_weak)                                                                  \
+  MANYBAYES_SWAP_HOOK(bits, T, compare_exchange_strong)
 
 extern "C" {
 MANYBAYES_ACCESS_HOOKS(1)
@@ -165,6 +172,7 @@ void __tsan_func_exit() {
 }
 void __tsan_write_range(void* /*address*/, std::size_t /*bytes*/) {}
 void __tsan_vptr_update(void** /*address*/, void* /*table*/) {}
+void __tsan_atomic_thread_fence(int /*order*/) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 void __tsan_init() {}
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, bugprone-macro-parentheses)

@@ -14,6 +14,9 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+// Forced inlining would double the time to compile, and a host has no registers to gain by it.
+#undef __forceinline__
+#define __forceinline__ inline
 #undef __grid_constant__
 #define __grid_constant__
 
