@@ -15,9 +15,9 @@ class HostBatch : public Batch {
  public:
   explicit HostBatch(const BatchSpec& spec);
 
-  void add_models(std::int64_t count) final;
+  void add_models(std::int64_t count) override;
   [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const final;
-  void write(std::int64_t first, const Snapshot& models) final;
+  void write(std::int64_t first, const Snapshot& models) override;
 
   [[nodiscard]] std::int64_t models() const { return models_; }
   [[nodiscard]] const Records& records() const { return records_; }

@@ -10,7 +10,8 @@ manybayes_part(
   scratch.cpp
   segments.cpp
   shared_design.cpp
-  simd.cpp
+  simd/absorb_kernels.cpp
+  simd/query_kernels.cpp
   sort_by_id.cpp
   threads.cpp)
 target_link_libraries(manybayes_cpu PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen fmt::fmt Threads::Threads)

@@ -35,17 +35,16 @@ void absorb_segments(Machine& machine, const RowSource& source, const Destinatio
   absorb_after(machine, source, destination, segments, [] {});
 }
 
-void absorb(Machine& machine, const HostBatch& batch, const Rows& rows, const Absorption& how, Commit& commit) {
-  const int order = batch.records().order;
-  Segments segments(machine.threads, rows.groups, batch.models(), rows.x.shape[0], order, longest_whole(order));
+void absorb(Machine& machine, const Store& batch, const Rows& rows, const Absorption& how, Commit& commit) {
+  const int order = batch.records.order;
+  Segments segments(machine.threads, rows.groups, batch.models, rows.x.shape[0], order, longest_whole(order));
   RowSource source{rows.x, rows.y, rows.weights, rows.counts, how.skip_nan_rows, segments.sorted_rows()};
   source.y.strides[1] = 0;
-  const Destination destination{batch.records(), how.restart ? &batch.priors() : nullptr};
+  const Destination destination = batch.destination(how.restart);
   absorb_after(machine, source, destination, segments, [&] {
     commit.began = true;
     // Ids yield no segment for a model that gets no rows.
-    if (how.restart && rows.groups.kind() == Groups::Kind::ids)
-      restart_all(machine.threads, destination, batch.models());
+    if (how.restart && rows.groups.kind() == Groups::Kind::ids) restart_all(machine.threads, destination, batch.models);
   });
 }
 

@@ -9,12 +9,12 @@
 
 namespace manybayes::kernels::cpu {
 
-void absorb_shared(Machine& machine, const HostBatch& batch, const SharedRows& rows, const Absorption& how,
+void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows, const Absorption& how,
                    Commit& commit) {
   constexpr std::int64_t models_at_once = 192;  // Whole register tiles of responses, for every instruction set.
-  const int order = batch.records().order;
+  const int order = batch.records.order;
   const std::int64_t given_rows = rows.x.shape[0];
-  const Destination destination{batch.records(), how.restart ? &batch.priors() : nullptr};
+  const Destination destination = batch.destination(how.restart);
   const SharedDesign design(rows, how.skip_nan_rows);
   const Projection projection{design.basis.data(), design.rank, design.rows, design.factors.data(), rows.y};
   const std::int64_t coordinates_each = design.rank + 1;
@@ -23,7 +23,7 @@ void absorb_shared(Machine& machine, const HostBatch& batch, const SharedRows& r
   std::vector<Segment> on_their_own;
   std::mutex mutex;
 
-  Tasks tasks(batch.models(), order <= widest_narrow_order ? models_at_once : models_at_once / 8);
+  Tasks tasks(batch.models, order <= widest_narrow_order ? models_at_once : models_at_once / 8);
   Crew crew(
       machine.threads, tasks.count(),
       whole_lines(models_at_once * coordinates_each * sizeof(double)) + MergeBatch::scratch_bytes(machine.simd, order));

@@ -3,9 +3,9 @@
 
 namespace manybayes::kernels::cpu {
 
-void condition(Machine& machine, const HostBatch& summary, const HostBatch& posterior) {
-  const Records& data = summary.records();
-  const Destination destination{posterior.records(), &posterior.priors()};
+void condition(Machine& machine, const Store& summary, const Store& posterior) {
+  const Records& data = summary.records;
+  const Destination destination = posterior.destination(true);
 
   const auto plan = [&](std::int64_t model, double* result, double* buffer) {
     return Merge{destination.start(model, result), read_triangle(data, model, buffer), result};
@@ -21,7 +21,7 @@ void condition(Machine& machine, const HostBatch& summary, const HostBatch& post
     }
   };
 
-  Tasks tasks(summary.models(), models_per_task(data.order));
+  Tasks tasks(summary.models, models_per_task(data.order));
   Crew crew(machine.threads, tasks.count(), MergeBatch::scratch_bytes(machine.simd, data.order));
   crew.run(tasks.count(), [&](Arena scratch) {
     MergeBatch merges(machine.simd, data.order, scratch);

@@ -6,13 +6,12 @@
 #include "kernels/backend.hpp"
 #include "kernels/cpu/simd.hpp"
 #include "kernels/cpu/threads.hpp"
-#include "kernels/host_records.hpp"
 
 namespace manybayes::kernels::cpu {
 
 struct Machine {
   Threads threads;
-  const Simd& simd;
+  Simd simd;
 };
 
 /// Models with more rows than `longest_whole` are cut into pieces, which lanes and threads share. That also keeps the
@@ -20,18 +19,17 @@ struct Machine {
 constexpr std::int64_t piece_rows(int order) { return std::max(1024, 16 * order); }
 constexpr std::int64_t longest_whole(int order) { return 4 * piece_rows(order); }
 
-void absorb(Machine& machine, const HostBatch& batch, const Rows& rows, const Absorption& how, Commit& commit);
-void absorb_shared(Machine& machine, const HostBatch& batch, const SharedRows& rows, const Absorption& how,
-                   Commit& commit);
+void absorb(Machine& machine, const Store& batch, const Rows& rows, const Absorption& how, Commit& commit);
+void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows, const Absorption& how, Commit& commit);
 
 /// The part of `absorb` that follows the grouping. `segments` sets aside those above `longest_whole`.
 void absorb_segments(Machine& machine, const RowSource& source, const Destination& destination, Segments& segments);
 
 /// `posterior` starts at its priors.
-void condition(Machine& machine, const HostBatch& summary, const HostBatch& posterior);
+void condition(Machine& machine, const Store& summary, const Store& posterior);
 
-void describe(Machine& machine, const HostBatch& batch, const Array& ids, const Description& out);
-void predict(Machine& machine, const HostBatch& batch, const Queries& queries, const Predictions& out,
+void describe(Machine& machine, const Store& batch, const Array& ids, const Description& out);
+void predict(Machine& machine, const Store& batch, const Queries& queries, const Predictions& out,
              const PredictOptions& options);
 
 }  // namespace manybayes::kernels::cpu

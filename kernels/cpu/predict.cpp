@@ -5,20 +5,15 @@
 
 namespace manybayes::kernels::cpu {
 
-void predict(Machine& machine, const HostBatch& batch, const Queries& queries, const Predictions& out,
+void predict(Machine& machine, const Store& batch, const Queries& queries, const Predictions& out,
              const PredictOptions& options) {
-  const int order = batch.records().order;
+  const int order = batch.records.order;
   // Each piece prepares its model again, which costs as much as a few queries.
   const std::int64_t piece = std::clamp<std::int64_t>(rows_per_task(order), 256, 1024);
-  Segments segments(machine.threads, queries.groups, batch.models(), queries.x.shape[0], order, 2 * piece);
+  Segments segments(machine.threads, queries.groups, batch.models, queries.x.shape[0], order, 2 * piece);
   const RowSource source{.x = queries.x, .sorted = segments.sorted_rows()};
-  const PredictCall call{batch.records(),
-                         batch.priors(),
-                         source,
-                         queries,
-                         out,
-                         wants_interval(out) ? interval_of(options.level) : Interval{},
-                         options.plug_in};
+  const PredictCall call{
+      batch, source, queries, out, wants_interval(out) ? interval_of(options.level) : Interval{}, options.plug_in};
 
   Crew crew(machine.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(),
             machine.simd.scratch_bytes(order));

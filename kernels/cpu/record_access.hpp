@@ -20,25 +20,26 @@ inline const double* read_triangle(const Records& records, std::int64_t record, 
 inline void write_triangle(const Records& records, std::int64_t record, const double* triangle) {
   if (records.state == Element::float32) {
     std::copy_n(triangle, triangle_size(records.order), records.triangle<float>(record));
-  } else if (triangle != records.triangle<double>(record)) {
+  } else {
     std::copy_n(triangle, triangle_size(records.order), records.triangle<double>(record));
   }
-}
-
-/// Where to build a triangle so that `write_triangle` has the least to do.
-inline double* place_for_triangle(const Records& records, std::int64_t record, double* buffer) {
-  return records.state == Element::float64 ? records.triangle<double>(record) : buffer;
 }
 
 inline void prefetch_record(const Records& records, std::int64_t record, Prefetcher& prefetcher) {
   prefetcher.want(&records.tally(record), records.pitch());
 }
 
+/// What is known of whether a model's U is singular. Finding out costs more than a prediction, so it is remembered
+/// until the model changes. Concurrent const calls may both find it out, and so access it atomically.
+enum class Verdict : std::uint8_t { unknown, regular, singular };
+
 /// The records that a call changes, and what they start from.
 struct Destination {
   Records records;
   /// Null if models carry on from their own triangles.
   const Priors* restart_from = nullptr;
+  /// One for each record, or null.
+  Verdict* verdicts = nullptr;
 
   const double* start(std::int64_t record, double* buffer) const {
     if (restart_from == nullptr) return read_triangle(records, record, buffer);
@@ -47,11 +48,13 @@ struct Destination {
   }
 
   /// Settles a record's tally. If this returns true the caller must write the new triangle; if not, all is done.
-  [[nodiscard]] bool accept(std::int64_t record, const Intake& intake, std::int64_t given_rows,
-                            bool triangle_fits) const {
+  [[nodiscard]] bool accept(std::int64_t record, const Intake& intake, std::int64_t given_rows, bool triangle_fits,
+                            Verdict verdict = Verdict::unknown) const {
     Tally& tally = records.tally(record);
     if (restart_from != nullptr) tally = {.prior = tally.prior};
-    if (settle(tally, intake, given_rows, triangle_fits)) return true;
+    const bool accepted = settle(tally, intake, given_rows, triangle_fits);
+    if (verdicts != nullptr) verdicts[record] = accepted ? verdict : Verdict::unknown;
+    if (accepted) return true;
     if (restart_from != nullptr) write_triangle(records, record, restart_from->triangle(tally.prior));
     return false;
   }
@@ -71,6 +74,16 @@ struct Destination {
   void pass_over(std::int64_t record) const {
     if (restart_from != nullptr) static_cast<void>(accept(record, {}, 0, false));
   }
+};
+
+/// A batch, as the operations see it.
+struct Store {
+  const Records& records;
+  const Priors& priors;
+  std::int64_t models;
+  Verdict* verdicts;  ///< From model -1 on.
+
+  [[nodiscard]] Destination destination(bool restart) const { return {records, restart ? &priors : nullptr, verdicts}; }
 };
 
 }  // namespace manybayes::kernels::cpu

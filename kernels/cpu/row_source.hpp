@@ -56,6 +56,21 @@ struct RowSource {
     return {buffer, 0, 0};
   }
 
+  /// For rows by id, which lie all over: asks for the one that comes some way after `position`.
+  void prefetch_scattered(std::int64_t position) const {
+    constexpr std::int64_t rows_ahead = 12;
+    const std::int64_t row = sorted.row(std::min(position + rows_ahead, x.shape[0] - 1));
+    const auto place = [row](const Array& array) {
+      return address_of(array.data) + row * array.strides[0] * size_of(array.element);
+    };
+    const std::size_t bytes = x.strides[1] == 1 ? features() * size_of(x.element) : 1;
+    for (std::size_t line = 0; line < bytes; line += cache_line) prefetch_line(place(x) + line);
+    prefetch_line(place(x) + bytes - 1);
+    prefetch_line(place(y));
+    if (weights.given()) prefetch_line(place(weights));
+    if (counts.given()) prefetch_line(place(counts));
+  }
+
   /// Asks for up to `most` rows of a segment, from its row `offset`.
   void prefetch(const Segment& segment, std::int64_t offset, std::int64_t most, Prefetcher& prefetcher) const {
     const std::int64_t count = std::min(most, segment.count - offset);

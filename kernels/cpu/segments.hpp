@@ -21,6 +21,16 @@ struct Segment {
   std::int64_t record;
 };
 
+class SegmentSink {
+ public:
+  /// The work may be put off until `finish`.
+  virtual void push(const Segment& segment) = 0;
+  virtual void finish() {}
+
+ protected:
+  ~SegmentSink() = default;
+};
+
 /// The segments of one call, which workers read together. Those longer than a limit are set aside instead, so that the
 /// caller can cut them up.
 class Segments {

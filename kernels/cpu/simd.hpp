@@ -36,15 +36,13 @@ struct Projection {
 };
 
 struct DescribeCall {
-  const Records& records;
-  const Priors& priors;
+  const Store& batch;
   const Array& ids;
   const Description& out;
 };
 
 struct PredictCall {
-  const Records& records;
-  const Priors& priors;
+  const Store& batch;
   const RowSource& source;
   const Queries& queries;
   const Predictions& out;
@@ -52,20 +50,26 @@ struct PredictCall {
   bool plug_in = false;
 };
 
-struct Simd {
+struct AbsorbKernels {
   const char* name;
-  /// Enough for any one of the kernels.
+  /// Enough for any one kernel, of either kind.
   std::size_t (*scratch_bytes)(int order);
 
   void (*absorb)(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch);
   void (*merge)(std::span<Merge> merges, int order, Arena scratch);
   /// For each of the models, writes `rank + 1` numbers: Q'y, and then the length of what is left of y.
   void (*project)(const Projection& projection, Range models, double* out, Arena scratch);
+};
+
+struct QueryKernels {
   void (*describe)(const DescribeCall& call, Tasks& entries, Arena scratch);
   void (*predict)(const PredictCall& call, Segments& segments, Arena scratch);
 };
 
-/// For the best instruction set that this processor has.
-const Simd& best_simd();
+// For the best instruction set that this processor has.
+AbsorbKernels best_absorb_kernels();
+QueryKernels best_query_kernels();
+
+struct Simd : AbsorbKernels, QueryKernels {};
 
 }  // namespace manybayes::kernels::cpu

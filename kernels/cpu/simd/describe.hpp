@@ -8,18 +8,19 @@ class Describer {
   Describer(const DescribeCall& call, Arena& scratch)
       : call_(call),
         out_(call.out),
-        order_(call.records.order),
-        solver_(call.records, call.priors, scratch),
+        order_(call.batch.records.order),
+        solver_(call.batch, scratch),
         tile_(scratch.take<Vec>(std::int64_t{columns_at_once} * order_)) {}
 
   void run(Tasks& entries) {
     for (Range task = entries.claim(); !task.empty(); task = entries.claim()) {
       for (first_ = task.begin; first_ < task.end; first_ += Factor::models) {
         count_ = static_cast<int>(std::min<std::int64_t>(Factor::models, task.end - first_));
-        prefetcher_.flush();
-        // Models in order are one stream, which the hardware follows by itself.
-        for (std::int64_t i = first_ + count_; call_.ids.given() && i < std::min(first_ + 2 * count_, task.end); ++i) {
-          prefetch_record(call_.records, model_of(i), prefetcher_);
+        if (call_.ids.given() || !Solver<Factor>::narrow) {
+          for (std::int64_t i = first_ + count_; i < std::min(first_ + 2 * count_, task.end); ++i) {
+            prefetch_record(call_.batch.records, model_of(i), prefetcher_);
+          }
+          prefetcher_.flush();
         }
         describe_group();
       }
@@ -33,32 +34,47 @@ class Describer {
     return call_.ids.given() ? index_at(call_.ids, entry) : entry;
   }
 
-  void describe_group() {
+  HWY_INLINE void describe_group() {
     PerLane<std::int64_t> models;
     for (int lane = 0; lane < lanes; ++lane) models[lane] = model_of(first_ + std::min(lane, count_ - 1));
-    solver_.prepare(models, prefetcher_);
+    Vec determinant;
+    solver_.with_its_order([&](auto order) MANYBAYES_INLINED {
+      solver_.prepare(order, models, !call_.ids.given());
+      const Pivoted<Factor> u = solver_.u(order);
+      determinant = determinant_of(u);
+      if (!out_.mean.given()) return;
+      for (int i = 0; i < u.size; ++i) tile_[i] = u.r[packed_index(order, i, u.size)];
+      u.solve(tile_);
+    });
+    const PerLane<double> determinants = lanes_of(determinant);
+    put_all_scalars(models, determinants);
     if (out_.mean.given()) put_means();
-    const PerLane<double> log_determinants = out_.log_evidence.given() ? log_determinant() : PerLane<double>{};
-    for (int lane = 0; lane < count_; ++lane) {
-      const Tally& tally = call_.records.tally(models[lane]);
-      put_scalars(out_, first_ + lane, models[lane], tally, call_.priors.terms[tally.prior], solver_.noise(lane),
-                  solver_.residual(lane), log_determinants[lane]);
-    }
     if (out_.standard_error.given() || out_.covariance.given() || out_.scale_matrix.given()) put_spreads();
   }
 
-  void put_means() {
-    const Pivoted<Factor>& u = solver_.u();
-    for (int i = 0; i < u.size; ++i) tile_[i] = u.r[packed_index(order_, i, u.size)];
-    u.solve(tile_);
+  HWY_NOINLINE HWY_FLATTEN void put_all_scalars(const PerLane<std::int64_t>& models,
+                                                const PerLane<double>& determinants) const {
+    for (int lane = 0; lane < count_; ++lane) {
+      const Noise& noise = solver_.noise(lane);
+      double log_determinant = 0;
+      if (out_.log_evidence.given() && noise.identified()) {
+        const double determinant = determinants[lane];
+        log_determinant = determinant > 0 && determinant < infinity ? std::log(determinant) : sum_of_log_pivots(lane);
+      }
+      put_scalars(out_, first_ + lane, models[lane], solver_.tally(lane), solver_.prior(lane), noise,
+                  solver_.residual(lane), log_determinant);
+    }
+  }
+
+  HWY_INLINE void put_means() const {
     bool in_place = count_ == lanes && out_.mean.element == Element::float64 && out_.mean.strides[1] == 1;
     for (int lane = 0; lane < count_; ++lane) in_place = in_place && solver_.noise(lane).identified();
     if (in_place) {
       PerLane<double*> places;
       for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(out_.mean, first_ + lane);
-      return transpose_out(tile_, u.size, places);
+      return transpose_out(tile_, order_ - 1, places);
     }
-    for (int j = 0; j < u.size; ++j) {
+    for (int j = 0; j < order_ - 1; ++j) {
       const PerLane<double> means = lanes_of(tile_[j]);
       for (int lane = 0; lane < count_; ++lane) {
         put_real(out_.mean, solver_.noise(lane).identified() ? means[lane] : not_a_number, first_ + lane, j);
@@ -66,28 +82,27 @@ class Describer {
     }
   }
 
-  /// log|U|, with one logarithm where the product of the pivots stays in range.
-  [[nodiscard]] PerLane<double> log_determinant() const {
-    const Pivoted<Factor>& u = solver_.u();
+  /// |U|, which saves all logarithms but one. It is zero or infinite if the product left the normal range.
+  static HWY_INLINE Vec determinant_of(const Pivoted<Factor>& u) {
     Vec product = splat(1);
     Vec least = product;
     for (int j = 0; j < u.size; ++j) {
-      product = product * u.r[packed_index(order_, j, j)];
+      product = product * u.r[packed_index(u.r.order, j, j)];
       least = hn::Min(least, product);
     }
-    const PerLane<double> in_range = lanes_of(both(least > splat(1e-300), product < splat(infinity)));
-    PerLane<double> logs = lanes_of(product);
-    for (int lane = 0; lane < count_; ++lane) {
-      logs[lane] = in_range[lane] != 0 ? std::log(logs[lane]) : 0;
-      if (in_range[lane] != 0 || !solver_.noise(lane).identified()) continue;
-      for (int j = 0; j < u.size; ++j) logs[lane] += std::log(lanes_of(u.r[packed_index(order_, j, j)])[lane]);
-    }
-    return logs;
+    return select(least > splat(std::numeric_limits<double>::min()), product, zero());
+  }
+
+  [[nodiscard]] HWY_NOINLINE double sum_of_log_pivots(int lane) const {
+    const Pivoted<Factor> u = solver_.u(order_);
+    double sum = 0;
+    for (int j = 0; j < u.size; ++j) sum += std::log(lanes_of(u.r[packed_index(order_, j, j)])[lane]);
+    return sum;
   }
 
   /// Column j of (U'U)^-1 is U^-1 v, and its diagonal entry v'v, where U'v is the unit vector j. A wide model has a
   /// different j in each lane.
-  void put_spreads() {
+  HWY_NOINLINE void put_spreads() {
     constexpr int columns_in_a_row = lanes / Factor::models;
     const int features = order_ - 1;
     const Vec lane_columns = columns_in_a_row == 1 ? zero() : hn::Iota(Tag(), 0);
@@ -97,7 +112,7 @@ class Describer {
         const Vec column = lane_columns + splat(first + row * columns_in_a_row);
         for (int k = 0; k < order_; ++k) tile_[row * order_ + k] = select(column == splat(k), splat(1), zero());
       }
-      solver_.solve_rows(tile_, height, first, prefetcher_);
+      substitute_tile(solver_.u(order_), tile_, height, first, prefetcher_);
       for (int row = 0; row < height; ++row) {
         const int j = first + row * columns_in_a_row;
         put_columns(tile_ + row * order_, j, columns_in_a_row == 1 ? count_ : std::min(lanes, features - j));
@@ -111,10 +126,10 @@ class Describer {
       put_spread(out_, first_ + model, k, first_column + lane - model, solver_.noise(model), value);
     };
     const auto column_in = [&](int lane) { return first_column + (Factor::models == 1 ? lane : 0); };
-    const PerLane<double> diagonal = lanes_of(solver_.leverage(v));
+    const PerLane<double> diagonal = lanes_of(leverage_of(v, order_ - 1));
     for (int lane = 0; lane < used_lanes; ++lane) put(lane, column_in(lane), diagonal[lane]);
     if (!out_.covariance.given() && !out_.scale_matrix.given()) return;
-    solver_.u().solve(v);
+    solver_.u(order_).solve(v);
     for (int k = 0; k < column_in(used_lanes - 1); ++k) {
       const PerLane<double> entries = lanes_of(v[k]);
       for (int lane = 0; lane < used_lanes; ++lane) {

@@ -21,7 +21,7 @@ struct OneFactor {
 };
 
 /// The diagonal of R'R, for the first `size` columns.
-inline void column_squares(LaneFactors r, int size, Vec* squares) {
+HWY_INLINE void column_squares(LaneFactors r, int size, Vec* squares) {
   for (int j = 0; j < size; ++j) squares[j] = r[j] * r[j];
   for (int i = 1; i < size; ++i) {
     const Vec* const row = r.packed + packed_index(r.order, i, 0);
@@ -46,7 +46,7 @@ inline void column_squares(OneFactor r, int size, Vec* squares) {
 }
 
 /// The greatest of the squares, or NaN if any is.
-inline Vec largest_of(const Vec* squares, int size) {
+HWY_INLINE Vec largest_of(const Vec* squares, int size) {
   Vec largest = zero();
   Vec poison = zero();
   for (int j = 0; j < size; ++j) {
@@ -65,7 +65,7 @@ struct Pivoted {
   Vec* squares;  ///< Of the columns' lengths.
 
   /// Overwrites `w` with R^-1 w.
-  void solve(Vec* w) const {
+  HWY_INLINE void solve(Vec* w) const {
     for (int j = size - 1; j >= 0; --j) {
       const Vec solved = w[j] * inverse_pivots[j];
       w[j] = solved;
@@ -78,19 +78,20 @@ struct Pivoted {
 
   /// Whether |S^-1|^2 is below `limit`, where S is the factor with its columns scaled to unit length.
   /// `work` has room for two columns.
-  Mask conditioned_within(double limit, Vec* work) const {
+  HWY_INLINE Mask conditioned_within(double limit, Vec* work) const {
     Vec squared_volume = splat(1);
     for (int j = 0; j < size; ++j) {
       const Vec pivot = r[packed_index(r.order, j, j)];
       squared_volume = squared_volume * (pivot * pivot / squares[j]);
     }
     const Mask surely = squared_volume > splat(squared_volume_within(limit));
-    return all(surely) ? surely : either(surely, estimate_inverse_square(work) < splat(limit));
+    return all(surely) ? surely : either(surely, estimate_inverse_square(*this, work) < splat(limit));
   }
 
  private:
   /// LINPACK's estimate, from below: solve S'w = e with signs in e that make w grow, then take |S^-1 w|^2 / |w|^2.
-  Vec estimate_inverse_square(Vec* work) const {
+  HWY_NOINLINE static Vec estimate_inverse_square(Pivoted factor, Vec* work) {
+    const auto [r, size, inverse_pivots, squares] = factor;
     Vec* const w = work;
     Vec* const lengths = work + size;
     for (int j = 0; j < size; ++j) {
@@ -104,7 +105,7 @@ struct Pivoted {
       before = MulAdd(solved, solved, before);
       for (int j = i + 1, row = packed_index(r.order, i, 0); j < size; ++j) w[j] = NegMulAdd(r[row + j], solved, w[j]);
     }
-    solve(w);
+    factor.solve(w);
     Vec after = zero();
     for (int j = 0; j < size; ++j) after = MulAdd(w[j] * lengths[j], w[j] * lengths[j], after);
     return after / before;
@@ -113,13 +114,15 @@ struct Pivoted {
 
 /// Whether a Cholesky factor may be kept. Its `squares` are the Gram matrix's diagonal. A NaN anywhere fails.
 template <class Factor>
-Mask passes_gate(const Pivoted<Factor>& factor, Element state, Vec* work) {
-  Mask in_range = factor.conditioned_within(gate_limit, work);
-  for (int j = 0; j < factor.size; ++j) {
-    in_range = both(in_range, both(factor.squares[j] > splat(smallest_gram_diagonal),
-                                   factor.squares[j] < splat(limits_of(state).largest_square)));
+HWY_INLINE Mask passes_gate(const Pivoted<Factor>& factor, Element state, Vec* work) {
+  Vec least = factor.squares[0];
+  Vec greatest = least;
+  for (int j = 1; j < factor.size; ++j) {
+    least = hn::Min(least, factor.squares[j]);
+    greatest = hn::Max(greatest, factor.squares[j]);
   }
-  return in_range;
+  const Mask in_range = both(least > splat(smallest_gram_diagonal), greatest < splat(limits_of(state).largest_square));
+  return both(in_range, factor.conditioned_within(gate_limit, work));
 }
 
 /// The Householder reflection that folds a column x of new rows into its pivot. For each later column y, with r above
@@ -152,8 +155,5 @@ struct Reflection {
     return (old + r) * inverse_lead;
   }
 };
-
-/// Below this many rows, reflections are cheaper than a Gram matrix and its factor, as well as safer.
-constexpr bool is_short(std::int64_t rows, int order) { return rows < std::max(order - 1, 4); }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

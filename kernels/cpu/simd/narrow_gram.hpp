@@ -1,104 +1,118 @@
-// The Gram matrix and its Cholesky factor, with a model in each lane. Both are built from strips of three rows.
+// The Gram path for models of moderate width. Each model's products are summed by themselves, so lengths may differ at
+// no cost; then a model goes in each lane to be factored and gated.
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-inline constexpr int strip_height = 3;
+class NarrowGram {
+ public:
+  /// `fallback` takes the segments that fail the gate.
+  NarrowGram(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch)
+      : destination_(destination),
+        fallback_(fallback),
+        order_(destination.records.order),
+        pitch_(destination.records.pitch()),
+        products_(order_ - 1),
+        reader_(source, ProductLayout(order_ - 1).padded, scratch),
+        sums_(scratch.take<double>(std::int64_t{lanes} * ProductLayout(order_ - 1).size())),
+        triangles_(destination, scratch),
+        prior_gram_(scratch.take<Vec>(triangle_size(order_))),
+        inverse_pivots_(scratch.take<Vec>(order_)),
+        squares_(scratch.take<Vec>(order_)),
+        work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
 
-/// Rows to take products of: a tile's, or a packed triangle's, each of which is one shorter than the last.
-struct LaneRows {
-  const Vec* first;
-  int count;
-  int pitch;
-  int shrink;
-};
-
-/// g(i + a, j + b) += sign * (column i + a)'(column j + b), for a block that fills the registers. A block on the
-/// diagonal has i == j, and leaves out what is below it.
-template <int Height, int Width, bool Diagonal>
-HWY_INLINE void add_block(LaneRows rows, int i, int j, Vec sign, Vec* g, int order) {
-  Vec sums[Height][Width];
-  for (int a = 0; a < Height; ++a) {
-    for (int b = 0; b < Width; ++b) sums[a][b] = zero();
+  HWY_INLINE void push(const Segment& segment) {
+    const int lane = group_.size++;
+    group_.segments[lane] = segment;
+    prefetch_bytes(address_of(destination_.records.zeroth) + segment.record * pitch_, pitch_);
+    Intake& intake = intakes_[lane] = {};
+    with_order(order_, [&](auto order) MANYBAYES_INLINED {
+      double* const sums = sums_ + lane * ProductLayout(order - 1).size();
+      for (std::int64_t offset = 0; offset < segment.count; offset += reader_.depth()) {
+        products_.take(order, reader_.read(segment, offset, intake), offset > 0, sums);
+      }
+    });
+    if (group_.size == lanes) factor_group();
   }
-  const Vec* left = rows.first + i;
-  const std::ptrdiff_t apart = Diagonal ? 0 : j - i;
-  std::ptrdiff_t pitch = rows.pitch;
-  for (int k = 0; k < rows.count; ++k, left += pitch, pitch -= rows.shrink) {
-    Vec held[Height];
-    for (int a = 0; a < Height; ++a) held[a] = left[a];
-    for (int b = 0; b < Width; ++b) {
-      const Vec right = left[apart + b];
-      for (int a = 0; a < Height; ++a) {
-        if (!Diagonal || a <= b) sums[a][b] = MulAdd(held[a], right, sums[a][b]);
+
+  void finish() {
+    if (group_.size > 0) factor_group();
+  }
+
+ private:
+  HWY_NOINLINE void factor_group() {
+    group_.seal();
+    const Vec* const start = start_gram();
+    Mask passed;
+    with_order(order_, [&](auto order) MANYBAYES_INLINED {
+      Vec* const g = triangles_.data();
+      add_sums(start, order, g);
+      cholesky(g, order, inverse_pivots_);
+      passed = passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_},
+                           destination_.records.state, work_);
+    });
+
+    const unsigned passing = bits_of(passed);
+    unsigned kept = 0;
+    for (int lane = 0; lane < group_.size; ++lane) {
+      const Segment& segment = group_.segments[lane];
+      if ((passing >> lane & 1) == 0) {
+        fallback_.push(segment);
+      } else if (destination_.accept(segment.record, intakes_[lane], segment.count, true, Verdict::regular)) {
+        kept |= 1U << lane;
       }
     }
+    triangles_.commit(group_, kept);
+    group_.size = 0;
   }
-  Vec* row = g + packed_index(order, i, j);
-  for (int a = 0; a < Height; row += order - i - a - 1, ++a) {
-    for (int b = Diagonal ? a : 0; b < Width; ++b) row[b] = MulAdd(sign, sums[a][b], row[b]);
-  }
-}
 
-/// Does the same for the whole strip of `g` that starts at row i.
-HWY_INLINE void add_strip(LaneRows rows, int i, Vec sign, Vec* g, int order, Prefetcher& prefetcher) {
-  constexpr int first_width = 5;  // With its corner left out, it has twelve sums, as the others do.
-  constexpr int later_width = 4;
-  with_constant<first_width>(order - i, [&](auto width) HWY_ATTR {
-    prefetcher.during(rows.count * 12);
-    add_block<std::min<int>(width, strip_height), width, true>(rows, i, i, sign, g, order);
-  });
-  for (int j = i + first_width; j < order; j += later_width) {
-    with_constant<later_width>(order - j, [&](auto width) HWY_ATTR {
-      prefetcher.during(rows.count * 12);
-      add_block<strip_height, width, false>(rows, i, j, sign, g, order);
+  /// R'R of the starting triangles. In a fit they are mostly one prior's, so the last result is kept.
+  HWY_INLINE const Vec* start_gram() {
+    const PerLane<const double*> starts = triangles_.starts(group_);
+    const bool restarting = destination_.restart_from != nullptr;
+    bool known = restarting;
+    for (int lane = 0; lane < lanes; ++lane) known = known && starts[lane] == priors_in_gram_[lane];
+    Vec* const gram = restarting ? prior_gram_ : triangles_.data();
+    if (known) return gram;
+    transpose_in(starts, 0, triangle_size(order_), gram);
+    square_factor(gram, order_);
+    priors_in_gram_ = starts;
+    return gram;
+  }
+
+  /// g = start + each lane's sums. Also keeps g's diagonal.
+  template <class Order>
+  HWY_INLINE void add_sums(const Vec* start, Order order, Vec* g) const {
+    const int features = order - 1;
+    const ProductLayout layout(features);
+    Vec* const squares = squares_;
+    PerLane<const double*> sums;
+    for (int lane = 0; lane < lanes; ++lane) sums[lane] = sums_ + (lane < group_.size ? lane : 0) * layout.size();
+    for_each_across(sums, layout.xy(), features, [&](int i, Vec sum) MANYBAYES_INLINED {
+      g[packed_index(order, i, features)] = start[packed_index(order, i, features)] + sum;
+    });
+    for_steps<1>(order, [&](int i) MANYBAYES_INLINED {
+      const int diagonal = packed_index(order, i, i);
+      for_each_across(sums, i < features ? i * layout.padded + i : layout.yy(), std::max(features - i, 1),
+                      [&](int k, Vec sum) MANYBAYES_INLINED { g[diagonal + k] = start[diagonal + k] + sum; });
+      squares[i] = g[diagonal];
     });
   }
-}
 
-/// g += T'T. If the tile is a triangle, its zeros are passed over.
-HWY_NOINLINE inline void add_gram(const Vec* tile, int height, bool triangular, Vec* g, int order,
-                                  Prefetcher& prefetcher) {
-  for (int i = 0; i < order; i += strip_height) {
-    const int count = triangular ? std::min(height, i + strip_height) : height;
-    add_strip({tile, count, order, 0}, i, splat(1), g, order, prefetcher);
-  }
-}
-
-/// Finishes the rows of the factor from row i, once all the rows above have been taken from them.
-template <int Height>
-HWY_INLINE void factor_strip(int i, Vec* g, int order, Vec* inverse_pivots) {
-  Vec* rows[Height];
-  Vec corner[Height][Height];
-  Vec inverse[Height];
-  for (int a = 0; a < Height; ++a) rows[a] = g + packed_index(order, i + a, i);
-  for (int b = 0; b < Height; ++b) {
-    for (int a = 0; a <= b; ++a) {
-      Vec rest = rows[a][b];
-      for (int k = 0; k < a; ++k) rest = NegMulAdd(corner[k][a], corner[k][b], rest);
-      corner[a][b] = a < b ? rest * inverse[a] : Sqrt(rest);
-      // The division does not wait for the root this way.
-      if (a == b) inverse[a] = inverse_pivots[i + a] = corner[a][a] * (splat(1) / rest);
-      rows[a][b] = corner[a][b];
-    }
-  }
-  for (int b = Height; b < order - i; ++b) {
-    Vec column[Height];
-    for (int a = 0; a < Height; ++a) {
-      Vec rest = rows[a][b];
-      for (int k = 0; k < a; ++k) rest = NegMulAdd(corner[k][a], column[k], rest);
-      rows[a][b] = column[a] = rest * inverse[a];
-    }
-  }
-}
-
-/// Overwrites `g` with R, where R'R = g. A lane that fails fills with NaN, which the gate then refuses.
-HWY_NOINLINE inline void cholesky(Vec* g, int order, Vec* inverse_pivots, Prefetcher& prefetcher) {
-  for (int i = 0; i < order; i += strip_height) {
-    if (i > 0) add_strip({g, i, order - 1, 1}, i, splat(-1), g, order, prefetcher);
-    prefetcher.during(200);
-    with_constant<strip_height>(order - i,
-                                [&](auto height) HWY_ATTR { factor_strip<height>(i, g, order, inverse_pivots); });
-  }
-}
+  const Destination& destination_;
+  SegmentSink& fallback_;
+  const int order_;
+  const std::int64_t pitch_;
+  const DenseProducts products_;
+  const DenseReader reader_;
+  double* const sums_;
+  const LaneTriangles triangles_;
+  Vec* const prior_gram_;
+  Vec* const inverse_pivots_;
+  Vec* const squares_;
+  Vec* const work_;
+  PerLane<const double*> priors_in_gram_ = {};
+  Group group_ = {};
+  PerLane<Intake> intakes_;
+};
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -1,64 +1,93 @@
-// Absorbs a tile into a triangle by Householder reflections, with a model in each lane.
-//
-// One pass over the tile both applies a reflection and gathers the dot products for the next, so each entry is loaded
-// and stored once for its two multiply-adds.
+// The Householder path with a model in each lane. Segments are grouped by length, so that the lanes stay full.
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-inline constexpr int reflected_width = 6;
+class NarrowHouseholder final : public SegmentSink {
+ public:
+  NarrowHouseholder(const RowSource& source, const Destination& destination, Arena& scratch)
+      : destination_(destination),
+        order_(destination.records.order),
+        loader_(source, scratch),
+        triangles_(destination, scratch),
+        tile_(scratch.take<Vec>(std::int64_t{order_} * tile_height(order_))),
+        work_(scratch.take<Vec>(order_)) {}
 
-/// dots[k + b] = (column 0)'(column k + b)
-template <int Width>
-HWY_INLINE void first_dots(const Vec* tile, int height, int order, int k, Vec* dots) {
-  Vec sums[Width];
-  for (int b = 0; b < Width; ++b) sums[b] = zero();
-  for (int row = 0; row < height; ++row, tile += order) {
-    for (int b = 0; b < Width; ++b) sums[b] = MulAdd(tile[0], tile[k + b], sums[b]);
+  void push(const Segment& segment) override {
+    if (const Group* const group = queue_.push(segment)) advance(group);
   }
-  for (int b = 0; b < Width; ++b) dots[k + b] = sums[b];
-}
 
-/// Reflects `Width` columns in column j, and replaces their dots by those with column j + 1. All pointers are to
-/// column j, and the block starts `apart` columns on. The block that starts at column j + 1 must go first.
-template <int Width>
-HWY_INLINE void reflect_block(const Reflection& reflection, Vec* tile, int height, int order, int apart, Vec* r,
-                              Vec* dots) {
-  Vec multiples[Width];
-  Vec sums[Width];
-  for (int b = 0; b < Width; ++b) {
-    multiples[b] = reflection.apply(r[apart + b], dots[apart + b]);
-    sums[b] = zero();
+  void finish() override {
+    while (const Group* const group = queue_.drain()) advance(group);
+    advance(nullptr);
   }
-  for (int row = 0; row < height; ++row, tile += order) {
-    const Vec x = tile[0];
-    Vec next;
-    for (int b = 0; b < Width; ++b) {
-      const Vec y = NegMulAdd(x, multiples[b], tile[apart + b]);
-      tile[apart + b] = y;
-      if (b == 0) next = apart == 1 ? y : tile[1];
-      sums[b] = MulAdd(next, y, sums[b]);
+
+ private:
+  HWY_NOINLINE void advance(const Group* next) {
+    ahead_.push(next, [this](const Group& group, const Group* after) MANYBAYES_INLINED { absorb(group, after); });
+  }
+
+  HWY_INLINE void absorb(const Group& group, const Group* next) {
+    Vec* const r = triangles_.data();
+    PerLane<Intake> intakes;
+    for (std::int64_t offset = 0; offset < group.longest;) {
+      prefetcher_.flush();
+      const int height = loader_.load_rows(group, offset, tile_, intakes);
+      if (offset == 0) transpose_in(triangles_.starts(group), 0, triangle_size(order_), r);
+      if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr) {
+        loader_.prefetch(*next, 0, prefetcher_);
+        for (int lane = 0; lane < next->size; ++lane)
+          prefetch_record(destination_.records, next->segments[lane].record, prefetcher_);
+      }
+      reflect_tile(tile_, height, false, r, order_, work_, prefetcher_);
+      offset += height;
     }
-  }
-  for (int b = 0; b < Width; ++b) dots[apart + b] = sums[b];
-}
 
-/// Destroys the tile. If that is a triangle, its zeros are passed over. `dots` has room for a row.
-HWY_NOINLINE inline void reflect_tile(Vec* tile, int height, bool triangular, Vec* r, int order, Vec* dots,
-                                      Prefetcher& prefetcher) {
-  for (int k = 0; k < order; k += reflected_width) {
-    with_constant<reflected_width>(
-        order - k, [&](auto width) HWY_ATTR { first_dots<width>(tile, triangular ? 1 : height, order, k, dots); });
-  }
-  for (int j = 0; j < order; r += order - j, ++j) {
-    const Reflection reflection(r[0], dots[j]);
-    r[0] = reflection.pivot;
-    const int rows = triangular ? std::min(height, j + 2) : height;
-    prefetcher.during(2 * (rows + 3) * (order - j) + 60);
-    for (int apart = 1; j + apart < order; apart += reflected_width) {
-      with_constant<reflected_width>(order - j - apart, [&](auto width) HWY_ATTR {
-        reflect_block<width>(reflection, tile + j, rows, order, apart, r, dots + j);
-      });
+    column_squares(LaneFactors{r, order_}, order_, work_);
+    const PerLane<double> largest = lanes_of(largest_of(work_, order_));
+    unsigned kept = 0;
+    for (int lane = 0; lane < group.size; ++lane) {
+      const Segment& segment = group.segments[lane];
+      if (destination_.accept(segment.record, intakes[lane], segment.count, destination_.fits(largest[lane])))
+        kept |= 1U << lane;
     }
+    triangles_.commit(group, kept);
+  }
+
+  const Destination& destination_;
+  const int order_;
+  const TileLoader loader_;
+  const LaneTriangles triangles_;
+  Vec* const tile_;
+  Vec* const work_;
+  Prefetcher prefetcher_;
+  LaneQueue<lanes> queue_;
+  Lookahead ahead_;
+};
+
+inline void merge_narrow(std::span<Merge> merges, int order, Arena scratch) {
+  const int size = triangle_size(order);
+  Vec* const tile = scratch.take<Vec>(std::int64_t{order} * order);
+  Vec* const triangle = scratch.take<Vec>(size);
+  Vec* const work = scratch.take<Vec>(order);
+  Prefetcher nothing;
+  for (std::size_t first = 0; first < merges.size(); first += lanes) {
+    // Spare lanes repeat the last merge, and write the same result again.
+    const auto merge_in = [&](int lane) -> Merge& { return merges[std::min(first + lane, merges.size() - 1)]; };
+    PerLane<const double*> bases;
+    PerLane<const double*> rows;
+    PerLane<double*> results;
+    for (int lane = 0; lane < lanes; ++lane) {
+      bases[lane] = merge_in(lane).base;
+      rows[lane] = merge_in(lane).rows;
+      results[lane] = merge_in(lane).result;
+    }
+    transpose_in(bases, 0, size, triangle);
+    triangle_as_tile(rows, order, tile);
+    reflect_tile(tile, order, true, triangle, order, work, nothing);
+    transpose_out(triangle, size, results);
+    column_squares(LaneFactors{triangle, order}, order, work);
+    const PerLane<double> largest = lanes_of(largest_of(work, order));
+    for (int lane = 0; lane < lanes; ++lane) merge_in(lane).largest_square = largest[lane];
   }
 }
 

@@ -9,9 +9,6 @@ inline constexpr int block_width = block_vectors * lanes;
 inline constexpr int panel_width = std::max(12, block_width);
 inline constexpr int panel_depth = 128;  // Two panels of new rows fit the first-level cache.
 
-constexpr int round_down(int value, int multiple) { return value / multiple * multiple; }
-constexpr int round_up(int value, int multiple) { return round_down(value + multiple - 1, multiple); }
-
 /// The columns that are worked on: the order, padded with zeros to whole bands and vectors.
 constexpr int padded_order(int order) { return round_up(order, std::max(band_height, lanes)); }
 
@@ -80,17 +77,21 @@ class Panels {
 
 /// sums[a][b] = (column a of `band`)'(vector b of `block`), over `depth` rows.
 template <int Vectors>
-HWY_INLINE void multiply_band(const double* band, const double* block, int depth, Vec (&sums)[band_height][Vectors]) {
-  for (int a = 0; a < band_height; ++a) {
-    for (int b = 0; b < Vectors; ++b) sums[a][b] = zero();
+HWY_INLINE void multiply_band(const double* band, const double* block, int depth, Vec (&out)[band_height][Vectors]) {
+  Vec sums[band_height][Vectors];  // Apart from `out`, which the compiler would store to on every step.
+  unrolled_for (int a = 0; a < band_height; ++a) {
+    unrolled_for (int b = 0; b < Vectors; ++b) sums[a][b] = zero();
   }
   for (int k = 0; k < depth; ++k, band += panel_width, block += panel_width) {
     Vec right[Vectors];
-    for (int b = 0; b < Vectors; ++b) right[b] = load(block + b * lanes);
-    for (int a = 0; a < band_height; ++a) {
+    unrolled_for (int b = 0; b < Vectors; ++b) right[b] = held(load(block + b * lanes));
+    unrolled_for (int a = 0; a < band_height; ++a) {
       const Vec left = splat(band[a]);
-      for (int b = 0; b < Vectors; ++b) sums[a][b] = MulAdd(left, right[b], sums[a][b]);
+      unrolled_for (int b = 0; b < Vectors; ++b) sums[a][b] = MulAdd(left, right[b], sums[a][b]);
     }
+  }
+  unrolled_for (int a = 0; a < band_height; ++a) {
+    unrolled_for (int b = 0; b < Vectors; ++b) out[a][b] = sums[a][b];
   }
 }
 

@@ -8,10 +8,11 @@ class Predictor {
   Predictor(const PredictCall& call, Arena& scratch)
       : call_(call),
         out_(call.out),
-        order_(call.records.order),
+        order_(call.batch.records.order),
         only_moments_(!call.queries.weights.given() && !call.plug_in && !out_.epistemic_variance.given() &&
                       !out_.aleatoric_variance.given() && !wants_interval(out_) && !out_.log_density.given()),
-        solver_(call.records, call.priors, scratch),
+        consecutive_(call.source.x_in_place() && call.source.sorted.words == nullptr),
+        solver_(call.batch, scratch),
         loader_(call.source, scratch),
         tile_(scratch.take<Vec>(std::int64_t{tile_height(order_)} * order_)),
         means_(scratch.take<Vec>(tile_height(order_))),
@@ -21,7 +22,7 @@ class Predictor {
   }
 
   void run(Segments& segments) {
-    const auto work = [this](const Group& group, const Group* next) HWY_ATTR { predict_group(group, next); };
+    const auto work = [this](const Group& group, const Group* next) MANYBAYES_INLINED { predict_group(group, next); };
     Lookahead ahead;
     LaneQueue<lanes> queue;
     Segments::Reader reader(segments);
@@ -56,33 +57,70 @@ class Predictor {
 
   HWY_NOINLINE void predict_group(const Group& group, const Group* next) {
     prefetcher_.flush();
-    if (next != nullptr) {
+    const bool in_turn = call_.source.sorted.words == nullptr;
+    if (next != nullptr && (!in_turn || !Solver<Factor>::narrow)) {
       for (int lane = 0; lane < std::min(next->size, Factor::models); ++lane) {
-        prefetch_record(call_.records, next->segments[lane].model, prefetcher_);
+        prefetch_record(call_.batch.records, next->segments[lane].model, prefetcher_);
       }
     }
     PerLane<std::int64_t> models;
     for (int lane = 0; lane < lanes; ++lane) models[lane] = group.segments[lane].model;
-    solver_.prepare(models, prefetcher_);
+    solver_.with_its_order([&](auto order) MANYBAYES_INLINED { solver_.prepare(order, models, in_turn); });
 
-    PerLane<Intake> unused;
     for (std::int64_t offset = 0; offset < group.longest;) {
-      if (offset > 0) prefetcher_.flush();
-      const int height = loader_.load_rows(group, offset, tile_, unused);
-      if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr)
-        loader_.prefetch(*next, 0, prefetcher_);
-      solver_.solve_rows(tile_, height, 0, prefetcher_);
-      for (int row = 0; row < height; ++row) {
-        means_[row] = zero() - tile_[row * order_ + order_ - 1];
-        leverages_[row] = solver_.leverage(tile_ + row * order_);
-      }
+      int height = 0;
+      solver_.with_its_order([&](auto order) MANYBAYES_INLINED {
+        if constexpr (!std::is_same_v<decltype(order), int>) height = solve_in_registers(order, group, offset);
+      });
+      if (height == 0) height = solve_in_tile(group, next, offset);
       if (!only_moments_ || !put_moments(group, offset, height)) put_everything(group, offset, height);
       offset += height;
     }
   }
 
+  /// For few features, and rows that all lanes have and that can be read where they lie. Returns how many it did.
+  template <class Order>
+  HWY_INLINE int solve_in_registers(Order order, const Group& group, std::int64_t offset) {
+    const RowSource& source = call_.source;
+    if (!consecutive_ || offset >= group.shortest) return 0;
+    const auto height = static_cast<int>(std::min<std::int64_t>(tile_height(order), group.shortest - offset));
+    constexpr int features = Order::value - 1;
+    PerLane<const double*> x;
+    for (int lane = 0; lane < lanes; ++lane) x[lane] = &at<double>(source.x, group.segments[lane].first + offset);
+    const Pivoted<Factor> u = solver_.u(order);
+    const std::int64_t pitch = source.x.strides[0];
+    // The next group most likely follows this one in memory.
+    std::uintptr_t ahead = address_of(x[0]) + ((lanes - 1) * offset * pitch) * sizeof(double) +
+                           std::max<std::int64_t>(lanes * group.longest * pitch * sizeof(double), 2048);
+    Vec* const means = means_;
+    Vec* const leverages = leverages_;
+    for (int row = 0; row < height; ++row, ahead += features * sizeof(Vec)) {
+      for (std::size_t line = 0; line < features * sizeof(Vec); line += cache_line) prefetch_line(ahead + line);
+      Vec v[features + 1];
+      transpose_in(x, row * pitch, features, v);
+      v[features] = zero();
+      substitute_block<1, features + 1>(u.r, u.inverse_pivots, v, 0, 0);
+      means[row] = zero() - v[features];
+      leverages[row] = leverage_of(v, features);
+    }
+    return height;
+  }
+
+  HWY_NOINLINE int solve_in_tile(const Group& group, const Group* next, std::int64_t offset) {
+    if (offset > 0) prefetcher_.flush();
+    PerLane<Intake> unused;
+    const int height = loader_.load_rows(group, offset, tile_, unused);
+    if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr) loader_.prefetch(*next, 0, prefetcher_);
+    substitute_tile(solver_.u(order_), tile_, height, 0, prefetcher_);
+    for (int row = 0; row < height; ++row) {
+      means_[row] = zero() - tile_[row * order_ + order_ - 1];
+      leverages_[row] = leverage_of(tile_ + row * order_, order_ - 1);
+    }
+    return height;
+  }
+
   /// The usual request in vectors, with the bits that `put_prediction` gives. It declines if anything is unusual.
-  bool put_moments(const Group& group, std::int64_t offset, int height) {
+  HWY_INLINE bool put_moments(const Group& group, std::int64_t offset, int height) {
     PerLane<double> scales;
     PerLane<double> inflations;
     for (int lane = 0; lane < lanes; ++lane) {
@@ -156,6 +194,7 @@ class Predictor {
   const Predictions& out_;
   const int order_;
   const bool only_moments_;
+  const bool consecutive_;
   Solver<Factor> solver_;
   const TileLoader loader_;
   Vec* const tile_;

@@ -17,27 +17,27 @@ class Projector {
     const int rank = projection_.rank;
     for (int j = 0; j <= rank; ++j) coordinates_[j].fill(zero());
     const Responses whole =
-        sweep(range, [this](const double* basis, int count) HWY_ATTR { add_coordinates(basis, count); });
+        sweep(range, [this](const double* basis, int count) MANYBAYES_INLINED { add_coordinates(basis, count); });
 
     // |y|^2 - |Q'y|^2 cancels when the fit is close. Then the residual is worked out in full.
     Responses left = whole;
     std::array<Mask, vectors> close;
     bool any_close = false;
-    for (int v = 0; v < vectors; ++v) {
+    unrolled_for (int v = 0; v < vectors; ++v) {
       for (int j = 0; j < rank; ++j) left[v] = NegMulAdd(coordinates_[j][v], coordinates_[j][v], left[v]);
       close[v] = left[v] * splat(gate_limit) < whole[v];
       any_close = any_close || any(close[v]);
     }
     if (any_close) {
       const Responses residual =
-          sweep(range, [this](const double* basis, int count) HWY_ATTR { take_fit_away(basis, count); });
-      for (int v = 0; v < vectors; ++v) left[v] = select(close[v], residual[v], left[v]);
+          sweep(range, [this](const double* basis, int count) MANYBAYES_INLINED { take_fit_away(basis, count); });
+      unrolled_for (int v = 0; v < vectors; ++v) left[v] = select(close[v], residual[v], left[v]);
     }
-    for (int v = 0; v < vectors; ++v) coordinates_[rank][v] = Sqrt(left[v]);
+    unrolled_for (int v = 0; v < vectors; ++v) coordinates_[rank][v] = Sqrt(left[v]);
 
     for (int j = 0; j <= rank; ++j) {
       std::array<double, models> each;
-      for (int v = 0; v < vectors; ++v) store(coordinates_[j][v], &each[v * lanes]);
+      unrolled_for (int v = 0; v < vectors; ++v) store(coordinates_[j][v], &each[v * lanes]);
       for (std::int64_t m = 0; m < range.size(); ++m) out[m * (rank + 1) + j] = each[m];
     }
   }
@@ -59,9 +59,9 @@ class Projector {
       Responses sums;
       sums.fill(zero());
       for (int i = 0; i < count; ++i) {
-        for (int v = 0; v < vectors; ++v) sums[v] = MulAdd(y_[i][v], y_[i][v], sums[v]);
+        unrolled_for (int v = 0; v < vectors; ++v) sums[v] = MulAdd(y_[i][v], y_[i][v], sums[v]);
       }
-      for (int v = 0; v < vectors; ++v) total[v] = total[v] + sums[v];
+      unrolled_for (int v = 0; v < vectors; ++v) total[v] = total[v] + sums[v];
     }
     return total;
   }
@@ -79,26 +79,26 @@ class Projector {
     } else {
       for (int m = 0; m < models; ++m) buffer[m] = range.begin + m < range.end ? real_at(y, row, range.begin + m) : 0;
     }
-    for (int v = 0; v < vectors; ++v) to[v] = load(from + v * lanes) * splat(projection_.factors[place]);
+    unrolled_for (int v = 0; v < vectors; ++v) to[v] = load(from + v * lanes) * splat(projection_.factors[place]);
   }
 
   void add_coordinates(const double* basis, int count) {
     constexpr int most_width = 4;
     const int rank = projection_.rank;
     for (int j = 0; j < rank; j += most_width) {
-      with_constant<most_width>(rank - j, [&](auto width) HWY_ATTR {
+      with_constant<most_width>(rank - j, [&](auto width) MANYBAYES_INLINED {
         Vec sums[width][vectors];
-        for (int a = 0; a < width; ++a) {
-          for (int v = 0; v < vectors; ++v) sums[a][v] = zero();
+        unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
+          unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = zero();
         }
         for (int i = 0; i < count; ++i) {
-          for (int a = 0; a < width; ++a) {
+          unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
             const Vec q = splat(basis[i * rank + j + a]);
-            for (int v = 0; v < vectors; ++v) sums[a][v] = MulAdd(q, y_[i][v], sums[a][v]);
+            unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = MulAdd(q, y_[i][v], sums[a][v]);
           }
         }
-        for (int a = 0; a < width; ++a) {
-          for (int v = 0; v < vectors; ++v) coordinates_[j + a][v] = coordinates_[j + a][v] + sums[a][v];
+        unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
+          unrolled_for (int v = 0; v < vectors; ++v) coordinates_[j + a][v] = coordinates_[j + a][v] + sums[a][v];
         }
       });
     }
@@ -109,7 +109,8 @@ class Projector {
     for (int i = 0; i < count; ++i) {
       Responses rest = y_[i];
       for (int j = 0; j < rank; ++j) {
-        for (int v = 0; v < vectors; ++v) rest[v] = NegMulAdd(splat(basis[i * rank + j]), coordinates_[j][v], rest[v]);
+        unrolled_for (int v = 0; v < vectors; ++v)
+          rest[v] = NegMulAdd(splat(basis[i * rank + j]), coordinates_[j][v], rest[v]);
       }
       y_[i] = rest;
     }

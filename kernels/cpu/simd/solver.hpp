@@ -2,125 +2,121 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// Holds a model in each lane, or one wide model in all of them.
+/// Holds a model in each lane, or one wide model in all of them. Methods take the order so that it can be a constant.
 template <class Factor>
 class Solver {
  public:
-  Solver(const Records& records, const Priors& priors, Arena& scratch)
-      : records_(records),
-        priors_(priors),
-        size_(triangle_size(records.order)),
-        buffers_(scratch.take<double>(std::int64_t{Factor::models} * size_)),
-        transposed_(scratch.take<Vec>(narrow ? size_ : 0)),
-        work_(scratch.take<Vec>(std::int64_t{2} * records.order)),
-        u_{{nullptr, records.order},
-           records.features(),
-           scratch.take<Vec>(records.order),
-           scratch.take<Vec>(records.order)} {}
+  static constexpr bool narrow = std::is_same_v<Factor, LaneFactors>;
 
-  /// Reads the first `Factor::models` of the models. An unidentified one gets reciprocal pivots of zero.
-  void prepare(const PerLane<std::int64_t>& models, Prefetcher& prefetcher) {
-    const int order = records_.order;
-    PerLane<const double*> triangles;
-    for (int lane = 0; lane < Factor::models; ++lane)
-      triangles[lane] = read_triangle(records_, models[lane], buffers_ + lane * size_);
-    prefetcher.during(3 * size_);
+  Solver(const Store& batch, Arena& scratch)
+      : records_(batch.records),
+        pitch_(records_.pitch()),
+        terms_(batch.priors.terms.data()),
+        verdicts_(batch.verdicts),
+        buffers_(scratch.take<double>(std::int64_t{Factor::models} * triangle_size(records_.order))),
+        transposed_(scratch.take<Vec>(narrow ? triangle_size(records_.order) : 0)),
+        inverse_pivots_(scratch.take<Vec>(records_.order)),
+        squares_(scratch.take<Vec>(records_.order)),
+        work_(scratch.take<Vec>(std::int64_t{2} * records_.order)) {}
+
+  template <class Body>
+  HWY_INLINE void with_its_order(const Body& body) const {
     if constexpr (narrow) {
-      transpose_in(triangles, 0, size_, transposed_);
-      u_.r.packed = transposed_;
+      with_order(records_.order, body);
     } else {
-      u_.r.packed = triangles[0];
-    }
-    prefetcher.during(2 * size_);
-    for (int j = 0; j < u_.size; ++j) u_.inverse_pivots[j] = splat(1) / u_.r[packed_index(order, j, j)];
-    u_.inverse_pivots[u_.size] = splat(1);
-    column_squares(u_.r, u_.size, u_.squares);
-
-    const Mask regular = u_.conditioned_within(identification_limit(records_.state), work_);
-    if (!all(regular)) {
-      for (int j = 0; j < u_.size; ++j) u_.inverse_pivots[j] = select(regular, u_.inverse_pivots[j], zero());
-    }
-    const PerLane<double> is_regular = lanes_of(regular);
-    for (int lane = 0; lane < Factor::models; ++lane) {
-      const Tally& tally = records_.tally(models[lane]);
-      residuals_[lane] = triangles[lane][size_ - 1];
-      noises_[lane] = noise_of(tally, priors_.terms[tally.prior], residuals_[lane], is_regular[lane] == 0);
+      body(records_.order);
     }
   }
 
-  [[nodiscard]] const Pivoted<Factor>& u() const { return u_; }
+  /// Reads the first `Factor::models` of the models. An unidentified one gets reciprocal pivots of zero.
+  /// If they are `in_turn`, the records that follow them are asked for on the way.
+  HWY_INLINE void prepare(int order, const PerLane<std::int64_t>& models, bool in_turn) {
+    const int size = triangle_size(order);
+    PerLane<const double*> triangles;
+    bool all_regular = true;
+    for (int lane = 0; lane < Factor::models; ++lane) {
+      std::byte* const record = records_.zeroth + models[lane] * pitch_;
+      tallies_[lane] = reinterpret_cast<const Tally*>(record);
+      triangles[lane] = records_.state == Element::float64 ? reinterpret_cast<const double*>(record + sizeof(Tally))
+                                                           : widen(models[lane], buffers_ + lane * size);
+      all_regular &= verdict(models[lane]).load(std::memory_order_relaxed) == Verdict::regular;
+    }
+    if constexpr (narrow) {
+      Vec* const to = transposed_;
+      const std::uintptr_t ahead =
+          address_of(tallies_[0]) + (in_turn ? std::max<std::int64_t>(lanes * pitch_, 4096) : 0);
+      constexpr int entries_a_line = cache_line / sizeof(Vec);
+      for_each_across(triangles, 0, size, [&](int i, Vec across) MANYBAYES_INLINED {
+        if (i % entries_a_line == 0) prefetch_line(ahead + i * sizeof(Vec));
+        to[i] = across;
+      });
+      for (std::size_t rest = 0; rest < lanes * sizeof(Tally); rest += cache_line)
+        prefetch_line(ahead + size * sizeof(Vec) + rest);
+      factor_ = {to, order};
+    } else {
+      factor_ = {triangles[0], order};
+    }
+    const Pivoted<Factor> u = this->u(order);
+    for (int j = 0; j < u.size; ++j) u.inverse_pivots[j] = splat(1) / u.r[packed_index(order, j, j)];
+    u.inverse_pivots[u.size] = splat(1);
+
+    const unsigned regular = all_regular ? ~0U : judge(models);
+    for (int lane = 0; lane < Factor::models; ++lane) {
+      residuals_[lane] = triangles[lane][size - 1];
+      noises_[lane] = noise_of(tally(lane), prior(lane), residuals_[lane], (regular >> lane & 1) == 0);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE Pivoted<Factor> u(int order) const {
+    return {{factor_.packed, order}, order - 1, inverse_pivots_, squares_};
+  }
+  [[nodiscard]] const Tally& tally(int lane) const { return *tallies_[lane]; }
+  [[nodiscard]] const PriorTerms& prior(int lane) const { return terms_[tally(lane).prior]; }
   [[nodiscard]] const Noise& noise(int lane) const { return noises_[lane]; }
   /// The triangle's last entry.
   [[nodiscard]] double residual(int lane) const { return residuals_[lane]; }
 
-  /// Turns each row [x 0] of a tile into [v -v'z], where U'v = x. All of x before column `first` must be zero.
-  /// A row's bits do not depend on the rows beside it.
-  void solve_rows(Vec* tile, int height, int first, Prefetcher& prefetcher) const {
-    const int order = records_.order;
-    int row = 0;
-    for (; row + 4 <= height; row += 4) solve_together<4, 3>(tile + row * order, first, prefetcher);
-    for (; row < height; ++row) solve_together<1, narrow ? 4 : 8>(tile + row * order, first, prefetcher);
-  }
-
-  /// v'v, for a row that `solve_rows` has solved.
-  [[nodiscard]] HWY_INLINE Vec leverage(const Vec* row) const {
-    Vec even = zero();
-    Vec odd = zero();
-    int j = 0;
-    for (; j + 2 <= u_.size; j += 2) {
-      even = MulAdd(row[j], row[j], even);
-      odd = MulAdd(row[j + 1], row[j + 1], odd);
-    }
-    return (j < u_.size ? MulAdd(row[j], row[j], even) : even) + odd;
-  }
-
  private:
-  static constexpr bool narrow = std::is_same_v<Factor, LaneFactors>;
+  [[nodiscard]] std::atomic_ref<Verdict> verdict(std::int64_t model) const { return std::atomic_ref(verdicts_[model]); }
 
-  template <int Height, int MostWidth>
-  HWY_NOINLINE void solve_together(Vec* rows, int first, Prefetcher& prefetcher) const {
-    const Factor r = u_.r;
-    const Vec* const inverse_pivots = u_.inverse_pivots;
-    prefetcher.during(std::min(Height * size_, 300));
-    for (int j = first; j < r.order; j += MostWidth) {
-      if (j > 8) prefetcher.during(Height * MostWidth * j);
-      with_constant<MostWidth>(
-          r.order - j, [&](auto width) HWY_ATTR { solve_block<Height, width>(r, inverse_pivots, rows, first, j); });
-    }
+  HWY_NOINLINE const double* widen(std::int64_t model, double* buffer) const {
+    return read_triangle(records_, model, buffer);
   }
 
-  template <int Height, int Width>
-  static HWY_INLINE void solve_block(Factor r, const Vec* inverse_pivots, Vec* rows, int first, int j) {
-    const std::ptrdiff_t order = r.order;
-    Vec rest[Height][Width];
-    for (int a = 0; a < Height; ++a) {
-      for (int b = 0; b < Width; ++b) rest[a][b] = rows[a * order + j + b];
-    }
-    r.packed += packed_index(r.order, first, j);
-    for (std::ptrdiff_t k = first; k < j; r.packed += order - k - 1, ++k) {
-      Vec entries[Width];
-      for (int b = 0; b < Width; ++b) entries[b] = r[b];
-      for (int a = 0; a < Height; ++a) {
-        const Vec solved = rows[a * order + k];
-        for (int b = 0; b < Width; ++b) rest[a][b] = NegMulAdd(solved, entries[b], rest[a][b]);
+  /// Returns a bit for each lane whose U is regular. What is remembered stands, so neighbours cannot change it.
+  HWY_NOINLINE unsigned judge(const PerLane<std::int64_t>& models) const {
+    const Pivoted<Factor> u = this->u(records_.order);
+    PerLane<double> keep;
+    std::optional<unsigned> found;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const std::atomic_ref<Verdict> remembered = verdict(models[lane % Factor::models]);
+      Verdict known = remembered.load(std::memory_order_relaxed);
+      if (known == Verdict::unknown) {
+        if (!found) {
+          column_squares(u.r, u.size, u.squares);
+          found = bits_of(u.conditioned_within(identification_limit(records_.state), work_));
+        }
+        known = (*found >> lane & 1) != 0 ? Verdict::regular : Verdict::singular;
+        remembered.store(known, std::memory_order_relaxed);
       }
+      keep[lane] = known == Verdict::regular ? 1 : 0;
     }
-    for (int k = 0; k < Width; r.packed += order - j - k - 1, ++k) {
-      for (int a = 0; a < Height; ++a) {
-        const Vec solved = rest[a][k] * inverse_pivots[j + k];
-        rows[a * order + j + k] = solved;
-        for (int b = k + 1; b < Width; ++b) rest[a][b] = NegMulAdd(solved, r[b], rest[a][b]);
-      }
-    }
+    const Mask regular = load(keep.data()) > zero();
+    for (int j = 0; j < u.size; ++j) u.inverse_pivots[j] = select(regular, u.inverse_pivots[j], zero());
+    return bits_of(regular);
   }
 
   const Records records_;
-  const Priors& priors_;
-  const int size_;
+  const std::int64_t pitch_;
+  const PriorTerms* const terms_;
+  Verdict* const verdicts_;
   double* const buffers_;
   Vec* const transposed_;
+  Vec* const inverse_pivots_;
+  Vec* const squares_;
   Vec* const work_;
-  Pivoted<Factor> u_;
+  Factor factor_ = {};
+  PerLane<const Tally*> tallies_;
   PerLane<Noise> noises_;
   PerLane<double> residuals_;
 };

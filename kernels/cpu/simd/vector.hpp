@@ -24,14 +24,26 @@ HWY_INLINE Mask either(Mask a, Mask b) { return hn::Or(a, b); }
 HWY_INLINE bool all(Mask mask) { return hn::AllTrue(Tag(), mask); }
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(Tag(), mask); }
 
+/// Marks a value that several multiply-adds share. GCC would otherwise load it again for each of them on x86.
+HWY_INLINE Vec held(Vec value) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
 HWY_INLINE PerLane<double> lanes_of(Vec value) {
   PerLane<double> each;
   store(value, each.data());
   return each;
 }
 
-/// 1 where the mask is set, and 0 elsewhere.
-HWY_INLINE PerLane<double> lanes_of(Mask mask) { return lanes_of(select(mask, splat(1), zero())); }
+/// Bit i is lane i.
+HWY_INLINE unsigned bits_of(Mask mask) {
+  std::array<std::uint8_t, 8> bytes = {};
+  hn::StoreMaskBits(Tag(), mask, bytes.data());
+  return bytes[0];
+}
 
 /// Calls `body(std::integral_constant<int, count>)`, for a count from 1 to `Most`. Register tiles need their size at
 /// compile time.
@@ -42,6 +54,34 @@ HWY_INLINE void with_constant(int count, const Body& body) {
   }
   body(std::integral_constant<int, Most>());
 }
+
+/// Calls `body(order)`, where the order is a compile-time constant if it is small. Loops that short cost more than the
+/// arithmetic in them, unless they are unrolled. Instruction sets older than AVX2 are not worth the code.
+template <class Body>
+HWY_INLINE void with_order(int order, const Body& body) {
+  constexpr int most_unrolled = 9;
+  if constexpr (lanes >= 4) {
+    if (order <= most_unrolled) {
+      return with_constant<most_unrolled - 1>(
+          order - 1, [&](auto features) MANYBAYES_INLINED { body(std::integral_constant<int, features + 1>()); });
+    }
+  }
+  body(order);
+}
+
+/// Calls `body(i)` for i = 0, Step, ... below `end`. If `end` is a constant, so is each i.
+template <int Step, int From = 0, class End, class Body>
+HWY_INLINE void for_steps(End end, const Body& body) {
+  if constexpr (std::is_same_v<End, int>) {
+    for (int i = 0; i < end; i += Step) body(i);
+  } else if constexpr (From < End::value) {
+    body(From);
+    for_steps<Step, From + Step>(end, body);
+  }
+}
+
+constexpr int round_down(int value, int multiple) { return value / multiple * multiple; }
+constexpr int round_up(int value, int multiple) { return round_down(value + multiple - 1, multiple); }
 
 // A transpose moves two neighbouring elements at a time. Their 128-bit loads and stores do the work across blocks for
 // free, and leave one interleave for each vector.
@@ -80,18 +120,26 @@ HWY_INLINE Vec gather(const PerLane<const double*>& from, std::int64_t at) {
 #endif
 }
 
-/// `to[i]` gets element `at + i` of each lane's array.
-HWY_INLINE void transpose_in(const PerLane<const double*> from, std::int64_t at, int count, Vec* to) {
+/// Calls `take(i, v)` for each i below `count`, where v holds element `at + i` of each lane's array.
+template <class Take>
+HWY_INLINE void for_each_across(const PerLane<const double*> from, std::int64_t at, int count, const Take& take) {
   int i = 0;
 #if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
   for (; i + 2 <= count; i += 2) {
     const Vec even = load_blocks<2>(Tag(), from.data(), at + i);
     const Vec odd = load_blocks<2>(Tag(), from.data() + 1, at + i);
-    to[i] = hn::InterleaveLower(Tag(), even, odd);
-    to[i + 1] = hn::InterleaveUpper(Tag(), even, odd);
+    take(i, hn::InterleaveLower(Tag(), even, odd));
+    take(i + 1, hn::InterleaveUpper(Tag(), even, odd));
   }
+  if (i < count) take(i, gather(from, at + i));
+#else
+  for (; i < count; ++i) take(i, gather(from, at + i));
 #endif
-  for (; i < count; ++i) to[i] = gather(from, at + i);
+}
+
+HWY_INLINE void transpose_in(const PerLane<const double*>& from, std::int64_t at, int count, Vec* to) {
+  for_each_across(from, at, count, [to](int i, Vec across) MANYBAYES_INLINED { to[i] = across; });
 }
 
 /// Element i of each lane's array gets that lane of `from[i]`.

@@ -1,54 +1,69 @@
-// The Gram matrix and its Cholesky factor for one wide model. What lies below the diagonal means nothing.
+// The Gram path for one wide model at a time, on rows packed into panels.
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// g += sign * T'T, in the rows of g from `top` up to `bottom`, where T is the first `depth` rows of `rows`.
-HWY_NOINLINE inline void add_products(const Panels& rows, int depth, double sign, int top, int bottom, const Panels& g,
-                                      Prefetcher& prefetcher) {
-  for (int block = round_down(top, block_width); block < g.columns(); block += block_width) {
-    const int end = std::min(block + block_width, g.columns());
-    for (int i = top; i < std::min(bottom, end); i += band_height) {
-      const int j = std::max(block, round_down(i, lanes));
-      with_constant<block_vectors>((end - j) / lanes, [&](auto vectors) HWY_ATTR {
-        prefetcher.during(std::min(depth, 32) * band_height * vectors);
-        Vec sums[band_height][vectors];
-        multiply_band<vectors>(rows.at(0, i), rows.at(0, j), depth, sums);
-        double* const corner = g.at(i, j);
-        for (int a = 0; a < band_height; ++a) {
-          for (int b = 0; b < vectors; ++b) {
-            double* const place = corner + a * panel_width + b * lanes;
-            store(MulAdd(splat(sign), sums[a][b], load(place)), place);
-          }
-        }
-      });
+class WideGram {
+ public:
+  WideGram(WideHouseholder& fallback, Arena& scratch)
+      : fallback_(fallback),
+        model_(fallback.model()),
+        order_(model_.order),
+        inverse_pivots_(scratch.take<Vec>(order_)),
+        work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
+
+  HWY_NOINLINE void push(const Segment& segment) {
+    start_gram(model_.begin(segment));
+    for (std::int64_t offset = 0; offset < segment.count; offset += panel_depth) {
+      add_products(model_.rows, model_.load_rows(segment, offset), 1, 0, order_, model_.triangle, model_.prefetcher);
+    }
+    for (int j = 0; j < order_; ++j) model_.squares[j] = splat(*model_.triangle.at(j, j));
+    cholesky(model_.triangle, inverse_pivots_, model_.prefetcher);
+    model_.triangle.pack(model_.packed);
+    const Pivoted<OneFactor> factor{{model_.packed, order_}, order_, inverse_pivots_, model_.squares};
+    if (!all(passes_gate(factor, model_.state(), work_))) return fallback_.push(segment);
+    model_.commit(segment, Verdict::regular);
+  }
+
+  void finish() {}
+
+ private:
+  /// R'R of the starting triangle. Most priors are diagonal, and need no products.
+  void start_gram(const double* start) {
+    for (int i = 0; i < padded_order(order_); ++i) model_.triangle.set_row(i, start, 0, 0, 0);
+    if (is_diagonal(start)) {
+      const int last = order_ - 1;
+      for (int i = 0; i < order_; ++i) {
+        const double* const row = start + packed_index(order_, i, 0);
+        *model_.triangle.at(last, last) += row[last] * row[last];
+        if (i == last) break;
+        *model_.triangle.at(i, i) = row[i] * row[i];
+        *model_.triangle.at(i, last) = row[i] * row[last];
+      }
+      return;
+    }
+    for (int first = 0; first < order_; first += panel_depth) {
+      const int depth = std::min(panel_depth, order_ - first);
+      model_.rows.set_rows(start, first, depth);
+      add_products(model_.rows, depth, 1, first, order_, model_.triangle, model_.prefetcher);
     }
   }
-}
 
-/// Finishes row i of the factor, from which all rows above `top` have been taken.
-HWY_INLINE void factor_row(const Panels& g, int top, int i, Vec* inverse_pivots) {
-  const double* const above = g.at(top, i);
-  double square = *g.at(i, i);
-  for (int k = 0; k < i - top; ++k) square -= above[k * panel_width] * above[k * panel_width];
-  const double pivot = std::sqrt(square);
-  const Vec inverse = inverse_pivots[i] = splat(1 / pivot);
-  for (int j = round_down(i, lanes); j < g.columns(); j += lanes) {
-    double* const column = g.at(top, j);
-    Vec rest = load(column + (i - top) * panel_width);
-    for (int k = 0; k < i - top; ++k)
-      rest = NegMulAdd(splat(above[k * panel_width]), load(column + k * panel_width), rest);
-    store(rest * inverse, column + (i - top) * panel_width);
+  /// Of U. The last column may hold anything.
+  [[nodiscard]] bool is_diagonal(const double* triangle) const {
+    for (int i = 0; i < order_; ++i) {
+      const double* const row = triangle + packed_index(order_, i, 0);
+      int filled = 0;
+      for (int j = i + 1; j < order_ - 1; ++j) filled |= row[j] != 0 ? 1 : 0;
+      if (filled != 0) return false;
+    }
+    return true;
   }
-  *g.at(i, i) = pivot;
-}
 
-/// Overwrites `g` with R, where R'R = g. If that fails it fills with NaN, which the gate then refuses.
-inline void cholesky(const Panels& g, Vec* inverse_pivots, Prefetcher& prefetcher) {
-  for (int top = 0; top < g.order(); top += panel_width) {
-    const int bottom = std::min(top + panel_width, g.order());
-    if (top > 0) add_products(g, top, -1, top, bottom, g, prefetcher);
-    for (int i = top; i < bottom; ++i) factor_row(g, top, i, inverse_pivots);
-  }
-}
+  WideHouseholder& fallback_;
+  WideModel& model_;
+  const int order_;
+  Vec* const inverse_pivots_;
+  Vec* const work_;
+};
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -1,0 +1,143 @@
+// One model's X'X, X'y and y'y, straight from its rows, with the lanes across the columns.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+/// Where the sums are. X'X has `padded` rows of `padded` numbers, of which only the upper triangle means anything.
+struct ProductLayout {
+  int padded;
+
+  constexpr explicit ProductLayout(int features) : padded(round_up(features, std::max(band_height, lanes))) {}
+
+  [[nodiscard]] constexpr int xy() const { return padded * padded; }
+  [[nodiscard]] constexpr int yy() const { return xy() + padded; }
+  [[nodiscard]] constexpr int size() const { return yy() + lanes; }
+};
+
+class DenseProducts {
+ public:
+  explicit DenseProducts(int features) {
+    int blocks = 0;
+    for_each_block(features, [&](int, int, int) MANYBAYES_INLINED { ++blocks; });
+    share_in_256ths_ = (256 + blocks - 1) / blocks;
+  }
+
+  /// Sets `sums`, or adds to them. Reads `padded` numbers from each row, and ignores those past the features.
+  template <class Order>
+  HWY_INLINE void take(Order order, const DenseRows& rows, bool add, double* sums) const {
+    const int features = order - 1;
+    const ProductLayout layout(features);
+    // Each block asks for its share of the rows to come, a little on every step, so memory works all the while.
+    Block block{
+        rows.x,     rows.y,        features,
+        rows.count, layout.padded, add,
+        sums,       rows.ahead,    static_cast<std::uintptr_t>(rows.ahead_pitch * share_in_256ths_ + 255) / 256};
+    for_each_block(features, [&](int i, int j, int vectors) MANYBAYES_INLINED {
+      const auto run = [&](auto with_y, auto count) MANYBAYES_INLINED {
+        if constexpr (std::is_same_v<Order, int>) {
+          take_block_apart<with_y, count>(block, i, j);
+        } else {
+          take_block<with_y, count>(block, i, j);
+        }
+      };
+      if (i == 0) {
+        with_constant<block_vectors - 1>(vectors, [&](auto count) MANYBAYES_INLINED { run(std::true_type(), count); });
+      } else {
+        with_constant<block_vectors>(vectors, [&](auto count) MANYBAYES_INLINED { run(std::false_type(), count); });
+      }
+    });
+    sums[layout.yy()] = (add ? sums[layout.yy()] : 0) + sum_of_squares(rows.y, rows.count);
+  }
+
+ private:
+  struct Block {
+    const double* x;
+    const double* y;
+    std::ptrdiff_t pitch;
+    std::ptrdiff_t count;
+    std::ptrdiff_t padded;
+    bool add;
+    double* out;
+    std::uintptr_t ahead;
+    std::uintptr_t ahead_step;
+  };
+
+  /// The first band has y as a fifth row, and so room for one vector fewer. A lone vector at the end is avoided.
+  template <class Visit>
+  static HWY_INLINE void for_each_block(int features, const Visit& visit) {
+    for (int i = 0; i < features; i += band_height) {
+      for (int j = round_down(i, lanes); j < features;) {
+        const int left = static_cast<int>(static_cast<unsigned>(features - j + lanes - 1) / lanes);
+        const int vectors = std::min(left, i == 0 || left == block_vectors + 1 ? block_vectors - 1 : block_vectors);
+        visit(i, j, vectors);
+        j += vectors * lanes;
+      }
+    }
+  }
+
+  /// A full block needs every register, which it is sure of only in a function of its own.
+  template <bool WithY, int Vectors>
+  static HWY_NOINLINE void take_block_apart(Block& block, int i, int j) {
+    take_block<WithY, Vectors>(block, i, j);
+  }
+
+  template <bool WithY, int Vectors>
+  static HWY_INLINE void take_block(Block& block, int i, int j) {
+    constexpr int height = band_height + (WithY ? 1 : 0);
+    constexpr int ways = Vectors == 1 ? 2 : 1;  // So few sums would each wait for their last multiply-add.
+    Vec sums[ways][height][Vectors];
+    unrolled_for (int way = 0; way < ways; ++way) {
+      unrolled_for (int a = 0; a < height; ++a) {
+        unrolled_for (int b = 0; b < Vectors; ++b) sums[way][a][b] = zero();
+      }
+    }
+    const auto [x, y, pitch, count, padded, add, out, ahead, ahead_step] = block;
+    const double* band = x + i;
+    const double* columns = x + j;
+    const auto add_row = [&, y = y, pitch = pitch](int way, std::ptrdiff_t k) MANYBAYES_INLINED {
+      Vec right[Vectors];
+      unrolled_for (int b = 0; b < Vectors; ++b) right[b] = held(load(columns + b * lanes));
+      unrolled_for (int a = 0; a < height; ++a) {
+        const Vec left = splat(a < band_height ? band[a] : y[k]);
+        unrolled_for (int b = 0; b < Vectors; ++b) sums[way][a][b] = MulAdd(left, right[b], sums[way][a][b]);
+      }
+      band += pitch;
+      columns += pitch;
+    };
+    std::uintptr_t wanted = ahead;
+    std::ptrdiff_t k = 0;
+    for (; k + ways <= count; k += ways, wanted += ways * ahead_step) {
+      prefetch_line(wanted);
+      unrolled_for (int way = 0; way < ways; ++way) add_row(way, k + way);
+    }
+    if (ways > 1 && k < count) add_row(0, k);
+    block.ahead = wanted;
+
+    unrolled_for (int a = 0; a < height; ++a) {
+      double* const row = out + (a < band_height ? i + a : padded) * padded + j;
+      unrolled_for (int b = 0; b < Vectors; ++b) {
+        Vec sum = ways == 1 ? sums[0][a][b] : sums[0][a][b] + sums[ways - 1][a][b];
+        if (add) sum = sum + load(row + b * lanes);
+        store(sum, row + b * lanes);
+      }
+    }
+  }
+
+  static HWY_INLINE double sum_of_squares(const double* y, int count) {
+    constexpr std::uintptr_t bytes_ahead = 1024;
+    Vec even = zero();
+    Vec odd = zero();
+    int k = 0;
+    for (; k + 2 * lanes <= count; k += 2 * lanes) {
+      prefetch_line(address_of(y + k) + bytes_ahead);
+      even = MulAdd(load(y + k), load(y + k), even);
+      odd = MulAdd(load(y + k + lanes), load(y + k + lanes), odd);
+    }
+    double sum = hn::GetLane(hn::SumOfLanes(Tag(), even + odd));
+    for (; k < count; ++k) sum += y[k] * y[k];
+    return sum;
+  }
+
+  int share_in_256ths_ = 0;
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

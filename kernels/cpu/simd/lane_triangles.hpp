@@ -1,0 +1,44 @@
+// Moves a group's triangles between their records and the lanes.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+class LaneTriangles {
+ public:
+  LaneTriangles(const Destination& destination, Arena& scratch)
+      : destination_(destination),
+        size_(triangle_size(destination.records.order)),
+        data_(scratch.take<Vec>(size_)),
+        buffers_(scratch.take<double>(std::int64_t{lanes} * size_)) {}
+
+  [[nodiscard]] Vec* data() const { return data_; }
+
+  [[nodiscard]] HWY_INLINE PerLane<const double*> starts(const Group& group) const {
+    PerLane<const double*> triangles;
+    for (int lane = 0; lane < lanes; ++lane)
+      triangles[lane] = destination_.start(group.segments[lane].record, buffers_ + lane * size_);
+    return triangles;
+  }
+
+  /// Writes back the lanes whose bits are set in `kept`.
+  HWY_INLINE void commit(const Group& group, unsigned kept) const {
+    if (kept == 0) return;
+    const Records records = destination_.records;
+    PerLane<double*> places;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const bool in_place = (kept >> lane & 1) != 0 && records.state == Element::float64;
+      places[lane] = in_place ? records.triangle<double>(group.segments[lane].record) : buffers_ + lane * size_;
+    }
+    transpose_out(data_, size_, places);
+    for (int lane = 0; records.state != Element::float64 && lane < group.size; ++lane) {
+      if ((kept >> lane & 1) != 0) write_triangle(records, group.segments[lane].record, places[lane]);
+    }
+  }
+
+ private:
+  const Destination& destination_;
+  int size_;
+  Vec* data_;
+  double* buffers_;  // A triangle for each lane: for float32 state, and for results that are dropped.
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -1,0 +1,45 @@
+// The kernels that read models, compiled once for each instruction set.
+#include "kernels/cpu/simd/prelude.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/query_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+// clang-format off
+#include "kernels/cpu/simd/vector.hpp"
+#include "kernels/cpu/simd/factor.hpp"
+#include "kernels/cpu/simd/tile.hpp"
+#include "kernels/cpu/simd/solver.hpp"
+#include "kernels/cpu/simd/substitution.hpp"
+#include "kernels/cpu/simd/describe.hpp"
+#include "kernels/cpu/simd/predict.hpp"
+// clang-format on
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+void describe(const DescribeCall& call, Tasks& entries, Arena scratch) {
+  if (call.batch.records.order > widest_narrow_order) return Describer<OneFactor>(call, scratch).run(entries);
+  Describer<LaneFactors>(call, scratch).run(entries);
+}
+
+void predict(const PredictCall& call, Segments& segments, Arena scratch) {
+  if (call.batch.records.order > widest_narrow_order) return Predictor<OneFactor>(call, scratch).run(segments);
+  Predictor<LaneFactors>(call, scratch).run(segments);
+}
+
+QueryKernels query_kernels() { return {describe, predict}; }
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace manybayes::kernels::cpu {
+
+HWY_EXPORT(query_kernels);
+
+QueryKernels best_query_kernels() { return HWY_DYNAMIC_DISPATCH(query_kernels)(); }
+
+}  // namespace manybayes::kernels::cpu
+#endif
