@@ -1,4 +1,4 @@
-// With X = QT, a response y adds to its model what the triangle [T, Q'y; 0, |y - QQ'y|] adds.
+#include <algorithm>
 #include <cmath>
 #include <mutex>
 #include <vector>
@@ -8,46 +8,79 @@
 #include "kernels/cpu/shared_design.hpp"
 
 namespace manybayes::kernels::cpu {
+namespace {
+
+/// The triangles that a design gives some models.
+struct Projected {
+  const SharedDesign& design;
+  int order;
+  Range models;
+  const double* columns;
+
+  /// Puts a model's column in a copy of the design's triangle, and returns its sum of squares.
+  double complete(std::int64_t model, double* triangle) const {
+    double square = 0;
+    for (int i = 0, height = design.column_height(); i < height; ++i) {
+      const double entry = columns[i * design.models_at_once() + model - models.begin];
+      triangle[packed_index(order, i, order - 1)] = entry;
+      square += entry * entry;
+    }
+    return square;
+  }
+
+  [[nodiscard]] bool met_nan(std::int64_t model) const {
+    return std::isnan(columns[(design.column_height() - 1) * design.models_at_once() + model - models.begin]);
+  }
+};
+
+}  // namespace
 
 void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows, const Absorption& how,
                    Commit& commit) {
-  constexpr std::int64_t models_at_once = 192;  // Whole register tiles of responses, for every instruction set.
   const int order = batch.records.order;
   const std::int64_t given_rows = rows.x.shape[0];
   const Destination destination = batch.destination(how.restart);
-  const SharedDesign design(rows, how.skip_nan_rows);
-  const Projection projection{design.basis.data(), design.rank, design.rows, design.factors.data(), rows.y};
-  const std::int64_t coordinates_each = design.rank + 1;
+  // Models that all start from one prior end with the same U, and so need no merge each.
+  const SharedDesign design(rows, how.skip_nan_rows,
+                            how.restart && batch.priors.terms.size() == 1 ? batch.priors.triangle(0) : nullptr);
 
   // A response that skips a NaN has a design of its own after all.
   std::vector<Segment> on_their_own;
   std::mutex mutex;
+  const auto finish = [&](const Projected& projected, std::int64_t model, const double* triangle,
+                          double largest_square) {
+    if (!how.skip_nan_rows || !projected.met_nan(model)) {
+      return destination.commit(model, design.intake(), given_rows, triangle, largest_square);
+    }
+    const std::scoped_lock lock(mutex);
+    on_their_own.push_back({model, 0, given_rows, model});
+  };
 
-  Tasks tasks(batch.models, order <= widest_narrow_order ? models_at_once : models_at_once / 8);
-  Crew crew(
-      machine.threads, tasks.count(),
-      whole_lines(models_at_once * coordinates_each * sizeof(double)) + MergeBatch::scratch_bytes(machine.simd, order));
+  Tasks tasks(batch.models, design.models_at_once());
+  const std::size_t own_bytes = (design.space_needed() + triangle_size(order)) * sizeof(double) + 2 * cache_line;
+  Crew crew(machine.threads, tasks.count(), own_bytes + MergeBatch::scratch_bytes(machine.simd, order));
   commit.began = true;
   crew.run(tasks.count(), [&](Arena scratch) {
-    auto* const projected = scratch.take<double>(models_at_once * coordinates_each);
+    auto* const space = scratch.take<double>(design.space_needed());
+    auto* const whole = scratch.take<double>(triangle_size(order));
+    std::ranges::copy(design.triangle(), whole);
     MergeBatch merges(machine.simd, order, scratch);
     for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
-      machine.simd.project(projection, task, projected, scratch);
-      const auto coordinates_of = [&](std::int64_t model) {
-        return projected + (model - task.begin) * coordinates_each;
-      };
+      const Projected projected{design, order, task, design.project(machine.simd, task, space, scratch)};
+      if (design.has_prior()) {
+        for (std::int64_t model = task.begin; model < task.end; ++model) {
+          const double square = projected.complete(model, whole);
+          finish(projected, model, whole, std::isnan(square) ? square : std::max(design.largest_square(), square));
+        }
+        continue;
+      }
       const auto plan = [&](std::int64_t model, double* result, double* triangle) {
-        std::ranges::copy(design.triangle, triangle);
-        for (int i = 0; i <= design.rank; ++i) triangle[packed_index(order, i, order - 1)] = coordinates_of(model)[i];
+        std::ranges::copy(design.triangle(), triangle);
+        projected.complete(model, triangle);
         return Merge{destination.start(model, result), triangle, result};
       };
       merges.run(task, plan, [&](std::int64_t model, const Merge& merge) {
-        if (how.skip_nan_rows && std::isnan(coordinates_of(model)[design.rank])) {
-          const std::scoped_lock lock(mutex);
-          on_their_own.push_back({model, 0, given_rows, model});
-        } else {
-          destination.commit(model, design.intake, given_rows, merge.result, merge.largest_square);
-        }
+        finish(projected, model, merge.result, merge.largest_square);
       });
     }
   });

@@ -15,6 +15,7 @@ struct Row {
   const double* x;
   double y;
   double factor;
+  bool absorbed;
 };
 
 /// A call's rows, in whatever type, layout and order they came.
@@ -41,7 +42,8 @@ struct RowSource {
   /// Reads a row and counts it in `intake`. One that is not absorbed reads as zeros. `buffer` has room for an x.
   Row read(std::int64_t position, std::int64_t model, Intake& intake, double* buffer) const {
     const std::int64_t row = sorted.row(position);
-    Row result{x_in_place() ? &at<double>(x, row) : convert(row, buffer), y.given() ? real_at(y, row, model) : 0, 1};
+    Row result{x_in_place() ? &at<double>(x, row) : convert(row, buffer), y.given() ? real_at(y, row, model) : 0, 1,
+               true};
     if (!weighted() && !skip_nan_rows) {
       intake.rows += 1;
       return result;
@@ -53,7 +55,7 @@ struct RowSource {
     result.factor = intake.take(fate, weight, count);
     if (fate == Fate::absorbed) return result;
     std::fill_n(buffer, features(), 0.0);
-    return {buffer, 0, 0};
+    return {buffer, 0, 0, false};
   }
 
   /// For rows by id, which lie all over: asks for the one that comes some way after `position`.

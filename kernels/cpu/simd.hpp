@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "kernels/backend.hpp"
 #include "kernels/cpu/record_access.hpp"
@@ -26,14 +27,17 @@ struct Merge {
   double largest_square = 0;
 };
 
-/// The orthonormal factor Q of a shared design's weighted rows, for projecting the responses.
-struct Projection {
-  const double* basis = nullptr;  ///< Row-major, `rows.size()` x `rank`.
+/// The orthonormal factor Q of some of a shared design's weighted rows.
+struct Basis {
+  std::vector<std::int64_t> rows;
+  std::vector<double> factors;  ///< What each row is multiplied by.
+  /// The lesser of the rows and the features. Q is orthonormal whatever the design's true rank.
   int rank = 0;
-  std::span<const std::int64_t> rows;  ///< Those of y that take part.
-  const double* factors = nullptr;     ///< What each is multiplied by.
-  Array y;
+  std::vector<double> q;  ///< Row-major.
 };
+
+/// A whole number of register tiles of responses, for every instruction set.
+inline constexpr int projected_together = 24;
 
 struct DescribeCall {
   const Store& batch;
@@ -57,8 +61,9 @@ struct AbsorbKernels {
 
   void (*absorb)(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch);
   void (*merge)(std::span<Merge> merges, int order, Arena scratch);
-  /// For each of the models, writes `rank + 1` numbers: Q'y, and then the length of what is left of y.
-  void (*project)(const Projection& projection, Range models, double* out, Arena scratch);
+  /// Writes a column of `rank + 1` numbers for each model: Q'y, and then the length of what is left of y. The rows of
+  /// `out` are `pitch` apart, which is a multiple of `projected_together`.
+  void (*project)(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch);
 };
 
 struct QueryKernels {

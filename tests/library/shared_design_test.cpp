@@ -100,5 +100,16 @@ TEST_P(SharedDesign, HardDesignsAndCloseFitsMeetTheContract) {
   EXPECT_TRUE(verified(verifying));
 }
 
+// Adding one number again and again rounds the same way each time, so a long sum's error grows with its length.
+TEST_P(SharedDesign, ALargeConstantDesignMeetsTheContract) {
+  const Context verifying = context().verifying({.sample = VerifyOptions::all});
+  const Table design{.features = 1, .x = Numbers(50'000, 0.1), .y = Numbers(100'000, 0.3)};
+  Posterior posterior(verifying, 2, Prior::flat(1));
+  posterior.fit_shared(design.shared(2));
+  posterior.update_shared(design.shared(2));
+  EXPECT_NEAR(describe(posterior).mean[1], 3, 1e-13);
+  EXPECT_TRUE(verified(verifying));
+}
+
 }  // namespace
 }  // namespace manybayes::tests

@@ -7,17 +7,18 @@ class Projector {
   static constexpr int vectors = 3;
   static constexpr int models = vectors * lanes;
 
-  Projector(const Projection& projection, Arena& scratch)
-      : projection_(projection),
+  Projector(const Basis& basis, const Array& y, Arena& scratch)
+      : basis_(basis),
+        given_(y),
         y_(scratch.take<Responses>(depth)),
-        coordinates_(scratch.take<Responses>(projection.rank + 1)) {}
+        coordinates_(scratch.take<Responses>(basis.rank + 1)) {}
 
   /// For at most `models` models.
-  void run(Range range, double* out) {
-    const int rank = projection_.rank;
+  void run(Range range, double* out, std::int64_t pitch) {
+    const int rank = basis_.rank;
     for (int j = 0; j <= rank; ++j) coordinates_[j].fill(zero());
     const Responses whole =
-        sweep(range, [this](const double* basis, int count) MANYBAYES_INLINED { add_coordinates(basis, count); });
+        sweep(range, [this](const double* q, int count) MANYBAYES_INLINED { add_coordinates(q, count); });
 
     // |y|^2 - |Q'y|^2 cancels when the fit is close. Then the residual is worked out in full.
     Responses left = whole;
@@ -30,15 +31,13 @@ class Projector {
     }
     if (any_close) {
       const Responses residual =
-          sweep(range, [this](const double* basis, int count) MANYBAYES_INLINED { take_fit_away(basis, count); });
+          sweep(range, [this](const double* q, int count) MANYBAYES_INLINED { take_fit_away(q, count); });
       unrolled_for (int v = 0; v < vectors; ++v) left[v] = select(close[v], residual[v], left[v]);
     }
     unrolled_for (int v = 0; v < vectors; ++v) coordinates_[rank][v] = Sqrt(left[v]);
 
     for (int j = 0; j <= rank; ++j) {
-      std::array<double, models> each;
-      unrolled_for (int v = 0; v < vectors; ++v) store(coordinates_[j][v], &each[v * lanes]);
-      for (std::int64_t m = 0; m < range.size(); ++m) out[m * (rank + 1) + j] = each[m];
+      unrolled_for (int v = 0; v < vectors; ++v) store(coordinates_[j][v], out + j * pitch + v * lanes);
     }
   }
 
@@ -51,11 +50,11 @@ class Projector {
   Responses sweep(Range range, const Step& step) {
     Responses total;
     total.fill(zero());
-    const auto rows = static_cast<std::int64_t>(projection_.rows.size());
+    const auto rows = static_cast<std::int64_t>(basis_.rows.size());
     for (std::int64_t first = 0; first < rows; first += depth) {
       const auto count = static_cast<int>(std::min<std::int64_t>(depth, rows - first));
       for (int i = 0; i < count; ++i) load_row(range, first + i, y_[i]);
-      step(projection_.basis + first * projection_.rank, count);
+      step(basis_.q.data() + first * basis_.rank, count);
       Responses sums;
       sums.fill(zero());
       for (int i = 0; i < count; ++i) {
@@ -67,8 +66,8 @@ class Projector {
   }
 
   HWY_INLINE void load_row(Range range, std::int64_t place, Responses& to) const {
-    const Array& y = projection_.y;
-    const std::int64_t row = projection_.rows[place];
+    const Array& y = given_;
+    const std::int64_t row = basis_.rows[place];
     std::array<double, models> buffer;
     const double* from = buffer.data();
     if (y.element == Element::float64 && y.strides[1] == 1 && range.size() == models) {
@@ -79,12 +78,12 @@ class Projector {
     } else {
       for (int m = 0; m < models; ++m) buffer[m] = range.begin + m < range.end ? real_at(y, row, range.begin + m) : 0;
     }
-    unrolled_for (int v = 0; v < vectors; ++v) to[v] = load(from + v * lanes) * splat(projection_.factors[place]);
+    unrolled_for (int v = 0; v < vectors; ++v) to[v] = load(from + v * lanes) * splat(basis_.factors[place]);
   }
 
-  void add_coordinates(const double* basis, int count) {
+  HWY_NOINLINE void add_coordinates(const double* q, int count) {
     constexpr int most_width = 4;
-    const int rank = projection_.rank;
+    const int rank = basis_.rank;
     for (int j = 0; j < rank; j += most_width) {
       with_constant<most_width>(rank - j, [&](auto width) MANYBAYES_INLINED {
         Vec sums[width][vectors];
@@ -92,9 +91,11 @@ class Projector {
           unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = zero();
         }
         for (int i = 0; i < count; ++i) {
+          Vec responses[vectors];
+          unrolled_for (int v = 0; v < vectors; ++v) responses[v] = held(y_[i][v]);
           unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
-            const Vec q = splat(basis[i * rank + j + a]);
-            unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = MulAdd(q, y_[i][v], sums[a][v]);
+            const Vec entry = splat(q[i * rank + j + a]);
+            unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = MulAdd(entry, responses[v], sums[a][v]);
           }
         }
         unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
@@ -104,28 +105,28 @@ class Projector {
     }
   }
 
-  void take_fit_away(const double* basis, int count) {
-    const int rank = projection_.rank;
+  void take_fit_away(const double* q, int count) {
+    const int rank = basis_.rank;
     for (int i = 0; i < count; ++i) {
       Responses rest = y_[i];
       for (int j = 0; j < rank; ++j) {
         unrolled_for (int v = 0; v < vectors; ++v)
-          rest[v] = NegMulAdd(splat(basis[i * rank + j]), coordinates_[j][v], rest[v]);
+          rest[v] = NegMulAdd(splat(q[i * rank + j]), coordinates_[j][v], rest[v]);
       }
       y_[i] = rest;
     }
   }
 
-  const Projection& projection_;
+  const Basis& basis_;
+  const Array& given_;
   Responses* const y_;
   Responses* const coordinates_;
 };
 
-inline void project(const Projection& projection, Range models, double* out, Arena scratch) {
-  Projector projector(projection, scratch);
-  for (std::int64_t first = models.begin; first < models.end; first += Projector::models) {
-    projector.run({first, std::min(first + Projector::models, models.end)},
-                  out + (first - models.begin) * (projection.rank + 1));
+inline void project(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch) {
+  Projector projector(basis, y, scratch);
+  for (std::int64_t first = models.begin; first < models.end; first += Projector::models, out += Projector::models) {
+    projector.run({first, std::min(first + Projector::models, models.end)}, out, pitch);
   }
 }
 

@@ -80,7 +80,7 @@ class TileLoader {
         double* const buffer = buffers_ + (lane * rows_at_once + row) * features_;
         const Row found = lane < group.size && offset + row < segment.count
                               ? source_.read(segment.first + offset + row, segment.model, intakes[lane], buffer)
-                              : Row{no_row.data(), 0, 0};
+                              : Row{no_row.data(), 0, 0, false};
         x[row][lane] = found.x;
         y[row][lane] = found.y;
         factors[row][lane] = found.factor;
