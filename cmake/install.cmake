@@ -13,6 +13,14 @@ set_target_properties(manybayes_command PROPERTIES INSTALL_RPATH "$ORIGIN/${libr
 install(TARGETS manybayes_command)
 
 get_target_property(library_type manybayes TYPE)
+if(library_type STREQUAL "STATIC_LIBRARY")
+  foreach(dependency hwy::hwy TBB::tbb fmt::fmt Threads::Threads xxhash ${CMAKE_DL_LIBS})
+    target_link_libraries(manybayes INTERFACE $<INSTALL_INTERFACE:$<LINK_ONLY:${dependency}>>)
+  endforeach()
+  if(MANYBAYES_HAS_CUDA)
+    target_link_libraries(manybayes INTERFACE $<INSTALL_INTERFACE:$<LINK_ONLY:CUDA::cudart_static>>)
+  endif()
+endif()
 configure_package_config_file(cmake/manybayes-config.cmake.in manybayes-config.cmake
                               INSTALL_DESTINATION ${package_directory})
 write_basic_package_version_file(manybayes-config-version.cmake COMPATIBILITY AnyNewerVersion)

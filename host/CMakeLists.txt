@@ -12,8 +12,6 @@ manybayes_part(
 target_link_libraries(manybayes_host PRIVATE Eigen3::Eigen fmt::fmt)
 set_source_files_properties(context.cpp PROPERTIES COMPILE_DEFINITIONS MANYBAYES_VERSION="${PROJECT_VERSION}")
 
-foreach(directory verify keys files)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-    add_subdirectory(${directory})
-  endif()
-endforeach()
+add_subdirectory(verify)
+add_subdirectory(keys)
+add_subdirectory(files)

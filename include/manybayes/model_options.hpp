@@ -5,8 +5,8 @@
 namespace manybayes {
 
 struct ModelOptions {
-  /// How each model is stored. `Element::float32` halves the memory and spares a GPU's float64 units, but keeps about
-  /// five digits, and a model stops noticing single rows once it has absorbed some 2^24.
+  /// How each model is stored. `Element::float32` halves the memory and spares a GPU's float64 units, but keeps at most
+  /// seven digits, and a model stops noticing single rows once it has absorbed some 2^24.
   Element state = Element::float64;
 };
 
