@@ -38,7 +38,8 @@ target_link_libraries(manybayes_cuda PRIVATE CUDA::cudart_static Threads::Thread
 set_source_files_properties(shared_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                           MANYBAYES_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 
+# The kernels fuse products by name. If nvcc chose too, one formula could round differently in two kernels.
 # With MANYBAYES_WERROR, a kernel that spills registers fails the build.
-set(nvcc_options --expt-relaxed-constexpr -Xptxas=--warn-on-spills
+set(nvcc_options --expt-relaxed-constexpr --fmad=false -Xptxas=--warn-on-spills
                  $<$<BOOL:${MANYBAYES_WERROR}>:--Werror=all-warnings>)
 target_compile_options(manybayes_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")

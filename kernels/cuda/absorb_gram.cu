@@ -2,6 +2,7 @@
 #include "kernels/cuda/gram.cuh"
 #include "kernels/cuda/row_tiles.cuh"
 #include "kernels/cuda/solve.cuh"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -49,20 +50,20 @@ __global__ void __launch_bounds__(Crew<GramShape<B>::team>::block_threads, 1)
   constexpr Layout layout = Own::layout();
   const Crew<Own::team> crew(layout);
   Team<Own::team> team(crew.memory());
-  const WorkingRecord<Own::team> record(crew, layout, destination.records);
+  const WorkingRecord<Own::team, Own::features> record(crew, layout, destination.records);
   const Triangle<double> r = record.template triangle<double>();
 
   crew.for_each_job(arguments.update.jobs, [&](const Job& job) {
     record.start_load(destination.origins(), job.idle() ? 0 : destination.origin(job.target), !job.idle());
     typename Own::Tiles tiles(crew, layout, arguments.update.source, r.order - 1, job);
-    tiles.fetch();
+    bool more = tiles.fetch();
     record.finish_load();
 
     typename Own::Sums gram(r);
     Intake intake;
-    while (tiles.remain()) {
+    while (more) {
       tiles.deposit();
-      tiles.fetch();
+      more = tiles.fetch();
       tiles.weigh(intake);
 #pragma unroll 2
       for (int i = 0; i < tiles.rows(); ++i) gram.add_row(tiles.row(i));

@@ -1,6 +1,7 @@
 #include "kernels/cuda/absorb.hpp"
 #include "kernels/cuda/householder.cuh"
 #include "kernels/cuda/row_tiles.cuh"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -39,8 +40,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
     HouseholderTiles<B, State> tiles(crew, layout, arguments.update.source, r.order - 1, job);
     Intake intake;
     // The rows' columns fill the registers here, so no tile is fetched ahead.
-    do {
-      tiles.fetch();
+    while (tiles.fetch()) {
       tiles.deposit();
       record.finish_load();
       tiles.weigh(intake);
@@ -49,10 +49,11 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
       Columns<State, Own::tile_rows, Own::slots> columns{};
       for_own_columns<typename Own::Team, Own::slots>(0, r.order, [&](int slot, int j) {
 #pragma unroll
-        for (int i = 0; i < Own::tile_rows; ++i) columns[slot][i] = tiles.row(i)[j];
+        for (int i = 0; i < Own::tile_rows; ++i) columns[slot][i] = i < tiles.rows() ? tiles.row(i)[j] : 0;
       });
       reflect(team, r, columns);
-    } while (tiles.remain());
+    }
+    record.finish_load();  // If no team had any rows.
 
     if (!job.idle()) {
       const Intake total = tiles.total(team, intake);

@@ -14,6 +14,11 @@ std::size_t with_room_to_grow(std::size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+Gpu::~Gpu() {
+  const DeviceScope scope(device_.ordinal());  // The libraries' handles belong to the device.
+  idle_.clear();
+}
+
 Call::Call(Gpu& gpu, const char* name) : gpu_(gpu), scope_(gpu.device().ordinal()) {
   scope_.require();
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;

@@ -48,6 +48,9 @@ struct Workspace {
 class Gpu {
  public:
   explicit Gpu(const CudaOptions& options) : device_(options) {}
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
 
   [[nodiscard]] const Device& device() const { return device_; }
 

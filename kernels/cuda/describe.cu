@@ -1,6 +1,6 @@
 #include "kernels/cuda/assess.cuh"
-#include "kernels/cuda/crew.cuh"
 #include "kernels/cuda/queries.hpp"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {

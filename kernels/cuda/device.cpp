@@ -102,6 +102,13 @@ std::string Device::description() const {
          " multiprocessors, " + std::to_string(properties_.totalGlobalMem >> 20U) + " MiB)";
 }
 
+std::int64_t Device::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure the free memory");
+  return static_cast<std::int64_t>(free);
+}
+
 DeviceMemory Device::allocate(std::size_t bytes) const {
   void* memory = nullptr;
   if (options_.allocator) {

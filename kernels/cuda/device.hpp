@@ -81,6 +81,7 @@ class Device {
   /// A word that kernels OR each `Fault` into.
   [[nodiscard]] unsigned* faults() const { return static_cast<unsigned*>(faults_.get()); }
 
+  [[nodiscard]] std::int64_t free_bytes() const;
   [[nodiscard]] DeviceMemory allocate(std::size_t bytes) const;
   void clear(void* memory, std::size_t bytes) const;
 

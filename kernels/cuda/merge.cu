@@ -1,8 +1,8 @@
 // Absorbs triangles instead of rows: the chunks of long models, a shared design's factor, or a prior.
 #include "kernels/cuda/absorb.hpp"
-#include "kernels/cuda/crew.cuh"
 #include "kernels/cuda/householder.cuh"
 #include "kernels/cuda/intake.cuh"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -104,7 +104,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
   const std::int64_t count = arguments.jobs.size();
   crew.for_each_index(count, [&](std::int64_t i) {
     const Merge merge = i < count ? plan_merge(arguments, i, fan_in) : Merge{};
-    if (!crew.any(!merge.job.idle())) return;
+    if (!crew.any_team(!merge.job.idle())) return;
     record.start_load(arguments.origins, merge.origin, !merge.job.idle());
     record.finish_load();
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/assess.cuh"
-#include "kernels/cuda/crew.cuh"
 #include "kernels/cuda/queries.hpp"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -104,7 +104,7 @@ __global__ void __launch_bounds__(Crew<Solver<Features, State>::team_size>::bloc
   const Prediction& prediction = arguments.prediction;
   const Crew<Own::team_size> crew(arguments.layout);
   typename Own::OwnTeam team;
-  const WorkingRecord<Own::team_size> record(crew, arguments.layout, prediction.models.records);
+  const WorkingRecord<Own::team_size, Features> record(crew, arguments.layout, prediction.models.records);
   const Triangle<State> r = record.template triangle<State>();
 
   crew.for_each_job(prediction.jobs, [&](const Job& job) {

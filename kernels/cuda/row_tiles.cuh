@@ -9,6 +9,7 @@
 
 #include "kernels/cuda/crew.cuh"
 #include "kernels/cuda/intake.cuh"
+#include "kernels/cuda/triangle.cuh"
 
 namespace manybayes::kernels::cuda {
 
@@ -23,7 +24,7 @@ class Unconverted {
 
   template <class Input>
   [[nodiscard]] __device__ Input release() const {
-    Input value;
+    Input value = 0;
     std::memcpy(&value, &bits_, sizeof value);
     return value;
   }
@@ -32,7 +33,10 @@ class Unconverted {
   std::uint64_t bits_ = 0;
 };
 
-/// A tile is `Rows` rows of `Pitch` values. While a team works on one tile, the next is on its way into registers.
+/// A tile is `Rows` rows of `Pitch` values. It is fetched into registers and then deposited, so that a team can work
+/// on one tile while the next is on its way.
+///
+/// A team that has run out of rows gets copies of the table's first, which spares every load a test.
 template <class Value, int TeamSize, int Features, int Rows, int Pitch>
 class RowTiles {
   using OwnCrew = Crew<TeamSize>;
@@ -46,8 +50,6 @@ class RowTiles {
   static constexpr int passes = places / places_per_pass;
   static constexpr int strips = Features / threads_across;
   static constexpr int own_places = share_of(places, OwnCrew::size);
-  static constexpr int job_words = sizeof(Job) / sizeof(double);
-  static constexpr std::int64_t no_row = -1;
 
   struct Place {
     int team;
@@ -60,69 +62,80 @@ class RowTiles {
     }
   };
 
+  // What a team tells its crew, and what it gets back beside its tile.
+  struct Books {
+    std::int64_t first_row;
+    std::int64_t rows;
+    std::int64_t y_start;
+    std::array<const void*, Rows> x_rows;
+    std::array<double, Rows> weights;
+    std::array<double, Rows> counts;
+  };
+
  public:
   static constexpr int tile_words = share_of(Rows * Pitch * sizeof(Value), sizeof(double));
-
-  /// The job, where each row of the next tile is, and a weight and a count for each row of this one.
-  static constexpr int bookkeeping_words = job_words + 3 * Rows;
+  static constexpr int bookkeeping_words = sizeof(Books) / sizeof(double);
 
   __device__ __forceinline__ RowTiles(const OwnCrew& crew, const Layout& layout, const RowSource& source, int features,
                                       const Job& job)
-      : crew_(crew), layout_(layout), source_(source), features_(features), rows_left_(job.rows) {
-    if (OwnTeam::rank() == 0) job_of(OwnCrew::own_team()) = job;
+      : crew_(crew), layout_(layout), source_(source), features_(features), job_rows_(job.rows) {
+    if (OwnTeam::rank() != 0) return;
+    Books& books = books_of(OwnCrew::own_team());
+    books.first_row = job.first_row;
+    books.rows = job.rows;
+    books.y_start = job.target * source.y.strides[1];
+  }
+
+  /// Synchronises the crew. If any team has rows left, starts the loads of the next tile and returns true.
+  [[nodiscard]] __device__ __forceinline__ bool fetch() {
     OwnCrew::sync();
-  }
-
-  /// Whether any team has rows left.
-  [[nodiscard]] __device__ bool remain() const {
-    return OwnCrew::teams == 1 ? rows_left_ > 0 : OwnCrew::any(rows_left_ > 0);
-  }
-
-  /// Starts the loads of the next tile.
-  __device__ __forceinline__ void fetch() {
-    locate_rows_and_fetch_y();
+    if (!OwnCrew::any_team(deposited_ < job_rows_)) return false;
+    const OwnRows rows = own_rows();
+    const std::int64_t x_row_bytes = source_.x.strides[0] * static_cast<std::int64_t>(size_of(source_.x.element));
+    for_own_places([&](int i, Place place) {
+      books_of(place.team).x_rows[place.row] = static_cast<const std::byte*>(source_.x.data) + rows[i] * x_row_bytes;
+    });
+    with_input_type(source_.y, [&]<class Input>(Input) { fetch_y<Input>(rows); });
     OwnCrew::sync();
     with_input_type(source_.x, [&]<class Input>(Input) { fetch_x<Input>(); });
+    return true;
   }
 
-  /// Replaces the tile with the one last fetched. Rows past a team's last are zero.
+  /// Replaces the tile with the one last fetched.
   __device__ __forceinline__ void deposit() {
-    OwnCrew::sync();  // Everyone has finished with the old tile, and with the rows' locations.
-    bool saw_nan = false;
-    with_input_type(source_.x, [&]<class Input>(Input) { saw_nan |= deposit_x<Input>(); });
-    with_input_type(source_.y, [&]<class Input>(Input) { saw_nan |= deposit_y<Input>(); });
-    if (source_.weights.given()) deposit_weights(source_.weights, 0);
-    if (source_.counts.given()) deposit_weights(source_.counts, Rows);
-    may_hold_nan_ = source_.skip_nan_rows && OwnCrew::any(saw_nan);
-
-    rows_ = static_cast<int>(std::clamp<std::int64_t>(rows_left_, 0, Rows));
-    rows_left_ -= Rows;
+    OwnCrew::sync();  // Everyone has finished with the old tile.
+    with_input_type(source_.x, [&]<class Input>(Input) { deposit_x<Input>(); });
+    with_input_type(source_.y, [&]<class Input>(Input) { deposit_y<Input>(); });
+    if (source_.weights.given()) deposit_weights(source_.weights, &Books::weights);
+    if (source_.counts.given()) deposit_weights(source_.counts, &Books::counts);
+    may_hold_nan_ = source_.skip_nan_rows && OwnCrew::any(fetched_nan());
+    rows_ = static_cast<int>(std::clamp<std::int64_t>(job_rows_ - deposited_, 0, Rows));
     deposited_ += Rows;
   }
 
   /// Scales each row of the team's tile by its weight, and enters it in this thread's part of the intake. The crew must
-  /// have synchronised since `deposit`, as `fetch` does.
+  /// have synchronised since `deposit`.
   __device__ __forceinline__ void weigh(Intake& intake) const {
     if (!source_.weighted() && !may_hold_nan_) {
       if (OwnTeam::rank() == 0) intake.rows += rows_;
       return;
     }
-    double* const weights = weights_of(OwnCrew::own_team());
+    Books& books = books_of(OwnCrew::own_team());
+    std::array<double, Rows>& factors = books.weights;
 #pragma unroll 1
     for (int i = OwnTeam::rank(); i < rows_; i += TeamSize) {
-      const double weight = source_.weights.given() ? weights[i] : 1;
-      const double count = source_.counts.given() ? weights[Rows + i] : 1;
-      Fate fate = fate_of(weight, count, source_.skip_nan_rows);
-      for (int j = 0; may_hold_nan_ && fate == Fate::absorbed && j <= features_; ++j) {
-        if (std::isnan(row(i)[j])) fate = Fate::skipped;
-      }
-      weights[i] = intake.take(fate, weight, count);
+      const double weight = source_.weights.given() ? books.weights[i] : 1;
+      const double count = source_.counts.given() ? books.counts[i] : 1;
+      const Fate fate = fate_of(weight, count, source_.skip_nan_rows);
+      const bool skipped = may_hold_nan_ && fate == Fate::absorbed && holds_nan(row(i));
+      factors[i] = intake.take(skipped ? Fate::skipped : fate, weight, count);
     }
     OwnTeam::sync();
-#pragma unroll 1
+#pragma unroll 2
     for (int i = 0; i < rows_; ++i) {
-      const auto factor = static_cast<Value>(weights[i]);
-      for (int j = OwnTeam::rank(); j <= features_; j += TeamSize) row(i)[j] = factor == 0 ? 0 : factor * row(i)[j];
+      const auto factor = static_cast<Value>(factors[i]);
+      for_own_columns<OwnTeam, share_of(Features + 1, TeamSize)>(
+          0, features_ + 1, [&](int, int j) { row(i)[j] = factor == 0 ? 0 : factor * row(i)[j]; });
     }
     OwnTeam::sync();
   }
@@ -132,114 +145,128 @@ class RowTiles {
     return source_.weighted() || source_.skip_nan_rows ? sum_of(team, part) : part;
   }
 
-  /// How many rows of the team's tile are real.
+  /// How many rows of the team's tile are its own.
   [[nodiscard]] __device__ int rows() const { return rows_; }
-  [[nodiscard]] __device__ Value* row(int i) const { return tile_of(OwnCrew::own_team()) + i * Pitch; }
+  [[nodiscard]] __device__ Value* row(int i) const { return row_in({OwnCrew::own_team(), i}); }
 
  private:
-  [[nodiscard]] __device__ double* books_of(int team) const { return crew_.memory(team) + layout_.bookkeeping; }
-  [[nodiscard]] __device__ Job& job_of(int team) const { return *words_as<Job>(books_of(team)); }
-  [[nodiscard]] __device__ double* weights_of(int team) const { return books_of(team) + job_words + Rows; }
-  [[nodiscard]] __device__ Value* tile_of(int team) const { return words_as<Value>(crew_.memory(team) + layout_.tile); }
-  [[nodiscard]] __device__ std::int64_t& location(Place place) const {
-    return words_as<std::int64_t>(books_of(place.team) + job_words)[place.row];
+  using OwnRows = std::array<std::int64_t, own_places>;
+
+  [[nodiscard]] __device__ Books& books_of(int team) const {
+    return *words_as<Books>(crew_.memory(team) + layout_.bookkeeping);
+  }
+  [[nodiscard]] __device__ Value* row_in(Place place) const {
+    return words_as<Value>(crew_.memory(place.team) + layout_.tile) + place.row * Pitch;
   }
 
-  [[nodiscard]] __device__ Value* row_in(Place place) const { return tile_of(place.team) + place.row * Pitch; }
-
+  // This thread's part of x.
   __device__ static Place place_in(int pass) {
     return Place::sum(pass * places_per_pass, OwnCrew::rank() / threads_across);
   }
   __device__ static int first_column() { return OwnCrew::rank() % threads_across; }
-
-  // Calls `visit(i, place)` for the rows whose location, y and weight are this thread's concern.
-  template <class Visit>
-  __device__ __forceinline__ static void for_own_places(Visit visit) {
-#pragma unroll
-    for (int i = 0; i < own_places; ++i) {
-      if (places >= OwnCrew::size || OwnCrew::rank() < places) visit(i, Place::sum(i * OwnCrew::size, OwnCrew::rank()));
-    }
+  [[nodiscard]] __device__ bool has_strip(int strip) const {
+    return strip * threads_across < features_ - first_column();
   }
 
-  __device__ __forceinline__ void locate_rows_and_fetch_y() {
-    std::array<std::int64_t, own_places> found{};
+  // Calls `visit(i, place)` for the places whose address, y and weights are this thread's concern.
+  template <class Visit>
+  __device__ __forceinline__ static void for_own_places(Visit visit) {
+    if (places < OwnCrew::size && OwnCrew::rank() >= places) return;
+#pragma unroll
+    for (int i = 0; i < own_places; ++i) visit(i, Place::sum(i * OwnCrew::size, OwnCrew::rank()));
+  }
+
+  // Which rows of the source those places are to hold next.
+  [[nodiscard]] __device__ __forceinline__ OwnRows own_rows() const {
+    OwnRows rows{};
     for_own_places([&](int i, Place place) {
-      const Job& job = job_of(place.team);
-      const std::int64_t position = deposited_ + place.row;
-      found[i] = position < job.rows ? source_.row_at(job.first_row + position) : no_row;
+      const Books& books = books_of(place.team);
+      const std::int64_t next = deposited_ + place.row;
+      rows[i] = next < books.rows ? books.first_row + next : 0;
     });
-    y_ = {};
-    with_input_type(source_.y, [&]<class Input>(Input) {
-      for_own_places([&](int i, Place place) {
-        location(place) = found[i];
-        if (found[i] != no_row) y_[i].hold(at<Input>(source_.y, found[i], job_of(place.team).target));
-      });
-    });
+    if (source_.order != nullptr) for_own_places([&](int i, Place) { rows[i] = source_.order[rows[i]]; });
+    return rows;
   }
 
   template <class Input>
   __device__ __forceinline__ void fetch_x() {
-    const std::int64_t row_step = source_.x.strides[0];
-    const std::int64_t strip_step = source_.x.strides[1] * threads_across;
     const std::int64_t start = source_.x.strides[1] * first_column();
-    const auto* const x = static_cast<const Input*>(source_.x.data);
+    const std::int64_t step = source_.x.strides[1] * threads_across;
 #pragma unroll
     for (int pass = 0; pass < passes; ++pass) {
-      const std::int64_t found = location(place_in(pass));
-      std::int64_t offset = start + found * row_step;
+      const Place place = place_in(pass);
+      const auto* const x = static_cast<const Input*>(books_of(place.team).x_rows[place.row]);
+      std::int64_t offset = start;
 #pragma unroll
-      for (int strip = 0; strip < strips; ++strip, offset += strip_step) {
-        const bool real = found != no_row && strip * threads_across < features_ - first_column();
-        x_[pass][strip].hold(real ? x[offset] : Input{0});
+      for (int strip = 0; strip < strips; ++strip, offset += step) {
+        x_[pass][strip].hold(has_strip(strip) ? __ldg(x + offset) : Input{0});
       }
     }
   }
 
-  // Both return whether they saw a NaN.
-
   template <class Input>
-  __device__ __forceinline__ bool deposit_x() const {
-    bool saw_nan = false;
-#pragma unroll
-    for (int pass = 0; pass < passes; ++pass) {
-      Value* const start = row_in(place_in(pass)) + first_column();
-#pragma unroll
-      for (int strip = 0; strip < strips; ++strip) {
-        const auto value = x_[pass][strip].template release<Input>();
-        if (strip * threads_across < features_ - first_column())
-          start[strip * threads_across] = static_cast<Value>(value);
-        saw_nan |= std::isnan(value);
-      }
-    }
-    return saw_nan;
+  __device__ __forceinline__ void fetch_y(const OwnRows& rows) {
+    const auto* const y = static_cast<const Input*>(source_.y.data);
+    y_ = {};
+    for_own_places(
+        [&](int i, Place place) { y_[i].hold(y[books_of(place.team).y_start + rows[i] * source_.y.strides[0]]); });
   }
 
   template <class Input>
-  __device__ __forceinline__ bool deposit_y() const {
-    bool saw_nan = false;
-    for_own_places([&](int i, Place place) {
-      const auto value = y_[i].template release<Input>();
-      row_in(place)[features_] = static_cast<Value>(value);
-      saw_nan |= std::isnan(value);
-    });
-    return saw_nan;
+  __device__ __forceinline__ void deposit_x() const {
+#pragma unroll
+    for (int strip = 0; strip < strips; ++strip) {
+      if (!has_strip(strip)) break;
+#pragma unroll
+      for (int pass = 0; pass < passes; ++pass) {
+        row_in(place_in(pass))[first_column() + strip * threads_across] =
+            static_cast<Value>(x_[pass][strip].template release<Input>());
+      }
+    }
+  }
+
+  template <class Input>
+  __device__ __forceinline__ void deposit_y() const {
+    for_own_places(
+        [&](int i, Place place) { row_in(place)[features_] = static_cast<Value>(y_[i].template release<Input>()); });
   }
 
   // Not fetched ahead, which would cost every call registers for the sake of some.
-  __device__ __forceinline__ void deposit_weights(const Array& array, int first) const {
+  __device__ __forceinline__ void deposit_weights(const Array& array, std::array<double, Rows> Books::*column) const {
+    const OwnRows rows = own_rows();
     with_input_type(array, [&]<class Input>(Input) {
       std::array<Input, own_places> values{};
-      for_own_places(
-          [&](int i, Place place) { values[i] = location(place) != no_row ? at<Input>(array, location(place)) : 0; });
-      for_own_places([&](int i, Place place) { weights_of(place.team)[first + place.row] = values[i]; });
+      for_own_places([&](int i, Place) { values[i] = at<Input>(array, rows[i]); });
+      for_own_places([&](int i, Place place) { (books_of(place.team).*column)[place.row] = values[i]; });
     });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool fetched_nan() const {
+    bool found = false;
+    const auto search = [&]<class Input>(Input, const auto& values) {
+#pragma unroll
+      for (const Unconverted& value : values) found |= std::isnan(value.release<Input>());
+    };
+    with_input_type(source_.y, [&](auto input) { search(input, y_); });
+    with_input_type(source_.x, [&](auto input) {
+#pragma unroll
+      for (int pass = 0; pass < passes; ++pass) search(input, x_[pass]);
+    });
+    return found;
+  }
+
+  [[nodiscard]] __device__ bool holds_nan(const Value* values) const {
+    bool found = false;
+#pragma unroll 1
+    for (int j = 0; j <= features_; ++j) found |= std::isnan(values[j]);
+    return found;
   }
 
   OwnCrew crew_;
   Layout layout_;
   const RowSource& source_;
   int features_;
-  std::int64_t rows_left_;
+  std::int64_t job_rows_;
   std::int64_t deposited_ = 0;
   int rows_ = 0;
   bool may_hold_nan_ = false;

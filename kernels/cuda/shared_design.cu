@@ -9,6 +9,10 @@ namespace {
 
 using Warp = Team<warp_threads>;
 
+// A long product may be summed in one chain, and its rounding would then pass for a residual. Projecting what is left
+// once more takes that out.
+constexpr int most_rows_projected_once = 1024;
+
 struct UpperArguments {
   Matrix from;
   Matrix to;
@@ -28,6 +32,7 @@ __global__ void __launch_bounds__(plain_threads, 1) upper_kernel(const __grid_co
 struct AssembleArguments {
   Matrix t;
   Matrix z;
+  Matrix correction;
   Matrix residuals;
   int rows;
   int rank;
@@ -45,7 +50,9 @@ __device__ void write_partial(const AssembleArguments& arguments, std::int64_t m
       r(i, j) = static_cast<State>(arguments.t.column(0, i)[j]);
   }
   for (int i = Warp::rank(); i <= features; i += Warp::size) {
-    const double entry = i == features ? residual_norm : i < arguments.rank ? arguments.z.column(0, model)[i] : 0;
+    double entry = i == features ? residual_norm : 0;
+    if (i < arguments.rank) entry = arguments.z.column(0, model)[i];
+    if (i < arguments.rank && arguments.correction.values != nullptr) entry += arguments.correction.column(0, model)[i];
     r(i, features) = static_cast<State>(entry);
   }
   if (Warp::rank() == 0) {
@@ -98,6 +105,7 @@ SharedDesign::SharedDesign(Call& call, const RowSource& design, const Destinatio
       t_{call.take<double>(std::int64_t{features_} * features_), features_},
       responses_(call.take<double>(rows_ * most_models)),
       z_{call.take<double>(rank_ * most_models), rank_},
+      correction_{call.take<double>(rows_ > most_rows_projected_once ? rank_ * most_models : 0), rank_},
       partials_(take_records(call, destination.records, most_models)),
       retries_(take_job_list(call, most_models)),
       spares_(take_spares(call, destination.records, most_models)) {
@@ -116,18 +124,24 @@ void SharedDesign::factor(Call& call) {
   libraries_.form_q(rows_, features_, q_, scratch);
 }
 
+// z = Q'y, and y loses Q z.
+void SharedDesign::project(const Matrix& responses, int models, const Matrix& z) const {
+  libraries_.multiply({.rows = rank_, .columns = models, .depth = rows_}, q_.transpose(), responses.transpose(), z);
+  libraries_.multiply({.rows = models, .columns = rows_, .depth = rank_, .scale = -1, .keep = 1}, z.transpose(),
+                      q_.transpose(), responses);
+}
+
 void SharedDesign::absorb(const Array& y, std::int64_t first_model) const {
   const auto models = static_cast<int>(y.shape[1]);
   const Matrix responses{responses_, models};
   WeightedRows slab = design_;
   slab.source.x = y;
   pack_rows(device_, slab, 0, {responses_, {1, rows_, models}, Memory::device});
-  libraries_.multiply({.rows = rank_, .columns = models, .depth = rows_}, q_.transpose(), responses.transpose(), z_);
-  libraries_.multiply({.rows = models, .columns = rows_, .depth = rank_, .scale = -1, .keep = 1}, z_.transpose(),
-                      q_.transpose(), responses);
+  project(responses, models, z_);
+  if (correction_.values != nullptr) project(responses, models, correction_);
   launch(device_, partials_.state == Element::float64 ? assemble_kernel<double> : assemble_kernel<float>,
          {plain_threads, divide_up(models, warp_threads), plain_threads},
-         {t_, z_, responses, rows_, rank_, models, intake_, partials_});
+         {t_, z_, correction_, responses, rows_, rank_, models, intake_, partials_});
 
   // Within the slab, a target is a column of y.
   Destination window = destination_;

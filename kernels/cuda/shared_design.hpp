@@ -27,6 +27,7 @@ class SharedDesign {
 
  private:
   void factor(Call& call);
+  void project(const Matrix& responses, int models, const Matrix& z) const;
 
   const Device& device_;
   const Libraries& libraries_;
@@ -41,6 +42,8 @@ class SharedDesign {
   /// The transposes of the responses, so that neighbouring models are neighbours in memory.
   double* responses_;
   Matrix z_;
+  /// What a second projection adds to z, for a long design only.
+  Matrix correction_;
   Records partials_;
   JobList retries_;
   Spares spares_;

@@ -84,26 +84,33 @@ std::size_t Staging::claim(const Array& array) {
   return std::exchange(used_, used_ + (bytes_of(array) + alignment - 1) / alignment * alignment);
 }
 
+// Without a destination, the input goes to this piece's own buffer. Returns where it went.
+void* Staging::upload(const Array& input, const std::int64_t* order, void* destination) {
+  const Turn& turn = free_turn();
+  const std::size_t offset = claim(input);
+  if (destination == nullptr) destination = turn.device + offset;
+  if (bytes_of(input) == 0) return destination;
+
+  const void* packed = input.data;
+  if (order != nullptr || !can_upload_in_place(input)) {
+    copy_rows(dense_like(input, turn.host() + offset, Memory::host), input, order);
+    packed = turn.host() + offset;
+  }
+  check(cudaMemcpyAsync(destination, packed, bytes_of(input), cudaMemcpyHostToDevice, upload_stream_),
+        "copy rows to the device");
+  return destination;
+}
+
 Array Staging::send(const Array& input, const std::int64_t* order) {
   if (!on_host(input)) return input;
   // Columns stay columns, which spares the host a transpose.
   const bool by_columns = order == nullptr && is_column_major(input);
   const Array source = by_columns ? transposed(input) : input;
-
-  const Turn& turn = free_turn();
-  const std::size_t offset = claim(source);
-  const void* packed = source.data;
-  if (order != nullptr || !can_upload_in_place(source)) {
-    copy_rows(dense_like(source, turn.host() + offset, Memory::host), source, order);
-    packed = turn.host() + offset;
-  }
-  if (bytes_of(source) > 0) {
-    check(cudaMemcpyAsync(turn.device + offset, packed, bytes_of(source), cudaMemcpyHostToDevice, upload_stream_),
-          "copy rows to the device");
-  }
-  const Array copy = dense_like(source, turn.device + offset, Memory::device);
+  const Array copy = dense_like(source, upload(source, order, nullptr), Memory::device);
   return by_columns ? transposed(copy) : copy;
 }
+
+void Staging::send_to(void* destination, const Array& input) { upload(input, nullptr, destination); }
 
 Array Staging::expect(const Array& output) {
   if (!on_host(output)) return output;

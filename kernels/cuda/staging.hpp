@@ -36,6 +36,9 @@ class Staging {
   [[nodiscard]] Array send(const Array& input, const std::int64_t* order = nullptr);
   [[nodiscard]] Array expect(const Array& output);
 
+  /// Sends a host array, row-major, to device memory that was allocated before this object was made.
+  void send_to(void* destination, const Array& input);
+
   /// Ends a piece: calls `work`, which enqueues what uses its arrays.
   template <class Work>
   void run(Work work) {
@@ -60,6 +63,7 @@ class Staging {
 
   Turn& free_turn();
   std::size_t claim(const Array& array);
+  void* upload(const Array& input, const std::int64_t* order, void* destination);
   void await_uploads();
   void end_piece();
   static void deliver(Turn& turn);

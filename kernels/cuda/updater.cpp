@@ -1,6 +1,7 @@
 #include "kernels/cuda/updater.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "kernels/cuda/absorber.hpp"
@@ -54,9 +55,8 @@ void Updater::absorb(const Rows& rows) {
   if (!on_host(indices)) check_indices(kind, host_indices.array(), models_, count);
   if (kind != Kind::ids) {
     absorb_in_pieces(source, kind, host_indices.array());
-  } else if (device_can_group &&
-             (!on_host(rows.x) || count * staged_row_bytes(source) <= call_.device().staging_bytes())) {
-    absorb_in_one_piece(source, indices);
+  } else if (device_can_group && can_upload_whole(source)) {
+    absorb_uploaded(source, indices);
   } else {
     // Each model's rows must arrive together, so the host gathers them.
     std::vector<HostCopy> copies;
@@ -75,11 +75,45 @@ void Updater::absorb_on_device(const RowSource& source, Kind kind, const Array& 
   absorber.absorb(ordered, grouped.segments);
 }
 
-void Updater::absorb_in_one_piece(const RowSource& source, const Array& ids) {
-  Staging staging(call_, ids.shape[0] * (staged_row_bytes(source) + host_row_bytes({ids})), 1);
-  const RowSource sent = with_each_array(source, [&](const Array& array) { return staging.send(array); });
-  const Array sent_ids = staging.send(ids);
-  staging.run([&] { absorb_on_device(sent, Kind::ids, sent_ids); });
+// The device groups rows far faster than the host, but must hold them all to do so.
+bool Updater::can_upload_whole(const RowSource& source) const {
+  constexpr std::int64_t most_pieces = 64;
+  constexpr std::int64_t grouping_bytes = 32;
+  const Device& device = call_.device();
+  const std::int64_t rows = source.x.shape[0];
+  const std::int64_t pieces = divide_up(rows, rows_per_piece(device, staged_row_bytes(source)));
+  if (pieces <= 1 || !on_host(source.x)) return true;
+  return pieces <= most_pieces && rows * (staged_row_bytes(source) + grouping_bytes) <= device.free_bytes() / 2;
+}
+
+void Updater::absorb_uploaded(const RowSource& source, const Array& ids) {
+  const std::int64_t rows = ids.shape[0];
+  const std::int64_t bytes = staged_row_bytes(source) + host_row_bytes({ids});
+  const std::int64_t slab = std::min(rows, rows_per_piece(call_.device(), bytes));
+
+  // The copy of a large table is not kept as scratch, which would stay with the context.
+  std::vector<DeviceMemory> large;
+  const auto make_room = [&](const Array& array) {
+    if (!on_host(array)) return array;
+    const std::int64_t size = rows * row_bytes(array);
+    std::byte* const room =
+        slab < rows ? large.emplace_back(call_.device().allocate(size)).get() : call_.take<std::byte>(size);
+    return dense_like(array, room, Memory::device);
+  };
+  const RowSource copy = with_each_array(source, make_room);
+  const Array copied_ids = make_room(ids);
+
+  Staging staging(call_, slab * bytes, slab < rows ? 2 : 1);
+  for (std::int64_t first = 0; first < rows; first += slab) {
+    const std::int64_t count = std::min(slab, rows - first);
+    for (const auto& [to, from] :
+         {std::pair(copy.x, source.x), std::pair(copy.y, source.y), std::pair(copy.weights, source.weights),
+          std::pair(copy.counts, source.counts), std::pair(copied_ids, ids)}) {
+      if (on_host(from)) staging.send_to(slice(to, first, count).data, slice(from, first, count));
+    }
+    staging.run([] {});
+  }
+  absorb_on_device(copy, Kind::ids, copied_ids);
   staging.finish();
 }
 

@@ -21,7 +21,8 @@ class Updater {
 
  private:
   void absorb_on_device(const RowSource& source, Groups::Kind kind, const Array& indices);
-  void absorb_in_one_piece(const RowSource& source, const Array& ids);
+  [[nodiscard]] bool can_upload_whole(const RowSource& source) const;
+  void absorb_uploaded(const RowSource& source, const Array& ids);
   void absorb_in_pieces(const RowSource& source, Groups::Kind kind, const Array& indices);
   void absorb_each_response(const SharedRows& rows);
 

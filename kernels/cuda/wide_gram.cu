@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "kernels/cuda/crew.cuh"
 #include "kernels/cuda/intake.cuh"
 #include "kernels/cuda/solve.cuh"
 #include "kernels/cuda/wide_gram.hpp"
+#include "kernels/cuda/working_record.cuh"
 
 namespace manybayes::kernels::cuda {
 namespace {

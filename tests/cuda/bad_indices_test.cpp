@@ -20,11 +20,11 @@ class BadIndices : public BackendTest {
 };
 MANYBAYES_RUN_ON(BadIndices, cuda_only());
 
-// `Placed` carries numbers as doubles, which cannot hold the extremes.
 View<const Index, 1> view_of(const std::shared_ptr<void>& memory, const Integers& indices) {
   return {static_cast<const std::int64_t*>(memory.get()), {indices.size()}, Memory::device};
 }
 
+// `Placed` carries numbers as doubles, which cannot hold the extremes.
 std::shared_ptr<void> upload(const Integers& indices) { return copy_to_device(std::as_bytes(std::span(indices))); }
 
 TEST_P(BadIndices, AnUpdateWithABadIdChangesNothingAndTheNextWaitSaysSo) {

@@ -112,6 +112,14 @@ TEST_P(BucketEdges, LargeWideModelsAreCutAndFallBackToReflections) {
   EXPECT_TRUE(verified(checked));
 }
 
+TEST_P(BucketEdges, ALongSharedDesignLeavesNoRoundingInTheResidual) {
+  constexpr std::int64_t rows = 50'000;
+  const Table constants{.x = Numbers(rows, 0.1), .y = Numbers(2 * rows, 0.3)};
+  const Context checked = verifying();
+  Summary(checked, 2, 1).update_shared(constants.shared(2));
+  EXPECT_TRUE(verified(checked));
+}
+
 TEST_P(BucketEdges, AQuerysBitsDoNotDependOnHowManyComeWithIt) {
   for (const int features : {2, 7, 16, 19, 33}) {
     const Integers lengths = {fewest_of_many_queries - 1, fewest_of_many_queries, queries_per_chunk + 1};

@@ -10,7 +10,7 @@ constexpr std::int64_t chunk = kernels::cuda::bucket_of(features).chunk_rows;
 
 class Staging : public BackendTest {
  protected:
-  // From a single chunk of rows in a piece, to a few.
+  // A single chunk of rows in a piece, and ids grouped on the host; or a few chunks, and ids grouped on the device.
   static std::vector<Context> small_buffers() {
     return {Context::cuda({.staging_bytes = 1}), Context::cuda({.staging_bytes = 40'000})};
   }
@@ -62,7 +62,6 @@ TEST_P(Staging, ABadRowInALaterPieceRejectsAllOfItsModelsRows) {
 }
 
 TEST_P(Staging, AnyOneArrayMayBeOnTheOtherSide) {
-  const Context small = small_buffers().back();
   for (const Table& table : {table_, table_.shuffled(1)}) {
     const Described expected = whole_fit(table);
     const Placed placed(table, {.order = Order::reversed, .memory = Memory::device});
@@ -70,7 +69,7 @@ TEST_P(Staging, AnyOneArrayMayBeOnTheOtherSide) {
       for (const Rows& mixed : {Rows{one.x, most.y, most.weights, most.counts, most.groups},
                                 Rows{most.x, one.y, most.weights, most.counts, most.groups},
                                 Rows{most.x, most.y, most.weights, most.counts, one.groups}}) {
-        EXPECT_TRUE(identical(describe(fit(small, mixed)), expected));
+        for (const Context& small : small_buffers()) EXPECT_TRUE(identical(describe(fit(small, mixed)), expected));
       }
     }
   }

@@ -119,6 +119,15 @@ cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) 
 
 cudaError_t cudaMallocHost(void** memory, std::size_t bytes) { return cudaHostAlloc(memory, bytes, 0); }
 
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return fallible_call(cudaErrorLaunchFailure, [&] {
+    using manybayes::emulator::device;
+    *total = device().memory_bytes;
+    *free = std::max<std::int64_t>(device().memory_bytes - device().counters.device_bytes, 0);
+    return cudaSuccess;
+  });
+}
+
 cudaError_t cudaFree(void* memory) {
   return sure_call([&] { return deallocate(memory, cudaMemoryTypeDevice); });
 }
