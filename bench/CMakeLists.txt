@@ -34,6 +34,10 @@ add_executable(
 manybayes_own_code(manybayes_bench)
 target_link_libraries(manybayes_bench PRIVATE manybayes_bench_harness manybayes_bench_peers manybayes)
 
+if(MANYBAYES_HAS_CUDA)
+  add_subdirectory(gpu)
+endif()
+
 find_package(GTest REQUIRED)
 add_executable(manybayes_bench_tests harness/harness_test.cpp)
 manybayes_own_code(manybayes_bench_tests)

@@ -1,0 +1,100 @@
+// The benchmarks of the CUDA backend. report/run.py runs them and writes the table.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <functional>
+
+#include "bench/gpu/contenders.hpp"
+#include "bench/harness/array_peer.hpp"
+#include "bench/harness/settings.hpp"
+#include "manybayes/status.hpp"
+
+namespace bench::gpu {
+namespace {
+
+namespace mb = manybayes;
+
+constexpr std::array<Shape, 6> fit_shapes = {{{1'000'000, 32, 4},
+                                              {262'144, 64, 8},
+                                              {131'072, 128, 16},
+                                              {32'768, 256, 32},
+                                              {8'192, 512, 64},
+                                              {1'024, 1'024, 128}}};
+
+constexpr std::array<Shape, 4> update_shapes = {
+    {{1'000'000, 1, 4}, {1'000'000, 1, 8}, {1'000'000, 1, 16}, {262'144, 1, 32}}};
+
+Contender ours(const mb::Context& cuda, Outcome (*time)(const mb::Context&, const Table&), const char* name = "cuda") {
+  return {name, std::bind_front(time, cuda)};
+}
+
+void add_fits(const mb::Context& cuda) {
+  for (const Shape full : fit_shapes) {
+    const Shape shape = shrunk(full);
+    std::vector<Contender> contenders = {ours(cuda, time_fit<double>), {"composed", time_composed_fit<double>}};
+    add_array_peer(contenders, "torch", "fit");
+    add_workload({"gpu_fit", shape, uniform_table, contenders, fit_cost(shape), device_limits});
+    // Both round the rows alike and sum in float64, so they must agree as closely as before.
+    contenders = {ours(cuda, time_fit<float>), {"composed", time_composed_fit<float>}};
+    add_workload({"gpu_fit32", shape, uniform_table, contenders, fit_cost(shape, sizeof(float)), device_limits});
+  }
+}
+
+void add_predictions(const mb::Context& cuda) {
+  constexpr double bytes_far_beyond_the_cache = 1e9;
+  for (const int queries : {1, 16, 256}) {
+    for (const int features : {4, 8, 16, 32}) {
+      const auto models =
+          static_cast<std::uint64_t>(bytes_far_beyond_the_cache / predict_cost({1, queries, features}).bytes);
+      const Shape shape = shrunk({static_cast<std::int64_t>(std::bit_floor(models)), queries, features});
+      std::vector<Contender> contenders = {ours(cuda, time_predict), {"composed", time_composed_predict}};
+      add_array_peer(contenders, "torch", "predict");
+      add_workload({"gpu_predict", shape, query_table, contenders, predict_cost(shape), device_limits});
+    }
+  }
+}
+
+void add_updates(const mb::Context& cuda) {
+  for (const Shape full : update_shapes) {
+    const Shape shape = shrunk(full);
+    const std::vector<Contender> contenders = {ours(cuda, time_update), {"composed", time_composed_update}};
+    add_workload({"gpu_update", shape, id_table, contenders, update_cost(shape), device_limits});
+  }
+}
+
+void add_fits_from_host(const mb::Context& cuda) {
+  for (const Shape full : {fit_shapes[1], fit_shapes[3]}) {
+    const Shape shape = shrunk(full);
+    const Cost upload{.bytes = static_cast<double>(shape.all_rows() * (shape.features + 1) * sizeof(double))};
+    const std::vector<Contender> contenders = {ours(cuda, time_fit_from_pinned),
+                                               ours(cuda, time_fit_from_pageable, "pageable")};
+    add_workload({"gpu_host", shape, uniform_table, contenders, upload, copy_limits});
+  }
+}
+
+void add_workloads(const mb::Context& cuda) {
+  benchmark::AddCustomContext("cuda", cuda.hardware());
+  add_limits("gpu", device_limits);
+  add_limits("gpu_copy", copy_limits);
+  add_fits(cuda);
+  add_predictions(cuda);
+  add_updates(cuda);
+  add_fits_from_host(cuda);
+}
+
+}  // namespace
+}  // namespace bench::gpu
+
+int main(int argc, char** argv) {
+  try {
+    const manybayes::Context cuda = manybayes::Context::cuda();
+    const int status = bench::run_benchmarks(argc, argv, [&] { bench::gpu::add_workloads(cuda); });
+    benchmark::ClearRegisteredBenchmarks();  // They hold the context, which must go before the CUDA runtime does.
+    return status;
+  } catch (const manybayes::DeviceError& error) {
+    fmt::print("Skipped, so nothing was measured: {}\n", error.what());
+    return 0;
+  }
+}

@@ -1,0 +1,95 @@
+#include "bench/harness/ours.hpp"
+
+#include "bench/gpu/contenders.hpp"
+#include "bench/gpu/device.hpp"
+
+namespace bench::gpu {
+namespace {
+
+namespace mb = manybayes;
+
+template <class Kind, class T>
+mb::View<Kind, 1> vector_view(const DeviceVector<T>& values) {
+  return {values.data(), {values.size()}, mb::Memory::device};
+}
+
+template <class Kind, class T>
+mb::View<Kind, 2> matrix_view(const DeviceVector<T>& values, int columns) {
+  return {values.data(), {values.size() / columns, columns}, mb::Memory::device};
+}
+
+mb::Posterior new_models(const mb::Context& cuda, Shape shape) {
+  return {cuda, shape.models, normal_prior(shape.features)};
+}
+
+// The results are fetched outside the timing, since the floor is the upload alone.
+Outcome time_fit_from_host(const mb::Context& cuda, Shape shape, const mb::Rows& rows) {
+  mb::Posterior posterior = new_models(cuda, shape);
+  Outcome outcome{best_seconds([&] { posterior.fit(rows); }), fit_answers(shape)};
+  posterior.describe(description_of(outcome.answers, shape));
+  return outcome;
+}
+
+}  // namespace
+
+template <class Row>
+Outcome time_fit(const mb::Context& cuda, const Table& table) {
+  const Shape shape = table.shape;
+  const DeviceVector<Row> x = upload_as<Row>(table.x);
+  const DeviceVector<Row> y = upload_as<Row>(table.y);
+  const DeviceVector<double> means(shape.models * shape.features);
+  const DeviceVector<double> evidence(shape.models);
+  mb::Posterior posterior = new_models(cuda, shape);
+  const double seconds = best_device_seconds([&] {
+    posterior.fit({.x = matrix_view<const mb::Real>(x, shape.features), .y = vector_view<const mb::Real>(y)});
+    posterior.describe(
+        {.mean = matrix_view<mb::Real>(means, shape.features), .log_evidence = vector_view<mb::Real>(evidence)});
+  });
+  return {seconds, {{"mean", means.to_host()}, {"log_evidence", evidence.to_host()}}};
+}
+
+template Outcome time_fit<float>(const mb::Context& cuda, const Table& table);
+template Outcome time_fit<double>(const mb::Context& cuda, const Table& table);
+
+Outcome time_predict(const mb::Context& cuda, const Table& table) {
+  const Shape shape = table.shape;
+  mb::Posterior posterior = new_models(cuda, shape);
+  posterior.fit(rows_of(table));
+  const DeviceVector<double> queries(table.queries);
+  const DeviceVector<double> means(shape.all_rows());
+  const DeviceVector<double> variances(shape.all_rows());
+  const double seconds = best_device_seconds([&] {
+    posterior.predict({.x = matrix_view<const mb::Real>(queries, shape.features)},
+                      {.mean = vector_view<mb::Real>(means), .variance = vector_view<mb::Real>(variances)});
+  });
+  return {seconds, {{"mean", means.to_host()}, {"variance", variances.to_host()}}};
+}
+
+Outcome time_update(const mb::Context& cuda, const Table& table) {
+  const Shape shape = table.shape;
+  const DeviceVector<double> x(table.x);
+  const DeviceVector<double> y(table.y);
+  const DeviceVector<std::int64_t> ids(table.ids);
+  const mb::Rows rows{.x = matrix_view<const mb::Real>(x, shape.features),
+                      .y = vector_view<const mb::Real>(y),
+                      .groups = mb::Groups::ids(vector_view<const mb::Index>(ids))};
+  const DeviceVector<double> means(shape.models * shape.features);
+  mb::Posterior posterior = new_models(cuda, shape);
+  posterior.update(rows);
+  posterior.describe({.mean = matrix_view<mb::Real>(means, shape.features)});
+  return {best_device_seconds([&] { posterior.update(rows); }), {{"mean", means.to_host()}}};
+}
+
+Outcome time_fit_from_pinned(const mb::Context& cuda, const Table& table) {
+  const auto x = pinned_copy(table.x);
+  const auto y = pinned_copy(table.y);
+  const Shape shape = table.shape;
+  return time_fit_from_host(cuda, shape,
+                            {.x = {x.get(), {shape.all_rows(), shape.features}}, .y = {y.get(), {shape.all_rows()}}});
+}
+
+Outcome time_fit_from_pageable(const mb::Context& cuda, const Table& table) {
+  return time_fit_from_host(cuda, table.shape, rows_of(table));
+}
+
+}  // namespace bench::gpu
