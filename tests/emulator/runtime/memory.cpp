@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -121,7 +122,6 @@ cudaError_t cudaMallocHost(void** memory, std::size_t bytes) { return cudaHostAl
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   return fallible_call(cudaErrorLaunchFailure, [&] {
-    using manybayes::emulator::device;
     *total = device().memory_bytes;
     *free = std::max<std::int64_t>(device().memory_bytes - device().counters.device_bytes, 0);
     return cudaSuccess;
