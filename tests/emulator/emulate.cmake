@@ -25,9 +25,9 @@ function(manybayes_emulated_sources target variant)
   target_include_directories(${target} PRIVATE ${emulator}/shadow)
   manybayes_own_code(${target})
   target_compile_definitions(${target} PRIVATE NVTX_DISABLE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-  # At -O2, -march=native lets products and sums fuse, as they do on the device.
-  target_compile_options(${target} PRIVATE $<IF:$<STREQUAL:${variant},plain>,-O2,-O1> -march=native -UNDEBUG
-                                           -Wno-unknown-pragmas)
+  # As under nvcc's --fmad=false, only std::fma fuses; -march=native makes it one instruction.
+  target_compile_options(${target} PRIVATE $<IF:$<STREQUAL:${variant},plain>,-O2,-O1> -march=native -ffp-contract=off
+                                           -UNDEBUG -Wno-unknown-pragmas)
   target_link_libraries(${target} PRIVATE manybayes_cuda_headers manybayes_${variant}_flags)
 endfunction()
 

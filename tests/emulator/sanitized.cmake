@@ -1,6 +1,7 @@
-# The suite under the sanitizers.
-manybayes_emulated_suite(emulator.suite.address manybayes_tests_address reverse "${device_tests}-*Large*")
-manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random "${device_tests}-*Large*")
+# The suite under the sanitizers, but for the tests whose point is their size. The three plain runs have those.
+set(sanitized_tests "${device_tests}-*Large*:Files.ManyModels*")
+manybayes_emulated_suite(emulator.suite.address manybayes_tests_address reverse ${sanitized_tests})
+manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random ${sanitized_tests})
 
 # The host's side of the library is compiled again for AddressSanitizer too. These objects take the place of those in
 # manybayes_without_cuda. The CPU backend gets only this processor's instruction set.
@@ -17,4 +18,4 @@ foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records man
   target_sources(manybayes_tests_address PRIVATE $<TARGET_OBJECTS:${part}_address>)
 endforeach()
 target_compile_options(manybayes_cpu_address PRIVATE -march=native -DHWY_COMPILE_ONLY_STATIC)
-manybayes_emulated_suite(library.address manybayes_tests_address forward "-*/reference:*/cpu_*:${device_tests}")
+manybayes_emulated_suite(library.address manybayes_tests_address forward "-*Large*:*/reference:*/cpu_*:${device_tests}")
