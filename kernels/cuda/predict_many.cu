@@ -22,7 +22,7 @@ class Solver {
   using OwnTeam = Team<team_size>;
 
   static Layout layout(const Records& records) {
-    constexpr int per_word = sizeof(double) / sizeof(State);
+    constexpr int per_word = element_of<State> == Element::float64 ? 1 : 2;
     Layout parts;
     parts.record = share_of(triangle_size(Features + 1), per_word);
     parts.tile = parts.record;  // The record is not needed once it has been padded.

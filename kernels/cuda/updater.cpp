@@ -152,7 +152,7 @@ void Updater::absorb_shared(const SharedRows& rows) {
     begin(Kind::ids);  // No model gets a row.
     return;
   }
-  if (count * rows.x.shape[1] > SharedDesign::most_elements) {
+  if (models_ == 1 || count * rows.x.shape[1] > SharedDesign::most_elements) {
     absorb_each_response(rows);
     return;
   }
@@ -180,7 +180,7 @@ void Updater::absorb_shared(const SharedRows& rows) {
   staging.finish();
 }
 
-// For a design that is too large for cuSOLVER.
+// For a lone response, which has nothing to share, or a design that is too large for cuSOLVER.
 void Updater::absorb_each_response(const SharedRows& rows) {
   Destination one = destination_;
   for (std::int64_t model = 0; model < models_; ++model, one.records.zeroth += one.records.pitch()) {

@@ -16,7 +16,7 @@ class BadIndices : public BackendTest {
     EXPECT_NO_THROW(context().wait());
   }
 
-  Table table_ = generate({.features = 2, .lengths = {3, 600, 8}});
+  Table sample = generate({.features = 2, .lengths = {3, 600, 8}});
 };
 MANYBAYES_RUN_ON(BadIndices, cuda_only());
 
@@ -28,9 +28,9 @@ View<const Index, 1> view_of(const std::shared_ptr<void>& memory, const Integers
 std::shared_ptr<void> upload(const Integers& indices) { return copy_to_device(std::as_bytes(std::span(indices))); }
 
 TEST_P(BadIndices, AnUpdateWithABadIdChangesNothingAndTheNextWaitSaysSo) {
-  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  Posterior posterior = fitted(context(), 3, unit_prior(2), sample);
   const Described before = describe(posterior);
-  Table table = table_.shuffled(1);
+  Table table = sample.shuffled(1);
   const Placed placed(table, on_device);
   for (const std::int64_t id : {std::int64_t{-1}, std::int64_t{3}, std::int64_t{1} << 32, huge, -huge - 1}) {
     table.ids[17] = id;
@@ -42,10 +42,10 @@ TEST_P(BadIndices, AnUpdateWithABadIdChangesNothingAndTheNextWaitSaysSo) {
 }
 
 TEST_P(BadIndices, BadOffsetsChangeNothingAndTheNextWaitSaysSo) {
-  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  Posterior posterior = fitted(context(), 3, unit_prior(2), sample);
   const Described before = describe(posterior);
-  const Placed placed(table_, on_device);
-  const Buffer mean(Element::float64, {table_.size(), 1, 1}, on_device);
+  const Placed placed(sample, on_device);
+  const Buffer mean(Element::float64, {sample.size(), 1, 1}, on_device);
   for (const Integers& bad : std::vector<Integers>{
            {1, 3, 603, 611}, {0, 3, 603, 612}, {0, 611, 0, 611}, {0, -5, 603, 611}, {0, huge, -huge - 1, 611}}) {
     const auto offsets = upload(bad);
@@ -59,10 +59,10 @@ TEST_P(BadIndices, BadOffsetsChangeNothingAndTheNextWaitSaysSo) {
 }
 
 TEST_P(BadIndices, QueriesWithABadIdAreReported) {
-  const Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  const Posterior posterior = fitted(context(), 3, unit_prior(2), sample);
   // Few queries go straight to their models, and many are sorted first.
   for (const std::int64_t rows : {2, 100}) {
-    Table queries = table_.shuffled(1).slice(0, rows);
+    Table queries = sample.shuffled(1).slice(0, rows);
     queries.ids[1] = -2;
     const Buffer mean(Element::float64, {rows, 1, 1}, on_device);
     const Placed placed(queries, on_device);
@@ -76,12 +76,12 @@ TEST_P(BadIndices, QueriesWithABadIdAreReported) {
 }
 
 TEST_P(BadIndices, ACallThatWaitsAnywayRefusesThemAndLeavesTheModelsUsable) {
-  Posterior posterior = fitted(context(), 3, unit_prior(2), table_);
+  Posterior posterior = fitted(context(), 3, unit_prior(2), sample);
   const Described before = describe(posterior);
   const Buffer offsets = place_indices({0, 700, 603, 611}, on_device);
   const Buffer ids = place_indices(Integers(611, 3), on_device);
   for (const Groups& groups : {Groups::offsets(offsets), Groups::ids(ids)}) {
-    EXPECT_THROW(posterior.fit({.x = table_.rows().x, .y = table_.y, .groups = groups}), std::invalid_argument);
+    EXPECT_THROW(posterior.fit({.x = sample.rows().x, .y = sample.y, .groups = groups}), std::invalid_argument);
   }
   EXPECT_TRUE(identical(describe(posterior), before));
 }

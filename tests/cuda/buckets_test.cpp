@@ -61,10 +61,12 @@ TEST_P(Buckets, LongModelsAndFailedGatesAreRight) {
 
 TEST_P(Buckets, SharedDesignsAreRight) {
   for (const Element state : {Element::float64, Element::float32}) {
-    const Context checked = verifying();
-    Posterior posterior(checked, 35, unit_prior(3), {.state = state});
-    posterior.fit_shared(generate_shared({.features = 3, .lengths = {6}, .weighted = true}, 35).shared(35));
-    EXPECT_TRUE(verified(checked));
+    for (const std::int64_t models : {1, 35}) {
+      const Context checked = verifying();
+      Posterior posterior(checked, models, unit_prior(3), {.state = state});
+      posterior.fit_shared(generate_shared({.features = 3, .lengths = {6}, .weighted = true}, models).shared(models));
+      EXPECT_TRUE(verified(checked)) << models << " models";
+    }
   }
 }
 

@@ -27,7 +27,7 @@ class Staging : public BackendTest {
   }
 
   static constexpr std::int64_t models = 8;
-  Table table_ = generate({.features = features,
+  Table sample = generate({.features = features,
                            .lengths = {5, 0, 9 * chunk + 7, chunk, 40, chunk + 1, 2, 0},
                            .data = {Data::easy, Data::year_column, Data::easy},
                            .weighted = true});
@@ -40,7 +40,7 @@ TEST_P(Staging, WhereThePiecesAreCutChangesNoBit) {
     table.offsets.clear();
     return table;
   }();
-  for (const Table& table : {table_, table_.shuffled(1), uniform}) {
+  for (const Table& table : {sample, sample.shuffled(1), uniform}) {
     const Described expected = whole_fit(table);
     for (const Context& small : small_buffers()) {
       for (const Order order : {Order::row_major, Order::column_major, Order::reversed}) {
@@ -51,18 +51,18 @@ TEST_P(Staging, WhereThePiecesAreCutChangesNoBit) {
 }
 
 TEST_P(Staging, ABadRowInALaterPieceRejectsAllOfItsModelsRows) {
-  table_.y[table_.offsets[3] - 1] = nan;
+  sample.y[sample.offsets[3] - 1] = nan;
   for (const Context& small : small_buffers()) {
-    const Described found = describe(fit(small, table_.rows()));
+    const Described found = describe(fit(small, sample.rows()));
     EXPECT_EQ(found.status[2], Status::invalid_data);
     EXPECT_EQ(found.rows[2], 0);
     EXPECT_EQ(found.rejected_rows[2], 9 * chunk + 7);
-    EXPECT_TRUE(identical(found, whole_fit(table_)));
+    EXPECT_TRUE(identical(found, whole_fit(sample)));
   }
 }
 
 TEST_P(Staging, AnyOneArrayMayBeOnTheOtherSide) {
-  for (const Table& table : {table_, table_.shuffled(1)}) {
+  for (const Table& table : {sample, sample.shuffled(1)}) {
     const Described expected = whole_fit(table);
     const Placed placed(table, {.order = Order::reversed, .memory = Memory::device});
     for (const auto& [most, one] : {std::pair(table.rows(), placed.rows()), std::pair(placed.rows(), table.rows())}) {
@@ -76,14 +76,14 @@ TEST_P(Staging, AnyOneArrayMayBeOnTheOtherSide) {
 }
 
 TEST_P(Staging, PinnedRowsAreReadWhereTheyLie) {
-  const auto x = pinned(table_.x);
-  Rows rows = table_.rows();
-  rows.x = {x.get(), {table_.size(), features}};
-  EXPECT_TRUE(identical(describe(fit(small_buffers().back(), rows)), whole_fit(table_)));
+  const auto x = pinned(sample.x);
+  Rows rows = sample.rows();
+  rows.x = {x.get(), {sample.size(), features}};
+  EXPECT_TRUE(identical(describe(fit(small_buffers().back(), rows)), whole_fit(sample)));
 }
 
 TEST_P(Staging, AFewRowsAmongManyModelsAreGroupedToo) {
-  Table table = table_.shuffled(1).slice(0, 600);
+  Table table = sample.shuffled(1).slice(0, 600);
   for (std::int64_t& id : table.ids) id *= 100;
   const auto fit_on = [&](const Context& on) {
     return describe(fitted(on, 100 * models, unit_prior(features), table), {.ids = {0, 1, 200, 300, 500}});
@@ -93,8 +93,8 @@ TEST_P(Staging, AFewRowsAmongManyModelsAreGroupedToo) {
 
 TEST_P(Staging, PredictionsComeBackInPieces) {
   const Table queries = generate({.features = features, .lengths = {3, 0, 70, 9, 1, 0, 0, 20}, .weighted = true});
-  const Posterior whole = fit(context(), table_.rows());
-  const Posterior staged = fit(Context::cuda({.staging_bytes = 2'000}), table_.rows());
+  const Posterior whole = fit(context(), sample.rows());
+  const Posterior staged = fit(Context::cuda({.staging_bytes = 2'000}), sample.rows());
   for (const Table& table : {queries, queries.shuffled(1)}) {
     EXPECT_TRUE(identical(predict(staged, table, {}, {.order = Order::padded}), predict(whole, table, {}, on_device)));
   }

@@ -41,11 +41,11 @@ class Streams : public BackendTest {
     if (IsSkipped()) return;
     cudaStream_t created = nullptr;
     require(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
-    stream_ = {created, cudaStreamDestroy};
+    own_stream = {created, cudaStreamDestroy};
   }
 
-  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
-  [[nodiscard]] Context on_stream() const { return Context::cuda({.stream = stream(), .allocator = allocator_}); }
+  [[nodiscard]] cudaStream_t stream() const { return own_stream.get(); }
+  [[nodiscard]] Context on_stream() const { return Context::cuda({.stream = stream(), .allocator = ledger}); }
 
   // Uploads are on the default stream, which ours does not wait for.
   static Placed place(const Table& table) {
@@ -66,29 +66,29 @@ class Streams : public BackendTest {
     return {executable, cudaGraphExecDestroy};
   }
 
-  std::shared_ptr<CUstream_st> stream_;
-  std::shared_ptr<LedgerAllocator> allocator_ = std::make_shared<LedgerAllocator>();
-  Table table_ = generate({.features = 5, .lengths = {2, 300, 0, 30}, .data = {Data::easy, Data::year_column}});
+  std::shared_ptr<CUstream_st> own_stream;
+  std::shared_ptr<LedgerAllocator> ledger = std::make_shared<LedgerAllocator>();
+  Table sample = generate({.features = 5, .lengths = {2, 300, 0, 30}, .data = {Data::easy, Data::year_column}});
 };
 MANYBAYES_RUN_ON(Streams, cuda_only());
 
 TEST_P(Streams, CallsKeepTheirPlaceAmongTheCallersOwnWork) {
-  Table blank = table_;
+  Table blank = sample;
   blank.y.assign(blank.y.size(), nan);
   const Placed placed = place(blank);
-  const auto y = pinned(table_.y);
-  const std::size_t y_bytes = table_.y.size() * sizeof(double);
+  const auto y = pinned(sample.y);
+  const std::size_t y_bytes = sample.y.size() * sizeof(double);
   Posterior posterior(on_stream(), 4, unit_prior(5));
   posterior.fit(placed.rows());  // Warm, so that no allocation orders the next call by accident.
 
   require(cudaMemcpyAsync(placed.rows().y.data, y.get(), y_bytes, cudaMemcpyHostToDevice, stream()));
   posterior.fit(placed.rows());
   require(cudaMemsetAsync(placed.rows().y.data, 0xff, y_bytes, stream()));
-  EXPECT_TRUE(identical(describe(posterior), describe(fitted(context(), 4, unit_prior(5), table_))));
+  EXPECT_TRUE(identical(describe(posterior), describe(fitted(context(), 4, unit_prior(5), sample))));
 }
 
 TEST_P(Streams, AReplayedGraphRepeatsItsCallsEvenAfterTheScratchHasGrown) {
-  for (const Table& table : {table_, table_.shuffled(1)}) {
+  for (const Table& table : {sample, sample.shuffled(1)}) {
     const Placed placed = place(table);
     const Buffer mean(Element::float64, {table.size(), 1, 1}, on_device);
     const Buffer rows(Element::float64, {4, 1, 1}, on_device);
@@ -100,9 +100,9 @@ TEST_P(Streams, AReplayedGraphRepeatsItsCallsEvenAfterTheScratchHasGrown) {
       posterior.describe({.rows = rows});
     };
     step();
-    const int allocations = allocator_->allocations;
+    const int allocations = ledger->allocations;
     const Graph graph = capture(step);
-    EXPECT_EQ(allocator_->allocations, allocations);
+    EXPECT_EQ(ledger->allocations, allocations);
 
     fitted(posterior.context(), 50, unit_prior(5), generate({.features = 5, .lengths = Integers(50, 40)}).shuffled(1));
     for (int replay = 0; replay < 2; ++replay) require(cudaGraphLaunch(graph.get(), stream()));
@@ -116,33 +116,33 @@ TEST_P(Streams, AReplayedGraphRepeatsItsCallsEvenAfterTheScratchHasGrown) {
 }
 
 TEST_P(Streams, ACallThatCannotBeCapturedSaysWhyAndSpoilsNothing) {
-  const Placed placed = place(table_);
+  const Placed placed = place(sample);
   Posterior posterior(on_stream(), 4, unit_prior(5));
   const Graph graph = capture([&] {
     EXPECT_NE(misuse_of([&] { posterior.update(placed.rows()); }).find("run it once before"), std::string::npos);
-    EXPECT_NE(misuse_of([&] { posterior.update(table_.rows()); }).find("host array"), std::string::npos);
+    EXPECT_NE(misuse_of([&] { posterior.update(sample.rows()); }).find("host array"), std::string::npos);
   });
   EXPECT_EQ(describe(posterior).rows, Numbers(4, 0));
 }
 
 TEST_P(Streams, TheAllocatorGetsBackAllThatItGave) {
   {
-    Posterior posterior = fitted(on_stream(), 4, unit_prior(5), table_.shuffled(1));
+    Posterior posterior = fitted(on_stream(), 4, unit_prior(5), sample.shuffled(1));
     posterior.add_models(100);
-    predict(posterior, table_.shuffled(2));
-    EXPECT_GT(allocator_->live.size(), 2);
-    for (const auto& [memory, request] : allocator_->live) EXPECT_EQ(request.second, stream());
+    predict(posterior, sample.shuffled(2));
+    EXPECT_GT(ledger->live.size(), 2);
+    for (const auto& [memory, request] : ledger->live) EXPECT_EQ(request.second, stream());
   }
-  EXPECT_TRUE(allocator_->live.empty());
+  EXPECT_TRUE(ledger->live.empty());
 }
 
 TEST_P(Streams, AnAllocatorThatRefusesLeavesTheModelsAsTheyWere) {
   Posterior posterior(on_stream(), 4, unit_prior(5));
-  allocator_->refuses = true;
-  EXPECT_THROW(posterior.update(table_.rows()), DeviceError);
+  ledger->refuses = true;
+  EXPECT_THROW(posterior.update(sample.rows()), DeviceError);
   EXPECT_THROW(posterior.add_models(100), DeviceError);
-  allocator_->refuses = false;
-  posterior.update(table_.rows());
+  ledger->refuses = false;
+  posterior.update(sample.rows());
   EXPECT_EQ(describe(posterior).rows, (Numbers{2, 300, 0, 30}));
 }
 
