@@ -14,7 +14,7 @@ install(TARGETS manybayes_command)
 
 get_target_property(library_type manybayes TYPE)
 if(library_type STREQUAL "STATIC_LIBRARY")
-  foreach(dependency hwy::hwy TBB::tbb fmt::fmt Threads::Threads xxhash ${CMAKE_DL_LIBS})
+  foreach(dependency hwy::hwy TBB::tbb fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
     target_link_libraries(manybayes INTERFACE $<INSTALL_INTERFACE:$<LINK_ONLY:${dependency}>>)
   endforeach()
   if(MANYBAYES_HAS_CUDA)

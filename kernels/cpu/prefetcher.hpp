@@ -13,7 +13,17 @@ inline std::uintptr_t address_of(const void* memory) { return reinterpret_cast<s
 
 /// It takes a number, since the line may lie outside any array.
 [[gnu::always_inline]] inline void prefetch_line(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// For a kernel that passes through memory in order: call it for each line in turn, and it asks for the window ahead.
+/// It takes that window as four interleaved streams, which one core can draw a quarter faster than a single one.
+[[gnu::always_inline]] inline void prefetch_onward(std::uintptr_t address) {
+  constexpr std::uintptr_t window = 32 * 1024;
+  constexpr std::uintptr_t streams = 4;
+  address += window + window / 8;
+  const std::uintptr_t stream = address / cache_line % streams;
+  prefetch_line((address & ~(window - 1)) + stream * (window / streams) + address % window / streams);
 }
 
 [[gnu::always_inline]] inline void prefetch_bytes(std::uintptr_t address, std::size_t bytes) {
@@ -32,33 +42,40 @@ class Prefetcher {
 
   /// Keeps pace with that many vector multiply-adds.
   [[gnu::always_inline]] void during(int multiply_adds) {
-    fetch(static_cast<unsigned>(multiply_adds) / multiply_adds_a_line + 1);
+    if (size_ > 0) fetch(multiply_adds / multiply_adds_a_line + 1);
   }
 
-  void flush() { fetch(UINT32_MAX); }
+  [[gnu::always_inline]] void flush() {
+    if (size_ > 0) fetch(INT32_MAX);
+  }
 
  private:
-  static constexpr unsigned multiply_adds_a_line = 12;
+  static constexpr int multiply_adds_a_line = 16;
 
   struct Span {
     std::uintptr_t next;
     std::uintptr_t end;
   };
 
-  [[gnu::always_inline]] void fetch(std::size_t lines) {
-    for (; current_ < size_; ++current_) {
-      Span& span = spans_[current_];
-      const std::uintptr_t stop = std::min(span.end, span.next + lines * cache_line);
-      std::uintptr_t line = span.next;
-      for (; line < stop; line += cache_line, --lines) prefetch_line(line);
-      span.next = line;
-      if (line < span.end) return;
+  /// The spans take turns, since several streams come faster than one.
+  [[gnu::always_inline]] void fetch(int lines) {
+    constexpr int lines_a_turn = 4;
+    for (; lines > 0 && size_ > 0; lines -= lines_a_turn) {
+      if (turn_ >= size_) turn_ = 0;
+      Span& span = spans_[turn_];
+      const std::uintptr_t last = span.end - 1;
+      for (int i = 0; i < lines_a_turn; ++i) prefetch_line(std::min(span.next + i * cache_line, last));
+      span.next += lines_a_turn * cache_line;
+      if (span.next > last) {
+        span = spans_[--size_];
+      } else {
+        ++turn_;
+      }
     }
-    current_ = size_ = 0;
   }
 
   std::array<Span, 128> spans_;
-  std::size_t current_ = 0;
+  std::size_t turn_ = 0;
   std::size_t size_ = 0;
 };
 

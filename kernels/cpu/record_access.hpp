@@ -26,7 +26,10 @@ inline void write_triangle(const Records& records, std::int64_t record, const do
 }
 
 inline void prefetch_record(const Records& records, std::int64_t record, Prefetcher& prefetcher) {
-  prefetcher.want(&records.tally(record), records.pitch());
+  const std::int64_t streams = records.pitch() > 8192 ? 4 : 1;
+  const std::int64_t bytes = records.pitch() / streams;
+  for (std::int64_t i = 0; i < streams; ++i)
+    prefetcher.want(records.zeroth + record * records.pitch() + i * bytes, bytes);
 }
 
 /// What is known of whether a model's U is singular. Finding out costs more than a prediction, so it is remembered

@@ -17,14 +17,16 @@ std::int64_t first_not(std::int64_t size, Below below) {
 }
 
 Tasks equal_segments(std::int64_t count, std::int64_t rows_each, int order) {
-  return {count, std::max<std::int64_t>(1, rows_per_task(order) / (rows_each + rows_like_a_model(order)))};
+  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / (rows_each + rows_like_a_model(order))),
+                           count);
 }
 
 // With offsets, tasks are cut by cost, which counts both rows and models. With ids, they are cut by position.
 Tasks tasks_of(const Groups& groups, std::int64_t models, std::int64_t rows, int order) {
   if (groups.kind() == Groups::Kind::uniform) return equal_segments(models, groups.rows_per_model().value_or(0), order);
-  if (groups.kind() == Groups::Kind::offsets) return {rows + models * rows_like_a_model(order), rows_per_task(order)};
-  return {rows, std::max<std::int64_t>(1, rows_per_task(order) / 4)};
+  if (groups.kind() == Groups::Kind::offsets)
+    return tasks_of_at_least(rows_per_task(order), rows + models * rows_like_a_model(order));
+  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / 4), rows);
 }
 
 }  // namespace

@@ -33,6 +33,11 @@ class Tasks {
   std::atomic<std::int64_t> next_ = 0;
 };
 
+/// A large call takes larger tasks, so that a worker's prefetches less often run on into another's rows.
+inline Tasks tasks_of_at_least(std::int64_t grain, std::int64_t size) {
+  return {size, std::clamp(size / 256, grain, 8 * grain)};
+}
+
 /// How many rows make a task of some tens of microseconds: long enough to hide the claim, short enough to share well.
 inline std::int64_t rows_per_task(int order) { return std::max(1, (1 << 20) / (order * (order + 16))); }
 

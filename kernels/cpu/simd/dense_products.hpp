@@ -30,7 +30,7 @@ class DenseProducts {
     Block block{
         rows.x,     rows.y,        features,
         rows.count, layout.padded, add,
-        sums,       rows.ahead,    static_cast<std::uintptr_t>(rows.ahead_pitch * share_in_256ths_ + 255) / 256};
+        sums,       rows.origin,   static_cast<std::uintptr_t>(rows.origin_pitch * share_in_256ths_ + 255) / 256};
     for_each_block(features, [&](int i, int j, int vectors) MANYBAYES_INLINED {
       const auto run = [&](auto with_y, auto count) MANYBAYES_INLINED {
         if constexpr (std::is_same_v<Order, int>) {
@@ -106,7 +106,7 @@ class DenseProducts {
     std::uintptr_t wanted = ahead;
     std::ptrdiff_t k = 0;
     for (; k + ways <= count; k += ways, wanted += ways * ahead_step) {
-      prefetch_line(wanted);
+      prefetch_onward(wanted);
       unrolled_for (int way = 0; way < ways; ++way) add_row(way, k + way);
     }
     if (ways > 1 && k < count) add_row(0, k);

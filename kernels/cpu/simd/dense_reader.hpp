@@ -6,9 +6,9 @@ struct DenseRows {
   const double* x;  ///< With no gaps between the rows.
   const double* y;
   int count;
-  /// Where the rows that come next are likely to be, and the bytes that each takes there.
-  std::uintptr_t ahead;
-  int ahead_pitch;
+  /// Where they lie in the caller's array, and the bytes that each takes there, for prefetching what follows.
+  std::uintptr_t origin;
+  int origin_pitch;
 };
 
 class DenseReader {
@@ -37,12 +37,10 @@ class DenseReader {
     intake.rows += count;
     const double* const x = &at<double>(source_.x, first);
     const int pitch = features_ * static_cast<int>(sizeof(double));
-    return {x, &at<double>(source_.y, first, segment.model), count, address_of(x) + bytes_ahead(count, pitch), pitch};
+    return {x, &at<double>(source_.y, first, segment.model), count, address_of(x), pitch};
   }
 
  private:
-  static std::uintptr_t bytes_ahead(int count, int pitch) { return std::max(count * pitch, 4096); }
-
   HWY_NOINLINE DenseRows copy(std::int64_t model, std::int64_t first, int count, Intake& intake) const {
     const int features = features_;
     const Array& x = source_.x;
@@ -65,7 +63,7 @@ class DenseReader {
     std::fill_n(x_ + count * features, padded_ - features, 0.0);
     if (!consecutive_) return {x_, y_, count, address_of(x_), 0};
     const int pitch = features * static_cast<int>(size_of(x.element));
-    return {x_, y_, count, address_of(x.data) + first * pitch + bytes_ahead(count, pitch), pitch};
+    return {x_, y_, count, address_of(x.data) + first * pitch, pitch};
   }
 
   const RowSource& source_;

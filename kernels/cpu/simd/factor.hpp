@@ -22,10 +22,17 @@ struct OneFactor {
 
 /// The diagonal of R'R, for the first `size` columns.
 HWY_INLINE void column_squares(LaneFactors r, int size, Vec* squares) {
-  for (int j = 0; j < size; ++j) squares[j] = r[j] * r[j];
-  for (int i = 1; i < size; ++i) {
-    const Vec* const row = r.packed + packed_index(r.order, i, 0);
-    for (int j = i; j < size; ++j) squares[j] = MulAdd(row[j], row[j], squares[j]);
+  for (int j = 0; j < size; j += 2) {
+    const int beside = j + 1 < size ? 1 : 0;
+    Vec left = zero();
+    Vec right = zero();
+    const Vec* entry = r.packed + j;
+    for (int i = 0; i <= j; entry += r.order - ++i) {
+      left = MulAdd(entry[0], entry[0], left);
+      right = MulAdd(entry[beside], entry[beside], right);
+    }
+    squares[j] = left;
+    if (beside != 0) squares[j + 1] = MulAdd(entry[1], entry[1], right);
   }
 }
 

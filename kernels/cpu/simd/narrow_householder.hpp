@@ -10,7 +10,7 @@ class NarrowHouseholder final : public SegmentSink {
         loader_(source, scratch),
         triangles_(destination, scratch),
         tile_(scratch.take<Vec>(std::int64_t{order_} * tile_height(order_))),
-        work_(scratch.take<Vec>(order_)) {}
+        work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
 
   void push(const Segment& segment) override {
     if (const Group* const group = queue_.push(segment)) advance(group);
@@ -38,7 +38,7 @@ class NarrowHouseholder final : public SegmentSink {
         for (int lane = 0; lane < next->size; ++lane)
           prefetch_record(destination_.records, next->segments[lane].record, prefetcher_);
       }
-      reflect_tile(tile_, height, false, r, order_, work_, prefetcher_);
+      TileReflector(tile_, r, order_, work_).absorb(height, false, prefetcher_);
       offset += height;
     }
 
@@ -68,7 +68,7 @@ inline void merge_narrow(std::span<Merge> merges, int order, Arena scratch) {
   const int size = triangle_size(order);
   Vec* const tile = scratch.take<Vec>(std::int64_t{order} * order);
   Vec* const triangle = scratch.take<Vec>(size);
-  Vec* const work = scratch.take<Vec>(order);
+  Vec* const work = scratch.take<Vec>(std::int64_t{2} * order);
   Prefetcher nothing;
   for (std::size_t first = 0; first < merges.size(); first += lanes) {
     // Spare lanes repeat the last merge, and write the same result again.
@@ -83,7 +83,7 @@ inline void merge_narrow(std::span<Merge> merges, int order, Arena scratch) {
     }
     transpose_in(bases, 0, size, triangle);
     triangle_as_tile(rows, order, tile);
-    reflect_tile(tile, order, true, triangle, order, work, nothing);
+    TileReflector(tile, triangle, order, work).absorb(order, true, nothing);
     transpose_out(triangle, size, results);
     column_squares(LaneFactors{triangle, order}, order, work);
     const PerLane<double> largest = lanes_of(largest_of(work, order));

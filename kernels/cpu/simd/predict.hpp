@@ -89,13 +89,12 @@ class Predictor {
     for (int lane = 0; lane < lanes; ++lane) x[lane] = &at<double>(source.x, group.segments[lane].first + offset);
     const Pivoted<Factor> u = solver_.u(order);
     const std::int64_t pitch = source.x.strides[0];
-    // The next group most likely follows this one in memory.
-    std::uintptr_t ahead = address_of(x[0]) + ((lanes - 1) * offset * pitch) * sizeof(double) +
-                           std::max<std::int64_t>(lanes * group.longest * pitch * sizeof(double), 2048);
+    // A group's rows most likely lie together, and the next group's after them.
+    std::uintptr_t ahead = address_of(x[0]) + (lanes - 1) * offset * pitch * sizeof(double);
     Vec* const means = means_;
     Vec* const leverages = leverages_;
     for (int row = 0; row < height; ++row, ahead += features * sizeof(Vec)) {
-      for (std::size_t line = 0; line < features * sizeof(Vec); line += cache_line) prefetch_line(ahead + line);
+      for (std::size_t line = 0; line < features * sizeof(Vec); line += cache_line) prefetch_onward(ahead + line);
       Vec v[features + 1];
       transpose_in(x, row * pitch, features, v);
       v[features] = zero();

@@ -43,15 +43,15 @@ class Solver {
     }
     if constexpr (narrow) {
       Vec* const to = transposed_;
-      const std::uintptr_t ahead =
-          address_of(tallies_[0]) + (in_turn ? std::max<std::int64_t>(lanes * pitch_, 4096) : 0);
+      const std::uintptr_t first = address_of(tallies_[0]);
       constexpr int entries_a_line = cache_line / sizeof(Vec);
       for_each_across(triangles, 0, size, [&](int i, Vec across) MANYBAYES_INLINED {
-        if (i % entries_a_line == 0) prefetch_line(ahead + i * sizeof(Vec));
+        if (i % entries_a_line == 0 && in_turn) prefetch_onward(first + i * sizeof(Vec));
         to[i] = across;
       });
-      for (std::size_t rest = 0; rest < lanes * sizeof(Tally); rest += cache_line)
-        prefetch_line(ahead + size * sizeof(Vec) + rest);
+      for (std::size_t rest = 0; in_turn && rest < lanes * sizeof(Tally); rest += cache_line) {
+        prefetch_onward(first + size * sizeof(Vec) + rest);
+      }
       factor_ = {to, order};
     } else {
       factor_ = {triangles[0], order};
