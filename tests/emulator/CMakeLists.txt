@@ -28,8 +28,9 @@ foreach(variant IN LISTS MANYBAYES_EMULATOR_VARIANTS)
 endforeach()
 
 set(device_tests "*/cuda:Emulated*")
-foreach(order forward reverse random)
-  manybayes_emulated_suite(emulator.suite.${order} manybayes_tests_plain ${order} ${device_tests})
+manybayes_emulated_suite(emulator.suite.forward manybayes_tests_plain forward ${device_tests})
+foreach(order reverse random)
+  manybayes_emulated_suite(emulator.suite.${order} manybayes_tests_plain ${order} "${device_tests}-*Large*")
 endforeach()
 
 if(address IN_LIST MANYBAYES_EMULATOR_VARIANTS)

@@ -25,3 +25,4 @@ add_test(
           ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/manybayes_cuda_plain.dir
   WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 set_tests_properties(emulator.coverage.kernels emulator.coverage.lines PROPERTIES FIXTURES_REQUIRED coverage)
+set_tests_properties(emulator.coverage.lines PROPERTIES RUN_SERIAL ON) # Any emulated run writes to the counts.

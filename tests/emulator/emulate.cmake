@@ -25,9 +25,13 @@ function(manybayes_emulated_sources target variant)
   target_include_directories(${target} PRIVATE ${emulator}/shadow)
   manybayes_own_code(${target})
   target_compile_definitions(${target} PRIVATE NVTX_DISABLE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+  # Each variant's level keeps the sum of its times to compile and to run low.
+  set(plain_level -O2)
+  set(address_level -Og)
+  set(thread_level -O1)
   # As under nvcc's --fmad=false, only std::fma fuses; -march=native makes it one instruction.
-  target_compile_options(${target} PRIVATE $<IF:$<STREQUAL:${variant},plain>,-O2,-O1> -march=native -ffp-contract=off
-                                           -UNDEBUG -Wno-unknown-pragmas)
+  target_compile_options(${target} PRIVATE ${${variant}_level} -march=native -ffp-contract=off -UNDEBUG
+                                           -Wno-unknown-pragmas)
   target_link_libraries(${target} PRIVATE manybayes_cuda_headers manybayes_${variant}_flags)
 endfunction()
 
