@@ -203,16 +203,17 @@ bool Table::append_key(std::size_t place, Chunk& chunk) const {
   return !cell.text.empty();
 }
 
-// No chunk is used while its numbers may be a thousand times off, unless the delimiter speaks for the same mark.
+// No chunk is used while its numbers may be a thousand times off. Only commas between the cells vouch for a mark: the
+// programs that write 1.234 for a thousand put semicolons or tabs there.
 void Table::settle_decimal_mark() {
   if (!numbers_.in_doubt()) return;
   const char mark = numbers_.mark();
-  const std::string doubt = fmt::format(
-      "{}, where \"{}\" may be a decimal mark or a thousands separator; give --decimal '{}' if it is the first, or "
-      "save the table without thousands separators",
-      first_doubt_, mark, mark);
-  if (mark != (header_.delimiter == ';' ? ',' : '.')) throw std::runtime_error(doubt);
-  if (header_.delimiter != ',') note("{} (warning: it was read as a decimal mark)", doubt);
+  if (mark != '.' || header_.delimiter != ',') {
+    fail(
+        "{}, where \"{}\" may be a decimal mark or a thousands separator; give --decimal '{}' if it is the first, or "
+        "save the table without thousands separators",
+        first_doubt_, mark, mark);
+  }
   numbers_ = Numbers(mark);
 }
 

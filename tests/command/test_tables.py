@@ -61,6 +61,7 @@ class SameResult(CommandTest):
         self.assert_as_clean(CLEAN.replace(",", "\t"), "--delimiter", "tab")
         self.assert_cells(self.fit("y\n1,500\n2,500\n", "--decimal", ",").rows[0], coef_intercept=2)
         self.assert_cells(self.fit("k;y\na;1.500\na;2.500\n", "--decimal", ".").rows[0], coef_intercept=2)
+        self.assert_cells(self.fit("k;y\na;1,500\na;2,500\n", "--decimal", ",").rows[0], coef_intercept=2)
         self.assert_as_clean(CLEAN.encode("cp1252"), "--encoding", "windows-1252")
         self.assert_as_clean(CLEAN.encode("utf-16"), "--encoding", "UTF-16")
 
@@ -70,10 +71,10 @@ class SameResult(CommandTest):
             self.assert_cells(outcome.rows[0], coef_intercept=1)
             self.assertNotIn("warning", outcome.err)
 
-    def test_what_is_likely_but_not_certain_gets_a_warning(self) -> None:
-        outcome = self.fit("k;y\na;1,250\na;2,750\n")
-        self.assert_cells(outcome.rows[0], coef_intercept=2)
-        self.assertRegex(outcome.err, r't.csv:2: .*"1,250".*--decimal.*warning')
+    def test_commas_between_the_cells_vouch_for_a_decimal_point(self) -> None:
+        self.assert_cells(self.fit("k,y\na,1.250\na,2.750\n").rows[0], coef_intercept=2)
+
+    def test_a_row_of_totals_gets_a_warning(self) -> None:
         self.assertIn("t.csv:4: warning: this last row", self.fit("k,y\na,1\nb,2\nTotal,3\n").err)
 
     def test_an_exact_name_wins_and_a_name_may_hold_a_comma(self) -> None:
@@ -98,6 +99,8 @@ class Refusals(CommandTest):
             ("k;y\na;1,5\na;1.234\n", 't.csv:3: column "y" holds "1.234", which is not a number where the decimal'),
             ("k;y\na;12\na;1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark or a'),
             ("k\ty\na\t1,234\n", "give --decimal ','"),
+            ("k\ty\na\t950\na\t1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark'),
+            ("k;y\na;950\na;1,234\n", 't.csv:3: column "y" holds "1,234", where "," may be a decimal mark'),
             ("k,y\na,1\nb\n", "t.csv:3: the row has 1 cell, but the header on line 1 has 2"),
             ("k,y\na,1,5\n", 't.csv:2: the row has 3 cells, but the header on line 1 has 2; a cell that holds ","'),
             ("k,y,u\na,1,\na,1,234,\n", "t.csv:3: the row has 4 cells"),
