@@ -70,8 +70,9 @@ CLI::Option* add_columns(CLI::App& command, const char* option, std::vector<std:
   return command.add_option(option, append, help)->take_all();
 }
 
+constexpr auto reading = "Reading the table";
+
 void add_table(CLI::App& command, TableOptions& table) {
-  constexpr auto group = "Reading the table";
   const auto set_delimiter = [&table](const std::string& given) {
     const std::string text = given == "tab" || given == "\\t" ? "\t" : given;
     if (text.size() != 1 || text.find_first_of("\"\r\n") == 0 || !is_ascii(text)) {
@@ -89,15 +90,15 @@ void add_table(CLI::App& command, TableOptions& table) {
   command
       .add_option_function<std::string>("--delimiter", set_delimiter, "Default: whichever of , ; tab | fits the header")
       ->type_name("CHAR")
-      ->group(group);
+      ->group(reading);
   command
       .add_option_function<std::string>("--decimal", set_decimal,
                                         "The decimal mark, . or , (default: as the numbers show)")
       ->type_name("CHAR")
-      ->group(group);
+      ->group(reading);
   command.add_option("--encoding", table.encoding, "Such as WINDOWS-1252 or UTF-16 (default: UTF-8)")
       ->type_name("NAME")
-      ->group(group);
+      ->group(reading);
 }
 
 constexpr auto computing = "Computing";
@@ -142,6 +143,8 @@ CLI::App* add_fit(CLI::App& app, FitOptions& options) {
       ->check([](const std::string& path) { return path.empty() || path == "-" ? "a file's name is needed" : ""; })
       ->type_name("MODEL");
   add_table(*command, options.table);
+  command->add_flag("--keep-last-row", options.table.keep_last_row, "It is data, though it looks like totals")
+      ->group(reading);
   return command;
 }
 

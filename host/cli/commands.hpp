@@ -22,6 +22,8 @@ struct TableOptions {
   char decimal = 0;
   /// Empty for UTF-8.
   std::string encoding;
+  /// Whether a last row that looks like totals is data.
+  bool keep_last_row = false;
 };
 
 struct FitOptions {

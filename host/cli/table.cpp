@@ -1,6 +1,8 @@
 #include "host/cli/table.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cmath>
 #include <future>
 #include <map>
@@ -34,9 +36,14 @@ std::string delimiters_for(const TableOptions& options) {
 
 bool is_blank(const Cell& cell) { return trimmed(cell.text).empty(); }
 
-bool begins_totals(const Cell& cell) {
-  const std::string_view text = cell.text;
-  return text == "Total" || text == "TOTAL" || text == "total" || text == "Totals" || text == "Grand Total";
+// As "Total", "TOTALS:" and "Grand total" are.
+bool is_totals_label(std::string_view text) {
+  constexpr std::array<std::string_view, 8> labels = {"total", "totals", "grand total", "sum",
+                                                      "summe", "gesamt", "totale",      "totaal"};
+  if (text.ends_with(':')) text.remove_suffix(1);
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::any_of(labels,
+                             [&](std::string_view label) { return std::ranges::equal(text, label, {}, lower); });
 }
 
 }  // namespace
@@ -46,7 +53,8 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles)
       header_(find_header(records_, required_columns(roles), delimiters_for(options))),
       numbers_(options.decimal),
       intercept_(roles.intercept),
-      features_(roles.features.size() + (intercept_ ? 1 : 0)) {
+      features_(roles.features.size() + (intercept_ ? 1 : 0)),
+      seeking_totals_(!roles.target.empty() && !options.keep_last_row) {
   std::map<std::size_t, std::string> claims;
   const auto place_of = [&](const std::string& column) -> std::optional<std::size_t> {
     const auto place = column.empty() ? std::nullopt : find_column(header_, column, name());
@@ -89,10 +97,7 @@ void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& cons
   }
   if (current->rows() > 0 && !consume(*current)) return;
   if (empty_rows_ > 0) note("{}: ignored {}", name(), counted(empty_rows_, "empty row"));
-  if (total_line_ > 0) {
-    note("{}:{}: warning: this last row was read as data, but looks like totals; if so, remove it", name(),
-         total_line_);
-  }
+  if (totals_line_ > 0) report_totals();
 }
 
 Rows Table::rows_of(const Chunk& chunk, std::size_t count) const {
@@ -148,7 +153,23 @@ void Table::read_row(Chunk& chunk) {
     if (!append_key(place, chunk)) gap = Gap::key;
   }
   chunk.gaps.push_back(gap);
-  total_line_ = gap == Gap::none && begins_totals(record_.cells.front()) ? records_.line() : 0;
+  if (seeking_totals_ && gap == Gap::none) look_for_totals();
+}
+
+void Table::look_for_totals() {
+  const auto first = std::ranges::find_if_not(record_.cells, is_blank);
+  totals_line_ = is_totals_label(trimmed(first->text)) ? records_.line() : 0;
+  totals_place_ = first - record_.cells.begin();
+}
+
+void Table::report_totals() const {
+  // A label that is a key has a model to itself, and so spoils no other.
+  if (std::ranges::count(key_places_, totals_place_) > 0) {
+    return note("{}:{}: warning: the last row looks like totals, and was read as a key of its own", name(),
+                totals_line_);
+  }
+  fail("{}:{}: the last row looks like totals; remove it and any subtotals, or give --keep-last-row if it is data",
+       name(), totals_line_);
 }
 
 bool Table::record_is_empty() const {

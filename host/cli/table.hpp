@@ -65,6 +65,9 @@ class Table {
   double read_number(const Column& column);
   /// Returns false if the key is empty.
   bool append_key(std::size_t place, Chunk& chunk) const;
+  /// For a row that has all its numbers.
+  void look_for_totals();
+  void report_totals() const;
   void settle_decimal_mark();
   [[nodiscard]] std::string about_cell(std::size_t place) const;
 
@@ -73,6 +76,7 @@ class Table {
   Numbers numbers_;
   bool intercept_;
   std::size_t features_;
+  bool seeking_totals_;
   std::vector<Column> number_columns_;
   std::vector<std::size_t> key_places_;
   /// Where they are among a row's numbers.
@@ -83,7 +87,9 @@ class Table {
   Record record_;
   std::size_t first_width_ = 0;
   std::int64_t empty_rows_ = 0;
-  std::int64_t total_line_ = 0;
+  /// The line of the latest row that was used, if it begins with a label such as "Total"; and that label's column.
+  std::int64_t totals_line_ = 0;
+  std::size_t totals_place_ = 0;
   std::string first_doubt_;
 };
 

@@ -74,8 +74,14 @@ class SameResult(CommandTest):
     def test_commas_between_the_cells_vouch_for_a_decimal_point(self) -> None:
         self.assert_cells(self.fit("k,y\na,1.250\na,2.750\n").rows[0], coef_intercept=2)
 
-    def test_a_row_of_totals_gets_a_warning(self) -> None:
-        self.assertIn("t.csv:4: warning: this last row", self.fit("k,y\na,1\nb,2\nTotal,3\n").err)
+    def test_a_key_called_total_keeps_its_model_and_a_query_its_line(self) -> None:
+        outcome = self.fit("k,y\na,1\na,2\nTotal,3\n", "--by", "k")
+        self.assertEqual(outcome.column("k"), ["a", "Total"])
+        self.assert_cells(outcome.rows[0], coef_intercept=1.5)
+        self.assertIn("t.csv:4: warning: the last row looks like totals", outcome.err)
+        self.assert_cells(self.fit("k,y\na,1\na,2\nTotal,3\n", "--keep-last-row", "--save", "m").rows[0], rows="3")
+        self.assertEqual(len(self.succeed("predict", "m", "t.csv").rows), 3)
+        self.assert_cells(self.fit("k,y\nTotal,1\nShell,2\n").rows[0], rows="2")
 
     def test_an_exact_name_wins_and_a_name_may_hold_a_comma(self) -> None:
         (row,) = self.fit('Y,y,"a,b",u,u\n9,2,1,,\n9,4,2,,\n9,6,3,,\n', "--features", '"a,b"').rows
@@ -118,6 +124,12 @@ class Refusals(CommandTest):
         for table, message in cases:
             with self.subTest(message):
                 self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", "--by", "k")
+
+    def test_a_row_of_totals_is_never_fitted_with_the_data(self) -> None:
+        for ending in ("Total,,3", " grand total ,,3", ",TOTALS:,3", "Sum,,3\n,,\nSource: our tills,,"):
+            with self.subTest(ending):
+                table = self.write("t.csv", f"k,u,y\na,,1\nb,,2\n{ending}\n")
+                self.assert_refused(1, "t.csv:4: the last row looks like totals", "fit", table, "--target", "y")
 
     def test_what_the_flags_rule_out(self) -> None:
         cases: list[tuple[str | bytes, str, tuple[str, str]]] = [
