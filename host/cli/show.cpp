@@ -74,6 +74,7 @@ void print_models(const Posterior& posterior, const ColumnRoles& columns, const 
   CsvWriter out(columns.keys, result_names(columns));
   StatusCounts counts;
   std::int64_t rejected_rows = 0;
+  bool any_unidentified = false;
   for (std::int64_t first = 0; first < posterior.models() && out.wanted(); first += step) {
     const Piece piece(posterior, first, std::min(step, posterior.models() - first));
     for (std::int64_t i = 0; i < std::ssize(piece.ids); ++i) {
@@ -84,11 +85,17 @@ void print_models(const Posterior& posterior, const ColumnRoles& columns, const 
       out.end_line();
       counts.add(piece.statuses[i]);
       rejected_rows += piece.rejected_rows[i];
+      any_unidentified = any_unidentified || piece.statuses[i] == Status::unidentified;
     }
   }
   out.flush();
   if (!out.wanted()) return;
   note("{} on {}", counts.summary("model"), posterior.context().name());
+  if (any_unidentified) {
+    note(
+        "an unidentified model has too few rows, or a feature that is constant or follows from the others in its rows; "
+        "a --prior file can make up for both");
+  }
   if (rejected_rows > 0) {
     note("warning: the models rejected {}; one number whose square overflows takes its neighbours with it",
          counted(rejected_rows, "row"));

@@ -160,6 +160,11 @@ class Output(CommandTest):
         self.assertTrue(outcome.out.startswith(header), outcome.out)
         self.assertIn('the output has its own "status", so the table\'s is called "status_"', outcome.err)
 
+    def test_unidentified_models_are_explained(self) -> None:
+        hint = "a feature that is constant"
+        self.assertIn(hint, self.fit("x,y\n5,1\n5,2\n5,4\n", "--features", "x").err)
+        self.assertNotIn(hint, self.fit("x,y\n5,1\n6,2\n7,4\n", "--features", "x").err)
+
     def test_a_quoted_empty_cell_is_a_row_of_a_one_column_table(self) -> None:
         self.fit("x,y\n0,1\n1,2\n2,2\n", "--features", "x", "--save", "m")
         outcome = self.succeed("predict", "m", "-", input=b'x\n1\n""\n\n2\n')
