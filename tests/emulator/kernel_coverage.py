@@ -30,7 +30,9 @@ def launch_bounds(ptx: str) -> dict[str, int]:
 def compiled_kernels(objects: list[Path]) -> dict[str, int]:
     bounds = launch_bounds("".join(path.read_text(encoding="latin-1") for path in objects))
     # nvcc and g++ mangle anonymous namespaces differently.
-    return {output_of("c++filt", name).strip(): limit for name, limit in bounds.items()}
+    kernels = {output_of("c++filt", name).strip(): limit for name, limit in bounds.items()}
+    # Thrust's sort brings CUB's kernels, which the emulator replaces with a sequential sort.
+    return {name: limit for name, limit in kernels.items() if not name.startswith(("void cub::", "void thrust::"))}
 
 
 def executed_kernels(executable: Path, log: Path) -> dict[str, int]:
