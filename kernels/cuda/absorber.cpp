@@ -35,7 +35,6 @@ Absorber::Absorber(Call& call, const Destination& destination, const Extent& ext
   const std::int64_t gram_jobs = std::max(planner_.most_medium_jobs(extent), chunks);
   retries_ = take_job_list(call, gram_jobs);
   if (records.features() > most_fused_features) {
-    if (kind != Groups::Kind::uniform || chunks > 0) call.refuse_capture("above 128 features it may have to wait");
     wide_.emplace(call, records.order, gram_jobs, std::min(extent.longest, chunk_rows_));
   }
 }

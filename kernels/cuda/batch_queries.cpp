@@ -35,16 +35,21 @@ Outputs expect(Staging& staging, Outputs out, std::int64_t first, std::int64_t c
   return out;
 }
 
+// A query that waits checks its own ids first. Left to the kernels, their fault could be taken by a concurrent call.
+void begin_waiting_query(Call& call, const Array& ids, std::int64_t models) {
+  begin_waiting_call(call);
+  if (!ids.given() || on_host(ids)) return;
+  check_indices(Kind::ids, HostCopy(call.device(), ids).array(), models, ids.shape[0], -1);
+}
+
 // Calls `stage(staging, first, count)` for slabs of `rows` independent rows, with `bytes` of each on the host.
 template <class Stage>
 void in_slabs(Call& call, std::int64_t rows, std::int64_t bytes, Stage stage) {
-  if (bytes > 0) begin_waiting_call(call);
   if (rows == 0) return;
   const std::int64_t slab = std::min({rows, rows_per_piece(call.device(), bytes), SortedIds::most_rows});
   Staging staging(call, slab * bytes, bytes > 0 ? divide_up(rows, slab) : 0);
   for (std::int64_t first = 0; first < rows; first += slab) stage(staging, first, std::min(slab, rows - first));
   staging.finish();
-  if (bytes > 0) call.device().wait();  // Its own ids may have been bad.
 }
 
 // The prediction for some rows, as the device will see it.
@@ -106,6 +111,7 @@ void DeviceBatch::describe(const View<const Index, 1>& ids, const Description& o
   const std::int64_t entries = ids.given() ? ids.shape[0] : models_;
   const Spares spares = take_spares(call, records_, entries);
   const std::int64_t bytes = host_row_bytes({ids}) + host_output_bytes(out);
+  if (bytes > 0) begin_waiting_query(call, ids, models_);
   in_slabs(call, entries, bytes, [&](Staging& staging, std::int64_t first, std::int64_t count) {
     const Jobs jobs =
         ids.given() ? Jobs{.kind = Jobs::Kind::by_id, .most = count, .ids = staging.send(slice(ids, first, count))}
@@ -127,6 +133,7 @@ void DeviceBatch::predict(const Queries& queries, const Predictions& out, const 
   const std::int64_t rows = queries.x.shape[0];
   const std::int64_t bytes = host_row_bytes({queries.x, queries.y, queries.weights}) + host_output_bytes(out);
   if (kind == Kind::ids) {
+    if (bytes > 0 || on_host(indices)) begin_waiting_query(call, indices, models_);
     in_slabs(call, rows, bytes + host_row_bytes({indices}),
              [&](Staging& staging, std::int64_t first, std::int64_t count) {
                const Prediction sent = send(staging, whole, first, count);

@@ -42,10 +42,9 @@ Call::~Call() {
 }
 
 const Libraries& Call::libraries() {
+  refuse_capture("it uses cuSOLVER, which may wait or allocate, as shared designs and more than 128 features do");
   std::optional<Libraries>& libraries = workspace().libraries;
-  if (libraries) return *libraries;
-  refuse_capture("it would load cuBLAS; run it once before capturing");
-  return libraries.emplace(device().stream());
+  return libraries ? *libraries : libraries.emplace(device().stream());
 }
 
 void Call::refuse_capture(const char* reason) const {

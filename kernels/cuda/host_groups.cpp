@@ -24,10 +24,11 @@ std::vector<std::int64_t> order_by_id(const Array& ids, std::int64_t models) {
 
 }  // namespace
 
-void check_indices(Groups::Kind kind, const Array& indices, std::int64_t models, std::int64_t rows) {
+void check_indices(Groups::Kind kind, const Array& indices, std::int64_t models, std::int64_t rows,
+                   std::int64_t first_id) {
   if (kind == Groups::Kind::ids) {
     for (std::int64_t row = 0; row < rows; ++row) {
-      if (index_at(indices, row) < 0 || index_at(indices, row) >= models) report(Fault::ids);
+      if (index_at(indices, row) < first_id || index_at(indices, row) >= models) report(Fault::ids);
     }
   } else if (kind == Groups::Kind::offsets) {
     if (index_at(indices, 0) != 0 || index_at(indices, models) != rows) report(Fault::offsets);

@@ -1,5 +1,6 @@
 // The only file that includes Thrust, which is slow to compile.
 #include <thrust/sort.h>
+#include <thrust/version.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -44,6 +45,7 @@ class ScratchAllocator {
 }  // namespace
 
 SortedIds sort_ids(Call& call, const Array& ids, std::int64_t first_id, std::int64_t models) {
+  if (THRUST_VERSION < 200800) call.refuse_capture("before version 2.8, Thrust may wait while it sorts ids");
   const std::int64_t rows = ids.shape[0];
   auto* const keys = call.take<std::uint32_t>(rows);
   auto* const order = call.take<std::uint32_t>(rows);

@@ -73,6 +73,10 @@ TEST_P(BadIndices, QueriesWithABadIdAreReported) {
   Numbers dof(2);
   const Buffer ids = place_indices({0, 3}, on_device);
   EXPECT_THROW(posterior.describe({.dof = dof}, {.ids = ids}), std::invalid_argument);
+  EXPECT_EQ(dof, Numbers(2, 0));
+  const Buffer good_ids = place_indices({-1, 2}, on_device);
+  posterior.describe({.dof = dof}, {.ids = good_ids});
+  EXPECT_EQ(dof, Numbers(2, inf));
 }
 
 TEST_P(BadIndices, ACallThatWaitsAnywayRefusesThemAndLeavesTheModelsUsable) {

@@ -117,8 +117,10 @@ TEST_P(Streams, AReplayedGraphRepeatsItsCallsEvenAfterTheScratchHasGrown) {
 
 TEST_P(Streams, ACallThatCannotBeCapturedSaysWhyAndSpoilsNothing) {
   const Placed placed = place(sample);
+  const Placed design(generate_shared({.features = 5, .lengths = {6}}, 4), on_device, 4);
   Posterior posterior(on_stream(), 4, unit_prior(5));
   const Graph graph = capture([&] {
+    EXPECT_NE(misuse_of([&] { posterior.update_shared(design.shared()); }).find("cuSOLVER"), std::string::npos);
     EXPECT_NE(misuse_of([&] { posterior.update(placed.rows()); }).find("run it once before"), std::string::npos);
     EXPECT_NE(misuse_of([&] { posterior.update(sample.rows()); }).find("host array"), std::string::npos);
   });
