@@ -58,10 +58,9 @@ struct RowSource {
     return {buffer, 0, 0, false};
   }
 
-  /// For rows by id, which lie all over: asks for the one that comes some way after `position`.
-  void prefetch_scattered(std::int64_t position) const {
-    constexpr std::int64_t rows_ahead = 12;
-    const std::int64_t row = sorted.row(std::min(position + rows_ahead, x.shape[0] - 1));
+  /// Asks for one row, which may lie past the end.
+  void prefetch_row(std::int64_t position) const {
+    const std::int64_t row = sorted.row(std::min(position, x.shape[0] - 1));
     const auto place = [row](const Array& array) {
       return address_of(array.data) + row * array.strides[0] * size_of(array.element);
     };

@@ -35,17 +35,24 @@ HWY_INLINE bool looks_collinear(const RowSource& source, const Segment& segment)
     still += steady;
     drifting += move > 0 ? steady : 0;
   }
-  return still >= 2 && drifting >= 1;
+  if (still < 2 || drifting == 0) return false;
+  // The Gram path's prefetching will not run now, so the rows for the next group's look are asked for here.
+  for (const std::int64_t place : {std::int64_t{0}, segment.count / 2, segment.count - 1}) {
+    source.prefetch_row(segment.first + lanes * segment.count + place);
+  }
+  return true;
 }
 
 template <class Gram>
 HWY_NOINLINE void route(const RowSource& source, const Destination& destination, Segments& segments, Gram&& gram,
-                        SegmentSink& householder) {
+                        SegmentSink& householder, SegmentSink& single_rows) {
   const int order = destination.records.order;
   Segments::Reader reader(segments);
   for (Segment segment{}; reader.next(segment);) {
     if (segment.count == 0) {
       destination.pass_over(segment.record);
+    } else if (segment.count == 1) {
+      single_rows.push(segment);
     } else if (is_short(segment.count, order) || looks_collinear(source, segment)) {
       householder.push(segment);
     } else {
@@ -53,6 +60,7 @@ HWY_NOINLINE void route(const RowSource& source, const Destination& destination,
     }
   }
   gram.finish();
+  single_rows.finish();
   householder.finish();
 }
 
@@ -60,13 +68,16 @@ inline void absorb(const RowSource& source, const Destination& destination, Segm
   const int order = destination.records.order;
   if (order <= widest_narrow_order) {
     NarrowHouseholder householder(source, destination, scratch);
-    return route(source, destination, segments, NarrowGram(source, destination, householder, scratch), householder);
+    RowRotator rotator(source, destination, householder, scratch);
+    return route(source, destination, segments, NarrowGram(source, destination, householder, scratch), householder,
+                 rotator);
   }
   WideHouseholder householder(source, destination, scratch);
   if (order <= widest_unpacked_order) {
-    return route(source, destination, segments, NarrowGram(source, destination, householder, scratch), householder);
+    return route(source, destination, segments, NarrowGram(source, destination, householder, scratch), householder,
+                 householder);
   }
-  route(source, destination, segments, WideGram(householder, scratch), householder);
+  route(source, destination, segments, WideGram(householder, scratch), householder, householder);
 }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -21,6 +21,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/panel_reflections.hpp"
 #include "kernels/cpu/simd/narrow_gram.hpp"
 #include "kernels/cpu/simd/narrow_householder.hpp"
+#include "kernels/cpu/simd/row_rotator.hpp"
 #include "kernels/cpu/simd/wide_model.hpp"
 #include "kernels/cpu/simd/wide_householder.hpp"
 #include "kernels/cpu/simd/wide_gram.hpp"
@@ -33,8 +34,8 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 // A generous bound is free, since pages that are never touched take no memory.
 std::size_t scratch_bytes(int order) {
   const std::size_t padded = order + 2 * panel_width;
-  const std::size_t squares = order <= widest_unpacked_order ? 6 * lanes + 3 : 3;
-  return (squares * padded * padded + (4 * panel_depth + 64 * lanes) * padded + 512 * lanes * 8) * sizeof(double);
+  const std::size_t squares = order <= widest_unpacked_order ? 8 * lanes + 3 : 3;
+  return (squares * padded * padded + (4 * panel_depth + 256 * lanes) * padded + 512 * lanes * 8) * sizeof(double);
 }
 
 void merge(std::span<Merge> merges, int order, Arena scratch) {

@@ -41,6 +41,8 @@ class DenseReader {
   }
 
  private:
+  static constexpr int scattered_rows_ahead = 12;
+
   HWY_NOINLINE DenseRows copy(std::int64_t model, std::int64_t first, int count, Intake& intake) const {
     const int features = features_;
     const Array& x = source_.x;
@@ -50,7 +52,7 @@ class DenseReader {
       intake.rows += count;
     } else {
       for (int i = 0; i < count; ++i) {
-        if (source_.sorted.words != nullptr) source_.prefetch_scattered(first + i);
+        if (source_.sorted.words != nullptr) source_.prefetch_row(first + i + scattered_rows_ahead);
         double* const to = x_ + i * features;
         const Row row = source_.read(first + i, model, intake, to);
         const Vec factor = splat(row.factor);

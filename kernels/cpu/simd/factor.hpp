@@ -132,6 +132,12 @@ HWY_INLINE Mask passes_gate(const Pivoted<Factor>& factor, Element state, Vec* w
   return both(in_range, factor.conditioned_within(gate_limit, work));
 }
 
+/// Whether to leave a pivot's row just as it is. That is so if nothing enters, which lets zero rows pad a lane without
+/// touching its bits; and if the new pivot's square is subnormal, where the step would not be orthogonal.
+HWY_INLINE Mask is_idle(Vec entering_square, Vec new_square) {
+  return either(entering_square == zero(), new_square < splat(std::numeric_limits<double>::min()));
+}
+
 /// The Householder reflection that folds a column x of new rows into its pivot. For each later column y, with r above
 /// it in the pivot's row:
 ///
@@ -142,11 +148,9 @@ struct Reflection {
   Vec inverse_norm;
   Vec inverse_lead;
 
-  /// It changes nothing at all if x is zero, so padding a lane with zero rows leaves its bits alone. Nor does it if
-  /// the new pivot's square is subnormal, where it would not be orthogonal.
   HWY_INLINE Reflection(Vec old_pivot, Vec squared_length) {
     const Vec square = MulAdd(old_pivot, old_pivot, squared_length);
-    const Mask idle = either(squared_length == zero(), square < splat(std::numeric_limits<double>::min()));
+    const Mask idle = is_idle(squared_length, square);
     const Vec norm = Sqrt(square);
     pivot = select(idle, old_pivot, norm);
     inverse_norm = select(idle, zero(), splat(1) / norm);

@@ -21,6 +21,13 @@ class LaneTriangles {
 
   /// Writes back the lanes whose bits are set in `kept`.
   HWY_INLINE void commit(const Group& group, unsigned kept) const {
+    commit(group, kept,
+           [this](const PerLane<double*>& places) MANYBAYES_INLINED { transpose_out(data_, size_, places); });
+  }
+
+  /// The same, where `write(places)` makes the triangles.
+  template <class Write>
+  HWY_INLINE void commit(const Group& group, unsigned kept, const Write& write) const {
     if (kept == 0) return;
     const Records records = destination_.records;
     PerLane<double*> places;
@@ -28,7 +35,7 @@ class LaneTriangles {
       const bool in_place = (kept >> lane & 1) != 0 && records.state == Element::float64;
       places[lane] = in_place ? records.triangle<double>(group.segments[lane].record) : buffers_ + lane * size_;
     }
-    transpose_out(data_, size_, places);
+    write(places);
     for (int lane = 0; records.state != Element::float64 && lane < group.size; ++lane) {
       if ((kept >> lane & 1) != 0) write_triangle(records, group.segments[lane].record, places[lane]);
     }
@@ -40,5 +47,12 @@ class LaneTriangles {
   Vec* data_;
   double* buffers_;  // A triangle for each lane: for float32 state, and for results that are dropped.
 };
+
+/// Asks for a group's first rows and its records.
+HWY_INLINE void prefetch_start(const Group& group, const TileLoader& loader, const Records& records,
+                               Prefetcher& prefetcher) {
+  loader.prefetch(group, 0, prefetcher);
+  for (int lane = 0; lane < group.size; ++lane) prefetch_record(records, group.segments[lane].record, prefetcher);
+}
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -18,7 +18,9 @@ class NarrowGram {
         prior_gram_(scratch.take<Vec>(triangle_size(order_))),
         inverse_pivots_(scratch.take<Vec>(order_)),
         squares_(scratch.take<Vec>(order_)),
-        work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
+        work_(scratch.take<Vec>(std::int64_t{2} * order_)) {
+    group_.size = 0;
+  }
 
   HWY_INLINE void push(const Segment& segment) {
     const int lane = group_.size++;
@@ -111,7 +113,7 @@ class NarrowGram {
   Vec* const squares_;
   Vec* const work_;
   PerLane<const double*> priors_in_gram_ = {};
-  Group group_ = {};
+  Group group_;
   PerLane<Intake> intakes_;
 };
 

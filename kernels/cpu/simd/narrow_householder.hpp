@@ -34,9 +34,7 @@ class NarrowHouseholder final : public SegmentSink {
       const int height = loader_.load_rows(group, offset, tile_, intakes);
       if (offset == 0) transpose_in(triangles_.starts(group), 0, triangle_size(order_), r);
       if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr) {
-        loader_.prefetch(*next, 0, prefetcher_);
-        for (int lane = 0; lane < next->size; ++lane)
-          prefetch_record(destination_.records, next->segments[lane].record, prefetcher_);
+        prefetch_start(*next, loader_, destination_.records, prefetcher_);
       }
       TileReflector(tile_, r, order_, work_).absorb(height, false, prefetcher_);
       offset += height;

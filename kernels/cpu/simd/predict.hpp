@@ -44,7 +44,8 @@ class Predictor {
 
   static Group dealt_to_lanes(const Segment& segment) {
     const std::int64_t share = (segment.count + lanes - 1) / lanes;
-    Group group{};
+    Group group;
+    group.size = 0;
     for (std::int64_t done = 0; done < segment.count; done += share) {
       group.segments[group.size++] = {segment.model, segment.first + done, std::min(share, segment.count - done),
                                       segment.record};

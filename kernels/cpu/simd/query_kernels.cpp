@@ -25,7 +25,9 @@ void describe(const DescribeCall& call, Tasks& entries, Arena scratch) {
 }
 
 void predict(const PredictCall& call, Segments& segments, Arena scratch) {
-  if (call.batch.records.order > widest_narrow_order) return Predictor<OneFactor>(call, scratch).run(segments);
+  // A lone query is not worth transposing its model into the lanes, and gets the same bits either way.
+  const bool lone = call.source.x.shape[0] == 1;
+  if (call.batch.records.order > widest_narrow_order || lone) return Predictor<OneFactor>(call, scratch).run(segments);
   Predictor<LaneFactors>(call, scratch).run(segments);
 }
 

@@ -2,10 +2,10 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// As many rows as fit half of the first-level cache. It depends on the order alone, and so do the sums' roundings.
+/// As many rows as nearly fill the first-level cache. It depends on the order alone, and so do the sums' roundings.
 constexpr int tile_height(int order) {
-  return std::clamp(16 * 1024 / (order * static_cast<int>(sizeof(Vec))) / 4 * 4, order > widest_narrow_order ? 4 : 16,
-                    64);
+  const int rows = round_down(26 * 1024 / (order * static_cast<int>(sizeof(Vec))), 4);
+  return std::clamp(rows, order > widest_narrow_order ? 4 : 16, 128);
 }
 
 class TileLoader {

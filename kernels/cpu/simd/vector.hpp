@@ -120,43 +120,74 @@ HWY_INLINE Vec gather(const PerLane<const double*>& from, std::int64_t at) {
 #endif
 }
 
+struct VecPair {
+  Vec first;
+  Vec second;
+};
+
+/// The same for two neighbouring elements.
+HWY_INLINE VecPair gather_pair(const PerLane<const double*>& from, std::int64_t at) {
+#if HWY_TARGET == HWY_SCALAR
+  return {gather(from, at), gather(from, at + 1)};
+#else
+  const Vec even = load_blocks<2>(Tag(), from.data(), at);
+  const Vec odd = load_blocks<2>(Tag(), from.data() + 1, at);
+  return {hn::InterleaveLower(Tag(), even, odd), hn::InterleaveUpper(Tag(), even, odd)};
+#endif
+}
+
 /// Calls `take(i, v)` for each i below `count`, where v holds element `at + i` of each lane's array.
 template <class Take>
 HWY_INLINE void for_each_across(const PerLane<const double*> from, std::int64_t at, int count, const Take& take) {
   int i = 0;
-#if HWY_TARGET != HWY_SCALAR
 #pragma GCC unroll 4
   for (; i + 2 <= count; i += 2) {
-    const Vec even = load_blocks<2>(Tag(), from.data(), at + i);
-    const Vec odd = load_blocks<2>(Tag(), from.data() + 1, at + i);
-    take(i, hn::InterleaveLower(Tag(), even, odd));
-    take(i + 1, hn::InterleaveUpper(Tag(), even, odd));
+    const auto [first, second] = gather_pair(from, at + i);
+    take(i, first);
+    take(i + 1, second);
   }
   if (i < count) take(i, gather(from, at + i));
-#else
-  for (; i < count; ++i) take(i, gather(from, at + i));
-#endif
 }
 
 HWY_INLINE void transpose_in(const PerLane<const double*>& from, std::int64_t at, int count, Vec* to) {
   for_each_across(from, at, count, [to](int i, Vec across) MANYBAYES_INLINED { to[i] = across; });
 }
 
+/// Element `at` of each lane's array gets that lane of `value`.
+HWY_INLINE void scatter(Vec value, const PerLane<double*>& to, std::int64_t at) {
+  const PerLane<double> each = lanes_of(value);
+  for (int lane = 0; lane < lanes; ++lane) to[lane][at] = each[lane];
+}
+
+/// The same for two neighbouring elements.
+HWY_INLINE void scatter_pair(Vec first, Vec second, const PerLane<double*>& to, std::int64_t at) {
+#if HWY_TARGET == HWY_SCALAR
+  scatter(first, to, at);
+  scatter(second, to, at + 1);
+#else
+  store_blocks(Tag(), hn::InterleaveLower(Tag(), first, second), to.data(), at);
+  store_blocks(Tag(), hn::InterleaveUpper(Tag(), first, second), to.data() + 1, at);
+#endif
+}
+
 /// Element i of each lane's array gets that lane of `from[i]`.
 HWY_INLINE void transpose_out(const Vec* from, int count, const PerLane<double*> to) {
   int i = 0;
-#if HWY_TARGET != HWY_SCALAR
+  for (; i + 2 <= count; i += 2) scatter_pair(from[i], from[i + 1], to, i);
+  if (i < count) scatter(from[i], to, i);
+}
+
+/// As `for_each_across`, and what `change` returns goes to the same places in `to`, which may be `from`.
+template <class Change>
+HWY_INLINE void transform_across(const PerLane<const double*>& from, const PerLane<double*>& to, std::int64_t at,
+                                 int count, const Change& change) {
+  int i = 0;
   for (; i + 2 <= count; i += 2) {
-    const Vec first = from[i];
-    const Vec second = from[i + 1];
-    store_blocks(Tag(), hn::InterleaveLower(Tag(), first, second), to.data(), i);
-    store_blocks(Tag(), hn::InterleaveUpper(Tag(), first, second), to.data() + 1, i);
+    const auto [first, second] = gather_pair(from, at + i);
+    const Vec changed = change(i, first);
+    scatter_pair(changed, change(i + 1, second), to, at + i);
   }
-#endif
-  for (; i < count; ++i) {
-    const PerLane<double> each = lanes_of(from[i]);
-    for (int lane = 0; lane < lanes; ++lane) to[lane][i] = each[lane];
-  }
+  if (i < count) scatter(change(i, gather(from, at + i)), to, at + i);
 }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
