@@ -20,8 +20,8 @@ add_test(NAME emulator.coverage.own COMMAND Python3::Interpreter -B ${CMAKE_CURR
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/coverage)
 add_test(
   NAME emulator.coverage.lines
-  COMMAND ${MANYBAYES_GCOVR} --root ${PROJECT_SOURCE_DIR} --filter ${PROJECT_SOURCE_DIR}/kernels/cuda/ --fail-under-line 95
-          --print-summary --txt coverage/lines.txt --html-details coverage/index.html
+  COMMAND ${MANYBAYES_GCOVR} --root ${PROJECT_SOURCE_DIR} --filter ${PROJECT_SOURCE_DIR}/kernels/cuda/
+          --fail-under-line 95 --print-summary --txt coverage/lines.txt --html-details coverage/index.html
           ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/manybayes_cuda_plain.dir
   WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 set_tests_properties(emulator.coverage.kernels emulator.coverage.lines PROPERTIES FIXTURES_REQUIRED coverage)

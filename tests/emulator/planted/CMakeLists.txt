@@ -4,7 +4,8 @@ foreach(variant IN LISTS MANYBAYES_EMULATOR_VARIANTS)
   set(target manybayes_emulator_tests_${variant})
   add_executable(${target})
   manybayes_emulated_sources(${target} ${variant} bugs.cu ../conformance/probes.cu)
-  target_link_libraries(${target} PRIVATE manybayes_planted_test_objects manybayes_conformance_objects manybayes_emulator)
+  target_link_libraries(${target} PRIVATE manybayes_planted_test_objects manybayes_conformance_objects
+                                          manybayes_emulator)
   manybayes_emulated_suite(emulator.own.${variant} ${target} forward *)
 endforeach()
 
