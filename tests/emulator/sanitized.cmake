@@ -20,6 +20,9 @@ foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records man
   target_link_libraries(${part}_address PRIVATE manybayes_address_flags)
   target_sources(manybayes_tests_address PRIVATE $<TARGET_OBJECTS:${part}_address>)
 endforeach()
+foreach(part manybayes_keys manybayes_files)
+  target_compile_definitions(${part}_address PRIVATE XXH_NO_INLINE_HINTS) # Or else xxHash does not compile at -Og.
+endforeach()
 target_compile_options(manybayes_cpu_address PRIVATE -march=native -DHWY_COMPILE_ONLY_STATIC)
 manybayes_emulated_suite(library.address manybayes_tests_address forward "-*Large*:*/reference:*/cpu_*:${device_tests}")
 
