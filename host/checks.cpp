@@ -34,6 +34,7 @@ constexpr const char* elements_of = std::same_as<const Kind, const Real>    ? "f
 void check_layout(const Callee& callee, const char* name, const Array& array, std::initializer_list<Axis> axes,
                   bool output) {
   bool empty = false;
+  bool repeats = false;
   int dimension = 0;
   for (const Axis& axis : axes) {
     const std::int64_t length = array.shape[dimension];
@@ -41,12 +42,12 @@ void check_layout(const Callee& callee, const char* name, const Array& array, st
     if (length != axis.length) {
       misuse(callee.call, "{} has {} {}, but {} {}", name, length, axis.unit, axis.authority, axis.length);
     }
-    if (output && length > 1 && array.strides[dimension] == 0) {
-      misuse(callee.call, "{} has a stride of 0, but each result needs a place of its own", name);
-    }
+    repeats = repeats || (length > 1 && array.strides[dimension] == 0);
     empty = empty || length == 0;
     ++dimension;
   }
+  if (output && repeats && !empty)
+    misuse(callee.call, "{} has a stride of 0, but each result needs a place of its own", name);
   if (array.data == nullptr && !empty) misuse(callee.call, "{} is a null pointer, but is not empty", name);
   if (array.memory == Memory::device && !callee.backend.takes_device_arrays()) {
     misuse(callee.call, "{} is in device memory, but the {} backend needs it on the host", name, callee.backend.name());

@@ -26,7 +26,7 @@ Models::Models(Context context, PriorChoice choice, Element state, std::unique_p
 void Models::require_intact(std::string_view call) const {
   if (!damaged_) return;
   throw std::runtime_error(fmt::format(
-      "{}: an earlier failure left some models updated and others not; fit them again or reload them", call));
+      "{}: an earlier failure left some models updated and others not; reload them, or fit a Posterior again", call));
 }
 
 const kernels::Batch& Models::batch(std::string_view call) const {

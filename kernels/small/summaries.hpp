@@ -66,7 +66,9 @@ MANYBAYES_PORTABLE void put_scalars(const Description& out, std::int64_t i, std:
 MANYBAYES_PORTABLE void put_spread(const Description& out, std::int64_t i, int j, int k, const Noise& noise,
                                    double inverse_precision) {
   const double scale = noise.squared_scale * inverse_precision;
-  if (j == k && out.standard_error.given()) put_real(out.standard_error, std::sqrt(scale), i, j);
+  if (j == k && out.standard_error.given()) {  // Two roots, as the product can overflow where its root does not.
+    put_real(out.standard_error, std::sqrt(noise.squared_scale) * std::sqrt(inverse_precision), i, j);
+  }
   put_real(out.scale_matrix, scale, i, j, k);
   put_real(out.scale_matrix, scale, i, k, j);
   if (!out.covariance.given()) return;

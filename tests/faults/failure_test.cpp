@@ -43,7 +43,7 @@ TEST_F(Failure, AfterTheCommitBeganThePosteriorThrowsUntilItIsRefitted) {
     faults() = {};
 
     const std::string damaged =
-        ": an earlier failure left some models updated and others not; fit them again or reload them";
+        ": an earlier failure left some models updated and others not; reload them, or fit a Posterior again";
     EXPECT_EQ(failure_of([&] { posterior.update(one_row().rows()); }), "Posterior::update" + damaged);
     EXPECT_EQ(failure_of([&] { describe(posterior); }), "Posterior::describe" + damaged);
     EXPECT_EQ(failure_of([&] { predict(posterior, one_row()); }), "Posterior::predict" + damaged);

@@ -173,6 +173,26 @@ TEST_P(Predict, EachOutputMayBeAskedForAlone) {
   EXPECT_TRUE(near(alone(&Predictions::log_density), all.log_density));
 }
 
+// Means and variances alone have a path of their own on the CPU, in which some lanes may have no model.
+TEST_P(Predict, MomentsAloneAreRightInEveryLayout) {
+  for (const std::int64_t features : {3, 12, 40}) {
+    for (const Integers& lengths : {Integers{1}, Integers{9, 2}, Integers(11, 70)}) {
+      const Table table = generate({.features = features, .lengths = lengths});
+      const Posterior posterior = fitted(context(), std::ssize(lengths), unit_prior(features), table);
+      const Predicted all = predict(posterior, table);
+      for (const Layout& layout : {Layout{}, Layout{.width = Width::narrow}, Layout{.order = Order::column_major},
+                                   Layout{.order = Order::padded}, Layout{.order = Order::reversed}}) {
+        SCOPED_TRACE(testing::Message() << features << " features, " << lengths.size() << " models, " << layout);
+        Numbers mean(table.size(), nan);
+        Numbers variance(table.size(), nan);
+        posterior.predict(Placed(table, layout).queries(), {.mean = mean, .variance = variance});
+        EXPECT_TRUE(near(mean, all.mean, 1e-10));
+        EXPECT_TRUE(near(variance, all.variance));
+      }
+    }
+  }
+}
+
 class Describe : public BackendTest {};
 MANYBAYES_RUN_ON(Describe, every_backend());
 

@@ -158,5 +158,17 @@ TEST_P(Update, TheUnitsOfAFeatureDoNotMatter) {
   }
 }
 
+// In units of 1e200, the rows (1, 1) and (1, 3) give a slope of 2 with a standard error of 1, whose square would
+// overflow here.
+TEST_P(Update, AStandardErrorMayBeTooLargeToSquare) {
+  const Table table{.features = 1, .x = {1e-100, 1e-100}, .y = {1e100, 3e100}};
+  EXPECT_NEAR(describe(fitted(context(), 1, Prior::flat(1), table)).standard_error[0] / 1e200, 1, 1e-10);
+}
+
+TEST_P(Update, AnOutputForNoModelsMayHaveAnyStrides) {
+  double* const nowhere = nullptr;
+  EXPECT_NO_THROW(Posterior(context(), 0, unit_prior(3)).describe({.mean = {nowhere, {0, 3}, {1, 0}}}));
+}
+
 }  // namespace
 }  // namespace manybayes::tests

@@ -78,7 +78,7 @@ class TileLoader {
       const Segment& segment = group.segments[lane];
       for (int row = 0; row < height; ++row) {
         double* const buffer = buffers_ + (lane * rows_at_once + row) * features_;
-        const Row found = lane < group.size && offset + row < segment.count
+        const Row found = offset + row < segment.count
                               ? source_.read(segment.first + offset + row, segment.model, intakes[lane], buffer)
                               : Row{no_row.data(), 0, 0, false};
         x[row][lane] = found.x;
