@@ -1,22 +1,14 @@
 // One GEMM on [X y], the prior, a batched Cholesky, one batched solve, and a kernel that collects the results.
 #include <cmath>
 #include <numbers>
-#include <type_traits>
 
 #include "bench/gpu/composed.hpp"
 #include "bench/gpu/contenders.hpp"
 #include "bench/gpu/launch.cuh"
+#include "bench/gpu/wide_rows.cuh"
 
 namespace bench::gpu {
 namespace {
-
-// cuBLAS cannot sum floats in float64, and a float32 sum would lose the digits that both sides promise.
-struct Widen {
-  const float* from;
-  double* to;
-
-  __device__ void operator()(std::int64_t i) const { to[i] = from[i]; }
-};
 
 struct AddPrior {
   double* grams;
@@ -62,15 +54,15 @@ template <class Row>
 Outcome time_composed_fit(const Table& table) {
   const Shape shape = table.shape;
   const Libraries libraries;
-  const DeviceVector<Row> given = upload_as<Row>(joined_rows(table));
+  const WideRows<Row> given(joined_rows(table));
   Matrices joined(shape.models, shape.features + 1, static_cast<int>(shape.rows));
-  if constexpr (std::is_same_v<Row, double>) joined.values = given;
+  joined.values = given.wide();
   const ComposedFit fit(shape.models, shape.features);
   const DeviceVector<double> means(shape.models * shape.features);
   const DeviceVector<double> evidence(shape.models);
 
   const double seconds = best_device_seconds([&] {
-    if constexpr (std::is_same_v<Row, float>) for_each(given.size(), Widen{given.data(), joined.values.data()});
+    given.widen();
     fit.run(libraries, joined);
     for_each(shape.models, Collect{fit.factors().values.data(), shape.features, static_cast<double>(shape.rows),
                                    means.data(), evidence.data()});

@@ -3,6 +3,7 @@
 #include "bench/gpu/composed.hpp"
 #include "bench/gpu/contenders.hpp"
 #include "bench/gpu/launch.cuh"
+#include "bench/gpu/wide_rows.cuh"
 
 namespace bench::gpu {
 namespace {
@@ -38,6 +39,7 @@ struct Collect {
 
 }  // namespace
 
+template <class Row>
 Outcome time_composed_predict(const Table& table) {
   const Shape shape = table.shape;
   const int order = shape.features + 1;
@@ -51,15 +53,19 @@ Outcome time_composed_predict(const Table& table) {
   for_each(shape.models * shape.features, Prepare{fit.factors().values.data(), shape.features, maps.values.data()});
   libraries.divide(fit.factors(), maps.pointers, shape.features, order);
 
-  const DeviceVector<double> queries(table.queries);
+  const WideRows<Row> queries(table.queries);
   const Matrices products(shape.models, order, static_cast<int>(shape.rows));
   const DeviceVector<double> means(shape.all_rows());
   const DeviceVector<double> variances(shape.all_rows());
   const double seconds = best_device_seconds([&] {
-    libraries.multiply(maps, queries.data(), CUBLAS_OP_N, products);
+    queries.widen();
+    libraries.multiply(maps, queries.wide().data(), CUBLAS_OP_N, products);
     for_each(shape.all_rows(), Collect{products.values.data(), shape.features, means.data(), variances.data()});
   });
   return {seconds, {{"mean", means.to_host()}, {"variance", variances.to_host()}}};
 }
+
+template Outcome time_composed_predict<float>(const Table& table);
+template Outcome time_composed_predict<double>(const Table& table);
 
 }  // namespace bench::gpu

@@ -31,8 +31,10 @@ struct Place {
   unsigned column;
 };
 
+// Reads float32 rows as they are, so they need no pass of their own.
+template <class Row>
 struct AddRows {
-  const double* joined;
+  const Row* joined;
   const std::int64_t* ids;
   unsigned order;
   double* grams;
@@ -40,8 +42,9 @@ struct AddRows {
   __device__ void operator()(std::int64_t i) const {
     const Place place(i, order);
     if (place.row < place.column) return;
-    const double* const row = joined + place.matrix * order;
-    atomicAdd(grams + ids[place.matrix] * order * order + place.entry, row[place.row] * row[place.column]);
+    const Row* const row = joined + place.matrix * order;
+    const double product = static_cast<double>(row[place.row]) * static_cast<double>(row[place.column]);
+    atomicAdd(grams + ids[place.matrix] * order * order + place.entry, product);
   }
 };
 
@@ -78,11 +81,12 @@ std::vector<std::int64_t> distinct(std::vector<std::int64_t> ids) {
 
 }  // namespace
 
+template <class Row>
 Outcome time_composed_update(const Table& table) {
   const Shape shape = table.shape;
   const auto order = static_cast<unsigned>(shape.features + 1);
   const Libraries libraries;
-  const DeviceVector<double> joined(joined_rows(table));
+  const DeviceVector<Row> joined = upload_as<Row>(joined_rows(table));
   const DeviceVector<std::int64_t> ids(table.ids);
   const DeviceVector<std::int64_t> reached(distinct(table.ids));
   const DeviceVector<double> grams(shape.models * order * order);
@@ -91,7 +95,7 @@ Outcome time_composed_update(const Table& table) {
   const DeviceVector<double>& factors = fit.factors().values;
 
   const auto update = [&] {
-    for_each(ids.size() * order * order, AddRows{joined.data(), ids.data(), order, grams.data()});
+    for_each(ids.size() * order * order, AddRows<Row>{joined.data(), ids.data(), order, grams.data()});
     for_each(factors.size(), Gather{grams.data(), reached.data(), order, factors.data()});
     fit.factor(libraries);
   };
@@ -101,5 +105,8 @@ Outcome time_composed_update(const Table& table) {
   for_each(reached.size() * shape.features, CollectMeans{factors.data(), reached.data(), shape.features, means.data()});
   return {best_device_seconds(update), {{"mean", means.to_host()}}};
 }
+
+template Outcome time_composed_update<float>(const Table& table);
+template Outcome time_composed_update<double>(const Table& table);
 
 }  // namespace bench::gpu

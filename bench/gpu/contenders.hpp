@@ -1,5 +1,6 @@
 // The contenders on the GPU. Unless its name says otherwise, each has its data and results in device memory.
-// `Row` is the type of x and y, float or double. Models and results are float64, with the prior N(0, I) and unit noise.
+// `Row` is the type of the timed call's x and y, float or double. All contenders round the rows alike and compute in
+// float64, so they agree as closely with either. Models and results are float64, with the prior N(0, I) and unit noise.
 #pragma once
 
 #include "bench/harness/workload.hpp"
@@ -11,9 +12,13 @@ namespace bench::gpu {
 
 template <class Row>
 Outcome time_fit(const manybayes::Context& cuda, const Table& table);
+template <class Row>
 Outcome time_predict(const manybayes::Context& cuda, const Table& table);
+template <class Row>
 Outcome time_update(const manybayes::Context& cuda, const Table& table);
+template <class Row>
 Outcome time_fit_from_pinned(const manybayes::Context& cuda, const Table& table);
+template <class Row>
 Outcome time_fit_from_pageable(const manybayes::Context& cuda, const Table& table);
 
 // The same jobs composed from cuBLAS and cuSOLVER. Handles, pointer arrays and the layout that suits them are set up
@@ -21,7 +26,9 @@ Outcome time_fit_from_pageable(const manybayes::Context& cuda, const Table& tabl
 
 template <class Row>
 Outcome time_composed_fit(const Table& table);
+template <class Row>
 Outcome time_composed_predict(const Table& table);
+template <class Row>
 Outcome time_composed_update(const Table& table);
 
 /// Read bandwidth, and the float64 multiply-add peak outside the tensor cores. Measured at the first call.

@@ -55,11 +55,13 @@ DeviceVector<T> upload_as(const std::vector<double>& values) {
   return DeviceVector<T>(std::vector<T>(values.begin(), values.end()));
 }
 
-inline std::shared_ptr<double> pinned_copy(const std::vector<double>& values) {
+/// A copy in pinned host memory, rounded to `T`.
+template <class T>
+std::shared_ptr<T> pinned_copy(const std::vector<double>& values) {
   void* memory = nullptr;
-  require(cudaHostAlloc(&memory, values.size() * sizeof(double), cudaHostAllocDefault));
-  std::ranges::copy(values, static_cast<double*>(memory));
-  return {static_cast<double*>(memory), cudaFreeHost};
+  require(cudaHostAlloc(&memory, values.size() * sizeof(T), cudaHostAllocDefault));
+  std::ranges::transform(values, static_cast<T*>(memory), [](double value) { return static_cast<T>(value); });
+  return {static_cast<T*>(memory), cudaFreeHost};
 }
 
 /// By the host's clock, from before the first launch until the device is idle.

@@ -69,7 +69,7 @@ double multiply_add_rate() {
 
 double copy_rate() {
   const std::int64_t count = shrunk(std::int64_t{1} << 25);
-  const auto from = pinned_copy(std::vector<double>(count));
+  const auto from = pinned_copy<double>(std::vector<double>(count));
   const DeviceVector<double> to(count);
   const std::size_t bytes = count * sizeof(double);
   const double seconds = best_device_seconds(

@@ -5,6 +5,9 @@
 #include <array>
 #include <bit>
 #include <functional>
+#include <initializer_list>
+#include <string>
+#include <type_traits>
 
 #include "bench/gpu/contenders.hpp"
 #include "bench/harness/array_peer.hpp"
@@ -30,47 +33,56 @@ Contender ours(const mb::Context& cuda, Outcome (*time)(const mb::Context&, cons
   return {name, std::bind_front(time, cuda)};
 }
 
+template <class Row>
+std::string kind(const std::string& name) {
+  return std::is_same_v<Row, float> ? name + "32" : name;
+}
+
+template <class Row>
 void add_fits(const mb::Context& cuda) {
   for (const Shape full : fit_shapes) {
     const Shape shape = shrunk(full);
-    std::vector<Contender> contenders = {ours(cuda, time_fit<double>), {"composed", time_composed_fit<double>}};
-    add_array_peer(contenders, "torch", "fit");
-    add_workload({"gpu_fit", shape, uniform_table, contenders, fit_cost(shape), device_limits});
-    // Both round the rows alike and sum in float64, so they must agree as closely as before.
-    contenders = {ours(cuda, time_fit<float>), {"composed", time_composed_fit<float>}};
-    add_workload({"gpu_fit32", shape, uniform_table, contenders, fit_cost(shape, sizeof(float)), device_limits});
+    std::vector<Contender> contenders = {ours(cuda, time_fit<Row>), {"composed", time_composed_fit<Row>}};
+    if constexpr (std::is_same_v<Row, double>) add_array_peer(contenders, "torch", "fit");
+    add_workload({kind<Row>("gpu_fit"), shape, uniform_table, contenders, fit_cost(shape, sizeof(Row)), device_limits});
   }
 }
 
-void add_predictions(const mb::Context& cuda) {
+// Both types of row get the same number of models, so that their times can be compared.
+template <class Row>
+void add_predictions(const mb::Context& cuda, std::initializer_list<int> query_counts) {
   constexpr double bytes_far_beyond_the_cache = 1e9;
-  for (const int queries : {1, 16, 256}) {
+  for (const int queries : query_counts) {
     for (const int features : {4, 8, 16, 32}) {
       const auto models =
           static_cast<std::uint64_t>(bytes_far_beyond_the_cache / predict_cost({1, queries, features}).bytes);
       const Shape shape = shrunk({static_cast<std::int64_t>(std::bit_floor(models)), queries, features});
-      std::vector<Contender> contenders = {ours(cuda, time_predict), {"composed", time_composed_predict}};
-      add_array_peer(contenders, "torch", "predict");
-      add_workload({"gpu_predict", shape, query_table, contenders, predict_cost(shape), device_limits});
+      std::vector<Contender> contenders = {ours(cuda, time_predict<Row>), {"composed", time_composed_predict<Row>}};
+      if constexpr (std::is_same_v<Row, double>) add_array_peer(contenders, "torch", "predict");
+      add_workload(
+          {kind<Row>("gpu_predict"), shape, query_table, contenders, predict_cost(shape, sizeof(Row)), device_limits});
     }
   }
 }
 
+template <class Row>
 void add_updates(const mb::Context& cuda) {
   for (const Shape full : update_shapes) {
     const Shape shape = shrunk(full);
-    const std::vector<Contender> contenders = {ours(cuda, time_update), {"composed", time_composed_update}};
-    add_workload({"gpu_update", shape, id_table, contenders, update_cost(shape), device_limits});
+    const std::vector<Contender> contenders = {ours(cuda, time_update<Row>), {"composed", time_composed_update<Row>}};
+    add_workload(
+        {kind<Row>("gpu_update"), shape, id_table, contenders, update_cost(shape, sizeof(Row)), device_limits});
   }
 }
 
+template <class Row>
 void add_fits_from_host(const mb::Context& cuda) {
   for (const Shape full : {fit_shapes[1], fit_shapes[3]}) {
     const Shape shape = shrunk(full);
-    const Cost upload{.bytes = static_cast<double>(shape.all_rows() * (shape.features + 1) * sizeof(double))};
-    const std::vector<Contender> contenders = {ours(cuda, time_fit_from_pinned),
-                                               ours(cuda, time_fit_from_pageable, "pageable")};
-    add_workload({"gpu_host", shape, uniform_table, contenders, upload, copy_limits});
+    const Cost upload{.bytes = static_cast<double>(shape.all_rows() * (shape.features + 1) * sizeof(Row))};
+    const std::vector<Contender> contenders = {ours(cuda, time_fit_from_pinned<Row>),
+                                               ours(cuda, time_fit_from_pageable<Row>, "pageable")};
+    add_workload({kind<Row>("gpu_host"), shape, uniform_table, contenders, upload, copy_limits});
   }
 }
 
@@ -78,10 +90,15 @@ void add_workloads(const mb::Context& cuda) {
   benchmark::AddCustomContext("cuda", cuda.hardware());
   add_limits("gpu", device_limits);
   add_limits("gpu_copy", copy_limits);
-  add_fits(cuda);
-  add_predictions(cuda);
-  add_updates(cuda);
-  add_fits_from_host(cuda);
+  add_fits<double>(cuda);
+  add_fits<float>(cuda);
+  add_predictions<double>(cuda, {1, 16, 256});
+  add_updates<double>(cuda);
+  add_fits_from_host<double>(cuda);
+  // These come last, and leave out the middle count of queries, since the bundle's time is limited.
+  add_predictions<float>(cuda, {1, 256});
+  add_updates<float>(cuda);
+  add_fits_from_host<float>(cuda);
 }
 
 }  // namespace

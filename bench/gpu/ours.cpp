@@ -23,7 +23,9 @@ mb::Posterior new_models(const mb::Context& cuda, Shape shape) {
 }
 
 // The results are fetched outside the timing, since the floor is the upload alone.
-Outcome time_fit_from_host(const mb::Context& cuda, Shape shape, const mb::Rows& rows) {
+template <class Row>
+Outcome time_fit_from_host(const mb::Context& cuda, Shape shape, const Row* x, const Row* y) {
+  const mb::Rows rows{.x = {x, {shape.all_rows(), shape.features}}, .y = {y, {shape.all_rows()}}};
   mb::Posterior posterior = new_models(cuda, shape);
   Outcome outcome{best_seconds([&] { posterior.fit(rows); }), fit_answers(shape)};
   posterior.describe(description_of(outcome.answers, shape));
@@ -51,11 +53,12 @@ Outcome time_fit(const mb::Context& cuda, const Table& table) {
 template Outcome time_fit<float>(const mb::Context& cuda, const Table& table);
 template Outcome time_fit<double>(const mb::Context& cuda, const Table& table);
 
+template <class Row>
 Outcome time_predict(const mb::Context& cuda, const Table& table) {
   const Shape shape = table.shape;
   mb::Posterior posterior = new_models(cuda, shape);
   posterior.fit(rows_of(table));
-  const DeviceVector<double> queries(table.queries);
+  const DeviceVector<Row> queries = upload_as<Row>(table.queries);
   const DeviceVector<double> means(shape.all_rows());
   const DeviceVector<double> variances(shape.all_rows());
   const double seconds = best_device_seconds([&] {
@@ -65,10 +68,14 @@ Outcome time_predict(const mb::Context& cuda, const Table& table) {
   return {seconds, {{"mean", means.to_host()}, {"variance", variances.to_host()}}};
 }
 
+template Outcome time_predict<float>(const mb::Context& cuda, const Table& table);
+template Outcome time_predict<double>(const mb::Context& cuda, const Table& table);
+
+template <class Row>
 Outcome time_update(const mb::Context& cuda, const Table& table) {
   const Shape shape = table.shape;
-  const DeviceVector<double> x(table.x);
-  const DeviceVector<double> y(table.y);
+  const DeviceVector<Row> x = upload_as<Row>(table.x);
+  const DeviceVector<Row> y = upload_as<Row>(table.y);
   const DeviceVector<std::int64_t> ids(table.ids);
   const mb::Rows rows{.x = matrix_view<const mb::Real>(x, shape.features),
                       .y = vector_view<const mb::Real>(y),
@@ -80,16 +87,27 @@ Outcome time_update(const mb::Context& cuda, const Table& table) {
   return {best_device_seconds([&] { posterior.update(rows); }), {{"mean", means.to_host()}}};
 }
 
+template Outcome time_update<float>(const mb::Context& cuda, const Table& table);
+template Outcome time_update<double>(const mb::Context& cuda, const Table& table);
+
+template <class Row>
 Outcome time_fit_from_pinned(const mb::Context& cuda, const Table& table) {
-  const auto x = pinned_copy(table.x);
-  const auto y = pinned_copy(table.y);
-  const Shape shape = table.shape;
-  return time_fit_from_host(cuda, shape,
-                            {.x = {x.get(), {shape.all_rows(), shape.features}}, .y = {y.get(), {shape.all_rows()}}});
+  const auto x = pinned_copy<Row>(table.x);
+  const auto y = pinned_copy<Row>(table.y);
+  return time_fit_from_host(cuda, table.shape, x.get(), y.get());
 }
 
+template Outcome time_fit_from_pinned<float>(const mb::Context& cuda, const Table& table);
+template Outcome time_fit_from_pinned<double>(const mb::Context& cuda, const Table& table);
+
+template <class Row>
 Outcome time_fit_from_pageable(const mb::Context& cuda, const Table& table) {
-  return time_fit_from_host(cuda, table.shape, rows_of(table));
+  const std::vector<Row> x(table.x.begin(), table.x.end());
+  const std::vector<Row> y(table.y.begin(), table.y.end());
+  return time_fit_from_host(cuda, table.shape, x.data(), y.data());
 }
+
+template Outcome time_fit_from_pageable<float>(const mb::Context& cuda, const Table& table);
+template Outcome time_fit_from_pageable<double>(const mb::Context& cuda, const Table& table);
 
 }  // namespace bench::gpu

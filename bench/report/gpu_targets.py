@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from page import NOT_MEASURED, milliseconds, paragraphs, table, verdict
@@ -29,6 +30,9 @@ OTHER_GOALS = [
     ("gpu_host", "Fit from host memory (the floor is the copy)", "any", Goal(0.85, None)),
 ]
 
+# What each type of row adds to a workload's kind.
+ROW_TYPES = {"float64": "", "float32": "32"}
+
 
 def row(name: str, shape: str, goal: Goal, workload: Workload | None) -> list[str]:
     target = f"{goal.floor_share:.0%}" + (f"; {goal.over_composed:g}x" if goal.over_composed else "")
@@ -46,12 +50,13 @@ def row(name: str, shape: str, goal: Goal, workload: Workload | None) -> list[st
 
 
 def rows(results: Results) -> Iterator[list[str]]:
-    for kind, name in (("gpu_fit", "Fit, float64 rows"), ("gpu_fit32", "Fit, float32 rows")):
-        by_features = {workload.shape.features: workload for workload in results.of(kind, "cuda")}
+    for row_type, suffix in ROW_TYPES.items():
+        by_features = {workload.shape.features: workload for workload in results.of(f"gpu_fit{suffix}", "cuda")}
         for shape, goal in FIT_GOALS.items():
-            yield row(name, str(shape), goal, by_features.get(shape.features))
-    for kind, name, shapes, goal in OTHER_GOALS:
-        workloads = results.of(kind, "cuda")
+            yield row(f"Fit, {row_type} rows", str(shape), goal, by_features.get(shape.features))
+    for (kind, job, shapes, goal), (row_type, suffix) in product(OTHER_GOALS, ROW_TYPES.items()):
+        name = f"{job}, {row_type} rows"
+        workloads = results.of(kind + suffix, "cuda")
         yield from (row(name, shapes, goal, workload) for workload in workloads)
         if not workloads:
             yield row(name, shapes, goal, None)

@@ -65,7 +65,22 @@ class Targets(unittest.TestCase):
     def test_a_gpu_row_needs_both_its_share_and_its_lead(self) -> None:
         text = gpu_table(results_of(*GPU_FIT))
         self.assertIn("| 80%; 6x | 1.0 | 83% | 5.00x |  | **missed** |", text)
-        self.assertEqual(text.count("not measured"), 14)
+        self.assertEqual(text.count("not measured"), 17)
+
+    def test_float32_rows_are_judged_apart_from_float64_rows(self) -> None:
+        text = gpu_table(
+            results_of(
+                entry("gpu_predict32/100x1x4/cuda", 1, x_floor=1.25),
+                entry("gpu_predict32/100x1x4/composed", 4),
+                entry("gpu_update32/100x1x4/cuda", 1, x_floor=1.25),
+                entry("gpu_update32/100x1x4/composed", 2),
+                entry("gpu_host32/100x8x4/cuda", 1, x_floor=2),
+            )
+        )
+        self.assertRegex(text, r"Predict, float32 rows .* 80% \| 4.00x \|  \| met")
+        self.assertRegex(text, r"Updates by id, float32 rows .* 80% \| 2.00x \|  \| \*\*missed")
+        self.assertRegex(text, r"host memory .*, float32 rows .* 50% .*missed")
+        self.assertEqual(text.count("not measured"), 15)
 
     def test_a_failed_benchmark_gives_no_time(self) -> None:
         results = results_of(entry("fit/1x1x1/eigen", 0, error_occurred=True, error_message="disagrees"))
@@ -84,7 +99,7 @@ class Docs(unittest.TestCase):
     def test_without_a_gpu_its_table_says_not_measured(self) -> None:
         cpu, _, gpu = self.written(results_of(*FITS)).partition("Before gpu.")
         self.assertIn("Measured on a processor, at commit `abc1234`.", cpu)
-        self.assertEqual(gpu.count("not measured"), 15)
+        self.assertEqual(gpu.count("not measured"), 18)
 
     def test_one_machine_keeps_the_results_of_another(self) -> None:
         cpu, gpu = results_of(*FITS), results_of(*GPU_FIT)
