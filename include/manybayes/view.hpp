@@ -2,7 +2,9 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -97,6 +99,10 @@ struct View : Array {
   template <class Container,
             detail::ElementOf<Kind> = std::remove_pointer_t<decltype(std::declval<Container&>().data())>>
   constexpr View(Container& values) requires(Rank == 1) : View(values.data(), {values.size()}) {}
+
+  /// A span may be a temporary, as it owns nothing either.
+  template <detail::ElementOf<Kind> T, std::size_t Size>
+  constexpr View(std::span<T, Size> values) requires(Rank == 1) : View(values.data(), {values.size()}) {}
 
   /// For bindings, which learn the element type at run time. The call that receives the view checks it.
   constexpr explicit View(const Array& array) : Array(array) {}
