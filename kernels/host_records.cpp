@@ -1,25 +1,11 @@
 #include "kernels/host_records.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <new>
 
+#include "kernels/huge_pages.hpp"
+
 namespace manybayes::kernels {
-namespace {
-
-// Rows routed by id reach models at random, where small pages would miss the TLB on nearly every one.
-void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t worthwhile_bytes = std::size_t{32} << 20;
-  if (bytes < worthwhile_bytes) return;
-  const auto into_page = reinterpret_cast<std::uintptr_t>(memory) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  madvise(static_cast<std::byte*>(memory) - into_page, bytes + into_page, MADV_HUGEPAGE);
-#endif
-}
-
-}  // namespace
 
 HostBatch::HostBatch(const BatchSpec& spec)
     : priors_(spec.priors), records_{.order = spec.priors->features + 1, .state = spec.state}, models_(spec.models) {

@@ -18,6 +18,8 @@ target_link_libraries(manybayes_cpu PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen fmt:
 
 # Without contraction, a formula has the same bits wherever it is inlined. The kernels fuse explicitly.
 target_compile_options(manybayes_cpu PRIVATE -ffp-contract=off -fno-math-errno)
+# Scalars that the compiler packs into vectors by itself only stall on the stores that made them.
+target_compile_options(manybayes_cpu PRIVATE -fno-tree-slp-vectorize)
 
 # Vectors must have a size that is known at compile time, and the x86 sets named here add nothing for float64.
 set(unwanted_targets HWY_SSSE3 HWY_AVX3_DL HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV)

@@ -5,16 +5,35 @@
 
 namespace manybayes::kernels::cpu {
 
+namespace {
+
+/// Whether grouping the rows by model would save too little to pay for itself.
+bool is_best_row_by_row(const Store& batch, const Groups& groups, const RowSource& source) {
+  if (batch.records.state != Element::float64 || !source.x_in_place()) return false;
+  return groups.kind() == Groups::Kind::ids ? source.x.shape[0] <= 2 * batch.models : groups.rows_per_model() == 1;
+}
+
+void predict_row_by_row(Machine& machine, const PredictCall& call) {
+  const int order = call.batch.records.order;
+  Tasks rows = tasks_of_at_least(8 * models_per_task(order), call.source.x.shape[0]);
+  Crew crew(machine.threads, rows.count(), machine.simd.scratch_bytes(order));
+  crew.run(rows.count(), [&](Arena scratch) { machine.simd.predict_singly(call, rows, scratch); });
+}
+
+}  // namespace
+
 void predict(Machine& machine, const Store& batch, const Queries& queries, const Predictions& out,
              const PredictOptions& options) {
+  RowSource source{.x = queries.x};
+  const PredictCall call{
+      batch, source, queries, out, wants_interval(out) ? interval_of(options.level) : Interval{}, options.plug_in};
+  if (is_best_row_by_row(batch, queries.groups, source)) return predict_row_by_row(machine, call);
+
   const int order = batch.records.order;
   // Each piece prepares its model again, which costs as much as a few queries.
   const std::int64_t piece = std::clamp<std::int64_t>(rows_per_task(order), 256, 1024);
   Segments segments(machine.threads, queries.groups, batch.models, queries.x.shape[0], order, 2 * piece);
-  const RowSource source{.x = queries.x, .sorted = segments.sorted_rows()};
-  const PredictCall call{
-      batch, source, queries, out, wants_interval(out) ? interval_of(options.level) : Interval{}, options.plug_in};
-
+  source.sorted = segments.sorted_rows();
   Crew crew(machine.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(),
             machine.simd.scratch_bytes(order));
   crew.run(segments.task_count(), [&](Arena scratch) { machine.simd.predict(call, segments, scratch); });

@@ -14,6 +14,7 @@ inline std::uintptr_t address_of(const void* memory) { return reinterpret_cast<s
 /// It takes a number, since the line may lie outside any array.
 [[gnu::always_inline]] inline void prefetch_line(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  asm volatile("");  // GCC deletes a loop or a call that does nothing but prefetch.
 }
 
 /// For a kernel that passes through memory in order: call it for each line in turn, and it asks for the window ahead.

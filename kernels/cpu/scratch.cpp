@@ -5,6 +5,8 @@
 #include <new>
 #include <utility>
 
+#include "kernels/huge_pages.hpp"
+
 namespace manybayes::kernels::cpu {
 
 struct ScratchPool::Block {
@@ -26,6 +28,7 @@ ScratchPool::Lease::Lease(ScratchPool& pool, std::size_t bytes) : pool_(pool) {
     block_ = std::make_unique<Block>();  // Frees the one that was too small before asking for more.
     block_->memory = hwy::AllocateAligned<std::byte>(bytes);
     if (!block_->memory) throw std::bad_alloc();
+    prefer_huge_pages(block_->memory.get(), bytes);
     block_->bytes = bytes;
   }
   memory_ = block_->memory.get();

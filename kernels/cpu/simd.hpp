@@ -69,6 +69,8 @@ struct AbsorbKernels {
 struct QueryKernels {
   void (*describe)(const DescribeCall& call, Tasks& entries, Arena scratch);
   void (*predict)(const PredictCall& call, Segments& segments, Arena scratch);
+  /// Row by row, for ids or for one row to each model. The state and x must be float64, and x's rows contiguous.
+  void (*predict_singly)(const PredictCall& call, Tasks& rows, Arena scratch);
 };
 
 // For the best instruction set that this processor has.

@@ -20,6 +20,51 @@ std::int64_t models_of(const Table& table) { return std::ssize(table.offsets) - 
 class Determinism : public BackendTest {};
 MANYBAYES_RUN_ON(Determinism, every_backend());
 
+// The CPU has a path of its own for about one query a model, which it takes once it has judged those models.
+TEST_P(Determinism, AQueryHasTheSameResultAloneAndAmongMany) {
+  for (const std::int64_t features : {1, 4, 8, 11, 16, 35}) {
+    SCOPED_TRACE(features);
+    Integers lengths(19, 2 * features + 3);
+    lengths[7] = 1;
+    const Posterior posterior =
+        fitted(context(), 19, Prior::flat(features), generate({.features = features, .lengths = lengths}));
+    Table many = generate({.features = features, .lengths = Integers(19, 3), .seed = 2});
+    many.x[features * 3 * 12] = nan;
+    const Predicted all = predict(posterior, many);
+
+    Integers firsts;
+    Predicted expected;
+    for (std::int64_t row = 0; row < many.size(); row += 3) {
+      firsts.push_back(row);
+      expected.mean.push_back(all.mean[row]);
+      expected.variance.push_back(all.variance[row]);
+      expected.upper.push_back(all.upper[row]);
+      expected.status.push_back(all.status[row]);
+    }
+    const Table by_id = many.pick(firsts);
+    for (const Table& queries : {by_id, Table{.features = features, .x = by_id.x}}) {
+      const Predicted found = predict(posterior, queries);
+      EXPECT_TRUE(near(found.upper, expected.upper, 0));
+      EXPECT_EQ(found.status, expected.status);
+      Numbers mean(19, -1);
+      Numbers variance(19, -1);
+      posterior.predict(queries.queries(), {.mean = mean, .variance = variance});
+      EXPECT_TRUE(near(mean, expected.mean, 0));
+      EXPECT_TRUE(near(variance, expected.variance, 0));
+    }
+  }
+}
+
+TEST_P(Determinism, AnEarlierQueryLeavesNoMarkOnALaterStatus) {
+  const Table good{.features = 2, .x = {1, 0, 0, 1, 1, 1, 1, 2}, .y = {1, 2, 3, 4}};
+  Posterior posterior = fitted(context(), 1, Prior::flat(2), good);
+  EXPECT_EQ(describe(posterior).status[0], Status::ok);
+  posterior.update(Table{.features = 2, .x = {1e15, 1e15}, .y = {0}}.rows());  // Now the columns are all but parallel.
+  EXPECT_EQ(describe(posterior).status[0], Status::unidentified);
+  posterior.fit(good.rows());
+  EXPECT_EQ(describe(posterior).status[0], Status::ok);
+}
+
 TEST_P(Determinism, AModelHasTheSameBitsAloneAndInABatch) {
   for (const auto& [features, longest] : {std::pair{2, 9000}, {7, 600}, {13, 60}, {20, 60}, {35, 60}}) {
     const Table table = mixed_batch(features, longest);

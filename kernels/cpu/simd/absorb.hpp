@@ -20,8 +20,9 @@ HWY_INLINE bool looks_collinear(const RowSource& source, const Segment& segment)
     const double* const b = &at<double>(source.x, middle);
     std::size_t near = 0;
     int j = 0;
-    for (; j + lanes <= features; j += lanes)
+    for (; j + lanes <= features; j += lanes) {
       near += hn::CountTrue(Tag(), Abs(load(b + j) - load(a + j)) < splat(hardly) * Abs(load(a + j)));
+    }
     for (; j < features; ++j) near += std::abs(b[j] - a[j]) < hardly * std::abs(a[j]) ? 1 : 0;
     if (near < 2) return false;
   }

@@ -41,7 +41,7 @@ class DenseReader {
   }
 
  private:
-  static constexpr int scattered_rows_ahead = 12;
+  static constexpr int scattered_rows_ahead = 24;
 
   HWY_NOINLINE DenseRows copy(std::int64_t model, std::int64_t first, int count, Intake& intake) const {
     const int features = features_;
@@ -49,6 +49,9 @@ class DenseReader {
     if (consecutive_ && x.element == Element::float32 && !source_.weighted() && !source_.skip_nan_rows) {
       std::copy_n(&at<float>(x, first), count * features, x_);
       for (int i = 0; i < count; ++i) y_[i] = real_at(source_.y, first + i, model);
+      intake.rows += count;
+    } else if (source_.sorted.words != nullptr && source_.plain()) {
+      gather_rows(first, count);
       intake.rows += count;
     } else {
       for (int i = 0; i < count; ++i) {
@@ -66,6 +69,29 @@ class DenseReader {
     if (!consecutive_) return {x_, y_, count, address_of(x_), 0};
     const int pitch = features * static_cast<int>(size_of(x.element));
     return {x_, y_, count, address_of(x.data) + first * pitch, pitch};
+  }
+
+  /// Rows by id lie all over. The fewer instructions each takes, the more of their cache misses overlap.
+  HWY_INLINE void gather_rows(std::int64_t first, int count) const {
+    const SortedRows sorted = source_.sorted;
+    const int features = features_;
+    const auto* const x = static_cast<const double*>(source_.x.data);
+    const auto* const y = static_cast<const double*>(source_.y.data);
+    const std::int64_t x_pitch = source_.x.strides[0];
+    const std::int64_t y_pitch = source_.y.strides[0];
+    const std::int64_t last = source_.x.shape[0] - 1;
+    double* to = x_;
+    for (int i = 0; i < count; ++i, to += features) {
+      const std::int64_t later = sorted.row(std::min(first + i + scattered_rows_ahead, last));
+      prefetch_bytes(address_of(x + later * x_pitch), features * sizeof(double));
+      prefetch_line(address_of(x + later * x_pitch + features - 1));
+      prefetch_line(address_of(y + later * y_pitch));
+      const std::int64_t row = sorted.row(first + i);
+      int j = 0;
+      for (; j + lanes <= features; j += lanes) store(load(x + row * x_pitch + j), to + j);
+      for (; j < features; ++j) to[j] = x[row * x_pitch + j];
+      y_[i] = y[row * y_pitch];
+    }
   }
 
   const RowSource& source_;

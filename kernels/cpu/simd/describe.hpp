@@ -12,16 +12,17 @@ class Describer {
         solver_(call.batch, scratch),
         tile_(scratch.take<Vec>(std::int64_t{columns_at_once} * order_)) {}
 
+  /// Each lane has a stretch of a task to itself, since several streams come from memory faster than one.
   void run(Tasks& entries) {
     for (Range task = entries.claim(); !task.empty(); task = entries.claim()) {
-      for (first_ = task.begin; first_ < task.end; first_ += Factor::models) {
-        count_ = static_cast<int>(std::min<std::int64_t>(Factor::models, task.end - first_));
-        if (call_.ids.given() || !Solver<Factor>::narrow) {
-          for (std::int64_t i = first_ + count_; i < std::min(first_ + 2 * count_, task.end); ++i) {
-            prefetch_record(call_.batch.records, model_of(i), prefetcher_);
-          }
-          prefetcher_.flush();
+      stretch_ = (task.size() + Factor::models - 1) / Factor::models;
+      for (first_ = task.begin; first_ < task.begin + stretch_; ++first_) {
+        count_ = Factor::models;
+        while (entry(count_ - 1) >= task.end) --count_;
+        for (int lane = 0; (call_.ids.given() || !Solver<Factor>::narrow) && lane < count_; ++lane) {
+          prefetch_record(call_.batch.records, model_of(std::min(entry(lane) + 1, task.end - 1)), prefetcher_);
         }
+        prefetcher_.flush();
         describe_group();
       }
     }
@@ -30,16 +31,15 @@ class Describer {
  private:
   static constexpr int columns_at_once = 4;
 
-  [[nodiscard]] std::int64_t model_of(std::int64_t entry) const {
-    return call_.ids.given() ? index_at(call_.ids, entry) : entry;
-  }
+  [[nodiscard]] std::int64_t entry(int lane) const { return first_ + lane * stretch_; }
+  [[nodiscard]] std::int64_t model_of(std::int64_t i) const { return call_.ids.given() ? index_at(call_.ids, i) : i; }
 
   HWY_INLINE void describe_group() {
     PerLane<std::int64_t> models;
-    for (int lane = 0; lane < lanes; ++lane) models[lane] = model_of(first_ + std::min(lane, count_ - 1));
+    for (int lane = 0; lane < lanes; ++lane) models[lane] = model_of(entry(std::min(lane, count_ - 1)));
     Vec determinant;
     solver_.with_its_order([&](auto order) MANYBAYES_INLINED {
-      solver_.prepare(order, models, !call_.ids.given());
+      solver_.prepare(order, models, false);
       const Pivoted<Factor> u = solver_.u(order);
       determinant = determinant_of(u);
       if (!out_.mean.given()) return;
@@ -61,7 +61,7 @@ class Describer {
         const double determinant = determinants[lane];
         log_determinant = determinant > 0 && determinant < infinity ? std::log(determinant) : sum_of_log_pivots(lane);
       }
-      put_scalars(out_, first_ + lane, models[lane], solver_.tally(lane), solver_.prior(lane), noise,
+      put_scalars(out_, entry(lane), models[lane], solver_.tally(lane), solver_.prior(lane), noise,
                   solver_.residual(lane), log_determinant);
     }
   }
@@ -71,13 +71,13 @@ class Describer {
     for (int lane = 0; lane < count_; ++lane) in_place = in_place && solver_.noise(lane).identified();
     if (in_place) {
       PerLane<double*> places;
-      for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(out_.mean, first_ + lane);
+      for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(out_.mean, entry(lane));
       return transpose_out(tile_, order_ - 1, places);
     }
     for (int j = 0; j < order_ - 1; ++j) {
       const PerLane<double> means = lanes_of(tile_[j]);
       for (int lane = 0; lane < count_; ++lane) {
-        put_real(out_.mean, solver_.noise(lane).identified() ? means[lane] : not_a_number, first_ + lane, j);
+        put_real(out_.mean, solver_.noise(lane).identified() ? means[lane] : not_a_number, entry(lane), j);
       }
     }
   }
@@ -123,7 +123,7 @@ class Describer {
   void put_columns(Vec* v, int first_column, int used_lanes) {
     const auto put = [&](int lane, int k, double value) {
       const int model = Factor::models == 1 ? 0 : lane;
-      put_spread(out_, first_ + model, k, first_column + lane - model, solver_.noise(model), value);
+      put_spread(out_, entry(model), k, first_column + lane - model, solver_.noise(model), value);
     };
     const auto column_in = [&](int lane) { return first_column + (Factor::models == 1 ? lane : 0); };
     const PerLane<double> diagonal = lanes_of(leverage_of(v, order_ - 1));
@@ -145,6 +145,7 @@ class Describer {
   Vec* const tile_;
   Prefetcher prefetcher_;
   std::int64_t first_ = 0;  // The entries in hand.
+  std::int64_t stretch_ = 0;
   int count_ = 0;
 };
 

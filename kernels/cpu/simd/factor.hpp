@@ -73,13 +73,19 @@ struct Pivoted {
 
   /// Overwrites `w` with R^-1 w.
   HWY_INLINE void solve(Vec* w) const {
-    for (int j = size - 1; j >= 0; --j) {
-      const Vec solved = w[j] * inverse_pivots[j];
-      w[j] = solved;
-      for (int i = j - 1, at = packed_index(r.order, j, j); i >= 0; --i) {
-        at -= r.order - i - 1;
-        w[i] = NegMulAdd(r[at], solved, w[i]);
+    for (int i = size - 1; i >= 0; --i) {
+      const int row = packed_index(r.order, i, 0);
+      Vec rest = w[i];
+      int j = size - 1;
+      if (j - i > 4) {  // A long row has several sums under way at once.
+        Vec sums[4] = {rest, zero(), zero(), zero()};
+        for (; j - i > 4; j -= 4) {
+          unrolled_for (int k = 0; k < 4; ++k) sums[k] = NegMulAdd(r[row + j - k], w[j - k], sums[k]);
+        }
+        rest = (sums[0] + sums[1]) + (sums[2] + sums[3]);
       }
+      for (; j > i; --j) rest = NegMulAdd(r[row + j], w[j], rest);
+      w[i] = rest * inverse_pivots[i];
     }
   }
 

@@ -3,44 +3,50 @@
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 template <class Factor>
-class Predictor {
+class Predictor final : public SegmentSink {
  public:
-  Predictor(const PredictCall& call, Arena& scratch)
+  Predictor(const PredictCall& call, PredictionWriter& writer, Arena& scratch)
       : call_(call),
         out_(call.out),
+        writer_(writer),
         order_(call.batch.records.order),
-        only_moments_(!call.queries.weights.given() && !call.plug_in && !out_.epistemic_variance.given() &&
-                      !out_.aleatoric_variance.given() && !wants_interval(out_) && !out_.log_density.given()),
         consecutive_(call.source.x_in_place() && call.source.sorted.words == nullptr),
         solver_(call.batch, scratch),
         loader_(call.source, scratch),
         tile_(scratch.take<Vec>(std::int64_t{tile_height(order_)} * order_)),
         means_(scratch.take<Vec>(tile_height(order_))),
-        leverages_(scratch.take<Vec>(tile_height(order_))),
-        remembered_(scratch.take<Forecast>(remembered_count)) {
-    if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
-  }
+        leverages_(scratch.take<Vec>(tile_height(order_))) {}
 
   void run(Segments& segments) {
-    const auto work = [this](const Group& group, const Group* next) MANYBAYES_INLINED { predict_group(group, next); };
-    Lookahead ahead;
-    LaneQueue<lanes> queue;
     Segments::Reader reader(segments);
     for (Segment segment{}; reader.next(segment);) {
-      if (segment.count == 0) continue;
-      if constexpr (Factor::models == 1) {
-        const Group group = dealt_to_lanes(segment);
-        ahead.push(&group, work);
-      } else if (const Group* const group = queue.push(segment)) {
-        ahead.push(group, work);
-      }
+      if (segment.count > 0) push(segment);
     }
-    while (const Group* const group = queue.drain()) ahead.push(group, work);
-    ahead.push(nullptr, work);
+    finish();
+  }
+
+  void push(const Segment& segment) override {
+    if constexpr (Factor::models == 1) {
+      const Group group = dealt_to_lanes(segment);
+      advance(&group);
+    } else if (const Group* const group = queue_.push(segment)) {
+      advance(group);
+    }
+  }
+
+  void finish() override {
+    while (const Group* const group = queue_.drain()) advance(group);
+    advance(nullptr);
   }
 
  private:
-  static constexpr int remembered_count = 128;
+  // Up to here a query's solve stays in the registers, or nearly.
+  static constexpr int most_order_in_registers = 17;
+
+  HWY_INLINE void advance(const Group* next) {
+    ahead_.push(next,
+                [this](const Group& group, const Group* after) MANYBAYES_INLINED { predict_group(group, after); });
+  }
 
   static Group dealt_to_lanes(const Segment& segment) {
     const std::int64_t share = (segment.count + lanes - 1) / lanes;
@@ -70,18 +76,20 @@ class Predictor {
 
     for (std::int64_t offset = 0; offset < group.longest;) {
       int height = 0;
-      solver_.with_its_order([&](auto order) MANYBAYES_INLINED {
-        if constexpr (!std::is_same_v<decltype(order), int>) height = solve_in_registers(order, group, offset);
-      });
+      if constexpr (Solver<Factor>::narrow) {
+        with_order<most_order_in_registers>(order_, [&](auto order) MANYBAYES_INLINED {
+          if constexpr (!std::is_same_v<decltype(order), int>) height = solve_in_registers(order, group, offset);
+        });
+      }
       if (height == 0) height = solve_in_tile(group, next, offset);
-      if (!only_moments_ || !put_moments(group, offset, height)) put_everything(group, offset, height);
+      if (!writer_.only_moments() || !put_moments(group, offset, height)) put_everything(group, offset, height);
       offset += height;
     }
   }
 
   /// For few features, and rows that all lanes have and that can be read where they lie. Returns how many it did.
   template <class Order>
-  HWY_INLINE int solve_in_registers(Order order, const Group& group, std::int64_t offset) {
+  HWY_NOINLINE int solve_in_registers(Order order, const Group& group, std::int64_t offset) {
     const RowSource& source = call_.source;
     if (!consecutive_ || offset >= group.shortest) return 0;
     const auto height = static_cast<int>(std::min<std::int64_t>(tile_height(order), group.shortest - offset));
@@ -163,8 +171,8 @@ class Predictor {
       const PerLane<double> each = lanes_of(values[row]);
       for (int lane = 0; lane < group.size; ++lane) {
         const Segment& segment = group.segments[lane];
-        if (offset + row < segment.count)
-          put_real(out, each[lane], call_.source.sorted.row(segment.first + offset + row));
+        if (offset + row >= segment.count) continue;
+        put_real(out, each[lane], call_.source.sorted.row(segment.first + offset + row));
       }
     }
   }
@@ -172,35 +180,25 @@ class Predictor {
   HWY_NOINLINE void put_everything(const Group& group, std::int64_t offset, int height) {
     for (int lane = 0; lane < group.size; ++lane) {
       const Segment& segment = group.segments[lane];
-      const Forecast forecast = forecast_for(segment.model, noise(lane));
       for (int row = 0; row < std::min<std::int64_t>(height, segment.count - offset); ++row) {
-        put_prediction(call_.queries, out_, call_.source.sorted.row(segment.first + offset + row), forecast,
-                       lanes_of(means_[row])[lane], lanes_of(leverages_[row])[lane], call_.plug_in);
+        writer_.put(call_.source.sorted.row(segment.first + offset + row), segment.model, noise(lane),
+                    lanes_of(means_[row])[lane], lanes_of(leverages_[row])[lane]);
       }
     }
   }
 
-  /// A Student-t quantile costs far more than a prediction, but depends only on the dof, which few values cover.
-  Forecast forecast_for(std::int64_t model, const Noise& noise) {
-    if (only_moments_) return forecast_of(model, noise, out_, call_.interval);
-    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    const std::uint64_t bits = std::bit_cast<std::uint64_t>(noise.dof);
-    Forecast& known = remembered_[((bits ^ bits >> 32) * golden_ratio >> 32) % remembered_count];
-    if (known.noise.dof != noise.dof) known = forecast_of(model, noise, out_, call_.interval);
-    return {noise, forecast_status(model, noise), known.half_width, known.log_peak};
-  }
-
   const PredictCall& call_;
   const Predictions& out_;
+  PredictionWriter& writer_;
   const int order_;
-  const bool only_moments_;
   const bool consecutive_;
   Solver<Factor> solver_;
   const TileLoader loader_;
   Vec* const tile_;
   Vec* const means_;
   Vec* const leverages_;
-  Forecast* const remembered_;
+  LaneQueue<lanes> queue_;
+  Lookahead ahead_;
   Prefetcher prefetcher_;
 };
 

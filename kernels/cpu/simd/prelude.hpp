@@ -22,7 +22,7 @@
 #include "manybayes/prior.hpp"
 
 // For loops over a register tile. Unless all of them are unrolled early, GCC keeps the tile on the stack.
-#define unrolled_for _Pragma("GCC unroll 16") for  // NOLINT(readability-identifier-naming): it reads as a keyword.
+#define unrolled_for _Pragma("GCC unroll 17") for  // NOLINT(readability-identifier-naming): it reads as a keyword.
 
 // For lambdas in kernels, whose captures would otherwise go through memory.
 #define MANYBAYES_INLINED HWY_ATTR __attribute__((always_inline))

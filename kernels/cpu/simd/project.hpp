@@ -53,7 +53,7 @@ class Projector {
     const auto rows = static_cast<std::int64_t>(basis_.rows.size());
     for (std::int64_t first = 0; first < rows; first += depth) {
       const auto count = static_cast<int>(std::min<std::int64_t>(depth, rows - first));
-      for (int i = 0; i < count; ++i) load_row(range, first + i, y_[i]);
+      for (int i = 0; i < count; ++i) ahead_[i] = load_row(range, first + i, y_[i]);
       step(basis_.q.data() + first * basis_.rank, count);
       Responses sums;
       sums.fill(zero());
@@ -65,20 +65,19 @@ class Projector {
     return total;
   }
 
-  HWY_INLINE void load_row(Range range, std::int64_t place, Responses& to) const {
+  /// Returns the address of the same row two tiles on.
+  HWY_INLINE std::uintptr_t load_row(Range range, std::int64_t place, Responses& to) const {
     const Array& y = given_;
     const std::int64_t row = basis_.rows[place];
     std::array<double, models> buffer;
     const double* from = buffer.data();
     if (y.element == Element::float64 && y.strides[1] == 1 && range.size() == models) {
       from = &at<double>(y, row, range.begin);
-      // Each row of y is a stream of its own, and there are too many for the hardware to follow.
-      const std::int64_t ahead = std::min<std::int64_t>(2 * models, y.shape[1] - range.end);
-      for (int m = 0; m < models; m += 8) __builtin_prefetch(from + ahead + m, 0, 2);
     } else {
       for (int m = 0; m < models; ++m) buffer[m] = range.begin + m < range.end ? real_at(y, row, range.begin + m) : 0;
     }
     unrolled_for (int v = 0; v < vectors; ++v) to[v] = load(from + v * lanes) * splat(basis_.factors[place]);
+    return address_of(from) + 2 * sizeof(Responses);
   }
 
   HWY_NOINLINE void add_coordinates(const double* q, int count) {
@@ -90,7 +89,10 @@ class Projector {
         unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
           unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = zero();
         }
+        // Each row of y is a stream of its own, too many for the hardware to follow. So the passes ask for it.
+        const std::size_t line = j / most_width / (rank > 2 * most_width ? 2 : 1);
         for (int i = 0; i < count; ++i) {
+          prefetch_line(ahead_[i] + std::min<std::size_t>(line * cache_line, sizeof(Responses)));
           Vec responses[vectors];
           unrolled_for (int v = 0; v < vectors; ++v) responses[v] = held(y_[i][v]);
           unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
@@ -121,6 +123,7 @@ class Projector {
   const Array& given_;
   Responses* const y_;
   Responses* const coordinates_;
+  std::array<std::uintptr_t, depth> ahead_;
 };
 
 inline void project(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch) {

@@ -14,7 +14,9 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/solver.hpp"
 #include "kernels/cpu/simd/substitution.hpp"
 #include "kernels/cpu/simd/describe.hpp"
+#include "kernels/cpu/simd/prediction_writer.hpp"
 #include "kernels/cpu/simd/predict.hpp"
+#include "kernels/cpu/simd/single_queries.hpp"
 // clang-format on
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
@@ -24,14 +26,29 @@ void describe(const DescribeCall& call, Tasks& entries, Arena scratch) {
   Describer<LaneFactors>(call, scratch).run(entries);
 }
 
-void predict(const PredictCall& call, Segments& segments, Arena scratch) {
+template <class Work>
+void with_predictor(const PredictCall& call, Arena& scratch, const Work& work) {
+  PredictionWriter writer(call, scratch);
   // A lone query is not worth transposing its model into the lanes, and gets the same bits either way.
-  const bool lone = call.source.x.shape[0] == 1;
-  if (call.batch.records.order > widest_narrow_order || lone) return Predictor<OneFactor>(call, scratch).run(segments);
-  Predictor<LaneFactors>(call, scratch).run(segments);
+  if (call.batch.records.order > widest_narrow_order || call.source.x.shape[0] == 1) {
+    Predictor<OneFactor> predictor(call, writer, scratch);
+    return work(predictor, writer);
+  }
+  Predictor<LaneFactors> predictor(call, writer, scratch);
+  work(predictor, writer);
 }
 
-QueryKernels query_kernels() { return {describe, predict}; }
+void predict(const PredictCall& call, Segments& segments, Arena scratch) {
+  with_predictor(call, scratch, [&](auto& predictor, PredictionWriter&) MANYBAYES_INLINED { predictor.run(segments); });
+}
+
+void predict_singly(const PredictCall& call, Tasks& rows, Arena scratch) {
+  with_predictor(call, scratch, [&](SegmentSink& predictor, PredictionWriter& writer) MANYBAYES_INLINED {
+    SingleQueries(call, writer, predictor, scratch).run(rows);
+  });
+}
+
+QueryKernels query_kernels() { return {describe, predict, predict_singly}; }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -17,12 +17,13 @@ class TileLoader {
         buffers_(scratch.take<double>(std::int64_t{lanes} * rows_at_once * features_)) {}
 
   /// Loads the group's rows from `offset` on, and returns how many. Lanes that have run out get zeros.
-  int load_rows(const Group& group, std::int64_t offset, Vec* tile, PerLane<Intake>& intakes) const {
+  HWY_NOINLINE int load_rows(const Group& group, std::int64_t offset, Vec* tile, PerLane<Intake>& intakes) const {
     const auto height = static_cast<int>(std::min<std::int64_t>(most_rows_, group.longest - offset));
     const int plain =
         source_.plain() ? static_cast<int>(std::clamp<std::int64_t>(group.shortest - offset, 0, height)) : 0;
     if (plain > 0) {
-      load_plain(group, offset, plain, tile);
+      with_order(features_ + 1,
+                 [&](auto order) MANYBAYES_INLINED { load_plain(order - 1, group, offset, plain, tile); });
       for (Intake& intake : intakes) intake.rows += plain;
     }
     for (int row = plain; row < height; row += rows_at_once) {
@@ -47,9 +48,8 @@ class TileLoader {
   // Enough that converted rows have left the store queue before the transpose reads them.
   static constexpr int rows_at_once = 8;
 
-  void load_plain(const Group& group, std::int64_t offset, int height, Vec* tile) const {
+  HWY_INLINE void load_plain(int features, const Group& group, std::int64_t offset, int height, Vec* tile) const {
     static constexpr double no_response = 0;
-    const int features = features_;
     const bool scattered = source_.sorted.words != nullptr;
     const std::int64_t x_pitch = source_.x.strides[0];
     const std::int64_t y_pitch = source_.y.strides[0];

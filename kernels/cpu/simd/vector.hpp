@@ -55,14 +55,15 @@ HWY_INLINE void with_constant(int count, const Body& body) {
   body(std::integral_constant<int, Most>());
 }
 
+inline constexpr int most_unrolled_order = 9;
+
 /// Calls `body(order)`, where the order is a compile-time constant if it is small. Loops that short cost more than the
 /// arithmetic in them, unless they are unrolled. Instruction sets older than AVX2 are not worth the code.
-template <class Body>
+template <int Most = most_unrolled_order, class Body>
 HWY_INLINE void with_order(int order, const Body& body) {
-  constexpr int most_unrolled = 9;
   if constexpr (lanes >= 4) {
-    if (order <= most_unrolled) {
-      return with_constant<most_unrolled - 1>(
+    if (order <= Most) {
+      return with_constant<Most - 1>(
           order - 1, [&](auto features) MANYBAYES_INLINED { body(std::integral_constant<int, features + 1>()); });
     }
   }
@@ -140,7 +141,6 @@ HWY_INLINE VecPair gather_pair(const PerLane<const double*>& from, std::int64_t 
 template <class Take>
 HWY_INLINE void for_each_across(const PerLane<const double*> from, std::int64_t at, int count, const Take& take) {
   int i = 0;
-#pragma GCC unroll 4
   for (; i + 2 <= count; i += 2) {
     const auto [first, second] = gather_pair(from, at + i);
     take(i, first);

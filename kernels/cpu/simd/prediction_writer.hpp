@@ -1,0 +1,50 @@
+// Turns a query's mean and leverage into all that the caller asked for.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+class PredictionWriter {
+ public:
+  PredictionWriter(const PredictCall& call, Arena& scratch)
+      : call_(call),
+        out_(call.out),
+        only_moments_(!call.queries.weights.given() && !call.plug_in && !out_.epistemic_variance.given() &&
+                      !out_.aleatoric_variance.given() && !wants_interval(out_) && !out_.log_density.given()),
+        remembered_(scratch.take<Forecast>(remembered_count)) {
+    if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
+  }
+
+  /// Whether the request is the usual one: no more than the mean, the variance and the status, with no weights.
+  [[nodiscard]] bool only_moments() const { return only_moments_; }
+
+  HWY_INLINE void put(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
+    if (!only_moments_ || !noise.identified() || !std::isfinite(mean + leverage))
+      return put_anything(row, model, noise, mean, leverage);
+    put_real(out_.mean, mean, row);
+    put_real(out_.variance, noise.variance_of(noise.squared_scale * leverage + noise.squared_scale), row);
+    put_status(out_.status, forecast_status(model, noise), row);
+  }
+
+ private:
+  static constexpr int remembered_count = 128;
+
+  HWY_NOINLINE void put_anything(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
+    put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.plug_in);
+  }
+
+  /// A Student-t quantile costs far more than a prediction, but depends only on the dof, which few values cover.
+  Forecast forecast_for(std::int64_t model, const Noise& noise) {
+    if (only_moments_) return forecast_of(model, noise, out_, call_.interval);
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const auto bits = std::bit_cast<std::uint64_t>(noise.dof);
+    Forecast& known = remembered_[((bits ^ bits >> 32) * golden_ratio >> 32) % remembered_count];
+    if (known.noise.dof != noise.dof) known = forecast_of(model, noise, out_, call_.interval);
+    return {noise, forecast_status(model, noise), known.half_width, known.log_peak};
+  }
+
+  const PredictCall& call_;
+  const Predictions& out_;
+  const bool only_moments_;
+  Forecast* const remembered_;
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

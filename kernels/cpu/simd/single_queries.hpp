@@ -1,0 +1,103 @@
+// Calls with about one query for each model. Each entry of a triangle is then used once, so the lanes solve straight
+// from the records, and ids need no sorting. The bits are those of the general path.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+class SingleQueries {
+ public:
+  /// `fallback` takes the rows whose models are not known to be regular.
+  SingleQueries(const PredictCall& call, PredictionWriter& writer, SegmentSink& fallback, Arena& scratch)
+      : call_(call),
+        records_(call.batch.records),
+        ids_(call.queries.groups.indices()),
+        writer_(writer),
+        fallback_(fallback),
+        row_(scratch.take<Vec>(records_.order)) {}
+
+  /// Each lane has a stretch of a task to itself, since several streams come from memory faster than one.
+  void run(Tasks& rows) {
+    for (Range task = rows.claim(); !task.empty(); task = rows.claim()) {
+      const std::int64_t stretch = task.size() / lanes;
+      with_order(records_.order, [&](auto order) MANYBAYES_INLINED { run_stretches(order, task.begin, stretch); });
+      for (std::int64_t row = task.begin + lanes * stretch; row < task.end; ++row) decline(row);
+    }
+    fallback_.finish();
+  }
+
+ private:
+  [[nodiscard]] std::int64_t model_of(std::int64_t row) const { return ids_.given() ? index_at(ids_, row) : row; }
+
+  HWY_NOINLINE void decline(std::int64_t row) { fallback_.push({model_of(row), row, 1, model_of(row)}); }
+
+  template <class Order>
+  HWY_NOINLINE void run_stretches(Order order, std::int64_t first, std::int64_t stretch) {
+    const Records records{records_.zeroth, order, Element::float64};
+    const int last = triangle_size(order) - 1;
+    for (std::int64_t step = first; step < first + stretch; ++step) {
+      PerLane<std::int64_t> models;
+      PerLane<const double*> triangles;
+      PerLane<const double*> x;
+      bool regular = true;
+      unrolled_for (int lane = 0; lane < lanes; ++lane) {
+        const std::int64_t row = step + lane * stretch;
+        models[lane] = model_of(row);
+        triangles[lane] = records.triangle<double>(models[lane]);
+        x[lane] = &at<double>(call_.source.x, row);
+        regular &=
+            std::atomic_ref(call_.batch.verdicts[models[lane]]).load(std::memory_order_relaxed) == Verdict::regular;
+        if (ids_.given()) prefetch_model(records, std::min(step + 2, first + stretch - 1) + lane * stretch);
+      }
+      if (!regular) {
+        for (int lane = 0; lane < lanes; ++lane) decline(step + lane * stretch);
+        continue;
+      }
+      const auto [mean, leverage] = solve(order, triangles, x);
+      const PerLane<double> means = lanes_of(mean);
+      const PerLane<double> leverages = lanes_of(leverage);
+      for (int lane = 0; lane < lanes; ++lane) {
+        const std::int64_t model = model_of(step + lane * stretch);
+        const Tally& tally = records.tally(model);
+        const Noise noise =
+            noise_of(tally, call_.batch.priors.terms[tally.prior], records.triangle<double>(model)[last], false);
+        writer_.put(step + lane * stretch, model, noise, means[lane], leverages[lane]);
+      }
+    }
+  }
+
+  HWY_INLINE void prefetch_model(const Records& records, std::int64_t row) const {
+    constexpr std::int64_t enough_to_start_a_stream = 2048;
+    const std::int64_t model = model_of(row);
+    prefetch_bytes(address_of(&records.tally(model)),
+                   std::min<std::int64_t>(records.pitch() + cache_line - 8, enough_to_start_a_stream));
+    prefetch_line(address_of(call_.batch.verdicts + model));
+  }
+
+  /// Returns v'z and v'v, where U'v = x.
+  template <class Order>
+  HWY_INLINE VecPair solve(Order order, const PerLane<const double*>& triangles,
+                           const PerLane<const double*>& x) const {
+    const int features = order - 1;
+    Vec in_registers[most_unrolled_order];
+    Vec* const v = std::is_same_v<Order, int> ? row_ : in_registers;
+    transpose_in(x, 0, features, v);
+    v[features] = zero();
+    for_steps<1>(order, [&](int k) MANYBAYES_INLINED {
+      if (k == features) return;
+      const int diagonal = packed_index(order, k, k);
+      const Vec solved = v[k] = v[k] * (splat(1) / gather(triangles, diagonal));
+      for_each_across(triangles, diagonal + 1, features - k, [&](int j, Vec entry) MANYBAYES_INLINED {
+        v[k + 1 + j] = NegMulAdd(solved, entry, v[k + 1 + j]);
+      });
+    });
+    return {zero() - v[features], leverage_of(v, features)};
+  }
+
+  const PredictCall& call_;
+  const Records records_;
+  const Array ids_;
+  PredictionWriter& writer_;
+  SegmentSink& fallback_;
+  Vec* const row_;
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
