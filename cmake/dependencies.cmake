@@ -12,3 +12,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(manybayes_xxhash INTERFACE IMPORTED)
 target_include_directories(manybayes_xxhash INTERFACE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(manybayes_xxhash INTERFACE XXH_INLINE_ALL)
+
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+add_library(manybayes_random123 INTERFACE IMPORTED)
+target_include_directories(manybayes_random123 INTERFACE ${RANDOM123_INCLUDE_DIR})

@@ -1,5 +1,6 @@
 manybayes_part(
   manybayes_host
+  array_checks.cpp
   checks.cpp
   context.cpp
   models.cpp

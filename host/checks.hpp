@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "kernels/backend.hpp"
+#include "manybayes/prior.hpp"
 
 namespace manybayes::detail {
 
@@ -26,6 +27,7 @@ struct Callee {
   std::int64_t models = 0;
   std::int64_t features = 0;
   const kernels::Backend& backend;
+  Family family = Family::gaussian;
 };
 
 // The two that return groups have filled in the length of uniform ones.

@@ -2,9 +2,15 @@
 
 #include <utility>
 
+#include "host/as_of.hpp"
 #include "host/checks.hpp"
 
 namespace manybayes::detail {
+namespace {
+
+Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }
+
+}  // namespace
 
 Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
     : context_(std::move(context)),
@@ -39,28 +45,33 @@ kernels::Batch& Models::batch(std::string_view call) {
   return *batch_;
 }
 
-template <class Change>
-void Models::commit(std::string_view call, const kernels::Absorption& how, Change change) {
-  if (!how.restart) require_intact(call);
-  kernels::Commit progress;
-  try {
-    change(progress);
-  } catch (...) {
-    damaged_ = damaged_ || progress.began;
-    throw;
-  }
-  damaged_ = false;
-}
-
 void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how) {
   Rows checked = rows;
-  checked.groups = check_rows({call, size_, features(), context_.backend()}, rows);
-  commit(call, how, [&](kernels::Commit& progress) { batch_->absorb(checked, how, progress); });
+  checked.groups = check_rows(callee(call), rows);
+  commit(call, start_of(how), [&](kernels::Batch& models, kernels::Commit& progress) {
+    if (family() == Family::logistic) return models.absorb_logistic(checked, how, progress);
+    models.absorb(checked, how, progress);
+  });
+}
+
+void Models::absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
+                                 const Description& out) {
+  check_description(callee(call), out, {});
+  if (family() == Family::logistic || clock_.half_life) {
+    absorb(call, rows, how);
+    return batch_->describe({}, out);
+  }
+  Rows checked = rows;
+  checked.groups = check_rows(callee(call), rows);
+  commit(call, start_of(how), [&](kernels::Batch& models, kernels::Commit& progress) {
+    models.absorb_and_describe(checked, how, out, progress);
+  });
 }
 
 void Models::absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how) {
-  check_shared_rows({call, size_, features(), context_.backend()}, rows);
-  commit(call, how, [&](kernels::Commit& progress) { batch_->absorb_shared(rows, how, progress); });
+  check_shared_rows(callee(call), rows);
+  commit(call, start_of(how),
+         [&](kernels::Batch& models, kernels::Commit& progress) { models.absorb_shared(rows, how, progress); });
 }
 
 std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice choice) const {
@@ -68,21 +79,25 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   if (prior_features != features()) {
     misuse(call, "the prior has {} features, but the summary has {}", prior_features, features());
   }
+  if (choice.priors.front().family() == Family::logistic)
+    misuse(call, "the prior is logistic, but only linear models have a summary; fit a Posterior to the rows");
   if (choice.models != size_) misuse(call, "the table is for {} models, but the summary has {}", choice.models, size_);
   auto conditioned = batch(call).condition(batch_spec(call, choice, state_));
   return std::unique_ptr<Models>(new Models(context_, std::move(choice), state_, std::move(conditioned)));
 }
 
 void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
-  check_description({call, size_, features(), context_.backend()}, out, options);
-  batch(call).describe(options.ids, out);
+  check_description(callee(call), out, options);
+  const AsOf models(call, *this, options.ids, options.time);
+  models.batch().describe(models.ids(), out);
 }
 
 void Models::predict(std::string_view call, const Queries& queries, const Predictions& out,
                      const PredictOptions& options) const {
   Queries checked = queries;
-  checked.groups = check_queries({call, size_, features(), context_.backend()}, queries, out, options);
-  batch(call).predict(checked, out, options);
+  checked.groups = check_queries(callee(call), queries, out, options);
+  const AsOf models(call, *this, checked, options.time);
+  models.batch().predict(models.queries(), out, options);
 }
 
 std::int64_t Models::add_models(std::string_view call, std::int64_t count) {

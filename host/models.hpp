@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "host/checks.hpp"
+#include "host/clock.hpp"
 #include "host/prior_choice.hpp"
 #include "kernels/backend.hpp"
 #include "manybayes/context.hpp"
@@ -13,6 +15,12 @@
 
 namespace manybayes::detail {
 
+enum class Start : std::uint8_t { itself, prior };
+
+inline kernels::Absorption absorption(const UpdateOptions& options, Start start) {
+  return {.restart = start == Start::prior, .skip_nan_rows = options.skip_nan_rows, .max_steps = options.max_steps};
+}
+
 /// What `Posterior` and `Summary` both are: a batch on a backend, behind the checks. A summary's prior is flat.
 /// Each `call` names the public function, for error messages.
 class Models {
@@ -20,6 +28,8 @@ class Models {
   Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
 
   void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how);
+  void absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
+                           const Description& out);
   void absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
   [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
   void describe(std::string_view call, const Description& out, const DescribeOptions& options) const;
@@ -31,6 +41,25 @@ class Models {
   [[nodiscard]] const kernels::Batch& batch(std::string_view call) const;
   [[nodiscard]] kernels::Batch& batch(std::string_view call);
 
+  /// Runs `change(batch, progress)`, and marks the models as damaged if it fails after it has begun.
+  template <class Change>
+  void commit(std::string_view call, Start start, Change change) {
+    if (start == Start::itself) require_intact(call);
+    kernels::Commit progress;
+    try {
+      change(*batch_, progress);
+    } catch (...) {
+      damaged_ = damaged_ || progress.began;
+      throw;
+    }
+    damaged_ = false;
+  }
+
+  [[nodiscard]] Callee callee(std::string_view call) const { return {call, size_, features(), backend(), family()}; }
+  [[nodiscard]] kernels::Backend& backend() const { return context_.backend(); }
+  [[nodiscard]] Family family() const { return priors_.front().family(); }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
+  [[nodiscard]] Clock& clock() { return clock_; }
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] std::int64_t features() const { return priors_.front().features(); }
@@ -43,8 +72,6 @@ class Models {
   Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch);
 
   void require_intact(std::string_view call) const;
-  template <class Change>
-  void commit(std::string_view call, const kernels::Absorption& how, Change change);
 
   Context context_;  // Before `batch_`, which must not outlive its backend.
   std::int64_t size_ = 0;
@@ -52,6 +79,7 @@ class Models {
   std::vector<Prior> priors_;
   std::int32_t default_prior_ = 0;
   std::unique_ptr<kernels::Batch> batch_;
+  Clock clock_;
   bool damaged_ = false;
 };
 

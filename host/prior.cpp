@@ -16,6 +16,7 @@ struct Prior::State {
   std::optional<double> noise_variance = {};
   double shape = 0;
   double scale = 0;
+  Family family = Family::gaussian;
 };
 
 namespace {
@@ -59,12 +60,18 @@ Prior Prior::normal_inverse_gamma(const NormalInverseGammaPrior& parameters) {
   return Prior({parameters.mean, std::move(factor), std::nullopt, parameters.shape, parameters.scale});
 }
 
+Prior Prior::logistic(const LogisticPrior& parameters) {
+  std::vector<double> factor = checked_factor("Prior::logistic", parameters);
+  return Prior({.mean = parameters.mean, .packed_factor = std::move(factor), .family = Family::logistic});
+}
+
 Prior Prior::flat(std::int64_t features) {
   detail::check_features("Prior::flat", features);
   return Prior(
       {std::vector<double>(features), std::vector<double>(kernels::triangle_size(static_cast<int>(features)))});
 }
 
+Family Prior::family() const { return state_->family; }
 std::int64_t Prior::features() const { return std::ssize(state_->mean); }
 const std::vector<double>& Prior::mean() const { return state_->mean; }
 std::optional<double> Prior::noise_variance() const { return state_->noise_variance; }

@@ -17,10 +17,12 @@ void append(std::string_view call, const Prior& prior, Element state, kernels::P
   const double smallest_square =
       state == Element::float64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
 
-  kernels::PriorTerms terms{.noise_variance = prior.noise_variance().value_or(0),
+  const bool logistic = prior.family() == Family::logistic;
+  kernels::PriorTerms terms{.noise_variance = prior.noise_variance().value_or(logistic ? 1 : 0),
                             .shape = prior.shape(),
                             .scale = prior.scale(),
-                            .log_noise_variance = std::log(noise_variance)};
+                            .log_noise_variance = std::log(noise_variance),
+                            .logistic = logistic};
   long double log_determinant = 0;
   long double sum_of_squares = 0;
   bool underflows = false;
@@ -69,10 +71,12 @@ PriorChoice choose_priors(std::string_view call, const PriorTable& table) {
     choice.priors.push_back(*table.default_prior);
   }
   for (std::int64_t i = 1; i < std::ssize(choice.priors); ++i) {
-    if (choice.priors[i].features() == choice.priors[0].features()) continue;
-    misuse(call, "{} has {} features, but priors[0] has {}",
-           i == count ? "default_prior" : fmt::format("priors[{}]", i), choice.priors[i].features(),
-           choice.priors[0].features());
+    const Prior& prior = choice.priors[i];
+    const Prior& first = choice.priors[0];
+    if (prior.features() == first.features() && prior.family() == first.family()) continue;
+    const std::string name = i == count ? "default_prior" : fmt::format("priors[{}]", i);
+    if (prior.family() != first.family()) misuse(call, "{} is of another family than priors[0]", name);
+    misuse(call, "{} has {} features, but priors[0] has {}", name, prior.features(), first.features());
   }
   choice.prior_of.reserve(choice.models);
   for (std::int64_t model = 0; model < choice.models; ++model) {

@@ -7,8 +7,10 @@
 
 namespace manybayes {
 
+using detail::absorption;
 using detail::choose_priors;
 using detail::held;
+using detail::Start;
 
 Summary::Summary(const Context& context, std::int64_t models, std::int64_t features, const ModelOptions& options) {
   constexpr std::string_view call = "Summary";
@@ -25,12 +27,12 @@ Summary::~Summary() = default;
 
 void Summary::update(const Rows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = "Summary::update";
-  held(call, models_).absorb(call, rows, {.skip_nan_rows = options.skip_nan_rows});
+  held(call, models_).absorb(call, rows, absorption(options, Start::itself));
 }
 
 void Summary::update_shared(const SharedRows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = "Summary::update_shared";
-  held(call, models_).absorb_shared(call, rows, {.skip_nan_rows = options.skip_nan_rows});
+  held(call, models_).absorb_shared(call, rows, absorption(options, Start::itself));
 }
 
 Posterior Summary::condition(const Prior& prior) const {
@@ -52,5 +54,7 @@ std::int64_t Summary::add_models(std::int64_t count) {
 std::int64_t Summary::models() const { return held("Summary::models", models_).size(); }
 std::int64_t Summary::features() const { return held("Summary::features", models_).features(); }
 const Context& Summary::context() const { return held("Summary::context", models_).context(); }
+std::optional<double> Summary::half_life() const { return held("Summary::half_life", models_).clock().half_life; }
+const std::vector<double>& Summary::times() const { return held("Summary::times", models_).clock().times; }
 
 }  // namespace manybayes

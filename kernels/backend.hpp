@@ -1,7 +1,8 @@
 // The seam between the host layer and the three backends: one virtual method for each whole operation.
 //
 // Arguments arrive checked. Shapes agree, ids and offsets in host memory are valid, uniform groups state their
-// length, and only a backend that `takes_device_arrays` is given any.
+// length, and only a backend that `takes_device_arrays` is given any. Times never arrive: the host layer turns them
+// into counts and factors.
 #pragma once
 
 #include <cstdint>
@@ -10,25 +11,35 @@
 #include <string>
 #include <vector>
 
+#include "kernels/absorption.hpp"
+#include "kernels/priors.hpp"
 #include "kernels/record.hpp"
 #include "manybayes/context.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
 
+namespace manybayes {
+struct MaximumLikelihood;
+}
+
 namespace manybayes::kernels {
 
-/// A batch's table of priors. A summary has one entry, which is flat.
-struct Priors {
-  int features = 0;
-  std::vector<PriorTerms> terms;
-  /// For each prior, [U0, U0 m0] above a row of zeros, packed as a model's triangle is.
-  std::vector<double> triangles;
-  std::int32_t default_prior = 0;
-
-  [[nodiscard]] const double* triangle(std::int64_t prior) const {
-    return triangles.data() + prior * triangle_size(features + 1);
-  }
-};
+// The headers in kernels/operations define these, and say what the operations that take them must do.
+struct Forgetting;
+struct Merging;
+struct PoolQuestion;
+struct PoolAnswer;
+struct RidgeTuning;
+struct LeavingOut;
+struct Backtesting;
+struct Sampling;
+struct PredictiveSampling;
+struct Choosing;
+struct ArmChoosing;
+struct Deciding;
+struct LogisticPrediction;
+struct LogisticPoolQuestion;
+struct LogisticPoolAnswer;
 
 /// What a batch starts as.
 struct BatchSpec {
@@ -43,29 +54,6 @@ struct BatchSpec {
 struct Snapshot {
   std::vector<Tally> tallies;
   std::vector<double> triangles;
-};
-
-/// How rows are absorbed. A row's fate is decided by the first of these that applies:
-///
-///     its weight or count is NaN               skipped if `skip_nan_rows`, else invalid
-///     either is negative or infinite           invalid
-///     either is zero                           omitted
-///     its x or y holds a NaN                   skipped if `skip_nan_rows`, else invalid
-///     its x or y holds an infinity             invalid
-///
-/// A model with an invalid row, or whose triangle or tally would overflow, stays as it was (after `restart`, at its
-/// prior), sets `latest_rejected`, and adds all its rows in this call to `rejected_rows`. Any other model that got a
-/// row clears `latest_rejected`, and adds its skipped rows to `rejected_rows`.
-struct Absorption {
-  /// Start every model from its prior, with a tally of zero.
-  bool restart = false;
-  bool skip_nan_rows = false;
-};
-
-/// Tells the caller, after an exception, whether any model may have changed. A backend gets all that it can fail to
-/// get before it sets `began`.
-struct Commit {
-  bool began = false;
 };
 
 /// The models of one `Posterior` or `Summary`, in a backend's memory. Const methods may run concurrently.
@@ -86,6 +74,37 @@ class Batch {
   /// Entry i of `out` is for model `ids[i]`, or for model i if `ids` was left out.
   virtual void describe(const View<const Index, 1>& ids, const Description& out) const = 0;
   virtual void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const = 0;
+
+  /// A backend overrides this if it can do both in one pass.
+  virtual void absorb_and_describe(const Rows& rows, const Absorption& how, const Description& out, Commit& commit) {
+    absorb(rows, how, commit);
+    describe({}, out);
+  }
+
+  [[nodiscard]] virtual std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const = 0;
+  virtual void reset(const View<const Index, 1>& ids, Commit& commit) = 0;
+  virtual void forget(const Forgetting& what, Commit& commit) = 0;
+  virtual void merge(const Batch& other, const Merging& how, Commit& commit) = 0;
+  virtual void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const = 0;
+
+  [[nodiscard]] virtual PoolAnswer pool(const PoolQuestion& question) const = 0;
+
+  virtual void tune_ridge(const RidgeTuning& tuning) const = 0;
+  virtual void leave_one_out(const LeavingOut& what) const = 0;
+  virtual void backtest(const Backtesting& what, Commit& commit) = 0;
+
+  virtual void sample(const Sampling& what) const = 0;
+  virtual void sample_predictions(const PredictiveSampling& what) const = 0;
+
+  virtual void choose(const Choosing& what) const = 0;
+  virtual void choose_arms(const ArmChoosing& what) const = 0;
+
+  virtual void decide(const Deciding& what) const = 0;
+
+  virtual void absorb_logistic(const Rows& rows, const Absorption& how, Commit& commit) = 0;
+  virtual void predict_logistic(const LogisticPrediction& what) const = 0;
+
+  [[nodiscard]] virtual LogisticPoolAnswer pool_logistic(const LogisticPoolQuestion& question) const = 0;
 
   /// Both wait for the device. `read` takes -1 too; `write` replaces consecutive models.
   [[nodiscard]] virtual Snapshot read(std::span<const std::int64_t> ids) const = 0;

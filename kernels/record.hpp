@@ -5,7 +5,8 @@
 //     R'R = [X y]' W [X y] + P'P,      R = | U z |
 //                                          | 0 r |
 //
-// where P is its prior written as rows. R's diagonal is never negative.
+// where P is its prior written as rows. R's diagonal is never negative. For a logistic model, U'U is the curvature
+// at the mode, U^-1 z is the mode, and r means nothing.
 #pragma once
 
 #include <cstddef>
@@ -24,10 +25,11 @@ constexpr int packed_index(int order, int i, int j) { return i * (2 * order - i 
 /// What a model keeps beside its triangle.
 struct Tally {
   double rows = 0;         ///< The sum of the counts.
-  double log_weights = 0;  ///< The sum of count * log(weight).
+  double log_weights = 0;  ///< The sum of count * log(weight). A logistic model keeps its log evidence here.
   std::int64_t rejected_rows = 0;
   std::int32_t prior = 0;            ///< Its place in `Priors`.
-  std::int32_t latest_rejected = 0;  ///< 1 if the last call that gave it rows was rejected.
+  std::int16_t latest_rejected = 0;  ///< 1 if the last call that gave it rows was rejected.
+  std::int16_t not_converged = 0;    ///< 1 if a logistic model's last accepted update ran out of steps.
 };
 
 /// What the formulas need of a prior beside its triangle.
@@ -38,6 +40,8 @@ struct PriorTerms {
   double flat_directions = 0;
   double log_determinant = 0;  ///< log|U0|, or NaN if the prior is improper in the coefficients or the noise.
   double log_noise_variance = 0;
+  /// Then the noise variance is 1, so that the Gaussian formulas give the distribution of the logit.
+  bool logistic = false;
 
   [[nodiscard]] constexpr bool noise_known() const { return noise_variance > 0; }
 };

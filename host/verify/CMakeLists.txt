@@ -3,6 +3,15 @@ target_sources(
   PRIVATE contract.cpp
           findings.cpp
           gather.cpp
+          upkeep.cpp
+          pooling.cpp
+          evidence.cpp
+          sampling.cpp
+          choosing.cpp
+          deciding.cpp
+          logistic.cpp
+          logistic_pooling.cpp
+          verifying_batch.cpp
           result_checks.cpp
           sample.cpp
           self_check.cpp

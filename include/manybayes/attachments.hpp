@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "manybayes/key_index.hpp"
+#include "manybayes/pooling.hpp"
 #include "manybayes/prior.hpp"
 
 namespace manybayes {
@@ -20,6 +21,9 @@ struct ColumnRoles {
   std::vector<std::string> keys = {};
   std::string weights = {};
   std::string counts = {};
+  std::string time = {};
+  /// The time column holds dates, which the models know as days since 1970-01-01 UTC.
+  bool dates = false;
 };
 
 /// What a model file may hold beside the models, so that another program can apply them to a table. The command
@@ -30,6 +34,8 @@ struct Attachments {
   std::optional<ColumnRoles> columns = {};
   /// What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here.
   std::optional<Prior> prior = {};
+  /// Says that the prior is to be learned from the models, and how, so that an update can learn it again.
+  std::optional<PooledNoise> pooled = {};
 };
 
 }  // namespace manybayes

@@ -2,19 +2,27 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "manybayes/attachments.hpp"
+#include "manybayes/choosing.hpp"
 #include "manybayes/context.hpp"
+#include "manybayes/decisions.hpp"
+#include "manybayes/evidence.hpp"
 #include "manybayes/export.hpp"
 #include "manybayes/model_options.hpp"
 #include "manybayes/prior.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
+#include "manybayes/sampling.hpp"
+#include "manybayes/upkeep.hpp"
 
 namespace manybayes {
 
-/// Many independent Bayesian linear regressions, with ids from 0, each starting at its prior.
+/// Many independent Bayesian regressions, with ids from 0, each starting at its prior. They are linear or
+/// logistic, as the prior is.
 ///
 /// Const calls may run concurrently; any other call needs the object alone. Misuse throws `std::invalid_argument`
 /// before anything changes. If the machine fails once a call has begun to change models, the object throws
@@ -31,6 +39,9 @@ class MANYBAYES_API Posterior {
   /// Returns every model to its prior, then does `update`, in one pass.
   void fit(const Rows& rows, const UpdateOptions& options = {});
 
+  /// `fit`, then `describe` of all models, with the same bits. The CPU does both in one pass.
+  void fit_and_describe(const Rows& rows, const Description& out, const UpdateOptions& options = {});
+
   /// Conditions each model on its own rows:
   ///
   ///     precision        += X' W X
@@ -38,10 +49,13 @@ class MANYBAYES_API Posterior {
   ///
   /// A model whose rows hold a NaN keeps its posterior and reports `Status::invalid_data`.
   /// O(rows * features^2); with ids, models that get no rows cost nothing.
+  ///
+  /// A logistic model takes Newton steps to the mode, with its posterior so far as the prior. That is only
+  /// approximate, so give it all its rows in one call where you can.
   void update(const Rows& rows, const UpdateOptions& options = {});
 
   /// As `fit` and `update` with the design repeated for every model, but the design is factored only once.
-  /// O(models * (rows * features + features^3)).
+  /// O(models * (rows * features + features^3)). Not for logistic models.
   void fit_shared(const SharedRows& rows, const UpdateOptions& options = {});
   void update_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
@@ -51,6 +65,46 @@ class MANYBAYES_API Posterior {
   /// The distribution of a new observation at each query row: Normal if the noise is known, else Student-t.
   /// O(features^2) a row.
   void predict(const Queries& queries, const Predictions& out, const PredictOptions& options = {}) const;
+
+  /// Predicts each row from its model's earlier rows, in the order given, and then learns from it. The models end as
+  /// after `update`. O(features^2) a row. Not for logistic models.
+  void backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options = {});
+
+  /// Predicts each row as its model would if it had never seen that row. The rows must be among those it has absorbed.
+  /// O(features^2) a row. Not for logistic models.
+  void leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options = {}) const;
+
+  /// Draws from the posteriors, as many times as the outputs have room for. O(features^2) a draw.
+  void sample(const Draws& out, const SampleOptions& options = {}) const;
+  void sample_predictions(const Queries& queries, const PredictiveDraws& out, const SampleOptions& options = {}) const;
+
+  /// The best k candidates of each request, where k is the width of `out`. The other scores are never stored.
+  void choose(const Requests& requests, const Choices& out, const ChooseOptions& options = {}) const;
+  void choose_arms(const ArmRequests& requests, const Choices& out, const ChooseOptions& options = {}) const;
+
+  /// The number with the least expected loss at each query row. Not for logistic models.
+  void decide(const Queries& queries, const Loss& loss, const Decisions& out, const DecideOptions& options = {}) const;
+  /// The action with the least expected cost at each query row. Only for logistic models.
+  void decide_action(const Queries& queries, const std::vector<ActionCost>& costs, const Actions& out,
+                     const DecideOptions& options = {}) const;
+
+  /// Multiplies the count of every row so far by a factor from 0 to 1, so the models decay toward their priors. The
+  /// evidence becomes that of the rows at their new counts. O(features^3) a model.
+  void forget(double factor, const ForgetOptions& options = {});
+  /// With a factor for each model, or for each of `options.ids`.
+  void forget(const View<const Real, 1>& factors, const ForgetOptions& options = {});
+
+  /// With a half-life: ages every model whose own time is earlier until `time`.
+  void advance(double time);
+
+  /// Returns some models to their priors. Like `select`, it costs only those models.
+  void reset(const View<const Index, 1>& ids);
+
+  /// Copies of some models, in the order of `ids`, which may repeat. -1 gives a model that has seen no rows.
+  [[nodiscard]] Posterior select(const View<const Index, 1>& ids) const;
+
+  /// The same models, bit for bit, on another context or on this one. Waits for the device.
+  [[nodiscard]] Posterior copy_to(const Context& context) const;
 
   /// Appends models at the default prior, and returns the id of the first. Amortised O(count).
   std::int64_t add_models(std::int64_t count);
@@ -67,6 +121,12 @@ class MANYBAYES_API Posterior {
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;
   [[nodiscard]] const Context& context() const;
+  [[nodiscard]] std::optional<double> half_life() const;
+  /// Each model's latest time, which is minus infinity before it has one. Empty without a half-life.
+  [[nodiscard]] const std::vector<double>& times() const;
+  [[nodiscard]] Family family() const;
+  /// That of new models, and of id -1.
+  [[nodiscard]] const Prior& default_prior() const;
 
  private:
   friend class Summary;

@@ -12,6 +12,9 @@ namespace manybayes {
 
 inline constexpr std::int64_t max_features = 1024;
 
+/// What a model's responses are: any number, or 0 and 1. A model has the family of its prior.
+enum class Family : std::uint8_t { gaussian, logistic };
+
 /// `w ~ N(mean, covariance)`, with noise of a known variance.
 ///
 /// Give one of `covariance`, `precision` and `precision_factor`, as one number (times the identity), a diagonal, or
@@ -39,24 +42,37 @@ struct NormalInverseGammaPrior {
   double scale = std::numeric_limits<double>::quiet_NaN();
 };
 
+/// `w ~ N(mean, covariance)` for a logistic regression, which has no noise. The matrices are given as in `NormalPrior`,
+/// so a precision of 0 is the flat prior.
+struct LogisticPrior {
+  std::vector<double> mean = {};
+  std::vector<double> covariance = {};
+  std::vector<double> precision = {};
+  std::vector<double> precision_factor = {};
+};
+
 /// What is believed of a model before any rows. It never changes, and copies are cheap.
 /// The factories throw `std::invalid_argument` for a prior that is not one, and cost O(features^3) for a matrix.
 class MANYBAYES_API Prior {
  public:
   static Prior normal(const NormalPrior& parameters);
   static Prior normal_inverse_gamma(const NormalInverseGammaPrior& parameters);
+  static Prior logistic(const LogisticPrior& parameters);
 
   /// Reproduces least squares: its estimates, standard errors and t intervals. A model is `unidentified` until it
   /// has more rows than features.
   static Prior flat(std::int64_t features);
 
+  [[nodiscard]] Family family() const;
   [[nodiscard]] std::int64_t features() const;
   [[nodiscard]] const std::vector<double>& mean() const;
   /// Upper triangular and row-major. Given back to the factory, it makes exactly this prior again.
   [[nodiscard]] std::vector<double> precision_factor() const;
-  /// Empty when the noise is unknown.
+  /// Row-major, and in units of the noise variance if that is unknown. A flat feature has an infinite variance.
+  [[nodiscard]] std::vector<double> covariance() const;
+  /// Empty when the noise is unknown, and for a logistic prior.
   [[nodiscard]] std::optional<double> noise_variance() const;
-  /// Both are zero when the noise is known.
+  /// Both are zero when the noise is known, and for a logistic prior.
   [[nodiscard]] double shape() const;
   [[nodiscard]] double scale() const;
 
@@ -67,7 +83,7 @@ class MANYBAYES_API Prior {
   std::shared_ptr<const State> state_;
 };
 
-/// Priors that differ from model to model.
+/// Priors that differ from model to model. All must be of one family.
 struct PriorTable {
   std::vector<Prior> priors = {};
   /// Model m has `priors[index[m]]`. If empty, there is one model for each prior.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "manybayes/view.hpp"
 
@@ -8,6 +9,7 @@ namespace manybayes {
 
 /// Where `describe` writes, one entry for each model. What is left out is not computed.
 /// An `unidentified` model has NaN in all but `rows`, `rejected_rows` and `status`.
+/// A logistic model gives Laplace's approximation, which is Normal, and has NaN for `noise_sd` and `dof`.
 struct Description {
   /// models x features. The posterior mean of the coefficients, which is also their mode.
   View<Real, 2> mean = {};
@@ -33,9 +35,15 @@ struct Description {
 struct DescribeOptions {
   /// The models to describe, in place of all. -1 means a model that has seen no rows.
   View<const Index, 1> ids = {};
+  /// With a half-life: answers as if the models had aged until this time, and waits for the device. Left out, or if
+  /// it is earlier, each model answers as of its own latest time. The models do not change.
+  std::optional<double> time = {};
 };
 
 /// Where `predict` writes, one entry for each query row. What is left out is not computed.
+///
+/// For logistic models, `mean` is the probability of a 1, averaged over the posterior. The interval, the quantile and
+/// the exceedance are those of that probability p, the epistemic variance is Var p, and the aleatoric is E p(1 - p).
 struct Predictions {
   View<Real, 1> mean = {};
   /// The sum of the next two. All three are infinite for `dof <= 2`.
@@ -51,6 +59,10 @@ struct Predictions {
   View<Real, 1> log_density = {};
   /// `invalid_data` for a bad query row; else `new_key` for id -1; else `unidentified` or `ok`.
   View<Status, 1> status = {};
+  /// The value that a new observation stays below with probability `PredictOptions::quantile`.
+  View<Real, 1> quantile = {};
+  /// The probability that a new observation is above `Queries::thresholds`.
+  View<Real, 1> exceedance = {};
 };
 
 struct PredictOptions {
@@ -59,6 +71,13 @@ struct PredictOptions {
   /// Treats the posterior mean as the true coefficients, so the epistemic variance is zero. It is there to show
   /// what ignoring that uncertainty would cost.
   bool plug_in = false;
+  /// The probability below `Predictions::quantile`, strictly between 0 and 1.
+  double quantile = 0.5;
+  /// As in `DescribeOptions`.
+  std::optional<double> time = {};
+  /// Logistic models only: if positive, averages over this many random draws instead of by quadrature.
+  std::int64_t draws = 0;
+  std::uint64_t seed = 0;
 };
 
 }  // namespace manybayes

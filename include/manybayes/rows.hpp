@@ -42,6 +42,9 @@ class Groups {
 };
 
 /// Observations of `y = x'w + noise`. No intercept is added: give `x` a column of ones for that.
+///
+/// For logistic models y is 1 with probability `1 / (1 + exp(-x'w))`, and else 0. A y between the two is the share of
+/// ones among the row's `counts` trials. They take no weights.
 struct Rows {
   View<const Real, 2> x = {};  ///< rows x features
   View<const Real, 1> y = {};
@@ -50,6 +53,10 @@ struct Rows {
   /// Repeats: count 2 is the same row twice. Need not be whole. Zero omits the row, whatever it holds.
   View<const Real, 1> counts = {};
   Groups groups = {};
+  /// When each row was observed, in any order. Required with a half-life, and refused without one.
+  View<const Real, 1> times = {};
+  /// Logistic models only: a known term that is added to each row's `x'w`.
+  View<const Real, 1> logit_offsets = {};
 };
 
 /// One design that every model shares, with a response for each: genes, voxels, pixels.
@@ -58,12 +65,15 @@ struct SharedRows {
   View<const Real, 2> y = {};        ///< rows x models
   View<const Real, 1> weights = {};  ///< As in `Rows`, and the same for all models.
   View<const Real, 1> counts = {};   ///< As in `Rows`, and the same for all models.
+  View<const Real, 1> times = {};    ///< As in `Rows`, and the same for all models.
 };
 
 struct UpdateOptions {
   /// Leaves out each row that holds a NaN and adds it to `rejected_rows`, instead of rejecting all the rows that its
   /// model got in the call.
   bool skip_nan_rows = false;
+  /// A logistic model that needs more Newton steps keeps its last point and reports `Status::not_converged`.
+  int max_steps = 100;
 };
 
 /// The points to predict at.
@@ -74,6 +84,12 @@ struct Queries {
   /// The precision of each future observation, as in `Rows`. Zero means infinite noise.
   View<const Real, 1> weights = {};
   Groups groups = {};
+  /// Needed only for `Predictions::exceedance`.
+  View<const Real, 1> thresholds = {};
+  /// As `PredictOptions::time`, but one for each row. Give at most one of the two.
+  View<const Real, 1> times = {};
+  /// As in `Rows`.
+  View<const Real, 1> logit_offsets = {};
 };
 
 }  // namespace manybayes

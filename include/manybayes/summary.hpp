@@ -2,15 +2,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "manybayes/attachments.hpp"
 #include "manybayes/context.hpp"
+#include "manybayes/evidence.hpp"
 #include "manybayes/export.hpp"
+#include "manybayes/maximum_likelihood.hpp"
 #include "manybayes/model_options.hpp"
+#include "manybayes/pooling.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/prior.hpp"
+#include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
+#include "manybayes/upkeep.hpp"
 
 namespace manybayes {
 
@@ -34,6 +41,34 @@ class MANYBAYES_API Summary {
   [[nodiscard]] Posterior condition(const Prior& prior) const;
   [[nodiscard]] Posterior condition(const PriorTable& priors) const;
 
+  /// Adds the other's rows to ours, as if they had come here. With a half-life, which both must share, each pair is
+  /// first aged to the later of its times. The other may be on any context. O(features^3) for each of its models.
+  void merge(const Summary& other, const MergeOptions& options = {});
+
+  /// Learns one prior from all the models, by maximising their summed evidence. It reads no row again, and each step
+  /// costs O(features^3) a model. Waits for the device.
+  [[nodiscard]] PooledPrior pool(const PoolOptions& options = {}) const;
+  /// Learns a prior for each segment. Model m is in `segments[m]`, and they are numbered from 0.
+  [[nodiscard]] SegmentPriors pool_segments(const View<const Index, 1>& segments,
+                                            const PoolOptions& options = {}) const;
+  /// This shard's part in `pool_shards`.
+  [[nodiscard]] std::vector<double> answer_pooling(const std::vector<double>& question) const;
+
+  /// Gives each model the ridge prior and the noise variance that maximise its own evidence. With few rows the result
+  /// is overconfident: prefer `pool`. Waits for the device.
+  [[nodiscard]] Posterior tune_ridge(const RidgeFit& out = {}, const RidgeOptions& options = {}) const;
+
+  /// Each model's fit with no prior and no uncertainty, to compare with the Bayesian one. O(features^2) a model.
+  void maximum_likelihood(const MaximumLikelihood& out, const DescribeOptions& options = {}) const;
+
+  /// As those of `Posterior`, with no rows in place of the prior.
+  void forget(double factor, const ForgetOptions& options = {});
+  void forget(const View<const Real, 1>& factors, const ForgetOptions& options = {});
+  void advance(double time);
+  void reset(const View<const Index, 1>& ids);
+  [[nodiscard]] Summary select(const View<const Index, 1>& ids) const;
+  [[nodiscard]] Summary copy_to(const Context& context) const;
+
   /// Appends models with no rows, and returns the id of the first. Amortised O(count).
   std::int64_t add_models(std::int64_t count);
 
@@ -45,6 +80,9 @@ class MANYBAYES_API Summary {
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;
   [[nodiscard]] const Context& context() const;
+  [[nodiscard]] std::optional<double> half_life() const;
+  /// Each model's latest time, which is minus infinity before it has one. Empty without a half-life.
+  [[nodiscard]] const std::vector<double>& times() const;
 
  private:
   explicit Summary(std::unique_ptr<detail::Models> models);

@@ -3,6 +3,14 @@ manybayes_part(
   absorb.cpp
   absorb_shared.cpp
   backend.cpp
+  upkeep.cpp
+  pooling.cpp
+  evidence.cpp
+  sampling.cpp
+  choosing.cpp
+  deciding.cpp
+  logistic.cpp
+  logistic_pooling.cpp
   condition.cpp
   describe.cpp
   long_models.cpp
@@ -14,7 +22,7 @@ manybayes_part(
   simd/query_kernels.cpp
   sort_by_id.cpp
   threads.cpp)
-target_link_libraries(manybayes_cpu PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen fmt::fmt Threads::Threads)
+target_link_libraries(manybayes_cpu PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen manybayes_random123 fmt::fmt Threads::Threads)
 
 # Without contraction, a formula has the same bits wherever it is inlined. The kernels fuse explicitly.
 target_compile_options(manybayes_cpu PRIVATE -ffp-contract=off -fno-math-errno)

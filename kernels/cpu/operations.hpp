@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/backend.hpp"
+#include "kernels/absorption.hpp"
 #include "kernels/cpu/simd.hpp"
 #include "kernels/cpu/threads.hpp"
 

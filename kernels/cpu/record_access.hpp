@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/backend.hpp"
+#include "kernels/absorption.hpp"
 #include "kernels/cpu/prefetcher.hpp"
+#include "kernels/priors.hpp"
 #include "kernels/small/row_weight.hpp"
 
 namespace manybayes::kernels::cpu {

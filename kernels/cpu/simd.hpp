@@ -6,11 +6,15 @@
 #include <span>
 #include <vector>
 
-#include "kernels/backend.hpp"
+#include "kernels/absorption.hpp"
 #include "kernels/cpu/record_access.hpp"
 #include "kernels/cpu/row_source.hpp"
 #include "kernels/cpu/segments.hpp"
+#include "kernels/priors.hpp"
+#include "kernels/record.hpp"
 #include "kernels/small/student_t.hpp"
+#include "manybayes/results.hpp"
+#include "manybayes/rows.hpp"
 
 namespace manybayes::kernels::cpu {
 

@@ -20,6 +20,14 @@ set(host_sources
     absorber.cpp
     backend.cpp
     batch.cpp
+    batch_upkeep.cpp
+    batch_pooling.cpp
+    batch_evidence.cpp
+    batch_sampling.cpp
+    batch_choosing.cpp
+    batch_deciding.cpp
+    batch_logistic.cpp
+    batch_logistic_pooling.cpp
     batch_queries.cpp
     call.cpp
     device.cpp
@@ -34,7 +42,7 @@ set(MANYBAYES_CUDA_KERNEL_SOURCES ${kernel_sources} CACHE INTERNAL "The tests co
 set(MANYBAYES_CUDA_HOST_SOURCES ${host_sources} CACHE INTERNAL "The tests compile these again, for the emulator")
 
 manybayes_part(manybayes_cuda ${kernel_sources} ${host_sources} shared_library.cpp)
-target_link_libraries(manybayes_cuda PRIVATE CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(manybayes_cuda PRIVATE CUDA::cudart_static Threads::Threads manybayes_random123 ${CMAKE_DL_LIBS})
 set_source_files_properties(shared_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                           MANYBAYES_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "kernels/operations/logistic_pooling.hpp"
+#include "kernels/operations/pooling.hpp"
+
 namespace manybayes {
 namespace tests {
 namespace {
@@ -44,6 +47,59 @@ class FaultyBatch final : public Batch {
   void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override {
     sound_->predict(queries, out, options);
     if (faults().in_predictions) faults().in_predictions(out);
+  }
+
+  [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override {
+    return std::make_unique<FaultyBatch>(sound_->select(ids), ids.shape[0]);
+  }
+
+  void reset(const View<const Index, 1>& ids, Commit& commit) override {
+    change([&] { sound_->reset(ids, commit); });
+  }
+
+  void forget(const kernels::Forgetting& what, Commit& commit) override {
+    change([&] { sound_->forget(what, commit); });
+  }
+
+  void merge(const Batch& other, const kernels::Merging& how, Commit& commit) override {
+    change([&] { sound_->merge(*dynamic_cast<const FaultyBatch&>(other).sound_, how, commit); });
+  }
+
+  void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override {
+    sound_->maximum_likelihood(ids, out);
+  }
+
+  [[nodiscard]] kernels::PoolAnswer pool(const kernels::PoolQuestion& question) const override {
+    return sound_->pool(question);
+  }
+
+  void tune_ridge(const kernels::RidgeTuning& tuning) const override { sound_->tune_ridge(tuning); }
+
+  void leave_one_out(const kernels::LeavingOut& what) const override { sound_->leave_one_out(what); }
+
+  void backtest(const kernels::Backtesting& what, Commit& commit) override {
+    change([&] { sound_->backtest(what, commit); });
+  }
+
+  void sample(const kernels::Sampling& what) const override { sound_->sample(what); }
+
+  void sample_predictions(const kernels::PredictiveSampling& what) const override { sound_->sample_predictions(what); }
+
+  void choose(const kernels::Choosing& what) const override { sound_->choose(what); }
+
+  void choose_arms(const kernels::ArmChoosing& what) const override { sound_->choose_arms(what); }
+
+  void decide(const kernels::Deciding& what) const override { sound_->decide(what); }
+
+  void absorb_logistic(const Rows& rows, const Absorption& how, Commit& commit) override {
+    change([&] { sound_->absorb_logistic(rows, how, commit); });
+  }
+
+  void predict_logistic(const kernels::LogisticPrediction& what) const override { sound_->predict_logistic(what); }
+
+  [[nodiscard]] kernels::LogisticPoolAnswer pool_logistic(
+      const kernels::LogisticPoolQuestion& question) const override {
+    return sound_->pool_logistic(question);
   }
 
   [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const override { return sound_->read(ids); }

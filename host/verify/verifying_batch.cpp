@@ -1,0 +1,149 @@
+#include "host/verify/verifying_batch.hpp"
+
+#include "host/verify/result_checks.hpp"
+#include "host/verify/state_checks.hpp"
+
+namespace manybayes::detail::verify {
+namespace {
+
+// The entries of `spec.prior_of` for some of its models.
+std::vector<std::int32_t> priors_of(const BatchSpec& spec, std::span<const std::int64_t> ids) {
+  std::vector<std::int32_t> chosen;
+  if (spec.prior_of.empty()) return chosen;
+  for (const std::int64_t id : ids) chosen.push_back(spec.prior_of[id]);
+  return chosen;
+}
+
+Array transposed(Array matrix) {
+  std::swap(matrix.shape[0], matrix.shape[1]);
+  std::swap(matrix.strides[0], matrix.strides[1]);
+  return matrix;
+}
+
+}  // namespace
+
+void VerifyingBatch::check_creation(const BatchSpec& spec) const {
+  std::vector<std::int64_t> ids = verifier_.sampler().among(0, models_);
+  const std::vector<std::int32_t> prior_of = priors_of(spec, ids);
+  check_state("create", fresh_replica(std::move(ids), prior_of));
+}
+
+// The next call checks the new models: here, nothing may throw once they have been added.
+void VerifyingBatch::add_models(std::int64_t count) {
+  tuned_->add_models(count);
+  models_ += count;
+}
+
+template <class OnTuned>
+void VerifyingBatch::check_absorption(const Rows& rows, const Absorption& how, OnTuned on_tuned) {
+  const auto sample = draw(rows.groups, rows.x.shape[0], how.restart ? Use::fit : Use::update);
+  if (!sample) return on_tuned();
+
+  const Replica replica = replicate(sample->models);
+  const Gathered x = gather(rows.x, sample->rows);
+  const Gathered y = gather(rows.y, sample->rows);
+  const Gathered weights = gather(rows.weights, sample->rows);
+  const Gathered counts = gather(rows.counts, sample->rows);
+  Commit on_replica;
+  replica.batch->absorb({x.matrix(), y.vector(), weights.vector(), counts.vector(), Groups::ids(sample->places)}, how,
+                        on_replica);
+  on_tuned();
+  check_state(how.restart ? "fit" : "update", replica);
+}
+
+void VerifyingBatch::absorb(const Rows& rows, const Absorption& how, Commit& commit) {
+  check_absorption(rows, how, [&] { tuned_->absorb(rows, how, commit); });
+}
+
+void VerifyingBatch::absorb_and_describe(const Rows& rows, const Absorption& how, const Description& out,
+                                         Commit& commit) {
+  check_absorption(rows, how, [&] { tuned_->absorb_and_describe(rows, how, out, commit); });
+  const auto sample = draw(Groups::uniform(1), models_, Use::query);
+  if (sample)
+    verifier_.ledger.record("describe", check_description(*verifier_.tuned, replicate(sample->models), *sample, out));
+}
+
+void VerifyingBatch::absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) {
+  const Replica replica = replicate(verifier_.sampler().among(0, models_));
+  const std::vector<std::int64_t> all_rows = consecutive(0, rows.x.shape[0]);
+  const Gathered x = gather(rows.x, all_rows);
+  const Gathered y = gather(transposed(rows.y), replica.ids);
+  const Gathered weights = gather(rows.weights, all_rows);
+  const Gathered counts = gather(rows.counts, all_rows);
+  Commit on_replica;
+  replica.batch->absorb_shared({x.matrix(), y.transposed(), weights.vector(), counts.vector()}, how, on_replica);
+  tuned_->absorb_shared(rows, how, commit);
+  check_state(how.restart ? "fit_shared" : "update_shared", replica);
+}
+
+std::unique_ptr<Batch> VerifyingBatch::condition(const BatchSpec& spec) const {
+  Replica replica = replicate(verifier_.sampler().among(0, models_));
+  const std::vector<std::int32_t> prior_of = priors_of(spec, replica.ids);
+  replica.batch = replica.batch->condition({replica.size(), state_, spec.priors, prior_of});
+  replica.priors = spec.priors;
+  auto posterior = std::make_unique<VerifyingBatch>(verifier_, spec, tuned_->condition(spec));
+  posterior->check_state("condition", replica);
+  return posterior;
+}
+
+void VerifyingBatch::describe(const View<const Index, 1>& ids, const Description& out) const {
+  const auto sample =
+      ids.given() ? draw(Groups::ids(ids), ids.shape[0], Use::query) : draw(Groups::uniform(1), models_, Use::query);
+  if (!sample) return tuned_->describe(ids, out);
+
+  const Replica replica = replicate(sample->models);
+  tuned_->describe(ids, out);
+  verifier_.ledger.record("describe", check_description(*verifier_.tuned, replica, *sample, out));
+}
+
+void VerifyingBatch::predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const {
+  const auto sample = draw(queries.groups, queries.x.shape[0], Use::query);
+  if (!sample) return tuned_->predict(queries, out, options);
+
+  const Replica replica = replicate(sample->models);
+  const Gathered x = gather(queries.x, sample->rows);
+  const Gathered y = gather(queries.y, sample->rows);
+  const Gathered weights = gather(queries.weights, sample->rows);
+  const std::vector<std::int64_t> ids = sample->query_ids();
+  const Queries sampled{x.matrix(), y.vector(), weights.vector(), Groups::ids(ids)};
+  tuned_->predict(queries, out, options);
+  verifier_.ledger.record("predict", check_predictions(*verifier_.tuned, replica, *sample, sampled, out, options));
+}
+
+kernels::Snapshot VerifyingBatch::read(std::span<const std::int64_t> ids) const { return tuned_->read(ids); }
+
+void VerifyingBatch::write(std::int64_t first, const kernels::Snapshot& models) {
+  check_added_models();
+  tuned_->write(first, models);
+}
+
+std::optional<Sample> VerifyingBatch::draw(const Groups& groups, std::int64_t rows, Use use) const {
+  return verifier_.sampler().among(*verifier_.tuned, groups, rows, models_, use);
+}
+
+Gathered VerifyingBatch::gather(const Array& array, std::span<const std::int64_t> rows) const {
+  return {*verifier_.tuned, array, rows};
+}
+
+Replica VerifyingBatch::fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const {
+  auto batch = verifier_.reference->create({std::ssize(ids), state_, priors_, prior_of});
+  return {std::move(ids), state_, priors_, std::move(batch)};
+}
+
+Replica VerifyingBatch::replicate(std::vector<std::int64_t> ids) const {
+  check_added_models();
+  Replica replica = fresh_replica(std::move(ids), {});
+  replica.batch->write(0, tuned_->read(replica.ids));
+  return replica;
+}
+
+void VerifyingBatch::check_added_models() const {
+  const std::int64_t first = checked_models_.exchange(models_);
+  if (first < models_) check_state("add_models", fresh_replica(verifier_.sampler().among(first, models_), {}));
+}
+
+void VerifyingBatch::check_state(std::string_view call, const Replica& replica) const {
+  verifier_.ledger.record(call, check_states(*tuned_, replica));
+}
+
+}  // namespace manybayes::detail::verify

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "host/verify/findings.hpp"
+#include "host/verify/gather.hpp"
+#include "host/verify/replica.hpp"
+#include "host/verify/sample.hpp"
+
+namespace manybayes::detail::verify {
+
+using kernels::Absorption;
+using kernels::Backend;
+using kernels::Batch;
+using kernels::BatchSpec;
+using kernels::Commit;
+
+/// What all the batches of one verifying context share.
+struct Verifier {
+  std::shared_ptr<Backend> tuned;
+  VerifyOptions options;
+  std::shared_ptr<Backend> reference = kernels::make_reference_backend();
+  std::atomic<std::uint64_t> samples_drawn = 0;
+  Ledger ledger = {};
+
+  Sampler sampler() { return {options, samples_drawn++}; }
+};
+
+/// A call that changes models runs on the reference first, so that little can fail once the tuned backend commits.
+class VerifyingBatch final : public Batch {
+ public:
+  VerifyingBatch(Verifier& verifier, const BatchSpec& spec, std::unique_ptr<Batch> tuned)
+      : verifier_(verifier),
+        tuned_(std::move(tuned)),
+        state_(spec.state),
+        priors_(spec.priors),
+        models_(spec.models),
+        checked_models_(spec.models) {}
+
+  void check_creation(const BatchSpec& spec) const;
+  void add_models(std::int64_t count) override;
+  void absorb(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override;
+  [[nodiscard]] std::unique_ptr<Batch> condition(const BatchSpec& spec) const override;
+  void describe(const View<const Index, 1>& ids, const Description& out) const override;
+  void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override;
+  [[nodiscard]] kernels::Snapshot read(std::span<const std::int64_t> ids) const override;
+  void write(std::int64_t first, const kernels::Snapshot& models) override;
+  void absorb_and_describe(const Rows& rows, const Absorption& how, const Description& out, Commit& commit) override;
+  [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
+  void reset(const View<const Index, 1>& ids, Commit& commit) override;
+  void forget(const kernels::Forgetting& what, Commit& commit) override;
+  void merge(const Batch& other, const kernels::Merging& how, Commit& commit) override;
+  void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override;
+  [[nodiscard]] kernels::PoolAnswer pool(const kernels::PoolQuestion& question) const override;
+  void tune_ridge(const kernels::RidgeTuning& tuning) const override;
+  void leave_one_out(const kernels::LeavingOut& what) const override;
+  void backtest(const kernels::Backtesting& what, Commit& commit) override;
+  void sample(const kernels::Sampling& what) const override;
+  void sample_predictions(const kernels::PredictiveSampling& what) const override;
+  void choose(const kernels::Choosing& what) const override;
+  void choose_arms(const kernels::ArmChoosing& what) const override;
+  void decide(const kernels::Deciding& what) const override;
+  void absorb_logistic(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void predict_logistic(const kernels::LogisticPrediction& what) const override;
+  [[nodiscard]] kernels::LogisticPoolAnswer pool_logistic(const kernels::LogisticPoolQuestion& question) const override;
+
+ private:
+  /// Has the reference absorb a sample of the rows, runs `on_tuned`, and compares the models.
+  template <class OnTuned>
+  void check_absorption(const Rows& rows, const Absorption& how, OnTuned on_tuned);
+
+  [[nodiscard]] std::optional<Sample> draw(const Groups& groups, std::int64_t rows, Use use) const;
+  [[nodiscard]] Gathered gather(const Array& array, std::span<const std::int64_t> rows) const;
+  [[nodiscard]] Replica fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const;
+  [[nodiscard]] Replica replicate(std::vector<std::int64_t> ids) const;
+  void check_added_models() const;
+  void check_state(std::string_view call, const Replica& replica) const;
+
+  Verifier& verifier_;
+  std::unique_ptr<Batch> tuned_;
+  Element state_;
+  std::shared_ptr<const kernels::Priors> priors_;
+  std::int64_t models_;
+  mutable std::atomic<std::int64_t> checked_models_;
+};
+
+}  // namespace manybayes::detail::verify

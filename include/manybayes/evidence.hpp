@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "manybayes/view.hpp"
+
+namespace manybayes {
+
+/// Where `Summary::tune_ridge` reports each model's prior `w ~ N(0, noise_variance / strength)`.
+struct RidgeFit {
+  View<Real, 1> strength = {};
+  View<Real, 1> noise_variance = {};
+  View<Status, 1> status = {};
+};
+
+struct RidgeOptions {
+  /// Features with a flat prior instead, such as the intercept.
+  std::vector<std::int64_t> unpenalised = {};
+  int max_steps = 300;
+};
+
+struct BacktestOptions {
+  /// As in `PredictOptions`.
+  double level = 0.95;
+  double quantile = 0.5;
+  /// As in `UpdateOptions`.
+  bool skip_nan_rows = false;
+};
+
+}  // namespace manybayes

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "kernels/cpu/operations.hpp"
+#include "kernels/host_records.hpp"
+
+namespace manybayes::kernels::cpu {
+
+class CpuBatch final : public HostBatch {
+ public:
+  CpuBatch(Machine& machine, const BatchSpec& spec) : HostBatch(spec), machine_(machine), verdicts_(spec.models + 1) {}
+
+  void add_models(std::int64_t count) override {
+    if (count >= PTRDIFF_MAX / records().pitch() - models()) throw std::bad_alloc();
+    verdicts_.resize(models() + count + 1);
+    HostBatch::add_models(count);
+  }
+
+  void write(std::int64_t first, const Snapshot& models) override {
+    HostBatch::write(first, models);
+    std::fill_n(store().verdicts + first, models.tallies.size(), Verdict::unknown);
+  }
+
+  void absorb(const Rows& rows, const Absorption& how, Commit& commit) override {
+    cpu::absorb(machine_, store(), rows, how, commit);
+  }
+
+  void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override {
+    cpu::absorb_shared(machine_, store(), rows, how, commit);
+  }
+
+  [[nodiscard]] std::unique_ptr<Batch> condition(const BatchSpec& spec) const override {
+    auto posterior = std::make_unique<CpuBatch>(machine_, spec);
+    cpu::condition(machine_, store(), posterior->store());
+    return posterior;
+  }
+
+  void describe(const View<const Index, 1>& ids, const Description& out) const override {
+    cpu::describe(machine_, store(), ids, out);
+  }
+
+  void predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const override {
+    cpu::predict(machine_, store(), queries, out, options);
+  }
+  [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
+  void reset(const View<const Index, 1>& ids, Commit& commit) override;
+  void forget(const Forgetting& what, Commit& commit) override;
+  void merge(const Batch& other, const Merging& how, Commit& commit) override;
+  void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override;
+  [[nodiscard]] PoolAnswer pool(const PoolQuestion& question) const override;
+  void tune_ridge(const RidgeTuning& tuning) const override;
+  void leave_one_out(const LeavingOut& what) const override;
+  void backtest(const Backtesting& what, Commit& commit) override;
+  void sample(const Sampling& what) const override;
+  void sample_predictions(const PredictiveSampling& what) const override;
+  void choose(const Choosing& what) const override;
+  void choose_arms(const ArmChoosing& what) const override;
+  void decide(const Deciding& what) const override;
+  void absorb_logistic(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void predict_logistic(const LogisticPrediction& what) const override;
+  [[nodiscard]] LogisticPoolAnswer pool_logistic(const LogisticPoolQuestion& question) const override;
+
+ private:
+  [[nodiscard]] Store store() const { return {records(), priors(), models(), verdicts_.data() + 1}; }
+
+  Machine& machine_;
+  mutable std::vector<Verdict> verdicts_;
+};
+
+}  // namespace manybayes::kernels::cpu

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct Choosing {};
+struct ArmChoosing {};
+
+}  // namespace manybayes::kernels

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct Deciding {};
+
+}  // namespace manybayes::kernels

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct LogisticPrediction {};
+
+}  // namespace manybayes::kernels

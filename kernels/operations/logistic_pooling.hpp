@@ -1,0 +1,8 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct LogisticPoolQuestion {};
+struct LogisticPoolAnswer {};
+
+}  // namespace manybayes::kernels

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct PoolQuestion {};
+struct PoolAnswer {};
+
+}  // namespace manybayes::kernels

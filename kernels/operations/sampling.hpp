@@ -1,0 +1,8 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct Sampling {};
+struct PredictiveSampling {};
+
+}  // namespace manybayes::kernels

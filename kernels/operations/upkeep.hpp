@@ -1,0 +1,8 @@
+#pragma once
+
+namespace manybayes::kernels {
+
+struct Forgetting {};
+struct Merging {};
+
+}  // namespace manybayes::kernels
