@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "manybayes/export.hpp"
 #include "manybayes/key_index.hpp"
 #include "manybayes/pooling.hpp"
 #include "manybayes/prior.hpp"
@@ -21,9 +23,11 @@ struct ColumnRoles {
   std::vector<std::string> keys = {};
   std::string weights = {};
   std::string counts = {};
+  /// Named if and only if the models have a half-life.
   std::string time = {};
   /// The time column holds dates, which the models know as days since 1970-01-01 UTC.
   bool dates = false;
+  std::string logit_offsets = {};
 };
 
 /// What a model file may hold beside the models, so that another program can apply them to a table. The command
@@ -34,8 +38,14 @@ struct Attachments {
   std::optional<ColumnRoles> columns = {};
   /// What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here.
   std::optional<Prior> prior = {};
-  /// Says that the prior is to be learned from the models, and how, so that an update can learn it again.
+  /// Says that the prior is to be learned from the models, and how, so that an update of a `Summary` can learn it
+  /// again.
   std::optional<PooledNoise> pooled = {};
 };
+
+enum class FileKind : std::uint8_t { summary, posterior };
+
+/// What saved a model file. It reads only the header, and throws `FileError` if that is not one of a model file.
+MANYBAYES_API FileKind file_kind(const std::string& path);
 
 }  // namespace manybayes
