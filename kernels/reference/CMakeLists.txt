@@ -14,5 +14,6 @@ manybayes_part(
   distributions.cpp
   model.cpp
   predict.cpp
+  random.cpp
   triangle.cpp)
 target_link_libraries(manybayes_reference PRIVATE Eigen3::Eigen manybayes_random123 Boost::headers)
