@@ -57,7 +57,8 @@ __device__ void write_partial(const AssembleArguments& arguments, std::int64_t m
   }
   if (Warp::rank() == 0) {
     const Intake& intake = *arguments.intake;
-    arguments.partials.tally(model) = {intake.rows, intake.log_weights, intake.skipped_rows, 0, intake.invalid ? 1 : 0};
+    arguments.partials.tally(model) = {intake.rows, intake.log_weights, intake.skipped_rows, 0,
+                                       std::int16_t{intake.invalid}};
   }
 }
 
