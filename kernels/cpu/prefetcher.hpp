@@ -17,15 +17,45 @@ inline std::uintptr_t address_of(const void* memory) { return reinterpret_cast<s
   asm volatile("");  // GCC deletes a loop or a call that does nothing but prefetch.
 }
 
-/// For a kernel that passes through memory in order: call it for each line in turn, and it asks for the window ahead.
-/// It takes that window as four interleaved streams, which one core can draw a quarter faster than a single one.
-[[gnu::always_inline]] inline void prefetch_onward(std::uintptr_t address) {
-  constexpr std::uintptr_t window = 32 * 1024;
-  constexpr std::uintptr_t streams = 4;
-  address += window + window / 8;
-  const std::uintptr_t stream = address / cache_line % streams;
-  prefetch_line((address & ~(window - 1)) + stream * (window / streams) + address % window / streams);
+/// Kernels that pass through memory in order ask for the window ahead of them as interleaved streams, which one core
+/// can draw a quarter faster than a single one.
+inline constexpr std::uintptr_t onward_window = 32 * 1024;
+inline constexpr int onward_streams = 4;
+
+/// Where the first of the streams is, when the kernel is at `address`.
+[[gnu::always_inline]] inline std::uintptr_t onward_of(std::uintptr_t address) {
+  address += onward_window + onward_window / 8;
+  return (address & ~(onward_window - 1)) + address % onward_window / onward_streams;
 }
+
+[[gnu::always_inline]] inline void prefetch_stream(std::uintptr_t onward, std::uintptr_t stream) {
+  prefetch_line(onward + stream * (onward_window / onward_streams));
+}
+
+/// Call it for each line in turn.
+[[gnu::always_inline]] inline void prefetch_onward(std::uintptr_t address) {
+  prefetch_stream(onward_of(address), address / cache_line % onward_streams);
+}
+
+/// Follows a kernel through an array, and asks for each line of the window ahead just once.
+class OnwardStream {
+ public:
+  /// Says where the kernel is. After a jump, the lines passed over are not asked for.
+  [[gnu::always_inline]] void resume(std::uintptr_t address) {
+    if (next_ - address > step) next_ = address;
+  }
+
+  [[gnu::always_inline]] void reach(std::uintptr_t address) {
+    for (; next_ < address; next_ += step) {
+      const std::uintptr_t onward = onward_of(next_);
+      for (int stream = 0; stream < onward_streams; ++stream) prefetch_stream(onward, stream);
+    }
+  }
+
+ private:
+  static constexpr std::uintptr_t step = onward_streams * cache_line;
+  std::uintptr_t next_ = 0;
+};
 
 [[gnu::always_inline]] inline void prefetch_bytes(std::uintptr_t address, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += cache_line) prefetch_line(address + done);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "kernels/absorption.hpp"
@@ -86,6 +87,10 @@ struct Store {
   const Priors& priors;
   std::int64_t models;
   Verdict* verdicts;  ///< From model -1 on.
+
+  [[nodiscard]] bool known_regular(std::int64_t model) const {
+    return std::atomic_ref(verdicts[model]).load(std::memory_order_relaxed) == Verdict::regular;
+  }
 
   [[nodiscard]] Destination destination(bool restart) const { return {records, restart ? &priors : nullptr, verdicts}; }
 };

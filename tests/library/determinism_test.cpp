@@ -126,6 +126,41 @@ TEST_P(Determinism, ThreadsMayFitTheirOwnModelsOnOneContext) {
   for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_TRUE(identical(fit(), expected)); });
 }
 
+class ManyQueries : public BackendTest {};
+MANYBAYES_RUN_ON(ManyQueries, cpu_backends());
+
+// Means and variances alone have paths of their own: for runs of queries, and for one query each under a known noise.
+TEST_P(ManyQueries, TheUsualRequestHasTheBitsOfTheFullOne) {
+  for (const std::int64_t features : {1, 3, 4, 8, 9, 16, 35}) {
+    const Integers runs = {0, 1, 3, 4, 5, 8, 15, 16, 17, 33, 40, 40, 40, 2500};
+    const std::int64_t models = std::ssize(runs);
+    Integers lengths(models, 2 * features + 5);
+    lengths[10] = features + 1;
+    lengths[11] = 0;
+    const Table table = generate({.features = features, .lengths = lengths});
+    Table in_runs = generate({.features = features, .lengths = runs, .seed = 2});
+    in_runs.x[features * (in_runs.offsets[12] + 21)] = inf;
+    Table one_each{.features = features, .x = in_runs.slice(0, models).x};
+    one_each.x[0] = nan;
+    for (const Prior& prior : {Prior::flat(features), unit_prior(features)}) {
+      const Posterior posterior = fitted(context(), models, prior, table);
+      for (const Table& queries : {in_runs, one_each}) {
+        SCOPED_TRACE(testing::Message() << features << " features, " << queries.size() << " queries");
+        const Predicted expected = predict(posterior, queries);
+        const Queries asked{.x = queries.queries().x, .groups = queries.queries().groups};
+        Numbers mean(queries.size(), -7);
+        Numbers variance(queries.size(), -7);
+        posterior.predict(asked, {.mean = mean, .variance = variance});
+        EXPECT_TRUE(near(mean, expected.mean, 0));
+        EXPECT_TRUE(near(variance, expected.variance, 0));
+        Statuses status(queries.size(), Status::new_key);
+        posterior.predict(asked, {.status = status});
+        EXPECT_EQ(status, expected.status);
+      }
+    }
+  }
+}
+
 class Threads : public BackendTest {};
 MANYBAYES_RUN_ON(Threads, cpu_backends());
 

@@ -16,6 +16,14 @@ class PredictionWriter {
   /// Whether the request is the usual one: no more than the mean, the variance and the status, with no weights.
   [[nodiscard]] bool only_moments() const { return only_moments_; }
 
+  /// The same, and the mean and the variance are contiguous float64 or left out.
+  [[nodiscard]] bool only_dense_moments() const {
+    const auto dense = [](const Array& array) {
+      return array.given() ? array.element == Element::float64 && array.strides[0] == 1 : array.data == nullptr;
+    };
+    return only_moments_ && dense(out_.mean) && dense(out_.variance);
+  }
+
   HWY_INLINE void put(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
     if (!only_moments_ || !noise.identified() || !std::isfinite(mean + leverage))
       return put_anything(row, model, noise, mean, leverage);

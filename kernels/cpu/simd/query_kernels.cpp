@@ -5,6 +5,8 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/query_kernels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// Highway requires this order.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 // clang-format off
@@ -16,6 +18,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/describe.hpp"
 #include "kernels/cpu/simd/prediction_writer.hpp"
 #include "kernels/cpu/simd/predict.hpp"
+#include "kernels/cpu/simd/query_runs.hpp"
 #include "kernels/cpu/simd/single_queries.hpp"
 // clang-format on
 
@@ -39,7 +42,10 @@ void with_predictor(const PredictCall& call, Arena& scratch, const Work& work) {
 }
 
 void predict(const PredictCall& call, Segments& segments, Arena scratch) {
-  with_predictor(call, scratch, [&](auto& predictor, PredictionWriter&) MANYBAYES_INLINED { predictor.run(segments); });
+  with_predictor(call, scratch, [&](auto& predictor, PredictionWriter& writer) MANYBAYES_INLINED {
+    if (QueryRuns::suits(call, writer)) return QueryRuns(call, predictor, scratch).run(segments);
+    predictor.run(segments);
+  });
 }
 
 void predict_singly(const PredictCall& call, Tasks& rows, Arena scratch) {

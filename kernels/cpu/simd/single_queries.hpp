@@ -10,6 +10,9 @@ class SingleQueries {
       : call_(call),
         records_(call.batch.records),
         ids_(call.queries.groups.indices()),
+        shared_noise_(writer.only_dense_moments() && !call.out.status.given() && call.batch.priors.terms.size() == 1
+                          ? call.batch.priors.terms[0].noise_variance
+                          : 0),
         writer_(writer),
         fallback_(fallback),
         row_(scratch.take<Vec>(records_.order)) {}
@@ -43,8 +46,7 @@ class SingleQueries {
         models[lane] = model_of(row);
         triangles[lane] = records.triangle<double>(models[lane]);
         x[lane] = &at<double>(call_.source.x, row);
-        regular &=
-            std::atomic_ref(call_.batch.verdicts[models[lane]]).load(std::memory_order_relaxed) == Verdict::regular;
+        regular &= call_.batch.known_regular(models[lane]);
         if (ids_.given()) prefetch_model(records, std::min(step + 2, first + stretch - 1) + lane * stretch);
       }
       if (!regular) {
@@ -52,6 +54,7 @@ class SingleQueries {
         continue;
       }
       const auto [mean, leverage] = solve(order, triangles, x);
+      if (put_moments(step, stretch, mean, leverage)) continue;
       const PerLane<double> means = lanes_of(mean);
       const PerLane<double> leverages = lanes_of(leverage);
       for (int lane = 0; lane < lanes; ++lane) {
@@ -62,6 +65,19 @@ class SingleQueries {
         writer_.put(step + lane * stretch, model, noise, means[lane], leverages[lane]);
       }
     }
+  }
+
+  /// The usual request in vectors, where all the models have one known noise. It declines anything else.
+  HWY_INLINE bool put_moments(std::int64_t row, std::int64_t stretch, Vec mean, Vec leverage) const {
+    if (shared_noise_ == 0 || !all((mean + leverage) * zero() == zero())) return false;
+    const auto put = [&](double* out, Vec value) MANYBAYES_INLINED {
+      if (out == nullptr) return;
+      const PerLane<double> each = lanes_of(value);
+      unrolled_for (int lane = 0; lane < lanes; ++lane) out[row + lane * stretch] = each[lane];
+    };
+    put(static_cast<double*>(call_.out.mean.data), mean);
+    put(static_cast<double*>(call_.out.variance.data), splat(shared_noise_) * leverage + splat(shared_noise_));
+    return true;
   }
 
   HWY_INLINE void prefetch_model(const Records& records, std::int64_t row) const {
@@ -95,6 +111,7 @@ class SingleQueries {
   const PredictCall& call_;
   const Records records_;
   const Array ids_;
+  const double shared_noise_;  // Zero unless `put_moments` applies.
   PredictionWriter& writer_;
   SegmentSink& fallback_;
   Vec* const row_;
