@@ -34,10 +34,7 @@ Answers predict_answers(Shape shape) {
 Outcome time_fit(mb::Posterior& posterior, const Table& table) {
   Outcome outcome{.answers = fit_answers(table.shape)};
   const mb::Description description = description_of(outcome.answers, table.shape);
-  outcome.seconds = best_seconds([&] {
-    posterior.fit(rows_of(table));
-    posterior.describe(description);
-  });
+  outcome.seconds = best_seconds([&] { posterior.fit_and_describe(rows_of(table), description); });
   return outcome;
 }
 

@@ -18,7 +18,7 @@ manybayes::Description description_of(Answers& answers, Shape shape);
 /// Warm room for the results of predictions: "mean" and "variance".
 Answers predict_answers(Shape shape);
 
-/// Times `fit`, with the means and the evidence.
+/// Times `fit_and_describe`, for the means and the evidence.
 Outcome time_fit(manybayes::Posterior& posterior, const Table& table);
 
 // These contenders are named after the context.

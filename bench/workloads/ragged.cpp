@@ -67,8 +67,7 @@ Outcome time_separate(const mb::Context& cpu, const Table& ragged) {
   Outcome outcome{.answers = fit_answers(ragged.shape)};
   outcome.seconds = best_seconds([&] {
     for (UniformBatch& batch : batches) {
-      batch.posterior.fit(rows_of(batch.table));
-      batch.posterior.describe(description_of(batch.answers, batch.table.shape));
+      batch.posterior.fit_and_describe(rows_of(batch.table), description_of(batch.answers, batch.table.shape));
     }
   });
   for (auto& [name, values] : outcome.answers) {

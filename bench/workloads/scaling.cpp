@@ -38,8 +38,7 @@ Outcome time_and_weigh(const Table& table) {
   const mb::Context fresh = mb::Context::cpu();  // A used one would hold its scratch already.
   const double extra_bytes = extra_resident_bytes([&] {
     mb::Posterior posterior(fresh, shape.models, normal_prior(shape.features));
-    posterior.fit(rows_of(table));
-    posterior.describe(description_of(answers, shape));
+    posterior.fit_and_describe(rows_of(table), description_of(answers, shape));
   });
   Outcome outcome = our_fit(fresh).run(table);
   outcome.counters["extra_bytes"] = extra_bytes;

@@ -28,6 +28,10 @@ class CpuBatch final : public HostBatch {
     cpu::absorb(machine_, store(), rows, how, commit);
   }
 
+  void absorb_and_describe(const Rows& rows, const Absorption& how, const Description& out, Commit& commit) override {
+    cpu::absorb_and_describe(machine_, store(), rows, how, out, commit);
+  }
+
   void absorb_shared(const SharedRows& rows, const Absorption& how, Commit& commit) override {
     cpu::absorb_shared(machine_, store(), rows, how, commit);
   }

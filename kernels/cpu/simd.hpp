@@ -68,6 +68,9 @@ struct AbsorbKernels {
   /// Writes a column of `rank + 1` numbers for each model: Q'y, and then the length of what is left of y. The rows of
   /// `out` are `pitch` apart, which is a multiple of `projected_together`.
   void (*project)(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch);
+  /// Up to `widest_narrow_order`. It describes each segment that it absorbs, and `call` has no ids.
+  void (*absorb_and_describe)(const RowSource& source, const Destination& destination, Segments& segments,
+                              const DescribeCall& call, Arena scratch);
 };
 
 struct QueryKernels {

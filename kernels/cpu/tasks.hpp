@@ -14,22 +14,24 @@ struct Range {
   [[nodiscard]] bool empty() const { return begin >= end; }
 };
 
-/// Cuts [0, size) into equal ranges, which workers claim in turn.
+/// Cuts [0, size), or another range, into equal ranges, which workers claim in turn.
 class Tasks {
  public:
   Tasks(std::int64_t size, std::int64_t grain) : size_(size), grain_(grain) {}
+  Tasks(Range range, std::int64_t grain) : size_(range.size()), grain_(grain), end_(range.end), next_(range.begin) {}
 
   [[nodiscard]] std::int64_t count() const { return size_ <= grain_ ? 1 : (size_ + grain_ - 1) / grain_; }
 
   /// Empty once all are claimed.
   Range claim() {
     const std::int64_t begin = next_.fetch_add(grain_, std::memory_order_relaxed);
-    return {begin, std::min(begin + grain_, size_)};
+    return {begin, std::min(begin + grain_, end_)};
   }
 
  private:
   std::int64_t size_;
   std::int64_t grain_;
+  std::int64_t end_ = size_;
   std::atomic<std::int64_t> next_ = 0;
 };
 

@@ -23,8 +23,4 @@ constexpr double identification_limit(Element state) {
   return 1 / (smallest * smallest);
 }
 
-constexpr double squared_volume_that_identifies(Element state) {
-  return squared_volume_within(identification_limit(state));
-}
-
 }  // namespace manybayes::kernels

@@ -4,6 +4,7 @@ target_sources(
           certified_test.cpp
           context_test.cpp
           determinism_test.cpp
+          fit_and_describe_test.cpp
           float32_test.cpp
           layout_test.cpp
           misuse_test.cpp

@@ -5,6 +5,8 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/absorb_kernels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// Highway requires this order.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 // clang-format off
@@ -14,9 +16,14 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/panels.hpp"
 #include "kernels/cpu/simd/dense_reader.hpp"
 #include "kernels/cpu/simd/dense_products.hpp"
+#include "kernels/cpu/simd/solver.hpp"
+#include "kernels/cpu/simd/substitution.hpp"
+#include "kernels/cpu/simd/describe.hpp"
+#include "kernels/cpu/simd/fresh_describer.hpp"
 #include "kernels/cpu/simd/lane_triangles.hpp"
 #include "kernels/cpu/simd/lane_cholesky.hpp"
 #include "kernels/cpu/simd/lane_reflections.hpp"
+#include "kernels/cpu/simd/small_reflections.hpp"
 #include "kernels/cpu/simd/panel_cholesky.hpp"
 #include "kernels/cpu/simd/panel_reflections.hpp"
 #include "kernels/cpu/simd/narrow_gram.hpp"
@@ -43,7 +50,9 @@ void merge(std::span<Merge> merges, int order, Arena scratch) {
   merge_narrow(merges, order, scratch);
 }
 
-AbsorbKernels absorb_kernels() { return {hwy::TargetName(HWY_TARGET), scratch_bytes, absorb, merge, project}; }
+AbsorbKernels absorb_kernels() {
+  return {hwy::TargetName(HWY_TARGET), scratch_bytes, absorb, merge, project, absorb_and_describe};
+}
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -17,7 +17,7 @@ class DenseProducts {
  public:
   explicit DenseProducts(int features) {
     int blocks = 0;
-    for_each_block(features, [&](int, int, int) MANYBAYES_INLINED { ++blocks; });
+    for_each_block(features + 1, [&](int, int, int) MANYBAYES_INLINED { ++blocks; });
     share_in_256ths_ = (256 + blocks - 1) / blocks;
   }
 
@@ -31,12 +31,12 @@ class DenseProducts {
         rows.x,     rows.y,        features,
         rows.count, layout.padded, add,
         sums,       rows.origin,   static_cast<std::uintptr_t>(rows.origin_pitch * share_in_256ths_ + 255) / 256};
-    for_each_block(features, [&](int i, int j, int vectors) MANYBAYES_INLINED {
+    for_each_block(order, [&](int i, int j, int vectors) MANYBAYES_INLINED {
       const auto run = [&](auto with_y, auto count) MANYBAYES_INLINED {
         if constexpr (std::is_same_v<Order, int>) {
           take_block_apart<with_y, count>(block, i, j);
         } else {
-          take_block<with_y, count>(block, i, j);
+          take_block<with_y, count>(block, i, j, std::min(band_height, features - i));
         }
       };
       if (i == 0) {
@@ -62,26 +62,28 @@ class DenseProducts {
   };
 
   /// The first band has y as a fifth row, and so room for one vector fewer. A lone vector at the end is avoided.
-  template <class Visit>
-  static HWY_INLINE void for_each_block(int features, const Visit& visit) {
-    for (int i = 0; i < features; i += band_height) {
-      for (int j = round_down(i, lanes); j < features;) {
+  template <class Order, class Visit>
+  static HWY_INLINE void for_each_block(Order order, const Visit& visit) {
+    const int features = order - 1;
+    for_steps<band_height>(order, [&](int i) MANYBAYES_INLINED {
+      for (int j = round_down(i, lanes); i < features && j < features;) {
         const int left = static_cast<int>(static_cast<unsigned>(features - j + lanes - 1) / lanes);
         const int vectors = std::min(left, i == 0 || left == block_vectors + 1 ? block_vectors - 1 : block_vectors);
         visit(i, j, vectors);
         j += vectors * lanes;
       }
-    }
+    });
   }
 
   /// A full block needs every register, which it is sure of only in a function of its own.
   template <bool WithY, int Vectors>
   static HWY_NOINLINE void take_block_apart(Block& block, int i, int j) {
-    take_block<WithY, Vectors>(block, i, j);
+    take_block<WithY, Vectors>(block, i, j, band_height);
   }
 
+  /// The band's rows from `used` on are past the features, and are left as they are.
   template <bool WithY, int Vectors>
-  static HWY_INLINE void take_block(Block& block, int i, int j) {
+  static HWY_INLINE void take_block(Block& block, int i, int j, int used) {
     constexpr int height = band_height + (WithY ? 1 : 0);
     constexpr int ways = Vectors == 1 ? 2 : 1;  // So few sums would each wait for their last multiply-add.
     Vec sums[ways][height][Vectors];
@@ -92,27 +94,40 @@ class DenseProducts {
     }
     const auto [x, y, pitch, count, padded, add, out, ahead, ahead_step] = block;
     const double* band = x + i;
-    const double* columns = x + j;
+    const std::ptrdiff_t apart = j - i;
     const auto add_row = [&, y = y, pitch = pitch](int way, std::ptrdiff_t k) MANYBAYES_INLINED {
       Vec right[Vectors];
-      unrolled_for (int b = 0; b < Vectors; ++b) right[b] = held(load(columns + b * lanes));
+      unrolled_for (int b = 0; b < Vectors; ++b) right[b] = held(load(band + apart + b * lanes));
       unrolled_for (int a = 0; a < height; ++a) {
+        if (a >= used && a < band_height) continue;
         const Vec left = splat(a < band_height ? band[a] : y[k]);
         unrolled_for (int b = 0; b < Vectors; ++b) sums[way][a][b] = MulAdd(left, right[b], sums[way][a][b]);
       }
       band += pitch;
-      columns += pitch;
     };
     std::uintptr_t wanted = ahead;
     std::ptrdiff_t k = 0;
-    for (; k + ways <= count; k += ways, wanted += ways * ahead_step) {
-      prefetch_onward(wanted);
-      unrolled_for (int way = 0; way < ways; ++way) add_row(way, k + way);
+    for (; k + onward_streams <= count; k += onward_streams, wanted += onward_streams * ahead_step) {
+      const std::uintptr_t onward = onward_of(wanted);
+      const auto step = [&](int row) MANYBAYES_INLINED {
+        prefetch_stream(onward, row);
+        add_row(row % ways, k + row);
+      };
+      if constexpr (Vectors < block_vectors) {
+        unrolled_for (int row = 0; row < onward_streams; ++row) step(row);
+      } else {
+#pragma GCC unroll 1  // Unrolled, a full block spills its sums.
+        for (int row = 0; row < onward_streams; ++row) step(row);
+      }
     }
-    if (ways > 1 && k < count) add_row(0, k);
+    for (; k < count; ++k, wanted += ahead_step) {
+      prefetch_onward(wanted);
+      add_row(0, k);
+    }
     block.ahead = wanted;
 
     unrolled_for (int a = 0; a < height; ++a) {
+      if (a >= used && a < band_height) continue;
       double* const row = out + (a < band_height ? i + a : padded) * padded + j;
       unrolled_for (int b = 0; b < Vectors; ++b) {
         Vec sum = ways == 1 ? sums[0][a][b] : sums[0][a][b] + sums[ways - 1][a][b];

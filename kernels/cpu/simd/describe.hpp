@@ -2,6 +2,20 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
+/// |U|, which saves all logarithms but one. It is zero or infinite if the product left the normal range.
+template <class Factor>
+HWY_INLINE Vec determinant_of(const Pivoted<Factor>& u) {
+  Vec product = splat(1);
+  Vec least = product;
+  for (int j = 0; j < u.size; ++j) {
+    product = product * u.r[packed_index(u.r.order, j, j)];
+    least = hn::Min(least, product);
+  }
+  return select(least > splat(std::numeric_limits<double>::min()), product, zero());
+}
+
+HWY_INLINE Vec logarithm(Vec value) { return hn::Log(Tag(), value); }
+
 template <class Factor>
 class Describer {
  public:
@@ -15,51 +29,59 @@ class Describer {
   /// Each lane has a stretch of a task to itself, since several streams come from memory faster than one.
   void run(Tasks& entries) {
     for (Range task = entries.claim(); !task.empty(); task = entries.claim()) {
-      stretch_ = (task.size() + Factor::models - 1) / Factor::models;
-      for (first_ = task.begin; first_ < task.begin + stretch_; ++first_) {
-        count_ = Factor::models;
-        while (entry(count_ - 1) >= task.end) --count_;
+      const std::int64_t stretch = (task.size() + Factor::models - 1) / Factor::models;
+      for (std::int64_t first = task.begin; first < task.begin + stretch; ++first) {
+        for (count_ = 0; count_ < Factor::models && first + count_ * stretch < task.end; ++count_) {
+          entries_[count_] = first + count_ * stretch;
+        }
         for (int lane = 0; (call_.ids.given() || !Solver<Factor>::narrow) && lane < count_; ++lane) {
           prefetch_record(call_.batch.records, model_of(std::min(entry(lane) + 1, task.end - 1)), prefetcher_);
         }
         prefetcher_.flush();
-        describe_group();
+        describe_group(nullptr);
       }
     }
+  }
+
+  /// Describes a group's records, whose triangles may be `in_lanes` too. The call must have no ids.
+  HWY_INLINE void describe(const Group& group, const Vec* in_lanes) {
+    count_ = group.size;
+    for (int lane = 0; lane < lanes; ++lane) entries_[lane] = group.segments[lane].record;
+    describe_group(in_lanes);
   }
 
  private:
   static constexpr int columns_at_once = 4;
 
-  [[nodiscard]] std::int64_t entry(int lane) const { return first_ + lane * stretch_; }
+  [[nodiscard]] std::int64_t entry(int lane) const { return entries_[lane]; }
   [[nodiscard]] std::int64_t model_of(std::int64_t i) const { return call_.ids.given() ? index_at(call_.ids, i) : i; }
 
-  HWY_INLINE void describe_group() {
+  HWY_NOINLINE void describe_group(const Vec* in_lanes) {
     PerLane<std::int64_t> models;
     for (int lane = 0; lane < lanes; ++lane) models[lane] = model_of(entry(std::min(lane, count_ - 1)));
     Vec determinant;
     solver_.with_its_order([&](auto order) MANYBAYES_INLINED {
-      solver_.prepare(order, models, false);
+      solver_.prepare(order, models, in_lanes);
       const Pivoted<Factor> u = solver_.u(order);
       determinant = determinant_of(u);
       if (!out_.mean.given()) return;
       for (int i = 0; i < u.size; ++i) tile_[i] = u.r[packed_index(order, i, u.size)];
       u.solve(tile_);
     });
-    const PerLane<double> determinants = lanes_of(determinant);
-    put_all_scalars(models, determinants);
+    put_all_scalars(models, determinant);
     if (out_.mean.given()) put_means();
     if (out_.standard_error.given() || out_.covariance.given() || out_.scale_matrix.given()) put_spreads();
   }
 
-  HWY_NOINLINE HWY_FLATTEN void put_all_scalars(const PerLane<std::int64_t>& models,
-                                                const PerLane<double>& determinants) const {
+  HWY_NOINLINE HWY_FLATTEN void put_all_scalars(const PerLane<std::int64_t>& models, Vec determinant) const {
+    const PerLane<double> determinants = lanes_of(determinant);
+    const PerLane<double> logarithms = out_.log_evidence.given() ? lanes_of(logarithm(determinant)) : determinants;
     for (int lane = 0; lane < count_; ++lane) {
       const Noise& noise = solver_.noise(lane);
       double log_determinant = 0;
       if (out_.log_evidence.given() && noise.identified()) {
-        const double determinant = determinants[lane];
-        log_determinant = determinant > 0 && determinant < infinity ? std::log(determinant) : sum_of_log_pivots(lane);
+        const bool in_range = determinants[lane] > 0 && determinants[lane] < infinity;
+        log_determinant = in_range ? logarithms[lane] : sum_of_log_pivots(lane);
       }
       put_scalars(out_, entry(lane), models[lane], solver_.tally(lane), solver_.prior(lane), noise,
                   solver_.residual(lane), log_determinant);
@@ -80,17 +102,6 @@ class Describer {
         put_real(out_.mean, solver_.noise(lane).identified() ? means[lane] : not_a_number, entry(lane), j);
       }
     }
-  }
-
-  /// |U|, which saves all logarithms but one. It is zero or infinite if the product left the normal range.
-  static HWY_INLINE Vec determinant_of(const Pivoted<Factor>& u) {
-    Vec product = splat(1);
-    Vec least = product;
-    for (int j = 0; j < u.size; ++j) {
-      product = product * u.r[packed_index(u.r.order, j, j)];
-      least = hn::Min(least, product);
-    }
-    return select(least > splat(std::numeric_limits<double>::min()), product, zero());
   }
 
   [[nodiscard]] HWY_NOINLINE double sum_of_log_pivots(int lane) const {
@@ -144,8 +155,7 @@ class Describer {
   Solver<Factor> solver_;
   Vec* const tile_;
   Prefetcher prefetcher_;
-  std::int64_t first_ = 0;  // The entries in hand.
-  std::int64_t stretch_ = 0;
+  PerLane<std::int64_t> entries_;  // The first `count_` are in hand.
   int count_ = 0;
 };
 

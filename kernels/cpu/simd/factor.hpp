@@ -89,15 +89,20 @@ struct Pivoted {
     }
   }
 
-  /// Whether |S^-1|^2 is below `limit`, where S is the factor with its columns scaled to unit length.
-  /// `work` has room for two columns.
-  HWY_INLINE Mask conditioned_within(double limit, Vec* work) const {
+  /// A cheap sign that `conditioned_within` holds, which most factors give. It reads no reciprocal pivots.
+  [[nodiscard]] HWY_INLINE Mask surely_within(double limit) const {
     Vec squared_volume = splat(1);
     for (int j = 0; j < size; ++j) {
       const Vec pivot = r[packed_index(r.order, j, j)];
       squared_volume = squared_volume * (pivot * pivot / squares[j]);
     }
-    const Mask surely = squared_volume > splat(squared_volume_within(limit));
+    return squared_volume > splat(squared_volume_within(limit));
+  }
+
+  /// Whether |S^-1|^2 is below `limit`, where S is the factor with its columns scaled to unit length.
+  /// `work` has room for two columns.
+  HWY_INLINE Mask conditioned_within(double limit, Vec* work) const {
+    const Mask surely = surely_within(limit);
     return all(surely) ? surely : either(surely, estimate_inverse_square(*this, work) < splat(limit));
   }
 

@@ -6,15 +6,17 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 class NarrowGram {
  public:
   /// `fallback` takes the segments that fail the gate.
-  NarrowGram(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch)
+  NarrowGram(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch,
+             FreshDescriber* describer = nullptr)
       : destination_(destination),
         fallback_(fallback),
         order_(destination.records.order),
+        zeroth_(destination.records.zeroth),
         pitch_(destination.records.pitch()),
         products_(order_ - 1),
         reader_(source, ProductLayout(order_ - 1).padded, scratch),
         sums_(scratch.take<double>(std::int64_t{lanes} * ProductLayout(order_ - 1).size())),
-        triangles_(destination, scratch),
+        triangles_(destination, scratch, describer),
         prior_gram_(scratch.take<Vec>(triangle_size(order_))),
         inverse_pivots_(scratch.take<Vec>(order_)),
         squares_(scratch.take<Vec>(order_)),
@@ -22,55 +24,59 @@ class NarrowGram {
     group_.size = 0;
   }
 
-  HWY_INLINE void push(const Segment& segment) {
+  template <class Order>
+  HWY_INLINE void push(Order order, const Segment& segment) {
     const int lane = group_.size++;
     group_.segments[lane] = segment;
-    prefetch_bytes(address_of(destination_.records.zeroth) + segment.record * pitch_, pitch_);
+    const std::int64_t pitch = Records{.order = order}.pitch();  // No less than that of a float32 state.
+    prefetch_bytes(address_of(zeroth_) + segment.record * pitch_, std::is_same_v<Order, int> ? pitch_ : pitch);
     Intake& intake = intakes_[lane] = {};
-    with_order(order_, [&](auto order) MANYBAYES_INLINED {
-      double* const sums = sums_ + lane * ProductLayout(order - 1).size();
-      for (std::int64_t offset = 0; offset < segment.count; offset += reader_.depth()) {
-        products_.take(order, reader_.read(segment, offset, intake), offset > 0, sums);
-      }
-    });
-    if (group_.size == lanes) factor_group();
+    double* const sums = sums_ + lane * ProductLayout(order - 1).size();
+    for (std::int64_t offset = 0; offset < segment.count; offset += reader_.depth()) {
+      products_.take(order, reader_.read(segment, offset, intake), offset > 0, sums);
+    }
+    if (lane + 1 == lanes) factor_group(order);
   }
 
   void finish() {
-    if (group_.size > 0) factor_group();
+    if (group_.size == 0) return;
+    group_.seal();
+    with_order(order_, [&](auto order) MANYBAYES_INLINED { factor_group(order); });
   }
 
  private:
-  HWY_NOINLINE void factor_group() {
-    group_.seal();
-    const Vec* const start = start_gram();
-    Mask passed;
-    with_order(order_, [&](auto order) MANYBAYES_INLINED {
-      Vec* const g = triangles_.data();
-      add_sums(start, order, g);
-      cholesky(g, order, inverse_pivots_);
-      passed = passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_},
-                           destination_.records.state, work_);
-    });
+  template <class Order>
+  HWY_NOINLINE void factor_group(Order order) {
+    Vec* const g = triangles_.data();
+    add_sums(start_gram(), order, g);
+    cholesky(g, order, inverse_pivots_);
+    const Mask passed = passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_},
+                                    destination_.records.state, work_);
 
     const unsigned passing = bits_of(passed);
+    const Destination destination = destination_;
     unsigned kept = 0;
     for (int lane = 0; lane < group_.size; ++lane) {
       const Segment& segment = group_.segments[lane];
       if ((passing >> lane & 1) == 0) {
         fallback_.push(segment);
-      } else if (destination_.accept(segment.record, intakes_[lane], segment.count, true, Verdict::regular)) {
+      } else if (destination.accept(segment.record, intakes_[lane], segment.count, true, Verdict::regular)) {
         kept |= 1U << lane;
       }
     }
-    triangles_.commit(group_, kept);
+    triangles_.commit(order, group_, kept, passing);
     group_.size = 0;
   }
 
   /// R'R of the starting triangles. In a fit they are mostly one prior's, so the last result is kept.
   HWY_INLINE const Vec* start_gram() {
-    const PerLane<const double*> starts = triangles_.starts(group_);
     const bool restarting = destination_.restart_from != nullptr;
+    if (restarting && priors_in_gram_[0] != nullptr && destination_.restart_from->terms.size() == 1) return prior_gram_;
+    return square_starts(restarting);
+  }
+
+  HWY_NOINLINE const Vec* square_starts(bool restarting) {
+    const PerLane<const double*> starts = triangles_.starts(group_);
     bool known = restarting;
     for (int lane = 0; lane < lanes; ++lane) known = known && starts[lane] == priors_in_gram_[lane];
     Vec* const gram = restarting ? prior_gram_ : triangles_.data();
@@ -103,6 +109,7 @@ class NarrowGram {
   const Destination& destination_;
   SegmentSink& fallback_;
   const int order_;
+  const std::byte* const zeroth_;
   const std::int64_t pitch_;
   const DenseProducts products_;
   const DenseReader reader_;

@@ -4,11 +4,15 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 class NarrowHouseholder final : public SegmentSink {
  public:
-  NarrowHouseholder(const RowSource& source, const Destination& destination, Arena& scratch)
-      : destination_(destination),
+  NarrowHouseholder(const RowSource& source, const Destination& destination, Arena& scratch,
+                    FreshDescriber* describer = nullptr)
+      : source_(source),
+        destination_(destination),
         order_(destination.records.order),
+        consecutive_(is_unrolled(order_) && source.plain() && source.sorted.words == nullptr &&
+                     source.x.strides[0] == order_ - 1 && source.y.strides[0] == 1),
         loader_(source, scratch),
-        triangles_(destination, scratch),
+        triangles_(destination, scratch, describer),
         tile_(scratch.take<Vec>(std::int64_t{order_} * tile_height(order_))),
         work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
 
@@ -23,36 +27,65 @@ class NarrowHouseholder final : public SegmentSink {
 
  private:
   HWY_NOINLINE void advance(const Group* next) {
-    ahead_.push(next, [this](const Group& group, const Group* after) MANYBAYES_INLINED { absorb(group, after); });
+    ahead_.push(next, [this](const Group& group, const Group* after) MANYBAYES_INLINED {
+      with_order(order_, [&](auto order) MANYBAYES_INLINED { absorb(order, group, after); });
+    });
   }
 
-  HWY_INLINE void absorb(const Group& group, const Group* next) {
+  template <class Order>
+  HWY_NOINLINE void absorb(Order order, const Group& group, const Group* next) {
     Vec* const r = triangles_.data();
     PerLane<Intake> intakes;
+    const std::uintptr_t together = address_if_together(group);
+    if (together != 0) prefetch_after(group);
     for (std::int64_t offset = 0; offset < group.longest;) {
       prefetcher_.flush();
       const int height = loader_.load_rows(group, offset, tile_, intakes);
-      if (offset == 0) transpose_in(triangles_.starts(group), 0, triangle_size(order_), r);
-      if (!loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr) {
+      if (offset == 0) transpose_in(triangles_.starts(group), 0, triangle_size(order), r);
+      if (together == 0 && !loader_.prefetch_after(group, offset, prefetcher_) && next != nullptr) {
         prefetch_start(*next, loader_, destination_.records, prefetcher_);
       }
-      TileReflector(tile_, r, order_, work_).absorb(height, false, prefetcher_);
+      if constexpr (std::is_same_v<Order, int>) {
+        TileReflector(tile_, r, order, work_).absorb(height, false, prefetcher_);
+      } else {
+        SmallReflector<Order::value>::absorb(tile_, height, r, together, prefetcher_);
+      }
       offset += height;
     }
 
-    column_squares(LaneFactors{r, order_}, order_, work_);
-    const PerLane<double> largest = lanes_of(largest_of(work_, order_));
+    column_squares(LaneFactors{r, order}, order, work_);
+    const PerLane<double> largest = lanes_of(largest_of(work_, order));
     unsigned kept = 0;
     for (int lane = 0; lane < group.size; ++lane) {
       const Segment& segment = group.segments[lane];
       if (destination_.accept(segment.record, intakes[lane], segment.count, destination_.fits(largest[lane])))
         kept |= 1U << lane;
     }
-    triangles_.commit(group, kept);
+    triangles_.commit(order, group, kept, ~0U);
   }
 
+  /// Where x starts, if the group is one tile of consecutive rows for `SmallReflector`; else zero. The next groups then
+  /// most likely follow it, and can be fetched at a steadier pace than a `Prefetcher` keeps.
+  [[nodiscard]] std::uintptr_t address_if_together(const Group& group) const {
+    const std::int64_t first = group.segments[0].first;
+    const bool together = consecutive_ && group.longest == group.shortest && group.longest <= tile_height(order_) &&
+                          group.segments[lanes - 1].first == first + (lanes - 1) * group.longest;
+    return together ? address_of(&at<double>(source_.x, first)) : 0;
+  }
+
+  /// The responses and the records of the group after next, for a group that lies together.
+  HWY_INLINE void prefetch_after(const Group& group) const {
+    const Records& records = destination_.records;
+    const std::size_t y_bytes = group.longest * sizeof(Vec);
+    prefetch_bytes(address_of(&at<double>(source_.y, group.segments[0].first)) + 2 * y_bytes, y_bytes);
+    prefetch_bytes(address_of(records.zeroth) + (group.segments[0].record + 2 * lanes) * records.pitch(),
+                   lanes * records.pitch());
+  }
+
+  const RowSource& source_;
   const Destination& destination_;
   const int order_;
+  const bool consecutive_;
   const TileLoader loader_;
   const LaneTriangles triangles_;
   Vec* const tile_;

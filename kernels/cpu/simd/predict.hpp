@@ -64,15 +64,14 @@ class Predictor final : public SegmentSink {
 
   HWY_NOINLINE void predict_group(const Group& group, const Group* next) {
     prefetcher_.flush();
-    const bool in_turn = call_.source.sorted.words == nullptr;
-    if (next != nullptr && (!in_turn || !Solver<Factor>::narrow)) {
+    if (next != nullptr) {
       for (int lane = 0; lane < std::min(next->size, Factor::models); ++lane) {
         prefetch_record(call_.batch.records, next->segments[lane].model, prefetcher_);
       }
     }
     PerLane<std::int64_t> models;
     for (int lane = 0; lane < lanes; ++lane) models[lane] = group.segments[lane].model;
-    solver_.with_its_order([&](auto order) MANYBAYES_INLINED { solver_.prepare(order, models, in_turn); });
+    solver_.with_its_order([&](auto order) MANYBAYES_INLINED { solver_.prepare(order, models); });
 
     for (std::int64_t offset = 0; offset < group.longest;) {
       int height = 0;

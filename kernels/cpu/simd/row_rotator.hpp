@@ -6,12 +6,13 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 class RowRotator final : public SegmentSink {
  public:
   /// `fallback` takes the rows that are not finite, or might overflow their model.
-  RowRotator(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch)
+  RowRotator(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch,
+             FreshDescriber* describer = nullptr)
       : destination_(destination),
         fallback_(fallback),
         order_(destination.records.order),
         loader_(source, scratch),
-        triangles_(destination, scratch),
+        triangles_(destination, scratch, describer),
         row_(scratch.take<Vec>(order_)) {
     group_.size = 0;
   }
@@ -58,6 +59,7 @@ class RowRotator final : public SegmentSink {
       }
     }
     triangles_.commit(group, kept, [&](const PerLane<double*>& places) MANYBAYES_INLINED { rotate(starts, places); });
+    triangles_.describe(group, safe);
   }
 
   HWY_INLINE void rotate(const PerLane<const double*> from, const PerLane<double*> to) {

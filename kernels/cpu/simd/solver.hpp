@@ -29,8 +29,8 @@ class Solver {
   }
 
   /// Reads the first `Factor::models` of the models. An unidentified one gets reciprocal pivots of zero.
-  /// If they are `in_turn`, the records that follow them are asked for on the way.
-  HWY_INLINE void prepare(int order, const PerLane<std::int64_t>& models, bool in_turn) {
+  /// A caller that has their triangles `in_lanes` already spares it the transposing.
+  HWY_INLINE void prepare(int order, const PerLane<std::int64_t>& models, const Vec* in_lanes = nullptr) {
     const int size = triangle_size(order);
     PerLane<const double*> triangles;
     bool all_regular = true;
@@ -42,17 +42,8 @@ class Solver {
       all_regular &= verdict(models[lane]).load(std::memory_order_relaxed) == Verdict::regular;
     }
     if constexpr (narrow) {
-      Vec* const to = transposed_;
-      const std::uintptr_t first = address_of(tallies_[0]);
-      constexpr int entries_a_line = cache_line / sizeof(Vec);
-      for_each_across(triangles, 0, size, [&](int i, Vec across) MANYBAYES_INLINED {
-        if (i % entries_a_line == 0 && in_turn) prefetch_onward(first + i * sizeof(Vec));
-        to[i] = across;
-      });
-      for (std::size_t rest = 0; in_turn && rest < lanes * sizeof(Tally); rest += cache_line) {
-        prefetch_onward(first + size * sizeof(Vec) + rest);
-      }
-      factor_ = {to, order};
+      if (in_lanes == nullptr) transpose_in(triangles, 0, size, transposed_);
+      factor_ = {in_lanes != nullptr ? in_lanes : transposed_, order};
     } else {
       factor_ = {triangles[0], order};
     }

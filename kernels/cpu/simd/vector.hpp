@@ -57,6 +57,9 @@ HWY_INLINE void with_constant(int count, const Body& body) {
 
 inline constexpr int most_unrolled_order = 9;
 
+/// Whether `with_order` makes it a constant.
+constexpr bool is_unrolled(int order) { return lanes >= 4 && order <= most_unrolled_order; }
+
 /// Calls `body(order)`, where the order is a compile-time constant if it is small. Loops that short cost more than the
 /// arithmetic in them, unless they are unrolled. Instruction sets older than AVX2 are not worth the code.
 template <int Most = most_unrolled_order, class Body>

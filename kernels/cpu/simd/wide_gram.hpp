@@ -11,7 +11,7 @@ class WideGram {
         inverse_pivots_(scratch.take<Vec>(order_)),
         work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
 
-  HWY_NOINLINE void push(const Segment& segment) {
+  HWY_NOINLINE void push(int /*order*/, const Segment& segment) {
     start_gram(model_.begin(segment));
     for (std::int64_t offset = 0; offset < segment.count; offset += panel_depth) {
       add_products(model_.rows, model_.load_rows(segment, offset), 1, 0, order_, model_.triangle, model_.prefetcher);
