@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "bench/harness/timing.hpp"
 #include "bench/harness/workload.hpp"
 
 namespace bench {
@@ -35,6 +36,21 @@ TEST(Floor, IsTheSlowerOfMovingTheBytesAndDoingTheFlops) {
   const Cost cost = fit_cost({100, 10, 2});
   EXPECT_DOUBLE_EQ(cost.floor_seconds({.bytes_per_second = 8, .flops_per_second = 1e9}), 3800);
   EXPECT_DOUBLE_EQ(cost.floor_seconds({.bytes_per_second = 1e9, .flops_per_second = 1}), 13300);
+}
+
+TEST(Turns, InterleaveTheRunsAndSpareTheOthersAFailure) {
+  std::string events;
+  const auto entrant = [&events](char name) {
+    return [&events, name] {
+      try {
+        best_seconds([&] { events += name == '!' ? throw std::runtime_error("failed") : name; }, 0);
+      } catch (const std::runtime_error&) {
+        events += '!';
+      }
+    };
+  };
+  take_turns({entrant('a'), [&] { events += '-'; }, entrant('!'), entrant('b')});
+  EXPECT_EQ(events, "-aabbabab!");  // Each starts with a run that is not timed.
 }
 
 Contender answering(const std::string& name, double mean) {

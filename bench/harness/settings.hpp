@@ -11,7 +11,7 @@ namespace bench {
 
 struct Settings {
   /// MANYBAYES_BENCH_SECONDS: how long each contender is repeated for. Raise it under a profiler.
-  double seconds = 0.4;
+  double seconds = 0.35;
   /// MANYBAYES_BENCH_SHRINK: divides the number of models. Above 1 a run checks the harness, and measures nothing.
   std::int64_t shrink = 1;
   /// MANYBAYES_BENCH_NUMPY and MANYBAYES_BENCH_TORCH: a Python that has the package. Without one, that peer is out.

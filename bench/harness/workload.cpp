@@ -4,45 +4,85 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
+#include <map>
 #include <memory>
 #include <optional>
+#include <regex>
 #include <stdexcept>
 #include <utility>
 
 #include "bench/harness/settings.hpp"
+#include "bench/harness/timing.hpp"
 
 namespace bench {
 namespace {
 
-/// The workload whose contenders are running.
+std::string name_of(const Workload& workload, const Contender& contender) {
+  return fmt::format("{}/{}/{}", workload.kind, workload.shape.name(), contender.name);
+}
+
+/// Whether Google Benchmark will ask for it.
+bool is_selected(const std::string& name) {
+  const std::string filter = benchmark::GetBenchmarkFilter();
+  if (filter.empty() || filter == "all") return true;
+  const bool negative = filter.starts_with('-');
+  const std::regex pattern(filter.substr(negative ? 1 : 0), std::regex::extended);
+  return std::regex_search(name + "/iterations:1/manual_time", pattern) != negative;
+}
+
+/// One run of a workload's contenders, from `first` on.
 class Contest {
  public:
-  explicit Contest(const Workload& workload) : workload_(&workload), table_(workload.make_table(workload.shape)) {}
-
-  [[nodiscard]] bool is_for(const Workload& workload) const { return workload_ == &workload; }
-
-  Outcome run(const Contender& contender) {
-    Outcome outcome = contender.run(table_);
-    if (first_ == nullptr) {
-      first_ = &contender;
-      first_outcome_ = outcome;
-    } else {
-      outcome.counters["x_" + first_->name] = outcome.seconds / first_outcome_.seconds;
+  Contest(const Workload& workload, const Contender& first) : first_(&first) {
+    const Table table = workload.make_table(workload.shape);
+    std::vector<std::function<void()>> entrants;
+    for (const Contender& contender : workload.contenders) {
+      if (&contender < first_ || (&contender != first_ && !is_selected(name_of(workload, contender)))) continue;
+      entrants.emplace_back([&contender, &table, &entry = entries_[&contender]] {
+        try {
+          entry.outcome = contender.run(table);
+        } catch (...) {
+          entry.failure = std::current_exception();
+        }
+      });
     }
+    take_turns(entrants);
+  }
+
+  [[nodiscard]] bool awaits(const Contender& contender) const {
+    return entries_.contains(&contender) && !entries_.at(&contender).reported;
+  }
+
+  Outcome report(const Contender& contender) {
+    Entry& entry = entries_.at(&contender);
+    entry.reported = true;
+    if (entry.failure) std::rethrow_exception(entry.failure);
+    // The first contender meets itself here, which catches a NaN when it runs alone.
+    const Entry& first = entries_.at(first_);
+    const bool comparable = !first.failure && contender.same_data && first_->same_data;
     try {
-      // The first contender meets itself here, which catches a NaN when it runs alone.
-      require_agreement(outcome.answers, first_outcome_.answers, std::max(contender.tolerance, first_->tolerance));
+      require_agreement(entry.outcome.answers, (comparable ? first : entry).outcome.answers,
+                        std::max(contender.tolerance, first_->tolerance));
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(fmt::format("disagrees with {}: {}", first_->name, error.what()));
+    }
+    Outcome outcome{.seconds = entry.outcome.seconds, .counters = entry.outcome.counters};
+    if (&contender != first_ && !first.failure) {
+      outcome.counters["x_" + first_->name] = outcome.seconds / first.outcome.seconds;
     }
     return outcome;
   }
 
  private:
-  const Workload* workload_;
-  Table table_;
-  const Contender* first_ = nullptr;
-  Outcome first_outcome_;
+  struct Entry {
+    Outcome outcome;
+    std::exception_ptr failure;
+    bool reported = false;
+  };
+
+  const Contender* first_;
+  std::map<const Contender*, Entry> entries_;
 };
 
 struct Progress {
@@ -58,8 +98,8 @@ Progress& progress() {
 Outcome run_contender(const Workload& workload, const Contender& contender) {
   const double floor = workload.cost.bytes > 0 ? workload.cost.floor_seconds(workload.limits()) : 0;
   std::optional<Contest>& contest = progress().contest;
-  if (!contest || !contest->is_for(workload)) contest.emplace(workload);
-  Outcome outcome = contest->run(contender);
+  if (!contest || !contest->awaits(contender)) contest.emplace(workload, contender);
+  Outcome outcome = contest->report(contender);
   if (floor > 0) outcome.counters["x_floor"] = outcome.seconds / floor;
   return outcome;
 }
@@ -87,8 +127,7 @@ void add_benchmark(const std::string& name, std::function<Outcome()> measure) {
 void add_workload(Workload workload) {
   const auto shared = std::make_shared<const Workload>(std::move(workload));
   for (const Contender& contender : shared->contenders) {
-    add_benchmark(fmt::format("{}/{}/{}", shared->kind, shared->shape.name(), contender.name),
-                  [shared, &contender] { return run_contender(*shared, contender); });
+    add_benchmark(name_of(*shared, contender), [shared, &contender] { return run_contender(*shared, contender); });
   }
 }
 

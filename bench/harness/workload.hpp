@@ -1,5 +1,5 @@
 // A workload is one job on one table. Each of its contenders becomes the benchmark "kind/shape/contender", such as
-// "fit/65536x64x8/eigen", and must agree with the first that ran.
+// "fit/65536x64x8/eigen", and must agree with the first that ran. Their timed runs take turns.
 #pragma once
 
 #include <functional>
@@ -25,6 +25,8 @@ struct Contender {
   /// Sets up, times itself with `best_seconds`, and throws if anything is wrong.
   std::function<Outcome(const Table&)> run;
   double tolerance = float64_tolerance;
+  /// If it has other data, only its time is compared with the first contender's.
+  bool same_data = true;
 };
 
 struct Workload {

@@ -55,9 +55,7 @@ def ratios(results: Results, kind: str, contender: str, to: str) -> Figures:
 
 
 def year_ratios(results: Results) -> dict[Shape, float]:
-    easy = {workload.shape: workload.seconds("cpu") for workload in results.of("fit", "cpu")}
-    hard = results.of("year", "cpu")
-    return {each.shape: each.seconds("cpu") / easy[each.shape] for each in hard if each.shape in easy}
+    return {fit.shape: fit.ratio("year", "cpu") for fit in results.of("fit", "cpu", "year")}
 
 
 def growth(results: Results, kind: str, counter: str) -> Figures:

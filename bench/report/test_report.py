@@ -46,7 +46,7 @@ class Targets(unittest.TestCase):
         self.assertEqual(text.count("not measured"), len(text.splitlines()) - 2)
 
     def test_the_gate_allows_more_above_16_features(self) -> None:
-        text = targets_table(results_of(*FITS, entry("year/100x8x4/cpu", 30), entry("year/100x8x32/cpu", 30)))
+        text = targets_table(results_of(*FITS, entry("fit/100x8x4/year", 30), entry("fit/100x8x32/year", 30)))
         self.assertIn("| at most 2.5x | 3.00x | **missed**", text)
         self.assertIn("| at most 4x | 3.00x | met", text)
 

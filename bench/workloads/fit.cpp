@@ -58,8 +58,8 @@ Contender float32_state(const mb::Context& cpu) {
 }
 
 /// An intercept, and a year from 2020 to 2024. Their angle is at most 1e-3, so the gate's measure is at least 1e6.
-Table year_table(Shape shape) {
-  Table table = uniform_table(shape);
+Table with_year(Table table) {
+  const Shape shape = table.shape;
   for (std::int64_t row = 0; row < shape.all_rows(); ++row) {
     double* x = &table.x[row * shape.features];
     x[1] = 2022 + std::round(x[0] * 1.4);
@@ -88,9 +88,9 @@ Outcome time_year(const mb::Context& cpu, const Table& table) {
 void add_fit_workloads(const mb::Context& cpu) {
   for (const Shape full : main_shapes) {
     const Shape shape = shrunk(full);
-    add_against_peers("fit", shape, {our_fit(cpu), float32_state(cpu)});
-    const Contender year{cpu.name(), [cpu](const Table& table) { return time_year(cpu, table); }};
-    add_workload({"year", shape, year_table, {year}, fit_cost(shape)});
+    const auto year = [cpu](const Table& table) { return time_year(cpu, with_year(table)); };
+    add_against_peers("fit", shape,
+                      {our_fit(cpu), float32_state(cpu), {.name = "year", .run = year, .same_data = false}});
   }
   for (const Shape shape : shapes_between) add_against_peers("fit", shrunk(shape), {our_fit(cpu)});
   for (const Shape shape : wide_shapes) add_against_peers("wide", shrunk(shape), {our_fit(cpu)});
