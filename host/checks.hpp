@@ -26,7 +26,7 @@ struct Callee {
   std::string_view call;
   std::int64_t models = 0;
   std::int64_t features = 0;
-  const kernels::Backend& backend;
+  kernels::Backend& backend;
   Family family = Family::gaussian;
 };
 

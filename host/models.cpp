@@ -1,33 +1,51 @@
 #include "host/models.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <new>
 #include <utility>
 
 #include "host/as_of.hpp"
 #include "host/checks.hpp"
+#include "host/timeline.hpp"
 
 namespace manybayes::detail {
-namespace {
-
-Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }
-
-}  // namespace
 
 Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
     : context_(std::move(context)),
       size_(choice.models),
       state_(options.state),
       default_prior_(choice.default_prior),
-      batch_(context_.backend().create(batch_spec(call, choice, state_))) {
-  priors_ = std::move(choice.priors);
+      clock_{options.half_life, {}} {
+  if (options.half_life && !(std::isfinite(*options.half_life) && *options.half_life > 0)) {
+    misuse(call, "half_life is {}, but must be positive and finite, or left out", *options.half_life);
+  }
+  batch_ = backend().create(batch_spec(call, choice, state_));
+  priors_ = std::make_shared<const std::vector<Prior>>(std::move(choice.priors));
+  if (options.half_life) clock_.times.assign(size_, never);
 }
 
 Models::Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch)
     : context_(std::move(context)),
       size_(choice.models),
       state_(state),
-      priors_(std::move(choice.priors)),
+      priors_(std::make_shared<const std::vector<Prior>>(std::move(choice.priors))),
       default_prior_(choice.default_prior),
       batch_(std::move(batch)) {}
+
+Models::Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
+               std::unique_ptr<kernels::Batch> batch)
+    : context_(std::move(context)),
+      size_(std::ssize(ids)),
+      state_(state),
+      priors_(original.priors_),
+      default_prior_(original.default_prior_),
+      batch_(std::move(batch)),
+      clock_{original.clock_.half_life, {}} {
+  if (!clock_.half_life) return;
+  clock_.times.reserve(ids.size());
+  for (const std::int64_t id : ids) clock_.times.push_back(id < 0 ? never : original.clock_.times[id]);
+}
 
 void Models::require_intact(std::string_view call) const {
   if (!damaged_) return;
@@ -48,16 +66,21 @@ kernels::Batch& Models::batch(std::string_view call) {
 void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how) {
   Rows checked = rows;
   checked.groups = check_rows(callee(call), rows);
-  commit(call, start_of(how), [&](kernels::Batch& models, kernels::Commit& progress) {
-    if (family() == Family::logistic) return models.absorb_logistic(checked, how, progress);
-    models.absorb(checked, how, progress);
-  });
+  check_times(callee(call), clock_, rows.times, rows.x.shape[0]);
+  if (clock_.half_life) return absorb_timed(call, checked, how);
+  commit(call, start_of(how),
+         [&](kernels::Batch& /*models*/, kernels::Commit& progress) { absorb_checked(checked, how, progress); });
+}
+
+void Models::absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress) {
+  if (family() == Family::logistic) return batch_->absorb_logistic(rows, how, progress);
+  batch_->absorb(rows, how, progress);
 }
 
 void Models::absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
                                  const Description& out) {
   check_description(callee(call), out, {});
-  if (family() == Family::logistic || clock_.half_life) {
+  if (family() == Family::logistic || clock_.half_life || rows.times.given()) {
     absorb(call, rows, how);
     return batch_->describe({}, out);
   }
@@ -70,6 +93,8 @@ void Models::absorb_and_describe(std::string_view call, const Rows& rows, const 
 
 void Models::absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how) {
   check_shared_rows(callee(call), rows);
+  check_times(callee(call), clock_, rows.times, rows.x.shape[0]);
+  if (clock_.half_life) return absorb_timed(call, rows, how);
   commit(call, start_of(how),
          [&](kernels::Batch& models, kernels::Commit& progress) { models.absorb_shared(rows, how, progress); });
 }
@@ -83,7 +108,9 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
     misuse(call, "the prior is logistic, but only linear models have a summary; fit a Posterior to the rows");
   if (choice.models != size_) misuse(call, "the table is for {} models, but the summary has {}", choice.models, size_);
   auto conditioned = batch(call).condition(batch_spec(call, choice, state_));
-  return std::unique_ptr<Models>(new Models(context_, std::move(choice), state_, std::move(conditioned)));
+  std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(conditioned)));
+  posterior->clock_ = clock_;
+  return posterior;
 }
 
 void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
@@ -104,7 +131,13 @@ std::int64_t Models::add_models(std::string_view call, std::int64_t count) {
   if (count < 0 || count >= INT64_MAX - size_) {
     misuse(call, "count is {}, but must be from 0 to {}", count, INT64_MAX - size_ - 1);
   }
+  // The room comes first, as nothing may fail once the batch has grown.
+  std::vector<double>& times = clock_.times;
+  const auto timed = static_cast<std::size_t>(clock_.half_life ? size_ + count : 0);
+  if (timed > times.max_size()) throw std::bad_alloc();
+  if (timed > times.capacity()) times.reserve(std::max(timed, times.size() + times.size() / 2));
   batch(call).add_models(count);
+  times.resize(timed, never);
   return std::exchange(size_, size_ + count);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ inline kernels::Absorption absorption(const UpdateOptions& options, Start start)
   return {.restart = start == Start::prior, .skip_nan_rows = options.skip_nan_rows, .max_steps = options.max_steps};
 }
 
+inline Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }
+
 /// What `Posterior` and `Summary` both are: a batch on a backend, behind the checks. A summary's prior is flat.
 /// Each `call` names the public function, for error messages.
 class Models {
@@ -36,6 +39,11 @@ class Models {
   void predict(std::string_view call, const Queries& queries, const Predictions& out,
                const PredictOptions& options) const;
   std::int64_t add_models(std::string_view call, std::int64_t count);
+
+  [[nodiscard]] std::unique_ptr<Models> select(std::string_view call, const View<const Index, 1>& ids) const;
+  /// The models `ids` on any context, in any state.
+  [[nodiscard]] std::unique_ptr<Models> copy(std::string_view call, std::span<const std::int64_t> ids,
+                                             const Context& context, Element state) const;
 
   /// Throws if a failure has left the models partly updated.
   [[nodiscard]] const kernels::Batch& batch(std::string_view call) const;
@@ -57,26 +65,34 @@ class Models {
 
   [[nodiscard]] Callee callee(std::string_view call) const { return {call, size_, features(), backend(), family()}; }
   [[nodiscard]] kernels::Backend& backend() const { return context_.backend(); }
-  [[nodiscard]] Family family() const { return priors_.front().family(); }
+  [[nodiscard]] Family family() const { return priors().front().family(); }
   [[nodiscard]] const Clock& clock() const { return clock_; }
   [[nodiscard]] Clock& clock() { return clock_; }
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] std::int64_t features() const { return priors_.front().features(); }
+  [[nodiscard]] std::int64_t features() const { return priors().front().features(); }
   [[nodiscard]] Element state() const { return state_; }
   /// The table that `Tally::prior` points into.
-  [[nodiscard]] const std::vector<Prior>& priors() const { return priors_; }
+  [[nodiscard]] const std::vector<Prior>& priors() const { return *priors_; }
   [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
 
  private:
   Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch);
+  /// `batch` holds copies of the original's models `ids`.
+  Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
+         std::unique_ptr<kernels::Batch> batch);
 
   void require_intact(std::string_view call) const;
+
+  /// By the method of the models' family.
+  void absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress);
+  void absorb_timed(std::string_view call, const Rows& rows, const kernels::Absorption& how);
+  void absorb_timed(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
 
   Context context_;  // Before `batch_`, which must not outlive its backend.
   std::int64_t size_ = 0;
   Element state_ = Element::float64;
-  std::vector<Prior> priors_;
+  std::shared_ptr<const std::vector<Prior>> priors_;
   std::int32_t default_prior_ = 0;
   std::unique_ptr<kernels::Batch> batch_;
   Clock clock_;

@@ -86,6 +86,11 @@ class Batch {
   virtual void forget(const Forgetting& what, Commit& commit) = 0;
   virtual void merge(const Batch& other, const Merging& how, Commit& commit) = 0;
   virtual void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const = 0;
+  /// Those of `ids` that have `Tally::latest_rejected`. Waits for the device.
+  [[nodiscard]] virtual std::vector<std::int64_t> rejected_among(std::span<const std::int64_t> ids) const = 0;
+  /// Model `ids[i]` becomes model `places[i]` of `copies`, which `select` made, but keeps its record of rejections.
+  virtual void restore(std::span<const std::int64_t> ids, const Batch& copies,
+                       std::span<const std::int64_t> places) = 0;
 
   [[nodiscard]] virtual PoolAnswer pool(const PoolQuestion& question) const = 0;
 

@@ -1,6 +1,7 @@
 #include "kernels/host_records.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "kernels/huge_pages.hpp"
@@ -14,6 +15,12 @@ HostBatch::HostBatch(const BatchSpec& spec)
   for (std::int64_t model = 0; model < models_; ++model) {
     restart(model, spec.prior_of.empty() ? priors_->default_prior : spec.prior_of[model]);
   }
+}
+
+HostBatch::HostBatch(const HostBatch& like, std::int64_t models)
+    : priors_(like.priors_), records_(like.records_), models_(models) {
+  reserve(models_);
+  copy_record(-1, like, -1);
 }
 
 // realloc moves a large block by remapping its pages, so growing never holds two copies of the models.
@@ -51,6 +58,29 @@ void HostBatch::write(std::int64_t first, const Snapshot& models) {
     records_.tally(first + i) = models.tallies[i];
     store_triangle(first + i, &models.triangles[i * size]);
   }
+}
+
+std::vector<std::int64_t> HostBatch::rejected_among(std::span<const std::int64_t> ids) const {
+  std::vector<std::int64_t> rejected;
+  for (const std::int64_t id : ids) {
+    if (records_.tally(id).latest_rejected != 0) rejected.push_back(id);
+  }
+  return rejected;
+}
+
+void HostBatch::restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) {
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    Tally& tally = records_.tally(ids[i]);
+    const Tally rejections = tally;
+    copy_record(ids[i], dynamic_cast<const HostBatch&>(copies), places[i]);
+    tally.rejected_rows = rejections.rejected_rows;
+    tally.latest_rejected = rejections.latest_rejected;
+  }
+}
+
+void HostBatch::copy_record(std::int64_t model, const HostBatch& from, std::int64_t original) {
+  const std::int64_t pitch = records_.pitch();
+  std::memcpy(records_.zeroth + model * pitch, from.records_.zeroth + original * pitch, pitch);
 }
 
 void HostBatch::load_triangle(std::int64_t model, double* triangle) const {

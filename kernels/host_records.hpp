@@ -14,10 +14,14 @@ namespace manybayes::kernels {
 class HostBatch : public Batch {
  public:
   explicit HostBatch(const BatchSpec& spec);
+  /// Room for models like another batch's, each of which the caller must then fill.
+  HostBatch(const HostBatch& like, std::int64_t models);
 
   void add_models(std::int64_t count) override;
   [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const final;
   void write(std::int64_t first, const Snapshot& models) override;
+  [[nodiscard]] std::vector<std::int64_t> rejected_among(std::span<const std::int64_t> ids) const final;
+  void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
 
   [[nodiscard]] std::int64_t models() const { return models_; }
   [[nodiscard]] const Records& records() const { return records_; }
@@ -26,6 +30,8 @@ class HostBatch : public Batch {
   /// A model's packed triangle, to and from float64.
   void load_triangle(std::int64_t model, double* triangle) const;
   void store_triangle(std::int64_t model, const double* triangle);
+
+  void copy_record(std::int64_t model, const HostBatch& from, std::int64_t original);
 
   /// Puts a model at a prior, with a tally of zero.
   void restart(std::int64_t model, std::int32_t prior);

@@ -1,27 +1,13 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "host/host_array.hpp"
 #include "kernels/backend.hpp"
 
 namespace manybayes::detail::verify {
-
-/// A caller's array where the host can read it: in place, or downloaded if it is on the device.
-class HostArray {
- public:
-  HostArray(kernels::Backend& backend, const Array& array);
-  HostArray(const HostArray&) = delete;
-  HostArray& operator=(const HostArray&) = delete;
-
-  [[nodiscard]] const Array& array() const { return array_; }
-
- private:
-  std::vector<std::byte> downloaded_;
-  Array array_;
-};
 
 /// A compact float64 copy of some rows (entries along the first axis) of a caller's array of any element type.
 /// A copy of an array that was left out is empty, and its view is left out too.

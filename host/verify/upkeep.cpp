@@ -1,25 +1,156 @@
 #include "kernels/operations/upkeep.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_set>
+
 #include "host/verify/verifying_batch.hpp"
+#include "manybayes/maximum_likelihood.hpp"
 
 namespace manybayes::detail::verify {
+namespace {
 
-std::unique_ptr<Batch> VerifyingBatch::select(const View<const Index, 1>&) const {
-  throw std::logic_error("select is not written yet");
+Groups groups_of(const View<const Index, 1>& ids) { return ids.given() ? Groups::ids(ids) : Groups::uniform(1); }
+
+// In device memory they may not be, and it is for the backend to report that.
+bool is_valid(Backend& backend, const kernels::Forgetting& what, std::int64_t entries) {
+  const HostArray ids(backend, what.ids);
+  const HostArray factors(backend, what.factors);
+  std::unordered_set<std::int64_t> seen;
+  for (std::int64_t i = 0; i < entries; ++i) {
+    const double factor = kernels::real_or_one(factors.array(), i);
+    if (!(factor >= 0 && factor <= 1)) return false;
+    if (what.ids.given() && !seen.insert(kernels::index_at(ids.array(), i)).second) return false;
+  }
+  return true;
 }
 
-void VerifyingBatch::reset(const View<const Index, 1>&, Commit&) { throw std::logic_error("reset is not written yet"); }
-
-void VerifyingBatch::forget(const kernels::Forgetting&, Commit&) {
-  throw std::logic_error("forget is not written yet");
+// Two close results may round to neighbouring values of the caller's type.
+void compare(Finding& finding, std::string_view name, const Gathered& actual, std::int64_t entry, int j,
+             double expected, Allowance allowance) {
+  if (!actual.given()) return;
+  if (actual.source() == Element::float32) {
+    expected = static_cast<float>(expected);
+    allowance.amount += std::numeric_limits<float>::epsilon() * std::abs(expected);
+  }
+  finding.compare(name, actual.row(entry)[j], expected, allowance);
 }
 
-void VerifyingBatch::merge(const Batch&, const kernels::Merging&, Commit&) {
-  throw std::logic_error("merge is not written yet");
+}  // namespace
+
+std::unique_ptr<Batch> VerifyingBatch::select(const View<const Index, 1>& ids) const {
+  const std::vector<std::int64_t> entries = verifier_.sampler().among(0, ids.shape[0]);
+  std::vector<std::int64_t> originals(entries.size());
+  std::ranges::transform(entries, originals.begin(), [&](std::int64_t entry) { return kernels::index_at(ids, entry); });
+  Replica replica = replicate(std::move(originals));
+  replica.ids = entries;
+  auto copies =
+      std::make_unique<VerifyingBatch>(verifier_, BatchSpec{ids.shape[0], state_, priors_, {}}, tuned_->select(ids));
+  copies->check_state("select", replica);
+  return copies;
 }
 
-void VerifyingBatch::maximum_likelihood(const View<const Index, 1>&, const MaximumLikelihood&) const {
-  throw std::logic_error("maximum_likelihood is not written yet");
+void VerifyingBatch::reset(const View<const Index, 1>& ids, Commit& commit) {
+  const auto sample = draw(Groups::ids(ids), ids.shape[0], Use::update);
+  if (!sample) return tuned_->reset(ids, commit);
+
+  const Replica replica = replicate(sample->models);
+  Commit on_replica;
+  replica.batch->reset(sample->places, on_replica);
+  tuned_->reset(ids, commit);
+  check_state("reset", replica);
+}
+
+void VerifyingBatch::forget(const kernels::Forgetting& what, Commit& commit) {
+  const std::int64_t entries = what.ids.given() ? what.ids.shape[0] : models_;
+  const auto sample = draw(groups_of(what.ids), entries, Use::update);
+  if (!sample || !is_valid(*verifier_.tuned, what, entries)) return tuned_->forget(what, commit);
+
+  const Replica replica = replicate(sample->models);
+  const Gathered factors = gather(what.factors, sample->rows);
+  Commit on_replica;
+  replica.batch->forget({sample->places, factors.vector(), what.factor}, on_replica);
+  tuned_->forget(what, commit);
+  check_state("forget", replica);
+}
+
+void VerifyingBatch::merge(const Batch& other, const kernels::Merging& how, Commit& commit) {
+  const auto& theirs = dynamic_cast<const VerifyingBatch&>(other);
+  const auto sample = draw(groups_of(how.into), theirs.models_, Use::query);
+  if (!sample) return tuned_->merge(*theirs.tuned_, how, commit);
+
+  const Replica replica = replicate(sample->models);
+  const std::vector<std::int64_t> into = sample->query_ids();
+  Commit on_replica;
+  replica.batch->merge(*theirs.replicate(sample->rows).batch, {into}, on_replica);
+  tuned_->merge(*theirs.tuned_, how, commit);
+  check_state("merge", replica);
+}
+
+std::vector<std::int64_t> VerifyingBatch::rejected_among(std::span<const std::int64_t> ids) const {
+  return tuned_->rejected_among(ids);
+}
+
+void VerifyingBatch::restore(std::span<const std::int64_t> ids, const Batch& copies,
+                             std::span<const std::int64_t> places) {
+  const auto& originals = dynamic_cast<const VerifyingBatch&>(copies);
+  std::vector<std::int64_t> sampled_ids;
+  std::vector<std::int64_t> sampled_places;
+  for (const std::int64_t entry : verifier_.sampler().among(0, std::ssize(ids))) {
+    sampled_ids.push_back(ids[entry]);
+    sampled_places.push_back(places[entry]);
+  }
+  const Replica replica = replicate(std::move(sampled_ids));
+  const std::vector<std::int64_t> all = consecutive(0, replica.size());
+  replica.batch->restore(all, *originals.replicate(std::move(sampled_places)).batch, all);
+  tuned_->restore(ids, *originals.tuned_, places);
+  check_state("restore", replica);
+}
+
+void VerifyingBatch::maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const {
+  const auto sample = draw(groups_of(ids), ids.given() ? ids.shape[0] : models_, Use::query);
+  tuned_->maximum_likelihood(ids, out);
+  if (!sample) return;
+
+  const Replica replica = replicate(sample->models);
+  const std::vector<std::int64_t> places = sample->query_ids();
+  const Gathered coefficients = gather(out.coefficients, sample->rows);
+  const Gathered noise_variance = gather(out.noise_variance, sample->rows);
+  const Gathered log_likelihood = gather(out.log_likelihood, sample->rows);
+  const Gathered status = gather(out.status, sample->rows);
+  std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
+  std::vector<double> mean(priors_->features);
+  for (std::int64_t entry = 0; entry < std::ssize(places); ++entry) {
+    Finding& finding = findings[sample->places[entry]];
+    const kernels::reference::Model model = replica.model(sample->places[entry]);
+    const Contract contract(model.triangle, state_);
+    if (contract.rank() == Rank::borderline) continue;
+    double variance = 0;
+    double likelihood = 0;
+    Status verdict = Status::ok;
+    replica.batch->maximum_likelihood(
+        {&places[entry], {1}},
+        {{mean.data(), {1, mean.size()}}, {&variance, {1}}, {&likelihood, {1}}, {&verdict, {1}}});
+
+    compare(finding, "status", status, entry, 0, static_cast<double>(verdict), exactly);
+    const Allowance whole = contract.scaled_mean();
+    for (int j = 0; j < priors_->features; ++j) {
+      const Wide norm = contract.column_norms()[j];
+      compare(finding, "coefficients", coefficients, entry, j, mean[j], {whole.amount / norm, whole.unit / norm});
+    }
+    const Wide rows = model.tally.rows;
+    const Allowance squares = contract.residual_squares();
+    compare(finding, "noise_variance", noise_variance, entry, 0, variance,
+            {squares.amount / rows, squares.unit / rows});
+    // Where the contract leaves r^2 no digit, it says nothing of its logarithm.
+    const Wide share = squares.amount / std::pow(model.triangle.residual(), 2);
+    if (share > 0.5) continue;
+    const Wide size = std::max<Wide>({std::abs(likelihood), rows, 1});
+    compare(finding, "log_likelihood", log_likelihood, entry, 0, likelihood,
+            {contract.base() * size + rows * share, size});
+  }
+  verifier_.ledger.record("maximum_likelihood", findings);
 }
 
 }  // namespace manybayes::detail::verify

@@ -55,6 +55,8 @@ class VerifyingBatch final : public Batch {
   void forget(const kernels::Forgetting& what, Commit& commit) override;
   void merge(const Batch& other, const kernels::Merging& how, Commit& commit) override;
   void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override;
+  [[nodiscard]] std::vector<std::int64_t> rejected_among(std::span<const std::int64_t> ids) const override;
+  void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
   [[nodiscard]] kernels::PoolAnswer pool(const kernels::PoolQuestion& question) const override;
   void tune_ridge(const kernels::RidgeTuning& tuning) const override;
   void leave_one_out(const kernels::LeavingOut& what) const override;

@@ -101,6 +101,7 @@ class MANYBAYES_API Posterior {
   void reset(const View<const Index, 1>& ids);
 
   /// Copies of some models, in the order of `ids`, which may repeat. -1 gives a model that has seen no rows.
+  /// Waits for the device.
   [[nodiscard]] Posterior select(const View<const Index, 1>& ids) const;
 
   /// The same models, bit for bit, on another context or on this one. Waits for the device.

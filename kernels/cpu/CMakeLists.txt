@@ -14,6 +14,7 @@ manybayes_part(
   condition.cpp
   describe.cpp
   long_models.cpp
+  merge.cpp
   predict.cpp
   scratch.cpp
   segments.cpp

@@ -12,6 +12,8 @@ namespace manybayes::kernels::cpu {
 class CpuBatch final : public HostBatch {
  public:
   CpuBatch(Machine& machine, const BatchSpec& spec) : HostBatch(spec), machine_(machine), verdicts_(spec.models + 1) {}
+  CpuBatch(const CpuBatch& like, std::int64_t models)
+      : HostBatch(like, models), machine_(like.machine_), verdicts_(models + 1) {}
 
   void add_models(std::int64_t count) override {
     if (count >= PTRDIFF_MAX / records().pitch() - models()) throw std::bad_alloc();
@@ -54,6 +56,7 @@ class CpuBatch final : public HostBatch {
   void forget(const Forgetting& what, Commit& commit) override;
   void merge(const Batch& other, const Merging& how, Commit& commit) override;
   void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override;
+  void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
   [[nodiscard]] PoolAnswer pool(const PoolQuestion& question) const override;
   void tune_ridge(const RidgeTuning& tuning) const override;
   void leave_one_out(const LeavingOut& what) const override;

@@ -15,6 +15,7 @@ set(kernel_sources
     records.cu
     shared_design.cu
     sort_ids.cu
+    upkeep.cu
     wide_gram.cu)
 set(host_sources
     absorber.cpp

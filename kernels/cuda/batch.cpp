@@ -73,6 +73,17 @@ DeviceBatch::DeviceBatch(std::shared_ptr<Gpu> gpu, const BatchSpec& spec)
   copy_records(call.device(), copies);
 }
 
+DeviceBatch::DeviceBatch(const DeviceBatch& like, std::int64_t models)
+    : gpu_(like.gpu_),
+      prior_memory_(like.prior_memory_),
+      priors_(like.priors_),
+      default_prior_(like.default_prior_),
+      records_(like.records_),
+      models_(models) {
+  reserve(models_, 0);
+  copy_records(gpu_->device(), {.to = records_, .first = -1, .count = 1, .from = like.records_, .fallback = -1});
+}
+
 // The blank record, the priors' records, and then their terms.
 void DeviceBatch::upload_priors(const Priors& priors) {
   const Device& device = gpu_->device();

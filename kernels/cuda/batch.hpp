@@ -14,6 +14,8 @@ namespace manybayes::kernels::cuda {
 class DeviceBatch final : public Batch {
  public:
   DeviceBatch(std::shared_ptr<Gpu> gpu, const BatchSpec& spec);
+  /// Room for models like another batch's, each of which the caller must then fill. The device must be current.
+  DeviceBatch(const DeviceBatch& like, std::int64_t models);
 
   void add_models(std::int64_t count) override;
   void absorb(const Rows& rows, const Absorption& how, Commit& commit) override;
@@ -26,6 +28,8 @@ class DeviceBatch final : public Batch {
   void forget(const Forgetting& what, Commit& commit) override;
   void merge(const Batch& other, const Merging& how, Commit& commit) override;
   void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override;
+  [[nodiscard]] std::vector<std::int64_t> rejected_among(std::span<const std::int64_t> ids) const override;
+  void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
   [[nodiscard]] PoolAnswer pool(const PoolQuestion& question) const override;
   void tune_ridge(const RidgeTuning& tuning) const override;
   void leave_one_out(const LeavingOut& what) const override;
@@ -52,7 +56,7 @@ class DeviceBatch final : public Batch {
   [[nodiscard]] ModelSource source() const { return {records_, priors_.terms, models_, gpu_->device().faults()}; }
 
   std::shared_ptr<Gpu> gpu_;  // Before the memory, which is released through it.
-  DeviceMemory prior_memory_;
+  std::shared_ptr<std::byte> prior_memory_;
   DeviceMemory memory_;
   PriorRecords priors_;
   std::int32_t default_prior_;

@@ -6,6 +6,7 @@
 #include "kernels/cuda/host_groups.hpp"
 #include "kernels/cuda/queries.hpp"
 #include "kernels/cuda/scratch.hpp"
+#include "kernels/cuda/slabs.hpp"
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -33,23 +34,6 @@ template <class Outputs>
 Outputs expect(Staging& staging, Outputs out, std::int64_t first, std::int64_t count) {
   for (Array* output : outputs_of(out)) *output = staging.expect(slice(*output, first, count));
   return out;
-}
-
-// A query that waits checks its own ids first. Left to the kernels, their fault could be taken by a concurrent call.
-void begin_waiting_query(Call& call, const Array& ids, std::int64_t models) {
-  begin_waiting_call(call);
-  if (!ids.given() || on_host(ids)) return;
-  check_indices(Kind::ids, HostCopy(call.device(), ids).array(), models, ids.shape[0], -1);
-}
-
-// Calls `stage(staging, first, count)` for slabs of `rows` independent rows, with `bytes` of each on the host.
-template <class Stage>
-void in_slabs(Call& call, std::int64_t rows, std::int64_t bytes, Stage stage) {
-  if (rows == 0) return;
-  const std::int64_t slab = std::min({rows, rows_per_piece(call.device(), bytes), SortedIds::most_rows});
-  Staging staging(call, slab * bytes, bytes > 0 ? divide_up(rows, slab) : 0);
-  for (std::int64_t first = 0; first < rows; first += slab) stage(staging, first, std::min(slab, rows - first));
-  staging.finish();
 }
 
 // The prediction for some rows, as the device will see it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <stdexcept>
 
 namespace manybayes::kernels::cuda {
@@ -41,6 +42,10 @@ void check(cudaError_t result, const char* what) {
 }
 
 void report(Fault fault) {
+  if (fault == Fault::forgetting) {
+    throw std::invalid_argument(
+        "forget was given a repeated id or a bad factor in device memory; ids must differ, and factors be from 0 to 1");
+  }
   throw std::invalid_argument(
       fault == Fault::ids
           ? "a call was given ids in device memory that name no model; they must be from 0 to the number of models "
@@ -141,7 +146,7 @@ void Device::synchronize() const { check(cudaStreamSynchronize(stream()), "finis
 void Device::wait() const {
   synchronize();
   const unsigned found = std::atomic_ref(*faults()).exchange(0);
-  if (found != 0) report((found & static_cast<unsigned>(Fault::ids)) != 0 ? Fault::ids : Fault::offsets);
+  if (found != 0) report(static_cast<Fault>(1U << std::countr_zero(found)));
 }
 
 cudaLaunchConfig_t Device::configure(const void* kernel, int threads, std::int64_t blocks,

@@ -17,8 +17,8 @@ namespace manybayes::kernels::cuda {
 /// Throws `DeviceError`, saying that it could not do `what`, unless `result` is success.
 void check(cudaError_t result, const char* what);
 
-/// Indices in device memory that a kernel found to be bad.
-enum class Fault : std::uint8_t { ids = 1, offsets = 2 };
+/// Arguments in device memory that a kernel found to be bad.
+enum class Fault : std::uint8_t { ids = 1, offsets = 2, forgetting = 4 };
 
 /// Throws the `std::invalid_argument` that explains a fault.
 [[noreturn]] void report(Fault fault);

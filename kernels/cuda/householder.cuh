@@ -65,14 +65,15 @@ __device__ __forceinline__ void reflect(Team& team, Triangle<Value> r, Columns<V
   });
 }
 
-/// Adds S'S to R'R, for another triangle S.
+/// Adds S'S to R'R, where S is a multiple of another triangle.
 template <std::size_t Rows, std::size_t Slots, class Team, class Value>
-__device__ __forceinline__ void reflect_triangle(Team& team, Triangle<Value> r, Triangle<const Value> other) {
+__device__ __forceinline__ void reflect_triangle(Team& team, Triangle<Value> r, Triangle<const Value> other,
+                                                 Value multiple = 1) {
   for (int first = 0; first < r.order; first += static_cast<int>(Rows)) {
     Columns<Value, Rows, Slots> a{};
     for_own_columns<Team, Slots>(first, r.order, [&](int slot, int j) {
 #pragma unroll
-      for (int i = 0; i < static_cast<int>(Rows); ++i) a[slot][i] = first + i <= j ? other(first + i, j) : 0;
+      for (int i = 0; i < static_cast<int>(Rows); ++i) a[slot][i] = first + i <= j ? multiple * other(first + i, j) : 0;
     });
     reflect(team, r, a, first);
   }

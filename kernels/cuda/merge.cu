@@ -1,13 +1,23 @@
-// Absorbs triangles instead of rows: the chunks of long models, a shared design's factor, or a prior.
+// Absorbs triangles instead of rows: the chunks of long models, a shared design's factor, a prior, or other models.
 #include "kernels/cuda/absorb.hpp"
 #include "kernels/cuda/householder.cuh"
 #include "kernels/cuda/intake.cuh"
+#include "kernels/cuda/merge.hpp"
 #include "kernels/cuda/working_record.cuh"
+#include "kernels/small/upkeep.hpp"
 
 namespace manybayes::kernels::cuda {
 namespace {
 
-enum class Purpose : std::uint8_t { subtrees, chunks_into_models, partials_into_models, priors };
+enum class Purpose : std::uint8_t {
+  subtrees,
+  chunks_into_models,
+  partials_into_models,
+  priors,
+  forgetting,
+  sources_into_models,
+  sources_into_partials
+};
 
 struct MergeArguments {
   Purpose purpose = Purpose::subtrees;
@@ -19,9 +29,19 @@ struct MergeArguments {
   Destination models = {};
   /// The distance between the chunks that one level of the tree merges.
   std::int64_t step = 1;
+  /// Whether the records that are absorbed stand for other models, and not for rows.
+  bool of_summaries = false;
+  /// If set, the others are counted in this order.
+  const std::uint32_t* order = nullptr;
+  Forgetting forgetting = {};
+  const unsigned* spoiled = nullptr;
   JobList retries = {};
   Spares spares = {};
   Layout layout = {};
+
+  [[nodiscard]] constexpr std::int64_t other_at(std::int64_t position) const {
+    return order != nullptr ? order[position] : position;
+  }
 };
 
 // One record absorbs `count` others, which lie `step` apart.
@@ -33,14 +53,34 @@ struct Merge {
   int count = 1;
 };
 
+// The model absorbs a share of its prior, unless it is to become that prior, or the prior is all zeros.
+__device__ __forceinline__ Merge plan_forgetting(const MergeArguments& arguments, std::int64_t i) {
+  const double factor = factor_at(arguments.forgetting, i);
+  if (factor == 1 || (arguments.spoiled != nullptr && *arguments.spoiled != 0)) return {};
+  const Records& records = arguments.results;
+  const Job job = arguments.jobs[i];
+  const Tally& tally = records.tally(job.target);
+  const bool flat = arguments.models.priors.terms[tally.prior].flat_directions == records.features();
+  return {job, job.target, tally.prior, 1, !flat && keeps_rows(tally, factor, records.state) ? 1 : 0};
+}
+
 // Chunk 0 of a model absorbs chunks 1 to fan_in - 1, and so on; at the next level, each of those survivors stands for
 // its subtree. The model itself absorbs the last `fan_in` survivors or fewer.
 __device__ __forceinline__ Merge plan_merge(const MergeArguments& arguments, std::int64_t i, int fan_in) {
   const Jobs& jobs = arguments.jobs;
   if (arguments.purpose == Purpose::priors) return {jobs[i], i, arguments.results.tally(i).prior};
   if (arguments.purpose == Purpose::partials_into_models) return {jobs[i], arguments.models.origin(jobs[i].target), i};
+  if (arguments.purpose == Purpose::forgetting) return plan_forgetting(arguments, i);
+  if (arguments.purpose == Purpose::sources_into_models || arguments.purpose == Purpose::sources_into_partials) {
+    const Job run = jobs[i];
+    if (run.target < 0) return {};
+    const auto count = static_cast<int>(run.rows);
+    if (arguments.purpose == Purpose::sources_into_models) return {run, run.target, run.first_row, 1, count};
+    return {{run.first_row, run.rows, i}, PriorRecords::blank, run.first_row, 1, count};
+  }
 
   const LongModel owner = jobs.long_models.owner_of(i);
+  if (owner.whole.target < 0) return {};
   const std::int64_t place = i - owner.first_chunk;
   const std::int64_t chunks = divide_up(owner.whole.rows, jobs.length);
   if (arguments.purpose == Purpose::chunks_into_models) {
@@ -61,10 +101,57 @@ __device__ Intake intake_of(const Tally& partial) {
   return {partial.rows, partial.log_weights, partial.rejected_rows, partial.latest_rejected != 0};
 }
 
+// Scales the working record, and returns the multiple of its prior that it must then absorb.
+template <class State, class Team, class Record>
+__device__ __forceinline__ State fade(const MergeArguments& arguments, const Merge& merge, Team& team,
+                                      const Record& record) {
+  constexpr double smallest = smallest_normal(element_of<State>);
+  const double factor = factor_at(arguments.forgetting, merge.job.first_row);
+  Tally& tally = record.tally();
+  if (team.rank() == 0) forget_rows(tally, factor, element_of<State>);
+  if (team.any(team.rank() == 0 && tally.rows == 0)) {
+    record.restore_triangle(arguments.others, merge.first_other);
+    return 0;
+  }
+  const Triangle<State> r = record.template triangle<State>();
+  const double root = std::sqrt(factor);
+#pragma unroll 1
+  for (int j = team.rank(); j < r.order; j += Team::size) {  // The columns that this thread also reflects.
+    for (int i = 0; i <= j; ++i) r(i, j) = static_cast<State>(faded(r(i, j), root, smallest));
+    clear_if_vanishing(r.values, r.order, j, smallest);
+  }
+  return static_cast<State>(std::sqrt(1 - factor));
+}
+
+// An overflow stays in a partial sum, and so reaches its model.
+template <class Team, class Record>
+__device__ __forceinline__ void conclude_summaries(const MergeArguments& arguments, const Merge& merge, Team& team,
+                                                   const Record& record, bool triangle_fits) {
+  bool overflowed = false;
+  if (team.rank() == 0) {
+    Tally sum;
+#pragma unroll 1
+    for (int i = 0; i < merge.count; ++i) {
+      add_source(sum, arguments.others.tally(arguments.other_at(merge.first_other + i * merge.step)));
+    }
+    if (arguments.purpose == Purpose::subtrees || arguments.purpose == Purpose::sources_into_partials) {
+      add_source(record.tally(), sum);
+    } else {
+      overflowed = !settle_merge(record.tally(), sum, triangle_fits);
+    }
+    if (overflowed && arguments.retries.jobs != nullptr) append(arguments.retries, merge.job);
+  }
+  if (team.any(overflowed)) record.restore_triangle(arguments.origins, merge.origin);
+}
+
 // Settles the working record's tally, and returns whether the record should be written.
 template <class Team, class Record>
 __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const Merge& merge, Team& team,
                                          const Record& record, bool triangle_fits) {
+  if (arguments.of_summaries) {
+    conclude_summaries(arguments, merge, team, record, triangle_fits);
+    return true;
+  }
   Tally& tally = record.tally();
   if (arguments.purpose == Purpose::priors) {
     if (team.rank() == 0) {
@@ -110,11 +197,14 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
 
     bool write = false;
     if (!merge.job.idle()) {
+      const bool forgets = arguments.purpose == Purpose::forgetting;
+      const State multiple = forgets ? fade<State>(arguments, merge, team, record) : 1;
       for (int other = 0; other < merge.count; ++other) {
-        const State* const values = arguments.others.triangle<State>(merge.first_other + other * merge.step);
-        reflect_triangle<Own::tile_rows, Own::slots>(team, r, Triangle<const State>{values, r.order});
+        const State* const values =
+            arguments.others.triangle<State>(arguments.other_at(merge.first_other + other * merge.step));
+        reflect_triangle<Own::tile_rows, Own::slots>(team, r, Triangle<const State>{values, r.order}, multiple);
       }
-      write = conclude(arguments, merge, team, record, fits<Own::slots>(team, r));
+      write = forgets || conclude(arguments, merge, team, record, fits<Own::slots>(team, r));
     }
     record.store(arguments.results, merge.job.target, write);
   });
@@ -141,14 +231,21 @@ MergeArguments into_models(Purpose purpose, const Jobs& jobs, const Records& oth
           .spares = spares};
 }
 
+// `last` is the merge of the chunks into their models, none of which has more than `longest`.
+void merge_tree(const Device& device, const MergeArguments& last, std::int64_t longest) {
+  const int fan_in = bucket_of(last.others.features()).fan_in;
+  MergeArguments level = last;
+  level.purpose = Purpose::subtrees;
+  level.origins = level.results = last.others;
+  for (; level.step * fan_in < longest; level.step *= fan_in) merge(device, level);
+  merge(device, last);
+}
+
 }  // namespace
 
 void merge_chunks(const Device& device, const Jobs& chunks, std::int64_t longest, const Records& partials,
                   const Destination& destination, const Spares& spares) {
-  const int fan_in = bucket_of(partials.features()).fan_in;
-  MergeArguments level{.jobs = chunks, .origins = partials, .results = partials, .others = partials, .spares = spares};
-  for (; level.step * fan_in < longest; level.step *= fan_in) merge(device, level);
-  merge(device, into_models(Purpose::chunks_into_models, chunks, partials, destination, spares));
+  merge_tree(device, into_models(Purpose::chunks_into_models, chunks, partials, destination, spares), longest);
 }
 
 void merge_partials(const Device& device, const Jobs& jobs, const Records& partials, const Destination& destination,
@@ -163,6 +260,40 @@ void merge_priors(const Device& device, std::int64_t models, const Records& summ
   MergeArguments arguments =
       into_models(Purpose::priors, Jobs::even(models, 0), destination.priors.records, destination, spares);
   arguments.origins = summaries;
+  merge(device, arguments);
+}
+
+void merge_summaries(const Device& device, const SummaryMerge& work) {
+  MergeArguments direct =
+      into_models(Purpose::sources_into_models, work.runs, work.sources, work.destination, work.spares);
+  direct.of_summaries = true;
+  direct.order = work.order;
+  direct.retries = work.overflowed;
+  merge(device, direct);
+
+  if (work.chunks.most == 0) return;
+  MergeArguments chunks = direct;
+  chunks.purpose = Purpose::sources_into_partials;
+  chunks.jobs = work.chunks;
+  chunks.origins = work.destination.priors.records;
+  chunks.results = work.partials;
+  merge(device, chunks);
+
+  MergeArguments last = direct;
+  last.purpose = Purpose::chunks_into_models;
+  last.jobs = work.chunks;
+  last.others = work.partials;
+  last.order = nullptr;
+  merge_tree(device, last, work.chunks.most);
+}
+
+void forget_models(const Device& device, std::int64_t count, const Forgetting& what, const unsigned* spoiled,
+                   const Destination& destination, const Spares& spares) {
+  const Jobs jobs =
+      what.ids.given() ? Jobs{.kind = Jobs::Kind::by_id, .most = count, .ids = what.ids} : Jobs::even(count, 1);
+  MergeArguments arguments = into_models(Purpose::forgetting, jobs, destination.priors.records, destination, spares);
+  arguments.forgetting = what;
+  arguments.spoiled = spoiled;
   merge(device, arguments);
 }
 

@@ -1,23 +1,135 @@
 #include "kernels/operations/upkeep.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
 #include "kernels/reference/batch.hpp"
+#include "kernels/reference/grouping.hpp"
+#include "manybayes/maximum_likelihood.hpp"
 
 namespace manybayes::kernels::reference {
+namespace {
 
-std::unique_ptr<Batch> ReferenceBatch::select(const View<const Index, 1>&) const {
-  throw std::logic_error("select is not written yet");
+Triangle zero_triangle(int order) { return {order, std::vector<double>(triangle_size(order)).data()}; }
+
+Vector scaled(std::span<const Wide> entries, Wide multiple) {
+  Vector result(entries.begin(), entries.end());
+  for (Wide& entry : result) entry *= multiple;
+  return result;
 }
 
-void ReferenceBatch::reset(const View<const Index, 1>&, Commit&) { throw std::logic_error("reset is not written yet"); }
-
-void ReferenceBatch::forget(const Forgetting&, Commit&) { throw std::logic_error("forget is not written yet"); }
-
-void ReferenceBatch::merge(const Batch&, const Merging&, Commit&) {
-  throw std::logic_error("merge is not written yet");
+// The rows of sqrt(factor) R, less what is too small for the state.
+Vector faded_rows(const Triangle& triangle, Wide factor, Element state) {
+  Vector rows = scaled(triangle.rows(), std::sqrt(factor));
+  const Vector norms = triangle.column_norms();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Wide norm = norms[i % norms.size()];
+    if (std::abs(rows[i]) < smallest_normal(state) || factor * norm * norm < smallest_normal(state)) rows[i] = 0;
+  }
+  return rows;
 }
 
-void ReferenceBatch::maximum_likelihood(const View<const Index, 1>&, const MaximumLikelihood&) const {
-  throw std::logic_error("maximum_likelihood is not written yet");
+// r^2 / n, or zero for an exact fit.
+Wide noise_variance_of(const Model& model, const Vector& coefficients, Element state) {
+  const Vector norms = model.triangle.column_norms();
+  Wide squared_size = norms.back() * norms.back();
+  for (std::size_t j = 0; j < coefficients.size(); ++j) squared_size += std::pow(norms[j] * coefficients[j], 2);
+  const Wide r = model.triangle.residual();
+  return r > exact_fit_epsilons * epsilon_of(state) * std::sqrt(squared_size) ? r * r / model.tally.rows : 0;
+}
+
+}  // namespace
+
+std::unique_ptr<Batch> ReferenceBatch::select(const View<const Index, 1>& ids) const {
+  auto copies = std::make_unique<ReferenceBatch>(*this, ids.shape[0]);
+  for (std::int64_t i = 0; i < ids.shape[0]; ++i) copies->copy_record(i, *this, index_at(ids, i));
+  return copies;
+}
+
+void ReferenceBatch::reset(const View<const Index, 1>& ids, Commit& commit) {
+  commit.began = true;
+  for (std::int64_t i = 0; i < ids.shape[0]; ++i) restart(index_at(ids, i), records().tally(index_at(ids, i)).prior);
+}
+
+void ReferenceBatch::forget(const Forgetting& what, Commit& commit) {
+  const int order = records().order;
+  std::vector<double> packed(triangle_size(order));
+  commit.began = true;
+  for (std::int64_t i = 0; i < (what.ids.given() ? what.ids.shape[0] : models()); ++i) {
+    const std::int64_t id = what.ids.given() ? index_at(what.ids, i) : i;
+    const Wide factor = what.factors.given() ? real_at(what.factors, i) : what.factor;
+    if (factor == 1) continue;
+
+    Tally& tally = records().tally(id);
+    const double* const prior = priors().triangle(tally.prior);
+    if (factor * tally.rows < fewest_rows(records().state)) {
+      tally.rows = tally.log_weights = 0;
+      store_triangle(id, prior);
+      continue;
+    }
+    Triangle triangle = zero_triangle(order);
+    triangle.absorb(faded_rows(load(id).triangle, factor, records().state));
+    triangle.absorb(scaled(Triangle(order, prior).rows(), std::sqrt(1 - factor)));
+    triangle.pack(packed.data());
+    store_triangle(id, packed.data());
+    tally.rows = static_cast<double>(factor * tally.rows);
+    tally.log_weights = static_cast<double>(factor * tally.log_weights);
+  }
+}
+
+void ReferenceBatch::merge(const Batch& other, const Merging& how, Commit& commit) {
+  const auto& theirs = dynamic_cast<const ReferenceBatch&>(other);
+  const auto sources = rows_by_model(how.into.given() ? Groups::ids(how.into) : Groups::uniform(1), theirs.models());
+  commit.began = true;
+  for (const auto& [id, own_sources] : sources) {
+    if (id < 0) continue;
+    Model model = load(id);
+    Wide rows = 0;
+    Wide log_weights = 0;
+    bool any_rejected = false;
+    bool any_given_rows = false;
+    for (const std::int64_t source : own_sources) {
+      const Model added = theirs.load(source);
+      if (added.tally.rows > 0) model.triangle.absorb(added.triangle.rows());
+      rows += added.tally.rows;
+      log_weights += added.tally.log_weights;
+      model.tally.rejected_rows += added.tally.rejected_rows;
+      any_rejected = any_rejected || added.tally.latest_rejected != 0;
+      any_given_rows = any_given_rows || added.tally.rows > 0 || added.tally.rejected_rows > 0;
+    }
+    model.tally.rows = static_cast<double>(model.tally.rows + rows);
+    model.tally.log_weights = static_cast<double>(model.tally.log_weights + log_weights);
+    if (any_given_rows) model.tally.latest_rejected = any_rejected ? 1 : 0;
+    if (store(id, model)) continue;
+
+    const double whole_rows = std::min(std::ceil(static_cast<double>(rows)), most_rejected_rows);
+    records().tally(id).rejected_rows = model.tally.rejected_rows + static_cast<std::int64_t>(whole_rows);
+    records().tally(id).latest_rejected = 1;
+    if (how.overflowed != nullptr) how.overflowed->push_back(id);
+  }
+}
+
+// The log likelihood is  -(n / 2) (log(2 pi v) + 1) + (1 / 2) sum of count * log(weight),  at the variance v = r^2 / n.
+void ReferenceBatch::maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const {
+  for (std::int64_t entry = 0; entry < (ids.given() ? ids.shape[0] : models()); ++entry) {
+    const std::int64_t id = ids.given() ? index_at(ids, entry) : entry;
+    const Model model = load(id);
+    const Element state = records().state;
+    const bool identified = model.triangle.smallest_singular_value() >= limits_of(state).smallest_singular_value;
+    const Vector coefficients = identified ? model.triangle.mean() : Vector(records().features(), undefined);
+    const Wide variance = identified ? noise_variance_of(model, coefficients, state) : undefined;
+    const Wide per_row = -(std::log(2 * std::numbers::pi_v<Wide> * variance) + 1) / 2;
+
+    for (int j = 0; j < records().features(); ++j) {
+      put_real(out.coefficients, static_cast<double>(coefficients[j]), entry, j);
+    }
+    put_real(out.noise_variance, static_cast<double>(variance), entry);
+    put_real(out.log_likelihood, static_cast<double>(model.tally.rows * per_row + model.tally.log_weights / 2), entry);
+    const Status of_rows = model.tally.latest_rejected != 0 ? Status::invalid_data : Status::ok;
+    put_status(out.status, id < 0 ? Status::new_key : identified ? of_rows : Status::unidentified, entry);
+  }
 }
 
 }  // namespace manybayes::kernels::reference

@@ -67,6 +67,15 @@ class FaultyBatch final : public Batch {
 
   void maximum_likelihood(const View<const Index, 1>& ids, const MaximumLikelihood& out) const override {
     sound_->maximum_likelihood(ids, out);
+    if (faults().in_maximum_likelihood) faults().in_maximum_likelihood(out);
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> rejected_among(std::span<const std::int64_t> ids) const override {
+    return sound_->rejected_among(ids);
+  }
+
+  void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override {
+    change([&] { sound_->restore(ids, *dynamic_cast<const FaultyBatch&>(copies).sound_, places); });
   }
 
   [[nodiscard]] kernels::PoolAnswer pool(const kernels::PoolQuestion& question) const override {

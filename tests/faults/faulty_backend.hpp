@@ -12,6 +12,7 @@ struct Faults {
   std::function<void(std::int64_t model, kernels::Tally& tally, std::span<double> triangle)> in_state = {};
   std::function<void(const Description& out)> in_description = {};
   std::function<void(const Predictions& out)> in_predictions = {};
+  std::function<void(const MaximumLikelihood& out)> in_maximum_likelihood = {};
   bool fail_before_commit = false;
   bool fail_after_commit = false;
 };

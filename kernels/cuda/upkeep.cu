@@ -1,0 +1,157 @@
+#include "kernels/cuda/plan.hpp"
+#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/upkeep.hpp"
+#include "kernels/small/upkeep.hpp"
+
+namespace manybayes::kernels::cuda {
+namespace {
+
+using Warp = Team<warp_threads>;
+
+struct ScreenArguments {
+  Screening screening;
+  unsigned* spoiled;
+  unsigned* faults;
+};
+
+__global__ void __launch_bounds__(plain_threads, 1) screen_kernel(const __grid_constant__ ScreenArguments arguments) {
+  const Screening& given = arguments.screening;
+  for_each_item(given.count, [&](std::int64_t i) {
+    const bool bad_id = given.keys != nullptr && given.keys[i] == SortedIds::bad_key;
+    const bool repeated = given.keys != nullptr && i > 0 && given.keys[i] == given.keys[i - 1];
+    const double factor = real_or_one(given.factors, i);
+    if (!bad_id && !repeated && factor >= 0 && factor <= 1) return;
+    atomicOr(arguments.spoiled, 1U);
+    raise_fault(arguments.faults, bad_id ? Fault::ids : Fault::forgetting);
+  });
+}
+
+__device__ __forceinline__ void copy_words(const Records& to, std::int64_t target, const Records& from,
+                                           std::int64_t source, int first_word) {
+  for (int word = first_word + Warp::rank(); word < record_words(to); word += Warp::size) {
+    words_of(to, target)[word] = words_of(from, source)[word];
+  }
+}
+
+struct ResetArguments {
+  Destination destination;
+  Array ids;
+  const std::uint32_t* keys;
+  unsigned* faults;
+};
+
+__global__ void __launch_bounds__(plain_threads, 1) reset_kernel(const __grid_constant__ ResetArguments arguments) {
+  const std::uint32_t* const keys = arguments.keys;
+  const std::int64_t count = arguments.ids.shape[0];
+  if (keys != nullptr && keys[count - 1] == SortedIds::bad_key) {  // Bad ids sort last.
+    if (blockIdx.x == 0 && threadIdx.x == 0) raise_fault(arguments.faults, Fault::ids);
+    return;
+  }
+  const Destination& destination = arguments.destination;
+  for_each_item<warp_threads>(count, [&](std::int64_t i) {
+    if (keys != nullptr && i > 0 && keys[i] == keys[i - 1]) return;
+    const std::int64_t model = keys != nullptr ? std::int64_t{keys[i]} - 1 : index_at(arguments.ids, i);
+    const std::int64_t prior = destination.origin(model);
+    Warp::sync();  // Everyone has read the prior's number from the record.
+    copy_words(destination.records, model, destination.priors.records, prior, 0);
+  });
+}
+
+struct RestoreArguments {
+  Records records;
+  Array ids;
+  Records copies;
+  Array places;
+};
+
+__global__ void __launch_bounds__(plain_threads, 1) restore_kernel(const __grid_constant__ RestoreArguments arguments) {
+  for_each_item<warp_threads>(arguments.ids.shape[0], [&](std::int64_t i) {
+    const std::int64_t model = index_at(arguments.ids, i);
+    const std::int64_t place = index_at(arguments.places, i);
+    copy_words(arguments.records, model, arguments.copies, place, tally_words);
+    if (Warp::rank() != 0) return;
+    Tally& tally = arguments.records.tally(model);
+    Tally restored = arguments.copies.tally(place);
+    restored.rejected_rows = tally.rejected_rows;
+    restored.latest_rejected = tally.latest_rejected;
+    tally = restored;
+  });
+}
+
+struct FlagArguments {
+  Records records;
+  Array ids;
+  std::uint8_t* flags;
+};
+
+__global__ void __launch_bounds__(plain_threads, 1) flag_kernel(const __grid_constant__ FlagArguments arguments) {
+  for_each_item(arguments.ids.shape[0], [&](std::int64_t i) {
+    arguments.flags[i] = arguments.records.tally(index_at(arguments.ids, i)).latest_rejected != 0 ? 1 : 0;
+  });
+}
+
+// A copy from the host would have to wait.
+__global__ void __launch_bounds__(plain_threads, 1) terms_kernel(PriorTerms* terms) {
+  constexpr PriorTerms least_squares = least_squares_terms;
+  if (threadIdx.x == 0) *terms = least_squares;
+}
+
+// Enough lanes to share a large model's columns, and few enough that most are busy with a small one's.
+using FitTeam = Team<8>;
+
+template <class State>
+__device__ __forceinline__ void put_fit(const Likelihoods& work, std::int64_t entry, std::int64_t model) {
+  const Records& records = work.models.records;
+  const State* const triangle = records.triangle<State>(model);
+  const double* const coefficients = work.coefficients + entry * records.features();
+  double size = 0;
+  for (int j = FitTeam::rank(); j < records.order; j += FitTeam::size) {
+    size += size_over_residual(triangle, records.order, j, coefficients);
+    if (j < records.features()) put_real(work.out.coefficients, coefficients[j], entry, j);
+  }
+  size = FitTeam().sum(size);
+  if (FitTeam::rank() != 0) return;
+  put_likelihood(work.out, entry, work.statuses[entry], records.tally(model),
+                 triangle[triangle_size(records.order) - 1], size, records.state);
+}
+
+__global__ void __launch_bounds__(plain_threads, 1) likelihood_kernel(const __grid_constant__ Likelihoods work) {
+  for_each_item<FitTeam::size>(work.count, [&](std::int64_t entry) {
+    const std::int64_t model = work.ids.given() ? index_at(work.ids, entry) : work.first_model + entry;
+    if (model < -1 || model >= work.models.models) return;  // `describe` has raised the fault.
+    if (work.models.records.state == Element::float64) {
+      put_fit<double>(work, entry, model);
+    } else {
+      put_fit<float>(work, entry, model);
+    }
+  });
+}
+
+}  // namespace
+
+void screen_forgetting(const Device& device, const Screening& screening, unsigned* spoiled) {
+  launch(device, screen_kernel, plain_grid(screening.count), {screening, spoiled, device.faults()});
+}
+
+void reset_records(const Device& device, const Destination& destination, const Array& ids, const std::uint32_t* keys) {
+  launch(device, reset_kernel, plain_grid(ids.shape[0], warp_threads), {destination, ids, keys, device.faults()});
+}
+
+void restore_records(const Device& device, const Records& records, const Array& ids, const Records& copies,
+                     const Array& places) {
+  launch(device, restore_kernel, plain_grid(ids.shape[0], warp_threads), {records, ids, copies, places});
+}
+
+void flag_rejected(const Device& device, const Records& records, const Array& ids, std::uint8_t* flags) {
+  launch(device, flag_kernel, plain_grid(ids.shape[0]), {records, ids, flags});
+}
+
+void write_least_squares_terms(const Device& device, PriorTerms* terms) {
+  launch(device, terms_kernel, plain_grid(1), terms);
+}
+
+void put_likelihoods(const Device& device, const Likelihoods& likelihoods) {
+  launch(device, likelihood_kernel, plain_grid(likelihoods.count, FitTeam::size), likelihoods);
+}
+
+}  // namespace manybayes::kernels::cuda
