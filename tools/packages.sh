@@ -5,7 +5,7 @@ build_packages=(
   g++ cmake ninja-build ccache git python3
   # The library and the command.
   libhwy-dev libtbb-dev libeigen3-dev libboost-dev libfmt-dev libxxhash-dev nlohmann-json3-dev librandom123-dev
-  libcli11-dev libfast-float-dev libutf8proc-dev
+  libcctz-dev libcli11-dev libfast-float-dev libutf8proc-dev
   # Tests, the emulator and benchmarks.
   libgtest-dev libbenchmark-dev libboost-context-dev libopenblas-dev liblapacke-dev gcovr time
 )

@@ -1,32 +1,40 @@
-# The command is a client of the public API. Its objects are a library, so that the tests can link them again with an
-# emulated CUDA backend.
 find_package(CLI11 2.1 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(Iconv REQUIRED)
+find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
+# Reads CSV tables, for the command and for the examples that take one. Link it before some build of the library.
 add_library(
-  manybayes_command_objects OBJECT
-  arguments.cpp
-  backend.cpp
-  fit.cpp
+  manybayes_table STATIC
   header.cpp
   input.cpp
-  main.cpp
   numbers.cpp
-  output.cpp
-  predict.cpp
-  prior_file.cpp
   records.cpp
-  show.cpp
   table.cpp
-  text.cpp)
-manybayes_own_code(manybayes_command_objects)
-target_include_directories(manybayes_command_objects SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
+  table_cells.cpp
+  text.cpp
+  times.cpp
+  used_rows.cpp)
+manybayes_own_code(manybayes_table)
+target_include_directories(manybayes_table INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(manybayes_table SYSTEM PRIVATE ${CCTZ_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(
-  manybayes_command_objects PRIVATE CLI11::CLI11 FastFloat::fast_float fmt::fmt Iconv::Iconv
-                                    nlohmann_json::nlohmann_json Threads::Threads ${UTF8PROC_LIBRARY})
+  manybayes_table
+  PUBLIC fmt::fmt Iconv::Iconv
+  PRIVATE FastFloat::fast_float Threads::Threads ${CCTZ_LIBRARY} ${UTF8PROC_LIBRARY})
+
+# The command is a client of the public API. Its objects are a library, so that the tests can link them again with an
+# emulated CUDA backend.
+add_library(
+  manybayes_command_objects OBJECT
+  arguments.cpp backend.cpp fit.cpp main.cpp output.cpp predict.cpp prior_file.cpp show.cpp)
+manybayes_own_code(manybayes_command_objects)
+target_link_libraries(manybayes_command_objects PRIVATE manybayes_table CLI11::CLI11 nlohmann_json::nlohmann_json)
+# CLI11 takes longer to optimise than it will ever run.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 
 add_executable(manybayes_command)
 target_link_libraries(manybayes_command PRIVATE manybayes_command_objects manybayes)

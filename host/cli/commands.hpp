@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "host/cli/table.hpp"
 #include "manybayes/attachments.hpp"
 
 namespace manybayes::cli {
@@ -12,18 +13,6 @@ struct BackendOptions {
   std::string backend = "auto";
   int threads = 0;
   bool verify = false;
-};
-
-struct TableOptions {
-  /// "-" is standard input.
-  std::string path;
-  /// Zero leaves either to be found from the table.
-  char delimiter = 0;
-  char decimal = 0;
-  /// Empty for UTF-8.
-  std::string encoding;
-  /// Whether a last row that looks like totals is data.
-  bool keep_last_row = false;
 };
 
 struct FitOptions {

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -31,13 +30,6 @@ bool parse(std::string_view text, char mark, double& value) {
   const auto [stop, error] = fast_float::from_chars_advanced(digits, end, value, options);
   value *= 1 - 2 * negative;
   return stop == end && error != std::errc::invalid_argument;
-}
-
-bool means_missing(std::string_view text) {
-  const auto is = [text](std::string_view word) {
-    return std::ranges::equal(text, word, {}, [](unsigned char c) { return std::tolower(c); });
-  };
-  return text.empty() || is("na") || is("nan") || is("-nan") || is("null");
 }
 
 // As "1.234" and "-12,345" do, and "0.123" and "1234.567" do not.
@@ -94,9 +86,18 @@ std::string Numbers::complaint(std::string_view cell) const {
   return "is not a number";
 }
 
-bool is_number(std::string_view text) {
+std::optional<double> read_number(std::string_view text) {
   double value = 0;
-  return parse(text, '.', value) && std::isfinite(value);
+  if (!parse(text, '.', value) || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+bool means_missing(std::string_view cell) { return is_one_of(cell, {"", "na", "nan", "-nan", "null"}); }
+
+std::optional<double> read_truth(std::string_view cell) {
+  if (is_one_of(cell, {"true", "yes"})) return 1;
+  if (is_one_of(cell, {"false", "no"})) return 0;
+  return std::nullopt;
 }
 
 }  // namespace manybayes::cli

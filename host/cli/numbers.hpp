@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,7 +32,14 @@ class Numbers {
   bool certain_;
 };
 
-/// Is all of `text` a number with a decimal point, and finite?
-bool is_number(std::string_view text);
+/// All of `text`, if it is a finite number whose decimal mark, if any, is a point.
+std::optional<double> read_number(std::string_view text);
+inline bool is_number(std::string_view text) { return read_number(text).has_value(); }
+
+/// Is the trimmed cell empty, or a word such as NA?
+bool means_missing(std::string_view cell);
+
+/// 1 for true and yes, and 0 for false and no, in any letter case.
+std::optional<double> read_truth(std::string_view cell);
 
 }  // namespace manybayes::cli

@@ -38,9 +38,9 @@ class Predictor {
     const std::size_t count = chunk.rows();
     for (std::size_t row = 0; row < count; ++row) {
       // The library answers a NaN with `invalid_data`, which is what an empty key is to get.
-      if (chunk.gaps[row] == Gap::key) chunk.numbers[row * chunk.stride] = std::numeric_limits<double>::quiet_NaN();
+      if (chunk.gaps[row] == Gap::key) chunk.numbers[row * table.stride()] = std::numeric_limits<double>::quiet_NaN();
     }
-    const Rows rows = table.rows_of(chunk, count);
+    const Rows rows = table.rows_of(chunk.numbers);
     Queries queries = {.x = rows.x, .weights = rows.weights};
     if (models_.keys) {
       ids_.resize(count);

@@ -1,9 +1,6 @@
 #include "host/cli/table.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <cmath>
 #include <future>
 #include <map>
 #include <memory>
@@ -21,8 +18,9 @@ constexpr std::size_t chunk_bytes = std::size_t{8} << 20;
 std::vector<std::string> required_columns(const ColumnRoles& roles) {
   std::vector<std::string> names = roles.keys;
   names.insert(names.end(), roles.features.begin(), roles.features.end());
+  if (!roles.logit_offsets.empty()) names.push_back(roles.logit_offsets);
   if (roles.target.empty()) return names;
-  for (const std::string& name : {roles.target, roles.weights, roles.counts}) {
+  for (const std::string& name : {roles.target, roles.weights, roles.counts, roles.time}) {
     if (!name.empty()) names.push_back(name);
   }
   return names;
@@ -38,22 +36,20 @@ bool is_blank(const Cell& cell) { return trimmed(cell.text).empty(); }
 
 // As "Total", "TOTALS:" and "Grand total" are.
 bool is_totals_label(std::string_view text) {
-  constexpr std::array<std::string_view, 8> labels = {"total", "totals", "grand total", "sum",
-                                                      "summe", "gesamt", "totale",      "totaal"};
   if (text.ends_with(':')) text.remove_suffix(1);
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return std::ranges::any_of(labels,
-                             [&](std::string_view label) { return std::ranges::equal(text, label, {}, lower); });
+  return is_one_of(text, {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"});
 }
 
 }  // namespace
 
-Table::Table(const TableOptions& options, const ColumnRoles& roles)
+Table::Table(const TableOptions& options, const ColumnRoles& roles, Family family, TimeKind times)
     : records_(Input(options.path, options.encoding)),
       header_(find_header(records_, required_columns(roles), delimiters_for(options))),
       numbers_(options.decimal),
+      dates_(options.time_format),
+      time_kind_(options.time_format.empty() ? times : TimeKind::dates),
       intercept_(roles.intercept),
-      features_(roles.features.size() + (intercept_ ? 1 : 0)),
+      features_(feature_count(roles)),
       seeking_totals_(!roles.target.empty() && !options.keep_last_row) {
   std::map<std::size_t, std::string> claims;
   const auto place_of = [&](const std::string& column) -> std::optional<std::size_t> {
@@ -69,17 +65,22 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles)
     if (!place) fail("{}:{}: there is no column {}", name(), header_.line, shown(column));
     return *place;
   };
-  const auto append = [&](const std::string& column, bool never_negative) -> std::optional<std::size_t> {
+  const auto append = [&](const std::string& column, Content content) -> std::optional<std::size_t> {
     const std::optional<std::size_t> place = place_of(column);
     if (!place) return std::nullopt;
-    number_columns_.push_back({*place, never_negative});
-    return number_columns_.size() - (intercept_ ? 0 : 1);
+    number_columns_.push_back({*place, content});
+    return stride() - 1;
   };
   for (const std::string& key : roles.keys) key_places_.push_back(require(key));
-  for (const std::string& feature : roles.features) number_columns_.push_back({require(feature), false});
-  y_ = append(roles.target, false);
-  weight_ = append(roles.weights, true);
-  count_ = append(roles.counts, true);
+  for (const std::string& feature : roles.features) number_columns_.push_back({require(feature), Content::number});
+  y_ = append(roles.target, family == Family::logistic ? Content::outcome : Content::number);
+  weight_ = append(roles.weights, Content::amount);
+  count_ = append(roles.counts, Content::amount);
+  time_ = append(roles.time, Content::time);
+  logit_offset_ = append(roles.logit_offsets, Content::number);
+  if (!options.time_format.empty() && (!time_ || times == TimeKind::numbers)) {
+    fail("{}: --time-format is given, but no column of dates is used", name());
+  }
   if (!weight_ && !roles.weights.empty()) {
     note("{}: has no column {}, so every weight is 1", name(), shown(roles.weights));
   }
@@ -97,28 +98,40 @@ void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& cons
   }
   if (current->rows() > 0 && !consume(*current)) return;
   if (empty_rows_ > 0) note("{}: ignored {}", name(), counted(empty_rows_, "empty row"));
-  if (totals_line_ > 0) report_totals();
+  // Even as a key of its own, it would distort a pooled prior.
+  if (totals_line_ > 0) {
+    fail("{}:{}: the last row looks like totals; remove it and any subtotals, or give --keep-last-row if it is data",
+         name(), totals_line_);
+  }
 }
 
-Rows Table::rows_of(const Chunk& chunk, std::size_t count) const {
-  const double* const first = chunk.numbers.data();
+Rows Table::rows_of(std::span<const double> numbers) const {
+  const std::size_t count = numbers.size() / stride();
   const auto column = [&](std::optional<std::size_t> at) {
-    return at ? View<const Real, 1>(first + *at, {count}, {chunk.stride}) : View<const Real, 1>();
+    return at ? View<const Real, 1>(numbers.data() + (count > 0 ? *at : 0), {count}, {stride()})
+              : View<const Real, 1>();
   };
-  return {.x = {first, {count, features_}, {chunk.stride, 1}},
+  return {.x = {numbers.data(), {count, features_}, {stride(), 1}},
           .y = column(y_),
           .weights = column(weight_),
-          .counts = column(count_)};
+          .counts = column(count_),
+          .times = column(time_),
+          .logit_offsets = column(logit_offset_)};
+}
+
+Rows Table::rows_of(const UsedRows& used) const {
+  Rows rows = rows_of(used.numbers);
+  if (!key_places_.empty()) rows.groups = Groups::ids(used.ids);
+  return rows;
 }
 
 bool Table::read_chunk(Chunk& chunk) {
-  chunk.stride = number_columns_.size() + (intercept_ ? 1 : 0);
   chunk.numbers.clear();
   chunk.gaps.clear();
   chunk.key_text.clear();
   chunk.key_ends.clear();
   // The consumer has about 64 bytes of its own for each row.
-  const std::size_t most_rows = chunk_bytes / (8 * chunk.stride + 24 * key_places_.size() + 64);
+  const std::size_t most_rows = chunk_bytes / (8 * stride() + 24 * key_places_.size() + 64);
   Split split = Split::complete;
   while (chunk.rows() < most_rows && chunk.key_text.size() < chunk_bytes) {
     split = records_.peek(header_.delimiter, record_);
@@ -144,11 +157,8 @@ bool Table::read_chunk(Chunk& chunk) {
 
 void Table::read_row(Chunk& chunk) {
   check_width();
-  Gap gap = Gap::none;
   if (intercept_) chunk.numbers.push_back(1);
-  for (const Column& column : number_columns_) {
-    if (std::isnan(chunk.numbers.emplace_back(read_number(column)))) gap = Gap::number;
-  }
+  Gap gap = append_numbers(chunk) ? Gap::none : Gap::number;
   for (const std::size_t place : key_places_) {
     if (!append_key(place, chunk)) gap = Gap::key;
   }
@@ -159,17 +169,6 @@ void Table::read_row(Chunk& chunk) {
 void Table::look_for_totals() {
   const auto first = std::ranges::find_if_not(record_.cells, is_blank);
   totals_line_ = is_totals_label(trimmed(first->text)) ? records_.line() : 0;
-  totals_place_ = first - record_.cells.begin();
-}
-
-void Table::report_totals() const {
-  // A label that is a key has a model to itself, and so spoils no other.
-  if (std::ranges::count(key_places_, totals_place_) > 0) {
-    return note("{}:{}: warning: the last row looks like totals, and was read as a key of its own", name(),
-                totals_line_);
-  }
-  fail("{}:{}: the last row looks like totals; remove it and any subtotals, or give --keep-last-row if it is data",
-       name(), totals_line_);
 }
 
 bool Table::record_is_empty() const {
@@ -196,51 +195,6 @@ void Table::check_width() {
                        : fmt::format("; a cell that holds {} must be in quotes", shown({&header_.delimiter, 1}));
   fail("{}:{}: the row has {}, but the header on line {} has {}{}", name(), records_.line(),
        counted(std::ssize(record_.cells), "cell"), header_.line, expected, advice);
-}
-
-double Table::read_number(const Column& column) {
-  const std::string_view cell = record_.cells[column.place].text;
-  const double value = numbers_.read(cell);
-  if (std::isinf(value)) fail("{}, which {}", about_cell(column.place), numbers_.complaint(cell));
-  if (column.never_negative && value < 0) {
-    fail("{}, but a weight or a count cannot be negative", about_cell(column.place));
-  }
-  if (numbers_.in_doubt() && first_doubt_.empty()) first_doubt_ = about_cell(column.place);
-  return value;
-}
-
-bool Table::append_key(std::size_t place, Chunk& chunk) const {
-  const Cell cell = {trimmed(record_.cells[place].text), record_.cells[place].quoted};
-  if (!is_ascii(cell.text)) {
-    const std::optional<std::string> text = normalized(cell.unescaped());
-    if (!text) fail("{}, which is not UTF-8; {}", about_cell(place), encoding_advice);
-    chunk.key_text += *text;
-  } else if (cell.quoted && cell.text.find('"') != std::string_view::npos) {
-    chunk.key_text += cell.unescaped();
-  } else {
-    chunk.key_text += cell.text;
-  }
-  chunk.key_ends.push_back(chunk.key_text.size());
-  return !cell.text.empty();
-}
-
-// No chunk is used while its numbers may be a thousand times off. Only commas between the cells vouch for a mark: the
-// programs that write 1.234 for a thousand put semicolons or tabs there.
-void Table::settle_decimal_mark() {
-  if (!numbers_.in_doubt()) return;
-  const char mark = numbers_.mark();
-  if (mark != '.' || header_.delimiter != ',') {
-    fail(
-        "{}, where \"{}\" may be a decimal mark or a thousands separator; give --decimal '{}' if it is the first, or "
-        "save the table without thousands separators",
-        first_doubt_, mark, mark);
-  }
-  numbers_ = Numbers(mark);
-}
-
-std::string Table::about_cell(std::size_t place) const {
-  return fmt::format("{}:{}: column {} holds {}", name(), records_.line(), shown(header_.names[place]),
-                     shown(trimmed(record_.cells[place].unescaped())));
 }
 
 }  // namespace manybayes::cli

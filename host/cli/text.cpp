@@ -51,6 +51,11 @@ std::optional<std::string> folded(std::string_view text) {
   return lower;
 }
 
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::any_of(words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
+}
+
 std::string shown(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length < text.size() && length > 56 && (text[length] & 0xC0) == 0x80) --length;  // Not inside a character.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ std::optional<std::string> normalized(std::string_view text);
 
 /// The same, and with no letter case.
 std::optional<std::string> folded(std::string_view text);
+
+/// Is `text` one of these lower-case ASCII words, in any letter case?
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words);
 
 /// For a message: in quotes, shortened, and with anything unprintable escaped.
 std::string shown(std::string_view text);

@@ -74,11 +74,8 @@ class SameResult(CommandTest):
     def test_commas_between_the_cells_vouch_for_a_decimal_point(self) -> None:
         self.assert_cells(self.fit("k,y\na,1.250\na,2.750\n").rows[0], coef_intercept=2)
 
-    def test_a_key_called_total_keeps_its_model_and_a_query_its_line(self) -> None:
-        outcome = self.fit("k,y\na,1\na,2\nTotal,3\n", "--by", "k")
-        self.assertEqual(outcome.column("k"), ["a", "Total"])
-        self.assert_cells(outcome.rows[0], coef_intercept=1.5)
-        self.assertIn("t.csv:4: warning: the last row looks like totals", outcome.err)
+    def test_a_flag_keeps_a_key_called_total_and_a_query_needs_none(self) -> None:
+        self.assertEqual(self.fit("k,y\na,1\nTotal,3\n", "--by", "k", "--keep-last-row").column("k"), ["a", "Total"])
         self.assert_cells(self.fit("k,y\na,1\na,2\nTotal,3\n", "--keep-last-row", "--save", "m").rows[0], rows="3")
         self.assertEqual(len(self.succeed("predict", "m", "t.csv").rows), 3)
         self.assert_cells(self.fit("k,y\nTotal,1\nShell,2\n").rows[0], rows="2")
@@ -130,6 +127,8 @@ class Refusals(CommandTest):
             with self.subTest(ending):
                 table = self.write("t.csv", f"k,u,y\na,,1\nb,,2\n{ending}\n")
                 self.assert_refused(1, "t.csv:4: the last row looks like totals", "fit", table, "--target", "y")
+        table = self.write("t.csv", "k,y\na,1\nb,2\nTotal,3\n")
+        self.assert_refused(1, "t.csv:4: the last row looks like totals", "fit", table, "--target", "y", "--by", "k")
 
     def test_what_the_flags_rule_out(self) -> None:
         cases: list[tuple[str | bytes, str, tuple[str, str]]] = [

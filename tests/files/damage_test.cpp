@@ -86,7 +86,7 @@ TEST_P(DamagedFile, WhatALaterReleaseMightWriteIsRefused) {
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"kind": "forest"}})"),
             R"(has kind "forest", but this release of manybayes reads only "summary" and "posterior")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"family": "poisson"}})"),
-            R"(has family "poisson", but this release of manybayes reads only "gaussian")");
+            R"(has family "poisson", but this release of manybayes reads only "gaussian" and "logistic")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"colour": "red"}})"),
             R"(has the metadata "colour", which this release of manybayes does not know)");
   EXPECT_EQ(refusal_of_patch(R"({"extra": {"dtype": "U8", "shape": [0], "data_offsets": [0, 0]}})"),

@@ -1,0 +1,107 @@
+// How a table reads one cell of each kind, and what it says of a bad one.
+#include <cmath>
+#include <limits>
+
+#include "host/cli/messages.hpp"
+#include "host/cli/table.hpp"
+#include "host/cli/text.hpp"
+
+namespace manybayes::cli {
+
+bool Table::append_numbers(Chunk& chunk) {
+  bool complete = true;
+  for (const auto [place, content] : number_columns_) {
+    const double value = content == Content::number    ? read_number(place)
+                         : content == Content::amount  ? read_amount(place)
+                         : content == Content::outcome ? read_outcome(place)
+                                                       : read_time(place);
+    complete &= !std::isnan(chunk.numbers.emplace_back(value));
+  }
+  return complete;
+}
+
+double Table::read_number(std::size_t place) {
+  const std::string_view cell = record_.cells[place].text;
+  const double value = numbers_.read(cell);
+  if (std::isinf(value)) fail("{}, which {}", about_cell(place), numbers_.complaint(cell));
+  if (numbers_.in_doubt() && first_doubt_.empty()) first_doubt_ = about_cell(place);
+  return value;
+}
+
+double Table::read_amount(std::size_t place) {
+  const double value = read_number(place);
+  if (value < 0) fail("{}, but a weight or a count cannot be negative", about_cell(place));
+  return value;
+}
+
+double Table::read_outcome(std::size_t place) {
+  const std::string_view cell = record_.cells[place].text;
+  double value = numbers_.read(cell);
+  if (std::isinf(value)) value = read_truth(trimmed(cell)).value_or(value);
+  const bool share = value > 0 && value < 1;
+  if (value == 0 || value == 1 || std::isnan(value) || (share && count_)) return value;
+  fail("{}, but a logistic target is 0 or 1, true or false, or yes or no{}", about_cell(place),
+       count_  ? ", or else the share of ones among the row's count"
+       : share ? "; a share needs --counts, with the number of trials"
+               : "");
+}
+
+double Table::read_time(std::size_t place) {
+  const std::string_view cell = trimmed(record_.cells[place].text);
+  if (means_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
+  if (time_kind_ == TimeKind::undecided) decide_time_kind(place, cell);
+  if (time_kind_ == TimeKind::dates) {
+    const std::optional<double> time = dates_.read(cell);
+    if (!time) fail("{}, which {}", about_cell(place), dates_.complaint(cell));
+    return *time;
+  }
+  if (std::isinf(numbers_.read(cell)) && dates_.read(cell)) {
+    fail("{}, which is a date, but earlier times were numbers", about_cell(place));
+  }
+  return read_number(place);
+}
+
+void Table::decide_time_kind(std::size_t place, std::string_view cell) {
+  time_kind_ = std::isinf(numbers_.read(cell)) ? TimeKind::dates : TimeKind::numbers;
+  // Read as numbers, such dates would seem to work, but leap by 70 at the end of each month.
+  if (time_kind_ == TimeKind::numbers && (cell.starts_with("19") || cell.starts_with("20")) && dates_.read(cell)) {
+    note("{}; warning: it is read as a number, but if it is a date, give the half-life a unit, as in 30d",
+         about_cell(place));
+  }
+}
+
+bool Table::append_key(std::size_t place, Chunk& chunk) const {
+  const Cell cell = {trimmed(record_.cells[place].text), record_.cells[place].quoted};
+  if (!is_ascii(cell.text)) {
+    const std::optional<std::string> text = normalized(cell.unescaped());
+    if (!text) fail("{}, which is not UTF-8; {}", about_cell(place), encoding_advice);
+    chunk.key_text += *text;
+  } else if (cell.quoted && cell.text.find('"') != std::string_view::npos) {
+    chunk.key_text += cell.unescaped();
+  } else {
+    chunk.key_text += cell.text;
+  }
+  chunk.key_ends.push_back(chunk.key_text.size());
+  return !cell.text.empty();
+}
+
+// No chunk is used while its numbers may be a thousand times off. Only commas between the cells vouch for a mark: the
+// programs that write 1.234 for a thousand put semicolons or tabs there.
+void Table::settle_decimal_mark() {
+  if (!numbers_.in_doubt()) return;
+  const char mark = numbers_.mark();
+  if (mark != '.' || header_.delimiter != ',') {
+    fail(
+        "{}, where \"{}\" may be a decimal mark or a thousands separator; give --decimal '{}' if it is the first, or "
+        "save the table without thousands separators",
+        first_doubt_, mark, mark);
+  }
+  numbers_ = Numbers(mark);
+}
+
+std::string Table::about_cell(std::size_t place) const {
+  return fmt::format("{}:{}: column {} holds {}", name(), records_.line(), shown(header_.names[place]),
+                     shown(trimmed(record_.cells[place].unescaped())));
+}
+
+}  // namespace manybayes::cli
