@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -14,6 +13,11 @@
 #include "manybayes/status.hpp"
 
 namespace manybayes::files {
+namespace {
+
+constexpr auto own_descriptors = "/proc/self/fd";
+
+}  // namespace
 
 File::File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
 
@@ -50,6 +54,18 @@ void File::fail_to(std::string_view action) const {
   fail(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
 }
 
+template <class Create>
+void Replacement::name_temporary(Create create) {
+  for (unsigned serial = 0; temporary_.empty(); ++serial) {
+    std::string name = fmt::format("{}/.manybayes-{}-{}.tmp", folder_, ::getpid(), serial);
+    if (create(name.c_str())) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      file_.fail_to("be written");
+    }
+  }
+}
+
 Replacement::Replacement(const std::string& path) : file_(path, -1) {
   // A symbolic link stays one: it is the file behind it that is replaced.
   std::error_code error;
@@ -60,11 +76,16 @@ Replacement::Replacement(const std::string& path) : file_(path, -1) {
   if (::stat(target_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     file_.fail("is not a regular file, so it is not replaced");
   }
-  static std::atomic<unsigned> serial = 0;
-  while (file_.descriptor_ < 0) {
-    temporary_ = target.parent_path() / fmt::format(".manybayes-{}-{}.tmp", ::getpid(), serial++);
-    file_.descriptor_ = ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file_.descriptor_ < 0 && errno != EEXIST) file_.fail_to("be written");
+  folder_ = target.parent_path() / ".";
+  // A file with no name can be given one only through /proc.
+  if (::access(own_descriptors, X_OK) == 0) {
+    file_.descriptor_ = ::open(folder_.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  if (file_.descriptor_ < 0) {
+    name_temporary([this](const char* name) {
+      file_.descriptor_ = ::open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return file_.descriptor_ >= 0;
+    });
   }
   // Before any byte is written, so that a private file's successor is never open to others.
   if (S_ISREG(status.st_mode)) ::fchmod(file_.descriptor_, status.st_mode & 0777);
@@ -84,11 +105,16 @@ void Replacement::write(std::int64_t offset, const void* bytes, std::int64_t cou
 
 void Replacement::commit() {
   if (::fsync(file_.descriptor_) != 0) file_.fail_to("be written");
+  if (temporary_.empty()) {
+    // A link cannot replace a file, so the name is needed for a moment.
+    const std::string self = fmt::format("{}/{}", own_descriptors, file_.descriptor_);
+    name_temporary(
+        [&](const char* name) { return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0; });
+  }
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) file_.fail_to("be replaced");
   temporary_.clear();
   // This makes the new name last through a power cut. Not every file system can, and either file would be whole.
-  const std::filesystem::path folder = std::filesystem::path(target_).parent_path() / ".";
-  const File directory(folder, ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const File directory(folder_, ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (directory.descriptor_ >= 0) ::fsync(directory.descriptor_);
 }
 

@@ -34,6 +34,7 @@ class File {
 };
 
 /// A temporary file beside `path`, which takes its place and permissions on `commit`, and is removed otherwise.
+/// Where the file system allows, it has no name until then, so that even a killed process leaves nothing behind.
 class Replacement {
  public:
   explicit Replacement(const std::string& path);
@@ -50,8 +51,13 @@ class Replacement {
   void commit();
 
  private:
+  /// Tries temporary names until `create`, which sets errno if it fails, has made a file of one.
+  template <class Create>
+  void name_temporary(Create create);
+
   File file_;
   std::string target_;
+  std::string folder_;
   std::string temporary_;
 };
 

@@ -1,6 +1,6 @@
 #include "host/files/header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>
@@ -74,21 +74,33 @@ Header decode_header(const File& file, std::string_view bytes) try {
 
 std::string encode_roles(std::string_view call, const ColumnRoles& roles) try {
   return Json{{"target", roles.target}, {"features", roles.features}, {"intercept", roles.intercept},
-              {"keys", roles.keys},     {"weights", roles.weights},   {"counts", roles.counts}}
+              {"keys", roles.keys},     {"weights", roles.weights},   {"counts", roles.counts},
+              {"time", roles.time},     {"dates", roles.dates},       {"logit_offsets", roles.logit_offsets}}
       .dump();
 } catch (const Json::type_error&) {
   throw std::invalid_argument(fmt::format("{}: the names of the columns must be UTF-8", call));
 }
 
 ColumnRoles decode_roles(const File& file, std::string_view text) try {
-  const Json json = Json::parse(text);
+  Json json = Json::parse(text);
+  const auto take = [&json](const char* name, auto& role) {
+    json.at(name).get_to(role);
+    json.erase(name);
+  };
   ColumnRoles roles;
-  json.at("target").get_to(roles.target);
-  json.at("features").get_to(roles.features);
-  json.at("intercept").get_to(roles.intercept);
-  json.at("keys").get_to(roles.keys);
-  json.at("weights").get_to(roles.weights);
-  json.at("counts").get_to(roles.counts);
+  take("target", roles.target);
+  take("features", roles.features);
+  take("intercept", roles.intercept);
+  take("keys", roles.keys);
+  take("weights", roles.weights);
+  take("counts", roles.counts);
+  take("time", roles.time);
+  take("dates", roles.dates);
+  take("logit_offsets", roles.logit_offsets);
+  if (!json.empty()) {
+    file.fail(
+        fmt::format("has the column role {:.40?}, which this release of manybayes does not know", json.begin().key()));
+  }
   return roles;
 } catch (const Json::exception&) {
   file.fail("is damaged: its column roles are incomplete");

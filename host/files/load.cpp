@@ -50,9 +50,11 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
     piece.triangles = in.read<double>("triangles", first * sizes.triangle(), count * sizes.triangle());
   }
   const auto rows = in.read<double>("rows", first, count);
-  const auto log_weights = in.read<double>("log_weights", first, count);
+  const auto log_weights = in.read<double>(sizes.log_tensor(), first, count);
   const auto rejected_rows = in.read<std::int64_t>("rejected_rows", first, count);
   const auto latest_rejected = in.read<std::uint8_t>("latest_rejected", first, count);
+  const auto not_converged =
+      sizes.logistic() ? in.read<std::uint8_t>("not_converged", first, count) : std::vector<std::uint8_t>(count);
   const auto priors = read_prior_index(in, first, count);
   piece.tallies.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -61,17 +63,28 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
     }
     // Half the range is left for the rows that are yet to be rejected.
     if (!std::isfinite(rows[i]) || rows[i] < 0 || !std::isfinite(log_weights[i]) || rejected_rows[i] < 0 ||
-        rejected_rows[i] > INT64_MAX / 2 || latest_rejected[i] > 1) {
+        rejected_rows[i] > INT64_MAX / 2 || latest_rejected[i] > 1 || not_converged[i] > 1) {
       in.damaged(fmt::format("the counts of model {} are out of range", first + i));
     }
-    piece.tallies.push_back({rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i]});
+    piece.tallies.push_back(
+        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i]});
   }
   return piece;
 }
 
+std::vector<double> read_times(const Reader& in) {
+  if (!in.sizes().timed) return {};
+  std::vector<double> times = in.read<double>("times", 0, in.sizes().models);
+  const auto bad = std::ranges::find_if_not(times, [](double time) { return time < HUGE_VAL; });
+  if (bad != times.end()) in.damaged(fmt::format("the time of model {} is {}", bad - times.begin(), *bad));
+  return times;
+}
+
+// A logistic prior has no `noise`.
 Prior make_prior(std::int64_t d, const double* mean, const double* packed, const double* noise) {
   std::vector<double> factor(d * d);
   for (std::int64_t i = 0; i < d; packed += d - i++) std::copy_n(packed, d - i, &factor[i * d + i]);
+  if (noise == nullptr) return Prior::logistic({.mean = {mean, mean + d}, .precision_factor = std::move(factor)});
   if (noise[0] == 0) {
     return Prior::normal_inverse_gamma(
         {.mean = {mean, mean + d}, .precision_factor = std::move(factor), .shape = noise[1], .scale = noise[2]});
@@ -87,11 +100,11 @@ std::vector<Prior> read_priors(const Reader& in) {
     const std::int64_t count = std::min(sizes.piece(), sizes.priors - first);
     const auto means = in.read<double>("prior_mean", first * sizes.features, count * sizes.features);
     const auto factors = in.read<double>("prior_factor", first * sizes.factor(), count * sizes.factor());
-    const auto noises = in.read<double>("prior_noise", first * 3, count * 3);
+    const auto noises = sizes.logistic() ? std::vector<double>() : in.read<double>("prior_noise", first * 3, count * 3);
     try {
       for (std::int64_t i = 0; i < count; ++i) {
-        priors.push_back(
-            make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()], &noises[i * 3]));
+        priors.push_back(make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
+                                    sizes.logistic() ? nullptr : &noises[i * 3]));
       }
     } catch (const std::invalid_argument& error) {
       in.damaged(fmt::format("prior {} is invalid ({})", priors.size(), error.what()));
@@ -134,7 +147,10 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
   // A first pass only checks, so that a bad file is refused before the backend is asked for the models' memory.
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) read_models(in, first);
 
-  Attachments attachments;
+  const ModelOptions options = {.state = sizes.state, .half_life = in.half_life()};
+  std::vector<double> times = read_times(in);
+
+  Attachments attachments = {.pooled = in.pooled()};
   if (const auto columns = in.metadata().find("columns"); columns != in.metadata().end()) {
     attachments.columns = decode_roles(in.file(), columns->second);
   }
@@ -151,7 +167,8 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
     choice.priors = {Prior::flat(sizes.features)};
   }
 
-  auto models = std::make_unique<detail::Models>(call, context, std::move(choice), ModelOptions{.state = sizes.state});
+  auto models = std::make_unique<detail::Models>(call, context, std::move(choice), options);
+  models->clock().times = std::move(times);
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
     models->batch(call).write(first, read_models(in, first));
   }

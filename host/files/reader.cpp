@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <initializer_list>
+#include <memory>
 #include <utility>
 
-namespace manybayes::files {
+namespace manybayes {
+namespace files {
 namespace {
 
 std::string_view entry(const Metadata& metadata, std::string_view name) {
@@ -21,13 +25,35 @@ std::int64_t extent(const Tensors& tensors, std::string_view name, std::size_t a
   return found != tensors.end() && axis < found->second.shape.size() ? found->second.shape[axis] : 0;
 }
 
+void check_metadata(const File& file, const Metadata& metadata) {
+  if (entry(metadata, "format") != format_name) file.fail("is a safetensors file, but not a model file");
+  const auto require = [&](std::string_view name, std::initializer_list<std::string_view> known) {
+    if (std::ranges::count(known, entry(metadata, name)) == 0) {
+      file.fail(fmt::format("has {} {:.40?}, but this release of manybayes reads only \"{}\"", name,
+                            entry(metadata, name), fmt::join(known, "\" and \"")));
+    }
+  };
+  require("version", {format_version});
+  require("kind", {summary_kind, posterior_kind});
+  require("family", {gaussian_family, logistic_family});
+  if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
+  // What a later release adds may change the meaning of the rest. So nothing is ignored.
+  constexpr std::array<std::string_view, 8> known = {"format",   "version", "kind",      "family",
+                                                     "checksum", "columns", "half_life", "pooled"};
+  for (const auto& [name, value] : metadata) {
+    if (std::ranges::count(known, name) == 0) {
+      file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
+    }
+  }
+}
+
 }  // namespace
 
 Reader::Reader(const std::string& path) : file_(path) {
   std::string bytes = read_header_bytes(file_);
   data_start_ = std::ssize(bytes);
   header_ = decode_header(file_, bytes);
-  check_metadata();
+  check_metadata(file_, metadata());
   infer_sizes();
   check_layout();
   check_checksum(std::move(bytes));
@@ -35,24 +61,20 @@ Reader::Reader(const std::string& path) : file_(path) {
 
 void Reader::damaged(std::string_view how) const { file_.fail(fmt::format("is damaged: {}", how)); }
 
-void Reader::check_metadata() const {
-  if (entry(metadata(), "format") != format_name) file_.fail("is a safetensors file, but not a model file");
-  const auto require = [&](std::string_view name, std::initializer_list<std::string_view> known) {
-    if (std::ranges::count(known, entry(metadata(), name)) == 0) {
-      file_.fail(fmt::format("has {} {:.40?}, but this release of manybayes reads only \"{}\"", name,
-                             entry(metadata(), name), fmt::join(known, "\" and \"")));
-    }
-  };
-  require("version", {format_version});
-  require("kind", {summary_kind, posterior_kind});
-  require("family", {gaussian_family});
-  // What a later release adds, such as a half-life, may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 6> known = {"format", "version", "kind", "family", "checksum", "columns"};
-  for (const auto& [name, value] : metadata()) {
-    if (std::ranges::count(known, name) == 0) {
-      file_.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
-    }
+std::optional<double> Reader::half_life() const {
+  if (!sizes_.timed) return std::nullopt;
+  const std::string_view text = entry(metadata(), "half_life");
+  double value = 0;
+  const char* const end = std::to_address(text.end());
+  if (std::from_chars(std::to_address(text.begin()), end, value).ptr != end || !std::isfinite(value) || value <= 0) {
+    damaged(fmt::format("its half-life {:.40?} is not a positive number", text));
   }
+  return value;
+}
+
+std::optional<PooledNoise> Reader::pooled() const {
+  if (!metadata().contains("pooled")) return std::nullopt;
+  return entry(metadata(), "pooled") == common_noise ? PooledNoise::common : PooledNoise::own;
 }
 
 void Reader::infer_sizes() {
@@ -61,6 +83,8 @@ void Reader::infer_sizes() {
   sizes_ = {.models = extent(tensors, "triangles", 0),
             .features = 1,
             .state = single ? Element::float32 : Element::float64,
+            .family = entry(metadata(), "family") == logistic_family ? Family::logistic : Family::gaussian,
+            .timed = metadata().contains("half_life"),
             .priors = extent(tensors, "prior_mean", 0),
             .key_columns = extent(tensors, "key_ends", 1),
             .key_bytes = extent(tensors, "key_text", 0)};
@@ -68,6 +92,7 @@ void Reader::infer_sizes() {
   while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;
   if (sizes_.triangle() != triangle) damaged(fmt::format("its triangles are not of 1 to {} features", max_features));
   if (sizes_.models > file_.size()) file_.fail(fmt::format("is cut short: it cannot hold {} models", sizes_.models));
+  if (holds_summary() && sizes_.logistic()) damaged("logistic models have no summary");
   const bool priors_fit =
       holds_summary() ? sizes_.priors <= 1 : sizes_.priors >= 1 && std::in_range<std::int32_t>(sizes_.priors);
   if (!priors_fit) damaged(fmt::format("a {} cannot have {} priors", entry(metadata(), "kind"), sizes_.priors));
@@ -100,4 +125,13 @@ void Reader::check_checksum(std::string header) const {
   if (checksum(file_, header) != stated) damaged("its checksum does not match its contents");
 }
 
-}  // namespace manybayes::files
+}  // namespace files
+
+FileKind file_kind(const std::string& path) {
+  const files::File file(path);
+  const files::Metadata metadata = files::decode_header(file, files::read_header_bytes(file)).metadata;
+  files::check_metadata(file, metadata);
+  return metadata.at("kind") == files::summary_kind ? FileKind::summary : FileKind::posterior;
+}
+
+}  // namespace manybayes

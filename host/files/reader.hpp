@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ class Reader {
   [[nodiscard]] const Metadata& metadata() const { return header_.metadata; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
   [[nodiscard]] bool holds_summary() const { return metadata().at("kind") == summary_kind; }
+  [[nodiscard]] std::optional<double> half_life() const;
+  [[nodiscard]] std::optional<PooledNoise> pooled() const;
 
   /// `count` elements of a tensor, which must hold them, from element `first`.
   template <class T>
@@ -31,7 +34,6 @@ class Reader {
   [[noreturn]] void damaged(std::string_view how) const;
 
  private:
-  void check_metadata() const;
   void infer_sizes();
   void check_layout() const;
   void check_checksum(std::string header) const;

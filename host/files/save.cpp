@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -57,9 +58,12 @@ void write_models(Writer& out, const kernels::Batch& batch, const Sizes& sizes) 
     std::iota(ids.begin(), ids.end(), first);
     const kernels::Snapshot piece = batch.read(ids);
     out.append("rows", column_of<double>(piece.tallies, &kernels::Tally::rows));
-    out.append("log_weights", column_of<double>(piece.tallies, &kernels::Tally::log_weights));
+    out.append(sizes.log_tensor(), column_of<double>(piece.tallies, &kernels::Tally::log_weights));
     out.append("rejected_rows", column_of<std::int64_t>(piece.tallies, &kernels::Tally::rejected_rows));
     out.append("latest_rejected", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::latest_rejected));
+    if (sizes.logistic()) {
+      out.append("not_converged", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::not_converged));
+    }
     if (sizes.priors > 1) out.append("prior_index", column_of<std::int32_t>(piece.tallies, &kernels::Tally::prior));
     if (sizes.state == Element::float32) {
       out.append("triangles", std::vector<float>(piece.triangles.begin(), piece.triangles.end()));
@@ -85,7 +89,7 @@ void write_priors(Writer& out, std::span<const Prior> priors, const Sizes& sizes
     }
     out.append("prior_mean", means);
     out.append("prior_factor", factors);
-    out.append("prior_noise", noises);
+    if (!sizes.logistic()) out.append("prior_noise", noises);
   }
 }
 
@@ -114,12 +118,29 @@ void write_keys(Writer& out, const KeyIndex& keys, const Sizes& sizes) {
   }
 }
 
+Metadata metadata_of(std::string_view call, const char* kind, const detail::Models& models,
+                     const Attachments& attachments) {
+  Metadata metadata = {{"format", format_name},
+                       {"version", format_version},
+                       {"kind", kind},
+                       {"family", models.family() == Family::logistic ? logistic_family : gaussian_family},
+                       {"checksum", std::string(blank_checksum)}};
+  if (const std::optional<double> half_life = models.clock().half_life) {
+    metadata["half_life"] = fmt::format("{}", *half_life);
+  }
+  if (attachments.pooled) metadata["pooled"] = attachments.pooled == PooledNoise::common ? common_noise : own_noise;
+  if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
+  return metadata;
+}
+
 void save(std::string_view call, const std::string& path, const char* kind, const detail::Models& models,
           std::span<const Prior> priors, const Attachments& attachments) {
   const kernels::Batch& batch = models.batch(call);
   const Sizes sizes = {.models = models.size(),
                        .features = models.features(),
                        .state = models.state(),
+                       .family = models.family(),
+                       .timed = models.clock().half_life.has_value(),
                        .priors = std::ssize(priors),
                        .key_columns = attachments.keys ? attachments.keys->columns() : 0,
                        .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0};
@@ -127,13 +148,7 @@ void save(std::string_view call, const std::string& path, const char* kind, cons
     throw std::invalid_argument(fmt::format("{}: {}", call, fault));
   }
 
-  Header header = {.metadata = {{"format", format_name},
-                                {"version", format_version},
-                                {"kind", kind},
-                                {"family", gaussian_family},
-                                {"checksum", std::string(blank_checksum)}},
-                   .tensors = lay_out(sizes)};
-  if (attachments.columns) header.metadata["columns"] = encode_roles(call, *attachments.columns);
+  Header header = {.metadata = metadata_of(call, kind, models, attachments), .tensors = lay_out(sizes)};
   std::string bytes = encode_header(header);
   if (std::ssize(bytes) > max_header_bytes) {
     throw std::invalid_argument(
@@ -143,6 +158,7 @@ void save(std::string_view call, const std::string& path, const char* kind, cons
 
   Writer out(path, std::move(bytes), std::move(header.tensors));
   write_models(out, batch, sizes);
+  if (sizes.timed) out.append("times", models.clock().times);
   if (sizes.priors > 1) out.append("prior_index", std::vector{models.default_prior()});
   write_priors(out, priors, sizes);
   if (attachments.keys) write_keys(out, *attachments.keys, sizes);
@@ -156,19 +172,24 @@ void Posterior::save(const std::string& path, const Attachments& attachments) co
   if (attachments.prior) {
     throw std::invalid_argument("Posterior::save: a prior is attached, but a posterior saves its own; leave it out");
   }
-  files::save("Posterior::save", path, files::posterior_kind, *models_, models_->priors(), attachments);
+  const detail::Models& models = detail::held("Posterior::save", models_);
+  files::save("Posterior::save", path, files::posterior_kind, models, models.priors(), attachments);
 }
 
 void Summary::save(const std::string& path, const Attachments& attachments) const {
+  const detail::Models& models = detail::held("Summary::save", models_);
   std::span<const Prior> priors;
   if (attachments.prior) {
     if (attachments.prior->features() != features()) {
       throw std::invalid_argument(fmt::format("Summary::save: the prior has {} features, but the models have {}",
                                               attachments.prior->features(), features()));
     }
+    if (attachments.prior->family() == Family::logistic) {
+      throw std::invalid_argument("Summary::save: the prior is logistic, but only linear models have a summary");
+    }
     priors = {&*attachments.prior, 1};
   }
-  files::save("Summary::save", path, files::summary_kind, *models_, priors, attachments);
+  files::save("Summary::save", path, files::summary_kind, models, priors, attachments);
 }
 
 }  // namespace manybayes

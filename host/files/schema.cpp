@@ -23,17 +23,19 @@ Tensors lay_out(const Sizes& sizes) {
   const bool single = sizes.state == Element::float32;
 
   add("rows", "F64", 8, {sizes.models});
-  add("log_weights", "F64", 8, {sizes.models});
+  add(sizes.log_tensor(), "F64", 8, {sizes.models});
   add("rejected_rows", "I64", 8, {sizes.models});
+  if (sizes.timed) add("times", "F64", 8, {sizes.models});
   if (sizes.priors > 0) {
     add("prior_mean", "F64", 8, {sizes.priors, sizes.features});
     add("prior_factor", "F64", 8, {sizes.priors, sizes.factor()});
-    add("prior_noise", "F64", 8, {sizes.priors, 3});
+    if (!sizes.logistic()) add("prior_noise", "F64", 8, {sizes.priors, 3});
   }
   if (sizes.key_columns > 0) add("key_ends", "I64", 8, {sizes.models, sizes.key_columns});
   add("triangles", single ? "F32" : "F64", single ? 4 : 8, {sizes.models, sizes.triangle()});
   if (sizes.priors > 1) add("prior_index", "I32", 4, {sizes.models + 1});
   add("latest_rejected", "U8", 1, {sizes.models});
+  if (sizes.logistic()) add("not_converged", "U8", 1, {sizes.models});
   if (sizes.key_columns > 0) add("key_text", "U8", 1, {sizes.key_bytes});
   return tensors;
 }
@@ -71,6 +73,15 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (std::ssize(roles.keys) != sizes.key_columns) {
     return fmt::format("the column roles name {} key columns, but the keys have {}", roles.keys.size(),
                        sizes.key_columns);
+  }
+  if (roles.time.empty() == sizes.timed) {
+    return sizes.timed ? "the models have a half-life, but the column roles name no time"
+                       : "the column roles name a time, but the models have no half-life";
+  }
+  if (roles.dates && !sizes.timed) return "the column roles have dates, but name no time";
+  if (sizes.logistic() && !roles.weights.empty()) return "the column roles name weights, but the models are logistic";
+  if (!sizes.logistic() && !roles.logit_offsets.empty()) {
+    return "the column roles name logit offsets, but the models are not logistic";
   }
   return {};
 }

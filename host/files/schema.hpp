@@ -17,6 +17,9 @@ inline constexpr auto format_version = "1";
 inline constexpr auto summary_kind = "summary";
 inline constexpr auto posterior_kind = "posterior";
 inline constexpr auto gaussian_family = "gaussian";
+inline constexpr auto logistic_family = "logistic";
+inline constexpr auto own_noise = "own";
+inline constexpr auto common_noise = "common";
 inline constexpr std::string_view blank_checksum = "0000000000000000";
 
 /// All that the tensors' types and shapes depend on.
@@ -24,6 +27,9 @@ struct Sizes {
   std::int64_t models = 0;
   std::int64_t features = 0;
   Element state = Element::float64;
+  Family family = Family::gaussian;
+  /// The models have a half-life.
+  bool timed = false;
   std::int64_t priors = 0;
   /// Zero without keys.
   std::int64_t key_columns = 0;
@@ -31,6 +37,9 @@ struct Sizes {
 
   [[nodiscard]] std::int64_t triangle() const { return (features + 1) * (features + 2) / 2; }
   [[nodiscard]] std::int64_t factor() const { return features * (features + 1) / 2; }
+  [[nodiscard]] bool logistic() const { return family == Family::logistic; }
+  /// The tensor of `Tally::log_weights`, in which a logistic model keeps something else.
+  [[nodiscard]] const char* log_tensor() const { return logistic() ? "log_evidence" : "log_weights"; }
   /// How many models pass through memory at a time.
   [[nodiscard]] std::int64_t piece() const { return (std::int64_t{1} << 18) / triangle() + 1; }
 };
