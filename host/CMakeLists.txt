@@ -5,6 +5,7 @@ manybayes_part(
   checks.cpp
   clock.cpp
   context.cpp
+  deciding.cpp
   host_array.cpp
   merge.cpp
   models.cpp

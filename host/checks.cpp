@@ -28,13 +28,20 @@ void check_shared_rows(const Callee& callee, const SharedRows& rows) {
 
 Groups check_queries(const Callee& callee, const Queries& queries, const Predictions& out,
                      const PredictOptions& options) {
-  if (!(options.level > 0 && options.level < 1)) {
-    misuse(callee.call, "level is {}, but must be strictly between 0 and 1", options.level);
+  for (const auto& [name, probability] : {std::pair{"level", options.level}, {"quantile", options.quantile}}) {
+    if (probability > 0 && probability < 1) continue;
+    misuse(callee.call, "{} is {}, but must be strictly between 0 and 1", name, probability);
   }
   const Axis each_row = check_design(callee, queries.x);
   check_if_given(callee, "y", queries.y, {each_row});
   check_if_given(callee, "weights", queries.weights, {each_row});
   if (out.log_density.given() && !queries.y.given()) misuse(callee.call, "log_density needs y, which was left out");
+  check_if_given(callee, "thresholds", queries.thresholds, {each_row});
+  if (out.exceedance.given() && !queries.thresholds.given()) {
+    misuse(callee.call, "exceedance needs thresholds, which were left out");
+  }
+  check_if_given(callee, "quantile", out.quantile, {each_row});
+  check_if_given(callee, "exceedance", out.exceedance, {each_row});
   check_if_given(callee, "mean", out.mean, {each_row});
   check_if_given(callee, "variance", out.variance, {each_row});
   check_if_given(callee, "epistemic_variance", out.epistemic_variance, {each_row});

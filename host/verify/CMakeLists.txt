@@ -12,6 +12,7 @@ target_sources(
           logistic.cpp
           logistic_pooling.cpp
           verifying_batch.cpp
+          prediction_checks.cpp
           result_checks.cpp
           sample.cpp
           self_check.cpp

@@ -104,8 +104,9 @@ void VerifyingBatch::predict(const Queries& queries, const Predictions& out, con
   const Gathered x = gather(queries.x, sample->rows);
   const Gathered y = gather(queries.y, sample->rows);
   const Gathered weights = gather(queries.weights, sample->rows);
+  const Gathered thresholds = gather(queries.thresholds, sample->rows);
   const std::vector<std::int64_t> ids = sample->query_ids();
-  const Queries sampled{x.matrix(), y.vector(), weights.vector(), Groups::ids(ids)};
+  const Queries sampled{x.matrix(), y.vector(), weights.vector(), Groups::ids(ids), thresholds.vector()};
   tuned_->predict(queries, out, options);
   verifier_.ledger.record("predict", check_predictions(*verifier_.tuned, replica, *sample, sampled, out, options));
 }

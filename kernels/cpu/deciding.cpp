@@ -4,6 +4,9 @@
 
 namespace manybayes::kernels::cpu {
 
-void CpuBatch::decide(const Deciding&) const { throw std::logic_error("decide is not written yet"); }
+void CpuBatch::decide(const Deciding& what) const {
+  const auto [out, request] = request_of(what.out, what.loss);
+  answer(machine_, store(), what.queries, out, request);
+}
 
 }  // namespace manybayes::kernels::cpu

@@ -24,9 +24,13 @@ void predict_row_by_row(Machine& machine, const PredictCall& call) {
 
 void predict(Machine& machine, const Store& batch, const Queries& queries, const Predictions& out,
              const PredictOptions& options) {
+  answer(machine, batch, queries, out, request_of(out, options));
+}
+
+void answer(Machine& machine, const Store& batch, const Queries& queries, const Predictions& out,
+            const Request& request) {
   RowSource source{.x = queries.x};
-  const PredictCall call{
-      batch, source, queries, out, wants_interval(out) ? interval_of(options.level) : Interval{}, options.plug_in};
+  const PredictCall call{batch, source, queries, out, request};
   if (is_best_row_by_row(batch, queries.groups, source)) return predict_row_by_row(machine, call);
 
   const int order = batch.records.order;

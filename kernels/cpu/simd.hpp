@@ -12,7 +12,7 @@
 #include "kernels/cpu/segments.hpp"
 #include "kernels/priors.hpp"
 #include "kernels/record.hpp"
-#include "kernels/small/student_t.hpp"
+#include "kernels/small/request.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
 
@@ -54,8 +54,7 @@ struct PredictCall {
   const RowSource& source;
   const Queries& queries;
   const Predictions& out;
-  Interval interval;
-  bool plug_in = false;
+  const Request& request;
 };
 
 struct AbsorbKernels {

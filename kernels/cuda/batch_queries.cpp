@@ -12,15 +12,11 @@ namespace manybayes::kernels::cuda {
 namespace {
 
 using Kind = Groups::Kind;
+using cuda::outputs_of;
 
 std::array<Array*, 10> outputs_of(Description& out) {
   return {&out.mean, &out.standard_error, &out.covariance, &out.scale_matrix,  &out.noise_sd,
           &out.dof,  &out.log_evidence,   &out.rows,       &out.rejected_rows, &out.status};
-}
-
-std::array<Array*, 8> outputs_of(Predictions& out) {
-  return {&out.mean,  &out.variance, &out.epistemic_variance, &out.aleatoric_variance,
-          &out.lower, &out.upper,    &out.log_density,        &out.status};
 }
 
 template <class Outputs>
@@ -39,10 +35,11 @@ Outputs expect(Staging& staging, Outputs out, std::int64_t first, std::int64_t c
 // The prediction for some rows, as the device will see it.
 Prediction send(Staging& staging, Prediction whole, std::int64_t first, std::int64_t count) {
   Queries& queries = whole.queries;
-  for (Array* input : std::array<Array*, 3>{&queries.x, &queries.y, &queries.weights}) {
+  for (Array* input : std::array<Array*, 4>{&queries.x, &queries.y, &queries.weights, &queries.thresholds}) {
     *input = staging.send(slice(*input, first, count));
   }
   whole.out = expect(staging, whole.out, first, count);
+  whole.request.expected_cost = staging.expect(slice(whole.request.expected_cost, first, count));
   return whole;
 }
 
@@ -107,17 +104,21 @@ void DeviceBatch::describe(const View<const Index, 1>& ids, const Description& o
 
 void DeviceBatch::predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const {
   Call call(*gpu_, "manybayes::predict");
-  const Prediction whole{.models = source(),
-                         .queries = {queries.x, queries.y, queries.weights},
-                         .out = out,
-                         .interval = interval_of(options.level),
-                         .plug_in = options.plug_in};
-  const Kind kind = queries.groups.kind();
-  const Array& indices = queries.groups.indices();
+  predict_rows(call, {.models = source(), .queries = queries, .out = out, .request = request_of(out, options)},
+               queries.groups);
+}
+
+void predict_rows(Call& call, const Prediction& whole, const Groups& groups) {
+  const Queries& queries = whole.queries;
+  const std::int64_t models = whole.models.models;
+  const Kind kind = groups.kind();
+  const Array& indices = groups.indices();
   const std::int64_t rows = queries.x.shape[0];
-  const std::int64_t bytes = host_row_bytes({queries.x, queries.y, queries.weights}) + host_output_bytes(out);
+  const std::int64_t bytes =
+      host_row_bytes({queries.x, queries.y, queries.weights, queries.thresholds, whole.request.expected_cost}) +
+      host_output_bytes(whole.out);
   if (kind == Kind::ids) {
-    if (bytes > 0 || on_host(indices)) begin_waiting_query(call, indices, models_);
+    if (bytes > 0 || on_host(indices)) begin_waiting_query(call, indices, models);
     in_slabs(call, rows, bytes + host_row_bytes({indices}),
              [&](Staging& staging, std::int64_t first, std::int64_t count) {
                const Prediction sent = send(staging, whole, first, count);
@@ -125,9 +126,9 @@ void DeviceBatch::predict(const Queries& queries, const Predictions& out, const 
                staging.run([&] { predict_by_id(call, sent, ids); });
              });
   } else if (bytes > 0 || on_host(indices)) {
-    predict_in_pieces(call, whole, queries.groups, bytes);
+    predict_in_pieces(call, whole, groups, bytes);
   } else {
-    predict_segments(call, whole, {.kind = kind, .count = models_, .rows = rows, .offsets = indices});
+    predict_segments(call, whole, {.kind = kind, .count = models, .rows = rows, .offsets = indices});
   }
 }
 

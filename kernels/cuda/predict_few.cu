@@ -92,7 +92,7 @@ __device__ __forceinline__ void answer(Team& team, const Prediction& prediction,
   }
   if (team.rank() < static_cast<int>(Count) && first + team.rank() < job.rows) {
     put_prediction(prediction.queries, prediction.out, prediction.row_at(job.first_row + first + team.rank()), forecast,
-                   mean, leverage, prediction.plug_in);
+                   mean, leverage, prediction.request);
   }
 }
 
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
     if (!job.idle()) model = assess<Own::slots>(team, prediction.models, tally, r);
     Forecast forecast;
     if (team.rank() < queries_at_once<B>) {
-      forecast = forecast_of(job.target, model.noise, prediction.out, prediction.interval);
+      forecast = forecast_of(job.target, model.noise, prediction.out, prediction.request);
     }
 
     for (std::int64_t first = 0;;) {

@@ -113,14 +113,14 @@ __global__ void __launch_bounds__(Crew<Solver<Features, State>::team_size>::bloc
     if (job.idle()) return;
 
     const auto model = assess<Own::slots>(team, prediction.models, record.tally(), r);
-    const Forecast forecast = forecast_of(job.target, model.noise, prediction.out, prediction.interval);
+    const Forecast forecast = forecast_of(job.target, model.noise, prediction.out, prediction.request);
     const Own solver(crew.memory(), arguments.layout, r, model.reciprocals);
     for (std::int64_t first = 0; first < job.rows; first += Own::team_size) {
       solver.stage(prediction, job.first_row + first, job.rows - first);
       if (first + team.rank() >= job.rows) continue;
       const auto answer = solver.solve_own_query();
       put_prediction(prediction.queries, prediction.out, prediction.row_at(job.first_row + first + team.rank()),
-                     forecast, answer.mean, answer.leverage, prediction.plug_in);
+                     forecast, answer.mean, answer.leverage, prediction.request);
     }
   });
 }

@@ -1,12 +1,14 @@
 // The kernels that read models.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "kernels/cuda/call.hpp"
 #include "kernels/cuda/device.hpp"
 #include "kernels/cuda/jobs.hpp"
 #include "kernels/cuda/storage.hpp"
-#include "kernels/small/student_t.hpp"
+#include "kernels/small/request.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
 
@@ -16,6 +18,11 @@ namespace manybayes::kernels::cuda {
 void describe_models(const Device& device, const Jobs& jobs, const ModelSource& models, const Description& out,
                      const Spares& spares);
 
+constexpr std::array<Array*, 10> outputs_of(Predictions& out) {
+  return {&out.mean,        &out.variance, &out.epistemic_variance, &out.aleatoric_variance, &out.lower, &out.upper,
+          &out.log_density, &out.status,   &out.quantile,           &out.exceedance};
+}
+
 struct Prediction {
   Jobs jobs = {};
   ModelSource models = {};
@@ -23,13 +30,15 @@ struct Prediction {
   /// As in `RowSource`.
   const std::uint32_t* order = nullptr;
   Predictions out = {};
-  Interval interval = {};
-  bool plug_in = false;
+  Request request = {};
 
   [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
     return order != nullptr ? order[position] : position;
   }
 };
+
+/// Answers all the rows of a prediction that has no jobs yet, and whose arrays may be anywhere.
+void predict_rows(Call& call, const Prediction& whole, const Groups& groups);
 
 // The two kernels do the same arithmetic in the same order, so a query's bits do not depend on which answers it.
 

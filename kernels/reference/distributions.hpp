@@ -12,5 +12,9 @@ Wide log_gamma_ratio(Wide a, Wide step);
 Wide student_t_log_density(Wide t, Wide dof);
 /// The t for which P(|T| < t) is `level`.
 Wide student_t_half_width(Wide level, Wide dof);
+/// The t for which P(T < t) and P(T > t) are in the ratio of `below` to `above`.
+Wide student_t_quantile(Wide below, Wide above, Wide dof);
+/// P(T > t).
+Wide student_t_upper_tail(Wide t, Wide dof);
 
 }  // namespace manybayes::kernels::reference

@@ -10,6 +10,12 @@
 #define MANYBAYES_PORTABLE inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define MANYBAYES_NOT_UNROLLED _Pragma("unroll 1")
+#else
+#define MANYBAYES_NOT_UNROLLED
+#endif
+
 namespace manybayes::kernels {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -31,14 +31,12 @@ MANYBAYES_PORTABLE double student_log_drop(double t, double dof) {
   return (dof + 1) * (ratio < 1e100 ? 0.5 * std::log1p(ratio * ratio) : std::log(ratio));
 }
 
-/// A central interval of the standard Normal.
+/// A central interval of the standard Normal. The two probabilities add up to 1, and the smaller has all its digits.
 struct Interval {
   double level = 0;
+  double tails = 1;
   double normal_half_width = 0;
 };
-
-/// On the host, once for each call.
-Interval interval_of(double level);
 
 namespace student {
 
@@ -56,6 +54,23 @@ MANYBAYES_PORTABLE double beta_fraction(double a, double b, double x) {
     const double m = term;
     extend(m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)));
     extend(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)));
+    if (std::fabs(c * d - 1) < 5e-16) break;
+  }
+  return fraction;
+}
+
+/// G in P(T > t) = density(t) (1/t + t/dof) G, with z = dof / t^2. Every term is positive, so a large dof cancels
+/// nothing, and in the limit this is Laplace's fraction for the Normal.
+MANYBAYES_PORTABLE double tail_fraction(double a, double z) {
+  double c = infinity;
+  double d = 1;
+  double fraction = 1;
+  for (int term = 1; term < 500; ++term) {
+    const double k = term;
+    const double numerator = k / 2 * (z / (a + k)) * ((a + (k - 1) / 2) / (a + (k - 1)));
+    d = 1 / (1 + numerator * d);
+    c = 1 + numerator / c;
+    fraction *= c * d;
     if (std::fabs(c * d - 1) < 5e-16) break;
   }
   return fraction;
@@ -81,6 +96,7 @@ MANYBAYES_PORTABLE double softplus(double s) { return std::fmax(s, 0.0) + std::l
 /// The t for which P(|T| < t) is the interval's level.
 MANYBAYES_PORTABLE double student_half_width(const Interval& interval, double dof) {
   const double z = interval.normal_half_width;
+  if (z == 0) return 0;
   if (dof > 50 * (z * z + 4)) return student::fisher_series(z, dof);  // The next term is below 1e-14 here.
 
   // Newton's method on the log of the smaller of the two probabilities, against u = log t. That curve is concave, so
@@ -89,7 +105,7 @@ MANYBAYES_PORTABLE double student_half_width(const Interval& interval, double do
   const double log_dof = std::log(dof);
   const double log_beta = 0.5 * std::log(std::numbers::pi) - log_gamma_ratio(a, 0.5);
   const bool match_tails = interval.level > 0.5;
-  const double target = match_tails ? std::log1p(-interval.level) : std::log(interval.level);
+  const double target = std::log(match_tails ? interval.tails : interval.level);
   double u = std::log(dof >= 2 ? student::fisher_series(z, dof) : z);
   for (int iteration = 0; iteration < 100; ++iteration) {
     // The tails hold I_x(a, 1/2), with x = dof / (dof + t^2).
@@ -107,6 +123,29 @@ MANYBAYES_PORTABLE double student_half_width(const Interval& interval, double do
     if (!(std::fabs(step) > 1e-8)) break;  // What remains is of the order of its square.
   }
   return std::isnan(u) ? infinity : std::exp(u);  // NaN only if dof is so small that the tails round to everything.
+}
+
+/// P(T > t), with all its digits however small it is. `log_peak` is `student_log_peak(dof)`.
+MANYBAYES_PORTABLE double student_upper_tail(double t, double dof, double log_peak) {
+  constexpr double normal_to_the_last_bit = 1e22;
+  const double size = std::fabs(t);
+  if (dof > normal_to_the_last_bit || !(size < infinity)) return 0.5 * std::erfc(t / std::numbers::sqrt2);
+
+  const double log_density = log_peak - student_log_drop(t, dof);
+  if (t * t < 3 * dof / (dof + 2)) {
+    return 0.5 - t * std::exp(log_density) * student::beta_fraction(0.5, dof / 2, t * t / (dof + t * t));
+  }
+  const double log_tail = log_density + std::log(1 / size + size / dof);  // The density alone may underflow.
+  const double tail = std::exp(log_tail) * student::tail_fraction(dof / 2, dof / size / size);
+  return t > 0 ? tail : 1 - tail;
+}
+
+/// The integral of T times its density from t on, which is `density(t) (dof + t^2) / (dof - 1)`.
+MANYBAYES_PORTABLE double student_tail_moment(double t, double dof, double log_peak) {
+  if (dof <= 1) return infinity;
+  const bool normal = dof == infinity;
+  const double drop = student_log_drop(t, dof) * (normal ? 1 : (dof - 1) / (dof + 1));
+  return std::exp(log_peak - drop) * (normal ? 1 : dof / (dof - 1));
 }
 
 }  // namespace manybayes::kernels

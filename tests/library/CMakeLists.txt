@@ -3,6 +3,7 @@ target_sources(
   PRIVATE accuracy_test.cpp
           certified_test.cpp
           context_test.cpp
+          deciding_test.cpp
           determinism_test.cpp
           fit_and_describe_test.cpp
           float32_test.cpp

@@ -7,8 +7,8 @@ class PredictionWriter {
   PredictionWriter(const PredictCall& call, Arena& scratch)
       : call_(call),
         out_(call.out),
-        only_moments_(!call.queries.weights.given() && !call.plug_in && !out_.epistemic_variance.given() &&
-                      !out_.aleatoric_variance.given() && !wants_interval(out_) && !out_.log_density.given()),
+        only_moments_(!call.queries.weights.given() && !call.request.plug_in && !out_.epistemic_variance.given() &&
+                      !out_.aleatoric_variance.given() && !wants_distribution(out_, call.request)),
         remembered_(scratch.take<Forecast>(remembered_count)) {
     if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
   }
@@ -36,17 +36,17 @@ class PredictionWriter {
   static constexpr int remembered_count = 128;
 
   HWY_NOINLINE void put_anything(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
-    put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.plug_in);
+    put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.request);
   }
 
   /// A Student-t quantile costs far more than a prediction, but depends only on the dof, which few values cover.
   Forecast forecast_for(std::int64_t model, const Noise& noise) {
-    if (only_moments_) return forecast_of(model, noise, out_, call_.interval);
+    if (only_moments_) return forecast_of(model, noise, out_, call_.request);
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const auto bits = std::bit_cast<std::uint64_t>(noise.dof);
     Forecast& known = remembered_[((bits ^ bits >> 32) * golden_ratio >> 32) % remembered_count];
-    if (known.noise.dof != noise.dof) known = forecast_of(model, noise, out_, call_.interval);
-    return {noise, forecast_status(model, noise), known.half_width, known.log_peak};
+    if (known.noise.dof != noise.dof) known = forecast_of(model, noise, out_, call_.request);
+    return {noise, forecast_status(model, noise), known.unit};
   }
 
   const PredictCall& call_;

@@ -1,0 +1,54 @@
+#include "kernels/operations/deciding.hpp"
+
+#include <cmath>
+
+#include "host/array_checks.hpp"
+#include "host/as_of.hpp"
+#include "manybayes/posterior.hpp"
+
+namespace manybayes {
+namespace {
+
+using detail::Callee;
+using detail::misuse;
+
+void check_loss(std::string_view call, const Loss& loss) {
+  if (loss.kind == Loss::Kind::squared) {
+    if (loss.too_much == 1 && loss.too_little == 1) return;
+    misuse(call, "too_much or too_little was given, but they belong to Loss::Kind::absolute");
+  }
+  if (loss.kind != Loss::Kind::absolute) misuse(call, "the loss is neither squared nor absolute");
+  for (const auto& [name, cost] : {std::pair{"too_much", loss.too_much}, {"too_little", loss.too_little}}) {
+    if (!(cost > 0) || std::isinf(cost)) misuse(call, "{} is {}, but must be positive and finite", name, cost);
+  }
+  if (std::isnormal(std::min(loss.too_much, loss.too_little) / (loss.too_much + loss.too_little))) return;
+  misuse(call, "too_much is {} and too_little is {}, but their sum and their ratio must fit a double", loss.too_much,
+         loss.too_little);
+}
+
+/// Fills in the length of uniform groups.
+Queries checked_for_a_decision(const Callee& callee, Queries queries, const View<Real, 1>& expected_cost,
+                               const View<Status, 1>& status) {
+  if (queries.y.given()) misuse(callee.call, "y was given, but a decision comes before the outcome");
+  if (queries.thresholds.given()) misuse(callee.call, "thresholds were given, but only predict takes them");
+  queries.groups = check_queries(callee, queries, {.status = status}, {});
+  check_if_given(callee, "expected_cost", expected_cost, {check_design(callee, queries.x)});
+  return queries;
+}
+
+}  // namespace
+
+void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions& out,
+                       const DecideOptions& options) const {
+  constexpr std::string_view call = "Posterior::decide";
+  const detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  if (callee.family == Family::logistic) misuse(call, "the models are logistic; use decide_action");
+  check_loss(call, loss);
+  const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
+  check_if_given(callee, "value", out.value, {check_design(callee, queries.x)});
+  const detail::AsOf aged(call, models, checked, options.time);
+  aged.batch().decide({aged.queries(), loss, out});
+}
+
+}  // namespace manybayes
