@@ -21,6 +21,7 @@ manybayes_part(
 target_link_libraries(manybayes_host PRIVATE Eigen3::Eigen fmt::fmt)
 set_source_files_properties(context.cpp PROPERTIES COMPILE_DEFINITIONS MANYBAYES_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(pooling)
 add_subdirectory(verify)
 add_subdirectory(keys)
 add_subdirectory(files)

@@ -88,4 +88,8 @@ std::vector<double> Prior::precision_factor() const {
   return factor;
 }
 
+std::vector<double> Prior::covariance() const {
+  return detail::covariance_of(static_cast<int>(features()), state_->packed_factor);
+}
+
 }  // namespace manybayes

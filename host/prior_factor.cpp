@@ -95,17 +95,20 @@ Matrix cholesky(std::string_view call, const Given& given, const Matrix& matrix)
   return triangle;
 }
 
+Matrix inverse_of(const Matrix& triangle) {
+  Matrix inverse = Matrix::Identity(triangle.rows(), triangle.cols());
+  for (Eigen::Index j = 0; j < triangle.cols(); ++j) {
+    triangle.topLeftCorner(j + 1, j + 1).triangularView<Eigen::Upper>().solveInPlace(inverse.col(j).head(j + 1));
+  }
+  return inverse;
+}
+
 /// The factor for the features in `proper`, which are those that are not flat.
 Matrix factor_matrix(std::string_view call, const Given& given, const Matrix& matrix, const std::vector<int>& proper) {
   if (given.form == Form::precision_factor) return triangularise(matrix(Eigen::all, proper));
   if (given.form == Form::precision) return cholesky(call, given, matrix(proper, proper));
   // Factoring the reversed covariance gives W W' with W upper triangular, and so F = W^-1.
-  const Matrix root = cholesky(call, given, matrix.reverse()).transpose().reverse();
-  Matrix inverse = Matrix::Identity(root.rows(), root.cols());
-  for (Eigen::Index j = 0; j < root.cols(); ++j) {
-    root.topLeftCorner(j + 1, j + 1).triangularView<Eigen::Upper>().solveInPlace(inverse.col(j).head(j + 1));
-  }
-  return inverse;
+  return inverse_of(cholesky(call, given, matrix.reverse()).transpose().reverse());
 }
 
 }  // namespace
@@ -147,6 +150,22 @@ std::vector<double> factor_precision(std::string_view call, int features, const 
     }
   }
   return packed;
+}
+
+std::vector<double> covariance_of(int features, const std::vector<double>& factor) {
+  const auto flat = [&](int j) { return factor[kernels::packed_index(features, j, j)] == 0; };
+  Matrix triangle = Matrix::Identity(features, features);
+  for (int i = 0; i < features; ++i) {
+    for (int j = i; j < features && !flat(i); ++j) triangle(i, j) = factor[kernels::packed_index(features, i, j)];
+  }
+  const Matrix root = inverse_of(triangle).transpose();
+  std::vector<double> covariance;
+  for (int i = 0; i < features; ++i) {
+    for (int j = 0; j < features; ++j) {
+      covariance.push_back(i == j && flat(i) ? HUGE_VAL : static_cast<double>(root.col(i).dot(root.col(j))));
+    }
+  }
+  return covariance;
 }
 
 }  // namespace manybayes::detail

@@ -17,4 +17,7 @@ struct Spread {
 /// a column of zeros, and every other pivot is positive. Throws `std::invalid_argument` if there is no such F.
 std::vector<double> factor_precision(std::string_view call, int features, const Spread& spread);
 
+/// (F'F)^-1 for such an F, row-major. A flat feature has an infinite variance, and no covariance with the others.
+std::vector<double> covariance_of(int features, const std::vector<double>& factor);
+
 }  // namespace manybayes::detail

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "manybayes/context.hpp"
@@ -25,10 +27,11 @@ struct PoolOptions {
   /// The least variance of the prior in any direction, in columns whitened by the pooled X'X/n and in units of the
   /// noise variance. Raise it so that a bandit never stops exploring.
   double variance_floor = 1e-8;
+  /// Of each search. With few models there are several, from different starts, and the best is kept.
   int max_steps = 500;
   /// As in `DescribeOptions`.
   std::optional<double> time = {};
-  /// Called after each step with the log evidence so far. It may throw, to stop the search.
+  /// Called after each step of each search, with the log evidence there. It may throw, to stop the call.
   std::function<void(int step, double log_evidence)> progress = {};
 };
 
@@ -44,6 +47,22 @@ struct PooledPrior {
   /// Models whose rows leave no residual although they outnumber the design's rank. They are left out of the search,
   /// as they would make the evidence unbounded.
   std::int64_t exact_fits = 0;
+  /// That of the options, or more if the models' state could not hold so nearly singular a prior.
+  double variance_floor = 0;
+  /// The evidence has no maximum, as when a feature separates the two classes. Then `prior` is a finite stand-in,
+  /// and `converged` is false.
+  bool unbounded = false;
+  /// Of a segment with fewer than three models to learn from: `prior` is that of all models together.
+  bool borrowed = false;
+};
+
+/// The rows determine no prior: there are none, or they leave no residual.
+class MANYBAYES_API NothingToPool : public std::runtime_error {
+ public:
+  NothingToPool(const std::string& message, std::int64_t left_out) : runtime_error(message), exact_fits(left_out) {}
+
+  /// As in `PooledPrior`.
+  std::int64_t exact_fits;
 };
 
 /// One pooled prior for each segment of similar models.
@@ -60,7 +79,8 @@ using AskShards = std::function<std::vector<std::vector<double>>(const std::vect
 /// be in two of them. Each step exchanges O(features^2) numbers with each.
 MANYBAYES_API PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options = {});
 
-/// The logistic prior that maximises the summed Laplace evidence. Every step fits all the models again.
+/// The logistic prior that maximises the summed Laplace evidence. Every step fits all the models again. A model with
+/// an invalid row is left out. Waits for the device.
 MANYBAYES_API PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows,
                                         const PoolOptions& options = {});
 

@@ -20,6 +20,7 @@ manybayes_part(
   segments.cpp
   shared_design.cpp
   simd/absorb_kernels.cpp
+  simd/pool_kernels.cpp
   simd/query_kernels.cpp
   sort_by_id.cpp
   threads.cpp)

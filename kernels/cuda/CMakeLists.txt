@@ -10,6 +10,7 @@ set(kernel_sources
     merge.cu
     panels.cu
     plan.cu
+    pool.cu
     predict_few.cu
     predict_many.cu
     records.cu

@@ -1,0 +1,18 @@
+// What lets one algorithm serve both a team of CUDA threads and a single thread of the host.
+#pragma once
+
+#ifdef __CUDACC__
+#define MANYBAYES_TEAMWORK __device__ __forceinline__
+#else
+#define MANYBAYES_TEAMWORK __attribute__((always_inline))
+#endif
+
+namespace manybayes::kernels {
+
+struct LoneThread {
+  static constexpr int size = 1;
+  static constexpr int rank() { return 0; }
+  static void sync() {}
+};
+
+}  // namespace manybayes::kernels
