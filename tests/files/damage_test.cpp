@@ -8,7 +8,8 @@
 namespace manybayes::tests {
 namespace {
 
-// The file has every tensor: two models of one feature, with two priors and the keys "a" and "b".
+// The file has every tensor of Gaussian models with no half-life: two models of one feature, with two priors and the
+// keys "a" and "b".
 class DamagedFile : public BackendTest {
  protected:
   void SetUp() override {
@@ -87,8 +88,14 @@ TEST_P(DamagedFile, WhatALaterReleaseMightWriteIsRefused) {
             R"(has kind "forest", but this release of manybayes reads only "summary" and "posterior")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"family": "poisson"}})"),
             R"(has family "poisson", but this release of manybayes reads only "gaussian" and "logistic")");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "robust"}})"),
+            R"(has pooled "robust", but this release of manybayes reads only "own" and "common")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"colour": "red"}})"),
             R"(has the metadata "colour", which this release of manybayes does not know)");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"columns": "{\"target\": \"y\", \"features\": [], \"keys\": [], )"
+                             R"(\"intercept\": true, \"weights\": \"\", \"counts\": \"\", \"time\": \"\", )"
+                             R"(\"dates\": false, \"logit_offsets\": \"\", \"strata\": \"s\"}"}})"),
+            R"(has the column role "strata", which this release of manybayes does not know)");
   EXPECT_EQ(refusal_of_patch(R"({"extra": {"dtype": "U8", "shape": [0], "data_offsets": [0, 0]}})"),
             R"(has the tensor "extra", which this release of manybayes does not expect)");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"format": "pt"}})"), "is a safetensors file, but not a model file");
@@ -124,6 +131,23 @@ TEST_P(DamagedFile, ImpossibleValuesAreRefused) {
   EXPECT_TRUE(refusal_of_value("prior_noise", 0, -1.0).starts_with("is damaged: prior 0 is invalid"));
   EXPECT_EQ(refusal_of_value("key_ends", 1, std::int64_t{3}), "is damaged: the ends of its keys are out of order");
   EXPECT_EQ(refusal_of_value("key_text", 1, 'a'), "is damaged: there are 1 distinct keys for 2 models");
+}
+
+TEST_P(DamagedFile, ImpossibleTimesAndLogisticStatesAreRefused) {
+  Posterior(context(), 2, Prior::logistic({.mean = {0}, .covariance = {1}}), {.half_life = 10}).save(good);
+  EXPECT_EQ(refusal_of_value("times", 1, nan), "is damaged: the time of model 1 is nan");
+  EXPECT_EQ(refusal_of_value("times", 0, inf), "is damaged: the time of model 0 is inf");
+  const std::string counts = "is damaged: the counts of model 1 are out of range";
+  EXPECT_EQ(refusal_of_value("not_converged", 1, std::uint8_t{2}), counts);
+  EXPECT_EQ(refusal_of_value("log_evidence", 1, inf), counts);
+  for (const std::string half_life : {"0", "-1", "inf", "nan", "10d", ""}) {
+    EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"half_life": ")" + half_life + R"("}})"),
+              "is damaged: its half-life \"" + half_life + "\" is not a positive number");
+  }
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"half_life": null}})"),
+            R"(has the tensor "times", which this release of manybayes does not expect)");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"kind": "summary"}})"),
+            "is damaged: logistic models have no summary");
 }
 
 TEST_P(DamagedFile, TheWrongKindIsRefusedWithWhatWouldWork) {

@@ -63,6 +63,47 @@ TEST_P(Files, ASummaryResumesToo) {
   EXPECT_TRUE(identical(describe(paused.condition(mixed_priors())), describe(unpaused.condition(mixed_priors()))));
 }
 
+TEST_P(Files, ModelsWithAHalfLifeResumeWithTheirTimes) {
+  const Table early = {.x = {1, 1}, .y = {8, 6}, .ids = {0, 1}};
+  const Table late = {.x = {1}, .y = {4}, .ids = {0}};
+  const auto at = [](const Table& table, const Numbers& times) {
+    Rows rows = table.rows();
+    rows.times = times;
+    return rows;
+  };
+  constexpr double half_life = 1.0 / 3;
+  Summary unpaused(context(), 3, 1, {.half_life = half_life});
+  unpaused.update(at(early, {0, -7}));
+  unpaused.save(path, {.prior = unit_prior(1)});
+  Summary paused = Summary::load(context(), path);
+  Posterior conditioned = Posterior::load(context(), path);
+  conditioned.save(other);
+  conditioned = Posterior::load(context(), other);
+
+  for (Summary* summary : {&unpaused, &paused}) summary->update(at(late, {half_life}));
+  conditioned.update(at(late, {half_life}));
+  EXPECT_EQ(paused.half_life(), half_life);
+  EXPECT_EQ(paused.times(), (Numbers{half_life, -7, -inf}));
+  EXPECT_EQ(conditioned.times(), paused.times());
+  EXPECT_TRUE(identical(describe(paused.condition(unit_prior(1))), describe(unpaused.condition(unit_prior(1)))));
+  EXPECT_TRUE(near(describe(conditioned).mean, {(8 * 0.5 + 4) / 2.5, 3, 0}));
+}
+
+TEST_P(Files, LogisticModelsResumeWithTheirEvidenceAndStatus) {
+  const Table rows = {.x = {1, 1, 3, 2}, .y = {1, 0, 1, 1}, .ids = {0, 0, 1, 1}};
+  Posterior unpaused(context(), 2, Prior::logistic({.mean = {0}, .covariance = {9}}));
+  unpaused.update(rows.rows(), {.max_steps = 2});
+  unpaused.save(path, {.pooled = PooledNoise::own});
+  EXPECT_EQ(file_kind(path), FileKind::posterior);
+  Attachments found;
+  Posterior paused = Posterior::load(context(), path, &found);
+  EXPECT_EQ(paused.family(), Family::logistic);
+  EXPECT_EQ(found.pooled, PooledNoise::own);
+  EXPECT_EQ(describe(paused).status, (Statuses{Status::ok, Status::not_converged}));
+  for (Posterior* posterior : {&unpaused, &paused}) posterior->update(rows.rows());
+  EXPECT_TRUE(identical(describe(paused), describe(unpaused)));
+}
+
 TEST_P(Files, ARejectedUpdateLeavesThatModelsTriangleRowsAndLogWeights) {
   Posterior posterior = fitted(context(), 4, unit_prior(3), some_rows(1));
   posterior.save(path);
@@ -100,7 +141,8 @@ TEST_P(Files, ASummaryCarriesItsPriorKeysAndColumns) {
   summary.update(Table{.x = {1, 1}, .y = {15, 20}}.rows());
   Attachments saved = {.keys = KeyIndex(2),
                        .columns = {{.target = "größe", .intercept = true, .keys = {"a", "\"b\""}, .counts = "n"}},
-                       .prior = unit_prior(1)};
+                       .prior = unit_prior(1),
+                       .pooled = PooledNoise::common};
   saved.keys->insert({"x", ""});
   saved.keys->insert({"\xff", "y"});
   summary.save(path, saved);
@@ -108,6 +150,8 @@ TEST_P(Files, ASummaryCarriesItsPriorKeysAndColumns) {
   Attachments loaded;
   Summary::load(context(), path, &loaded).save(other, loaded);
   EXPECT_EQ(bytes_of(other), bytes_of(path));
+  EXPECT_EQ(loaded.pooled, PooledNoise::common);
+  EXPECT_EQ(file_kind(path), FileKind::summary);
 
   EXPECT_TRUE(near(describe(Posterior::load(context(), path, &loaded)).mean, {7.5, 10}));
   EXPECT_EQ(loaded.keys.value_or(KeyIndex(2)).find({"\xff", "y"}), 1);
@@ -150,6 +194,18 @@ TEST_P(Files, AttachmentsThatDoNotFitAreMisuseAndWriteNothing) {
             "Summary::save: the names of the columns must be UTF-8");
   EXPECT_EQ(misuse_of([&] { Posterior(context(), 1, unit_prior(1)).save(path, {.prior = unit_prior(1)}); }),
             "Posterior::save: a prior is attached, but a posterior saves its own; leave it out");
+  EXPECT_EQ(misuse_of([&] {
+              Summary(context(), 1, 1).save(path, {.prior = Prior::logistic({.mean = {0}, .covariance = {1}})});
+            }),
+            "Summary::save: the prior is logistic, but only linear models have a summary");
+  EXPECT_EQ(misuse_of([&] {
+              summary.save(path, {.columns = {{.features = {"a", "b", "c"}, .time = "t"}}});
+            }),
+            "Summary::save: the column roles name a time, but the models have no half-life");
+  EXPECT_EQ(misuse_of([&] {
+              summary.save(path, {.columns = {{.features = {"a", "b", "c"}, .logit_offsets = "o"}}});
+            }),
+            "Summary::save: the column roles name logit offsets, but the models are not logistic");
   EXPECT_TRUE(folder.names().empty());
 }
 
