@@ -131,6 +131,8 @@ def resource_targets(results: Results) -> Iterator[Target]:
     yield Target("The command on a 1 GB CSV", list(map(megabytes_a_second, large)), 1, at_least=100, unit=" MB/s")
     peaks = growth(results, "command", "peak_bytes")
     yield Target("The command's peak memory with ten times the rows", peaks, 1, at_most=1.1)
+    pooled = [workload.seconds("cpu") for workload in results.of("command_pooled", "cpu")]
+    yield Target("The command with the pooled prior, on 49,130 rows of 578 groups", pooled, 1, at_most=0.25, unit=" s")
 
 
 def targets_table(results: Results, *, measured_only: bool = False) -> str:

@@ -1,4 +1,5 @@
-// The command on a CSV file of 0.1 GB and one of 1 GB, in the page cache, with its peak memory.
+// The command on a CSV file of 0.1 GB and one of 1 GB, in the page cache, with its peak memory; and with the pooled
+// prior, on a table as large as a year of flights by 578 aircraft.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,7 +17,22 @@ namespace bench {
 namespace {
 
 constexpr Shape smaller_file = {10'000, 110, 8};
-constexpr const char* feature_names = "a,b,c,d,e,f,g,h";
+constexpr Shape flights = {578, 85, 2};
+
+std::string feature_names(const Table& table) { return {"a,b,c,d,e,f,g,h", std::size_t{2} * table.shape.features - 1}; }
+
+/// Each model has an intercept, a first slope and a noise of its own, but they share the other slopes. So the prior
+/// has something to learn, and its covariance is singular, as it often is on real tables.
+Table varied_table(Shape shape) {
+  Table table = id_table(shape);
+  const std::vector<double> effects = random_values(3 * shape.models, 7);
+  for (std::int64_t row = 0; row < shape.all_rows(); ++row) {
+    const double* const effect = &effects[3 * table.ids[row]];
+    const double x = table.x[row * shape.features];
+    table.y[row] = effect[0] + (1 + effect[1] / 4) * x + (1 + effect[2] / 4) * (table.y[row] - x);
+  }
+  return table;
+}
 
 /// Keys come in random order. Rows are written `repeats` times over, since formatting is slower than the command.
 void write_csv(const std::string& path, const Table& table, std::int64_t repeats) {
@@ -28,7 +44,7 @@ void write_csv(const std::string& path, const Table& table, std::int64_t repeats
                    fmt::join(x, x + features, ","));
   }
   std::ofstream file(path, std::ios::binary);
-  file << "store,y," << feature_names << '\n';
+  file << "store,y," << feature_names(table) << '\n';
   for (std::int64_t i = 0; i < repeats; ++i) file.write(text.data(), std::ssize(text));
   if (!file.flush()) throw std::runtime_error("cannot write " + path);
 }
@@ -47,7 +63,7 @@ void require_all_rows_fitted(const std::string& results, std::int64_t expected) 
   }
 }
 
-Outcome time_command(const Table& table, std::int64_t repeats) {
+Outcome time_command(const Table& table, std::int64_t repeats, const std::string& prior) {
   const ScratchFolder folder;
   const std::string csv = folder.file("table.csv");
   write_csv(csv, table, repeats);
@@ -61,8 +77,8 @@ Outcome time_command(const Table& table, std::int64_t repeats) {
                                               csv,
                                               "--by=store",
                                               "--target=y",
-                                              std::string("--features=") + feature_names,
-                                              "--prior=flat",
+                                              "--features=" + feature_names(table),
+                                              "--prior=" + prior,
                                               "--backend=cpu"};
   Outcome outcome{.seconds = std::numeric_limits<double>::infinity()};
   for (int run = 0; run < 2; ++run) {
@@ -85,8 +101,11 @@ void add_command_workloads() {
     add_workload({"command",
                   {block.models, repeats * block.rows, block.features},
                   [block](Shape) { return id_table(block); },
-                  {{"cpu", [repeats](const Table& table) { return time_command(table, repeats); }}}});
+                  {{"cpu", [repeats](const Table& table) { return time_command(table, repeats, "flat"); }}}});
   }
+  add_workload({"command_pooled", flights, varied_table, {{"cpu", [](const Table& table) {
+                                                             return time_command(table, 1, "pooled");
+                                                           }}}});
 }
 
 }  // namespace bench
