@@ -30,7 +30,20 @@ target_link_libraries(
 # emulated CUDA backend.
 add_library(
   manybayes_command_objects OBJECT
-  arguments.cpp backend.cpp fit.cpp main.cpp output.cpp predict.cpp prior_file.cpp show.cpp)
+  ../files/file.cpp # It replaces a prior file as the library does a model file.
+  arguments.cpp
+  backend.cpp
+  destination.cpp
+  fit.cpp
+  learning.cpp
+  main.cpp
+  merge.cpp
+  option_values.cpp
+  output.cpp
+  predict.cpp
+  prior_file.cpp
+  report.cpp
+  table_models.cpp)
 manybayes_own_code(manybayes_command_objects)
 target_link_libraries(manybayes_command_objects PRIVATE manybayes_table CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 takes longer to optimise than it will ever run.

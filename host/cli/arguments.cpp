@@ -1,14 +1,12 @@
 // The command line. This is the only file that sees CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "host/cli/commands.hpp"
 #include "host/cli/messages.hpp"
+#include "host/cli/option_values.hpp"
 #include "host/cli/output.hpp"
-#include "host/cli/records.hpp"
-#include "host/cli/text.hpp"
 #include "manybayes/context.hpp"
 
 namespace manybayes::cli {
@@ -17,6 +15,7 @@ namespace {
 constexpr auto overview = R"(Examples:
   manybayes fit sales.csv --by store --target units --features price,promoted --save sales.model
   manybayes predict sales.model next_week.csv --level 0.9
+  manybayes update sales.model this_week.csv
 
 Results are CSV on standard output; counts and warnings go to standard error.
 Exit status: 0 if the job ran, even if some models have a bad status; 1 for bad input or a
@@ -29,37 +28,42 @@ number column, is skipped and counted.
 
 A prior file has "mean"; then "covariance", "precision" or "precision_factor" (a number, a
 diagonal or a matrix, with the intercept first); then "noise_variance", or "shape" and "scale":
-  {"mean": 0, "covariance": [100, 1], "shape": 2, "scale": 1})";
+  {"mean": 0, "covariance": [100, 1], "shape": 2, "scale": 1}
+A logistic prior has none of those three. A logistic target is 0 or 1, true or false, or yes or
+no; with --counts it may be the share of ones.)";
 
 constexpr auto predict_details =
     R"(Prints a line for each row: the keys, mean, variance, epistemic_variance, aleatoric_variance,
 lower, upper and status. A key that the model has not seen is answered from the prior. The
-weights column is used if the table has it.)";
+weights column and the time column are used if the table has them. For logistic models, mean
+is the probability of a 1, and lower and upper bound that probability.)";
 
-std::string column_name(std::string_view option, std::string_view text) {
-  const std::optional<std::string> name = normalized(trimmed(text));
-  if (!name) fail<UsageError>("{}: the name {} is not UTF-8", option, shown(text));
-  if (name->empty()) fail<UsageError>("{}: a column's name is empty", option);
-  return *name;
+constexpr auto update_details =
+    R"(Adds the rows to MODEL, with a new model for each new key, learns a pooled prior again, and
+prints the models as fit does. MODEL is replaced whole or not at all, and updates of one file
+take turns. Logistic models keep their prior, and updating them is only approximate.)";
+
+constexpr auto merge_details =
+    R"(Gives the result of one fit to all the files' rows, matching models by key. The files must
+have the same columns, half-life and choice of prior. Logistic models cannot be merged.)";
+
+using Setter = std::function<void(const std::string&)>;
+
+CLI::Option* add_value(CLI::App& command, const char* option, const char* type, const char* help, const Setter& set) {
+  return command.add_option_function<std::string>(option, set, help)->type_name(type);
 }
 
-// A list is a CSV record, so that quotes let a name hold a comma.
-void append_names(std::string_view option, const std::string& list, std::vector<std::string>& names) {
-  const std::string line = list + '\n';
-  Record record;
-  if (split_record(line, ',', record) != Split::complete || record.bytes != line.size()) {
-    fail<UsageError>("{}: {} is not a list of names with commas between them", option, shown(list));
-  }
-  for (const Cell& cell : record.cells) {
-    const std::string name = column_name(option, cell.unescaped());
-    if (std::ranges::count(names, name) > 0) fail<UsageError>("{}: {} is named twice", option, shown(name));
-    names.push_back(name);
-  }
+CLI::Option* add_destination(CLI::App& command, const char* option, const char* type, std::string& path,
+                             const char* help) {
+  return add_value(command, option, type, help, [option, &path](const std::string& given) {
+    if (given.empty() || given == "-") fail<UsageError>("{}: a file's name is needed", option);
+    path = given;
+  });
 }
 
 CLI::Option* add_column(CLI::App& command, const char* option, std::string& name, const char* help) {
-  const auto set = [option, &name](const std::string& text) { name = column_name(option, text); };
-  return command.add_option_function<std::string>(option, set, help)->type_name("COL");
+  return add_value(command, option, "COL", help,
+                   [option, &name](const std::string& text) { name = column_name(option, text); });
 }
 
 CLI::Option* add_columns(CLI::App& command, const char* option, std::vector<std::string>& names, const char* help) {
@@ -73,50 +77,46 @@ CLI::Option* add_columns(CLI::App& command, const char* option, std::vector<std:
 constexpr auto reading = "Reading the table";
 
 void add_table(CLI::App& command, TableOptions& table) {
-  const auto set_delimiter = [&table](const std::string& given) {
-    const std::string text = given == "tab" || given == "\\t" ? "\t" : given;
-    if (text.size() != 1 || text.find_first_of("\"\r\n") == 0 || !is_ascii(text)) {
-      fail<UsageError>("--delimiter: {} is not \"tab\" or one ASCII character other than a quote", shown(text));
-    }
-    table.delimiter = text[0];
-  };
-  const auto set_decimal = [&table](const std::string& text) {
-    if (text != "." && text != ",") fail<UsageError>("--decimal: {} is not \".\" or \",\"", shown(text));
-    table.decimal = text[0];
-  };
   command.add_option("TABLE", table.path, "A CSV file with a header, or - for standard input")
       ->required()
       ->type_name("");
-  command
-      .add_option_function<std::string>("--delimiter", set_delimiter, "Default: whichever of , ; tab | fits the header")
-      ->type_name("CHAR")
+  add_value(command, "--delimiter", "CHAR", "Default: whichever of , ; tab | fits the header",
+            [&table](const std::string& text) { table.delimiter = delimiter_of(text); })
       ->group(reading);
-  command
-      .add_option_function<std::string>("--decimal", set_decimal,
-                                        "The decimal mark, . or , (default: as the numbers show)")
-      ->type_name("CHAR")
+  add_value(command, "--decimal", "CHAR", "The decimal mark, . or , (default: as the numbers show)",
+            [&table](const std::string& text) { table.decimal = decimal_mark_of(text); })
       ->group(reading);
   command.add_option("--encoding", table.encoding, "Such as WINDOWS-1252 or UTF-16 (default: UTF-8)")
       ->type_name("NAME")
       ->group(reading);
+  command.add_option("--time-format", table.time_format, "Such as %d/%m/%Y (default: numbers or ISO 8601)")
+      ->type_name("FORMAT")
+      ->group(reading);
+}
+
+void add_training_table(CLI::App& command, TableOptions& table) {
+  add_table(command, table);
+  command.add_flag("--keep-last-row", table.keep_last_row, "It is data, though it looks like totals")->group(reading);
 }
 
 constexpr auto computing = "Computing";
 
-void add_backend(CLI::App& command, BackendOptions& backend) {
-  command.add_option("--backend", backend.backend, "auto (the default), cuda, cpu or reference")
+void add_backend(CLI::App& command, JobOptions& job) {
+  command.add_option("--backend", job.backend, "auto (the default), cuda, cpu or reference")
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "reference"}).description(""))
       ->type_name("NAME")
       ->group(computing);
-  command.add_option("--threads", backend.threads, "Default, and 0: one for each core")
+  command.add_option("--threads", job.threads, "Default, and 0: one for each core")
       ->check(CLI::Range(0, 4096).description(""))
       ->type_name("N")
       ->group(computing);
 }
 
-void add_computing(CLI::App& command, BackendOptions& backend) {
-  add_backend(command, backend);
-  command.add_flag("--verify", backend.verify, "Recompute every model on the reference backend, and compare")
+void add_job(CLI::App& command, JobOptions& job) {
+  add_value(command, "--as-of", "TIME", "Age the models until then (default: the latest row's time)",
+            [&job](const std::string& text) { job.as_of = time_of(text); });
+  add_backend(command, job);
+  command.add_flag("--verify", job.verify, "Recompute every model on the reference backend, and compare")
       ->group(computing);
 }
 
@@ -125,7 +125,7 @@ void add_model(CLI::App& command, std::string& path) {
 }
 
 CLI::App* add_fit(CLI::App& app, FitOptions& options) {
-  CLI::App* command = app.add_subcommand("fit", "Fit a Bayesian linear regression to each group of a table");
+  CLI::App* command = app.add_subcommand("fit", "Fit a Bayesian regression to each group of a table");
   command->footer(fit_details);
   ColumnRoles& columns = options.columns;
   columns.intercept = true;
@@ -138,25 +138,23 @@ CLI::App* add_fit(CLI::App& app, FitOptions& options) {
       "--no-intercept", [&columns] { columns.intercept = false; }, "Leave out the intercept");
   add_column(*command, "--weights", columns.weights, "Precisions: weight 2 halves a row's noise variance");
   add_column(*command, "--counts", columns.counts, "Repeats: count 2 is the same row twice");
-  command->add_option("--prior", options.prior, "flat (the default) gives least squares")->type_name("flat|FILE.json");
-  command->add_option("--save", options.save, "Save the models, for predict and show")
-      ->check([](const std::string& path) { return path.empty() || path == "-" ? "a file's name is needed" : ""; })
-      ->type_name("MODEL");
-  add_table(*command, options.table);
-  command->add_flag("--keep-last-row", options.table.keep_last_row, "It is data, though it looks like totals")
-      ->group(reading);
+  add_column(*command, "--logit-offsets", columns.logit_offsets, "A known term of each row's logit");
+  add_value(*command, "--family", "NAME", "gaussian (the default), or logistic for a target of 0 and 1",
+            [&options](const std::string& name) {
+              options.family = name == "logistic" ? Family::logistic : Family::gaussian;
+            })
+      ->check(CLI::IsMember({"gaussian", "logistic"}).description(""));
+  command->add_option("--prior", options.prior, "pooled (the default) is learned from all groups; flat is none")
+      ->type_name("pooled|flat|FILE.json");
+  command->add_flag_callback(
+      "--common-noise", [&options] { options.noise = PooledNoise::common; },
+      "Pool with one noise variance for all groups, as a mixed model has");
+  add_value(*command, "--half-life", "H", "A row counts half after H; for dates, in days or such as 12h",
+            [&options](const std::string& text) { set_half_life(text, options); });
+  add_column(*command, "--time", columns.time, "When each row was observed: a number or a date");
+  add_destination(*command, "--save", "MODEL", options.save, "Save the models, for the other subcommands");
+  add_training_table(*command, options.table);
   return command;
-}
-
-void check_fit(const ColumnRoles& columns) {
-  const std::int64_t features = std::ssize(columns.features) + (columns.intercept ? 1 : 0);
-  if (features == 0) fail<UsageError>("--no-intercept leaves nothing to fit without --features");
-  if (features > max_features) {
-    fail<UsageError>("--features: there are {}, the intercept included, but {} is the most", features, max_features);
-  }
-  if (std::ranges::count(columns.features, columns.target) > 0) {
-    fail<UsageError>("{} is both the target and a feature", shown(columns.target));
-  }
 }
 
 CLI::App* add_predict(CLI::App& app, PredictionOptions& options) {
@@ -164,8 +162,26 @@ CLI::App* add_predict(CLI::App& app, PredictionOptions& options) {
   command->footer(predict_details);
   add_model(*command, options.model);
   add_table(*command, options.table);
-  command->add_option("--level", options.level, "The probability between lower and upper (default: 0.95)")
-      ->type_name("P");
+  add_value(*command, "--level", "P", "The probability between lower and upper (default: 0.95)",
+            [&options](const std::string& text) { options.level = probability_of("--level", text); });
+  add_value(*command, "--quantile", "Q", "Add the value that is not exceeded with probability Q",
+            [&options](const std::string& text) { options.quantile = probability_of("--quantile", text); });
+  return command;
+}
+
+CLI::App* add_update(CLI::App& app, std::string& model, TableOptions& table) {
+  CLI::App* command = app.add_subcommand("update", "Add a table's rows to saved models");
+  command->footer(update_details);
+  add_model(*command, model);
+  add_training_table(*command, table);
+  return command;
+}
+
+CLI::App* add_merge(CLI::App& app, std::vector<std::string>& models, std::string& save) {
+  CLI::App* command = app.add_subcommand("merge", "Combine models that were fitted to different rows");
+  command->footer(merge_details);
+  command->add_option("MODEL", models, "Files that fit --save wrote")->required()->type_name("");
+  add_destination(*command, "--save", "MODEL", save, "Where the result goes, which may be one of them")->required();
   return command;
 }
 
@@ -176,17 +192,25 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   app.set_version_flag("--version", "manybayes " + version());
   app.require_subcommand(0, 1);
 
-  BackendOptions backend;
+  JobOptions job;
   FitOptions fitting;
   PredictionOptions predicting;
   std::string model;
+  TableOptions table;
+  std::vector<std::string> shards;
   CLI::App* fit_command = add_fit(app, fitting);
   CLI::App* predict_command = add_predict(app, predicting);
+  CLI::App* update_command = add_update(app, model, table);
+  CLI::App* merge_command = add_merge(app, shards, model);
   CLI::App* show_command = app.add_subcommand("show", "Print saved models, as fit did");
   CLI::App* info_command = app.add_subcommand("info", "Say which backend would be used, and why");
   add_model(*show_command, model);
-  for (CLI::App* command : {fit_command, predict_command, show_command}) add_computing(*command, backend);
-  add_backend(*info_command, backend);
+  for (CLI::App* command : {fit_command, update_command, merge_command, show_command}) {
+    add_destination(*command, "--save-prior", "FILE.json", job.save_prior, "Save the prior, for fit --prior");
+    add_job(*command, job);
+  }
+  add_job(*predict_command, job);
+  add_backend(*info_command, job);
   app.footer(overview);  // Last, or the subcommands would inherit it.
 
   const auto print = [](const std::string& text) { return [text] { write_standard_output(text); }; };
@@ -201,17 +225,15 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
 
   if (fit_command->parsed()) {
-    check_fit(fitting.columns);
-    return [=] { fit(fitting, backend); };
+    check_fit(fitting, job);
+    return [=] { fit(fitting, job); };
   }
-  if (predict_command->parsed()) {
-    const bool is_probability = predicting.level > 0 && predicting.level < 1;
-    if (!is_probability) fail<UsageError>("--level: {} is not strictly between 0 and 1, as 0.95 is", predicting.level);
-    return [=] { predict(predicting, backend); };
-  }
-  if (show_command->parsed()) return [=] { show(model, backend); };
-  if (info_command->parsed()) return [=] { info(backend); };
-  throw UsageError("the first word must be fit, predict, show or info");
+  if (predict_command->parsed()) return [=] { predict(predicting, job); };
+  if (update_command->parsed()) return [=] { update(model, table, job); };
+  if (merge_command->parsed()) return [=] { merge(shards, model, job); };
+  if (show_command->parsed()) return [=] { show(model, job); };
+  if (info_command->parsed()) return [=] { info(job); };
+  throw UsageError("the first word must be fit, predict, update, merge, show or info");
 }
 
 }  // namespace manybayes::cli

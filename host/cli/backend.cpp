@@ -10,7 +10,7 @@
 namespace manybayes::cli {
 namespace {
 
-Context choose_context(const BackendOptions& options) {
+Context choose_context(const JobOptions& options) {
   const CpuOptions cpu = {.threads = options.threads};
   if (options.backend == "cpu") return Context::cpu(cpu);
   if (options.backend == "cuda") return Context::cuda();
@@ -25,12 +25,12 @@ std::string described(const Discrepancy& found) {
 
 }  // namespace
 
-Context make_context(const BackendOptions& options) {
+Context make_context(const JobOptions& options) {
   const Context context = choose_context(options);
   return options.verify ? context.verifying({.sample = VerifyOptions::all}) : context;
 }
 
-void conclude_verification(const Context& context, const BackendOptions& options) {
+void conclude_verification(const Context& context, const JobOptions& options) {
   if (!options.verify) return;
   const Verification found = context.verification();
   if (found.passed()) {
@@ -45,8 +45,8 @@ void conclude_verification(const Context& context, const BackendOptions& options
        counted(found.models, "model result"), context.name());
 }
 
-void info(const BackendOptions& backend) {
-  const Context context = choose_context(backend);
+void info(const JobOptions& job) {
+  const Context context = choose_context(job);
   write_standard_output(fmt::format("version: {}\nbackend: {}\nhardware: {}\nreason: {}\n", version(), context.name(),
                                     context.hardware(), context.reason()));
 }

@@ -5,9 +5,9 @@
 
 namespace manybayes::cli {
 
-Context make_context(const BackendOptions& options);
+Context make_context(const JobOptions& options);
 
 /// With --verify, reports what the context has found, and throws if any model was outside the accuracy contract.
-void conclude_verification(const Context& context, const BackendOptions& options);
+void conclude_verification(const Context& context, const JobOptions& options);
 
 }  // namespace manybayes::cli

@@ -1,72 +1,144 @@
-#include <sys/stat.h>
-#include <unistd.h>
-
+// The subcommands that read rows into models: fit and update.
 #include <algorithm>
-#include <cerrno>
+#include <cmath>
 #include <filesystem>
-#include <system_error>
+#include <utility>
 #include <vector>
 
 #include "host/cli/backend.hpp"
+#include "host/cli/destination.hpp"
+#include "host/cli/learning.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/prior_file.hpp"
-#include "host/cli/show.hpp"
+#include "host/cli/report.hpp"
 #include "host/cli/text.hpp"
 #include "host/cli/used_rows.hpp"
-#include "manybayes/summary.hpp"
 
 namespace manybayes::cli {
 namespace {
 
-bool is_same_file(const std::string& input, const std::string& output) {
-  struct stat in {};
-  struct stat out {};
-  return (input == "-" ? ::fstat(STDIN_FILENO, &in) : ::stat(input.c_str(), &in)) == 0 &&
-         ::stat(output.c_str(), &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+std::int64_t models_for(const std::optional<KeyIndex>& keys) { return keys ? keys->size() : 1; }
+
+Family family_of(const Summary& /*models*/) { return Family::gaussian; }
+Family family_of(const Posterior& models) { return models.family(); }
+
+// Gives each new key a model too.
+template <class Models>
+void absorb(const Table& table, const UsedRows& rows, TableModels<Models>& into) {
+  into.models.add_models(models_for(into.keys) - into.models.models());
+  if (!rows.numbers.empty()) into.models.update(table.rows_of(rows));
 }
 
-// Before the table is read, which may take long.
-void check_destination(const FitOptions& options) {
-  if (is_same_file(options.table.path, options.save)) fail<UsageError>("--save: {} is the table itself", options.save);
-  if (options.prior != "flat" && is_same_file(options.prior, options.save)) {
-    fail<UsageError>("--save: {} is the prior file itself", options.save);
+template <class Models>
+void absorb_table(const TableOptions& options, const JobOptions& job, TableModels<Models>& into) {
+  const Family family = family_of(into.models);
+  Table table(options, into.columns, family, into.time_kind());
+  if (family == Family::logistic) {
+    // Chunk by chunk, each solution would be only an approximate prior for the next.
+    absorb(table, read_all(table, into.keys, job.overlap()), into);
+  } else {
+    // A model rejects all the rows of a call in which one overflows, and its status speaks of its latest call. So the
+    // extreme rows come last and alone, and neither depends on where the chunks were cut.
+    UsedRows extreme;
+    for_used_rows(table, job.overlap(), into.keys, [&](UsedRows& rows) {
+      set_extremes_aside(table, rows, extreme);
+      absorb(table, rows, into);
+    });
+    absorb(table, extreme, into);
   }
-  const std::filesystem::path path = std::filesystem::weakly_canonical(options.save);
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)) {
-    fail("{}: is not a regular file, so --save cannot replace it", options.save);
-  }
-  if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) {
-    fail("{}: cannot be written: {}", options.save, std::generic_category().message(errno));
-  }
+  into.columns.dates = table.time_kind() == TimeKind::dates;
 }
 
-Prior choose_prior(const std::string& choice, std::int64_t features) {
-  if (choice == "flat") return Prior::flat(features);
-  if (!std::filesystem::exists(choice)) fail("--prior: {} is neither \"flat\" nor a file", shown(choice));
-  return read_prior_file(choice, features);
+bool names_a_file(const std::string& prior) { return prior != "pooled" && prior != "flat"; }
+
+// Nothing if it is to be learned.
+std::optional<Prior> given_prior(const FitOptions& options) {
+  const std::int64_t features = feature_count(options.columns);
+  if (options.prior == "pooled") return std::nullopt;
+  if (options.prior == "flat") return flat_prior(options.family, features);
+  if (!std::filesystem::exists(options.prior)) {
+    fail(R"(--prior: {} is not "pooled", "flat" or a file)", shown(options.prior));
+  }
+  return read_prior_file(options.prior, options.family, features);
+}
+
+std::optional<KeyIndex> no_keys_yet(const ColumnRoles& columns) {
+  if (columns.keys.empty()) return std::nullopt;
+  return KeyIndex(std::ssize(columns.keys));
+}
+
+TableModels<Summary> fit_gaussian(const FitOptions& options, const JobOptions& job) {
+  const std::optional<Prior> prior = given_prior(options);
+  TableModels<Summary> result = {
+      .models = Summary(make_context(job), 0, feature_count(options.columns), {.half_life = options.half_life}),
+      .columns = options.columns,
+      .keys = no_keys_yet(options.columns),
+      .prior = prior};
+  if (!prior) result.pooled = options.noise;
+  absorb_table(options.table, job, result);
+  return result;
+}
+
+// The time as of which a logistic prior is learned, before there are models to ask.
+double pooling_time(const Table& table, const Rows& rows, const std::string& as_of) {
+  if (!rows.times.given()) return 0;
+  if (!as_of.empty()) return read_as_of(as_of, table.time_kind());
+  double latest = -HUGE_VAL;
+  for (std::int64_t row = 0; row < rows.x.shape[0]; ++row) {
+    if (value_or_one(rows.counts, row) > 0) latest = std::max(latest, value_or_one(rows.times, row));
+  }
+  return latest;
+}
+
+TableModels<Posterior> fit_logistic(const FitOptions& options, const JobOptions& job) {
+  const std::optional<Prior> given = given_prior(options);
+  const Context context = make_context(job);
+  ColumnRoles columns = options.columns;
+  std::optional<KeyIndex> keys = no_keys_yet(columns);
+  Table table(options.table, columns, Family::logistic, columns.dates ? TimeKind::dates : TimeKind::undecided);
+  const UsedRows used = read_all(table, keys, job.overlap());
+  columns.dates = table.time_kind() == TimeKind::dates;
+
+  const Rows rows = table.rows_of(used);
+  const Prior prior = given ? *given
+                            : learn_logistic_prior(context, models_for(keys), rows, options.half_life,
+                                                   pooling_time(table, rows, job.as_of));
+  TableModels<Posterior> result = {.models = Posterior(context, 0, prior, {.half_life = options.half_life}),
+                                   .columns = std::move(columns),
+                                   .keys = std::move(keys)};
+  if (!given) result.pooled = PooledNoise::own;
+  absorb(table, used, result);
+  return result;
+}
+
+template <class Models>
+void update_as(const std::string& model, const TableOptions& table, const JobOptions& job) {
+  auto result = TableModels<Models>::load(make_context(job), model);
+  if (result.columns.target.empty()) fail("{}: was saved without the name of its target column", model);
+  absorb_table(table, job, result);
+  conclude(std::move(result), model, job);
 }
 
 }  // namespace
 
-void fit(const FitOptions& options, const BackendOptions& backend) {
-  if (!options.save.empty()) check_destination(options);
-  const ColumnRoles& columns = options.columns;
-  const std::int64_t features = std::ssize(columns.features) + (columns.intercept ? 1 : 0);
-  const Prior prior = choose_prior(options.prior, features);
-  Attachments attachments = {.columns = columns, .prior = prior};
-  if (!columns.keys.empty()) attachments.keys.emplace(std::ssize(columns.keys));
+void fit(const FitOptions& options, const JobOptions& job) {
+  std::vector<OtherFile> others = {{options.table.path, "the table"}};
+  if (names_a_file(options.prior)) others.push_back({options.prior, "the prior file"});
+  check_destination("--save", options.save, others);
+  others.push_back({options.save, "the model file"});
+  check_destination("--save-prior", job.save_prior, others);
+  const ModelLock lock(options.save);
+  if (options.family == Family::logistic) return conclude(fit_logistic(options, job), options.save, job);
+  conclude(fit_gaussian(options, job), options.save, job);
+}
 
-  Table table(options.table, columns);
-  const Context context = make_context(backend);
-  Summary summary(context, attachments.keys ? 0 : 1, features);
-  for_used_rows(table, backend.threads != 1, attachments.keys, [&](const UsedRows& rows) {
-    if (attachments.keys) summary.add_models(attachments.keys->size() - summary.models());
-    if (!rows.numbers.empty()) summary.update(table.rows_of(rows));
-  });
-  print_models(summary.condition(prior), columns, attachments.keys);
-  conclude_verification(context, backend);
-  // Last, so that a job which fails in any way leaves the old file as it was.
-  if (!options.save.empty()) summary.save(options.save, attachments);
+void update(const std::string& model, const TableOptions& table, const JobOptions& job) {
+  static_cast<void>(file_kind(model));  // So that a file which is no model is called that, and not unwritable.
+  check_destination("MODEL", model, {{table.path, "the table"}});
+  check_destination("--save-prior", job.save_prior, {{table.path, "the table"}, {model, "the model file"}});
+  const ModelLock lock(model);
+  if (file_kind(model) == FileKind::summary) return update_as<Summary>(model, table, job);
+  update_as<Posterior>(model, table, job);
 }
 
 }  // namespace manybayes::cli

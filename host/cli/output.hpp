@@ -42,6 +42,7 @@ std::string distinct_name(const std::string& name, const std::vector<std::string
 class StatusCounts {
  public:
   void add(Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] std::int64_t of(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
   /// Such as "5 models: 4 ok, 1 unidentified".
   [[nodiscard]] std::string summary(std::string_view noun) const;
 

@@ -1,14 +1,18 @@
 #include "host/cli/prior_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "host/cli/input.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/text.hpp"
+#include "host/files/file.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -90,7 +94,13 @@ Parameters coefficients(const Json& prior, std::int64_t features) {
           .precision_factor = matrix(prior, "precision_factor", features)};
 }
 
-Prior make_prior(const Json& prior, std::int64_t features) {
+Prior make_prior(const Json& prior, Family family, std::int64_t features) {
+  if (family == Family::logistic) {
+    for (const char* field : {"noise_variance", "shape", "scale"}) {
+      if (prior.contains(field)) fail<Invalid>("it has \"{}\", but logistic models have no noise", field);
+    }
+    return Prior::logistic(coefficients<LogisticPrior>(prior, features));
+  }
   const bool known = prior.contains("noise_variance");
   if (prior.contains("shape") == known || prior.contains("scale") == known) {
     fail<Invalid>(R"(the noise needs either "noise_variance", or both "shape" and "scale")");
@@ -108,20 +118,40 @@ Prior make_prior(const Json& prior, std::int64_t features) {
 
 }  // namespace
 
-Prior read_prior_file(const std::string& path, std::int64_t features) {
+Prior read_prior_file(const std::string& path, Family family, std::int64_t features) {
   Input input(path);
   std::string text;
   while (input.append_to(text, std::size_t{1} << 16)) {
     if (text.size() > most_bytes) fail("{}: is not a prior: it is longer than {} MiB", path, most_bytes >> 20);
   }
   try {
-    return make_prior(parse(text), features);
+    return make_prior(parse(text), family, features);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.kind.number] cause"
     fail("{}: is not JSON in UTF-8: {:.200}", path, message.substr(message.find(' ') + 1));
   } catch (const Invalid& error) {
     fail("{}: is not a valid prior: {}", path, error.what());
   }
+}
+
+void write_prior_file(const std::string& path, const Prior& prior) {
+  const auto row = [](std::span<const double> values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
+  const std::vector<double> factor = prior.precision_factor();
+  const std::size_t features = prior.mean().size();
+  std::string text = fmt::format("{{\n  \"mean\": {},\n  \"precision_factor\": [", row(prior.mean()));
+  for (std::size_t i = 0; i < features; ++i) {
+    text += fmt::format("{}\n    {}", i > 0 ? "," : "", row(std::span(factor).subspan(i * features, features)));
+  }
+  text += "\n  ]";
+  if (const std::optional<double> variance = prior.noise_variance()) {
+    text += fmt::format(",\n  \"noise_variance\": {}", *variance);
+  } else if (prior.family() == Family::gaussian) {
+    text += fmt::format(",\n  \"shape\": {},\n  \"scale\": {}", prior.shape(), prior.scale());
+  }
+  text += "\n}\n";
+  files::Replacement file(path);
+  file.write(0, text.data(), std::ssize(text));
+  file.commit();
 }
 
 }  // namespace manybayes::cli

@@ -1,3 +1,4 @@
+// The JSON form of a prior.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,10 @@
 
 namespace manybayes::cli {
 
-/// Reads the JSON form of a prior for models of this many features, the intercept included.
-Prior read_prior_file(const std::string& path, std::int64_t features);
+/// For models of this family, with this many features, the intercept included.
+Prior read_prior_file(const std::string& path, Family family, std::int64_t features);
+
+/// Replaces the file whole or not at all. Reading it gives exactly this prior again.
+void write_prior_file(const std::string& path, const Prior& prior);
 
 }  // namespace manybayes::cli

@@ -163,12 +163,18 @@ void Table::read_row(Chunk& chunk) {
     if (!append_key(place, chunk)) gap = Gap::key;
   }
   chunk.gaps.push_back(gap);
-  if (seeking_totals_ && gap == Gap::none) look_for_totals();
+  if (seeking_totals_) look_for_totals(gap);
 }
 
-void Table::look_for_totals() {
+void Table::look_for_totals(Gap gap) {
+  const bool reaches_a_model = gap == Gap::none || (gap == Gap::number && !key_places_.empty());
+  if (!reaches_a_model) return;
   const auto first = std::ranges::find_if_not(record_.cells, is_blank);
-  totals_line_ = is_totals_label(trimmed(first->text)) ? records_.line() : 0;
+  if (is_totals_label(trimmed(first->text))) {
+    totals_line_ = records_.line();
+  } else if (gap == Gap::none) {  // A footnote may follow the totals.
+    totals_line_ = 0;
+  }
 }
 
 bool Table::record_is_empty() const {

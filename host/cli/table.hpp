@@ -111,8 +111,7 @@ class Table {
   void decide_time_kind(std::size_t place, std::string_view cell);
   /// Returns false if the key is empty.
   bool append_key(std::size_t place, Chunk& chunk) const;
-  /// For a row that has all its numbers.
-  void look_for_totals();
+  void look_for_totals(Gap gap);
   void settle_decimal_mark();
   [[nodiscard]] std::string about_cell(std::size_t place) const;
 
@@ -136,7 +135,7 @@ class Table {
   Record record_;
   std::size_t first_width_ = 0;
   std::int64_t empty_rows_ = 0;
-  /// The line of the latest row that was used, if it begins with a label such as "Total".
+  /// The line of a row that begins with a label such as "Total", if no complete row has followed it.
   std::int64_t totals_line_ = 0;
   std::string first_doubt_;
 };

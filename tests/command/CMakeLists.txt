@@ -10,14 +10,15 @@ endfunction()
 
 # The tests whose outcome depends on the backend.
 function(manybayes_command_tests name executable backend)
-  manybayes_command_test(command.${name}.results test_results.py ${executable} ${backend})
-  manybayes_command_test(command.${name}.public_data test_public_data.py ${executable} ${backend})
+  foreach(topic results pooling upkeep logistic public_data)
+    manybayes_command_test(command.${name}.${topic} test_${topic}.py ${executable} ${backend})
+  endforeach()
 endfunction()
 
 foreach(backend cpu reference cuda)
   manybayes_command_tests(${backend} manybayes_command ${backend})
 endforeach()
-foreach(topic tables streaming failures)
+foreach(topic tables dates streaming failures)
   manybayes_command_test(command.${topic} test_${topic}.py manybayes_command cpu)
 endforeach()
 

@@ -79,6 +79,15 @@ class CommandTest(unittest.TestCase):
                 close = math.isclose(float(row[name]), value, rel_tol=1e-10, abs_tol=1e-12)
                 self.assertTrue(close, f"{name} is {row[name]}, not {value}")
 
+    def assert_same_results(self, got: Outcome, expected: Outcome, tolerance: float = 1e-9) -> None:
+        self.assertEqual(len(got.rows), len(expected.rows))
+        for row, right in zip(got.rows, expected.rows):
+            self.assertEqual(list(row), list(right))
+            for name in row:
+                if row[name] != right[name]:
+                    close = math.isclose(float(row[name]), float(right[name]), rel_tol=tolerance, abs_tol=tolerance)
+                    self.assertTrue(close, f"{name} is {row[name]}, not {right[name]}")
+
 
 def skip(reason: str) -> None:
     print(f"skipped: {reason}")

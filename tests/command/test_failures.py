@@ -2,8 +2,9 @@
 
 import os
 import resource
+import subprocess
 
-from harness import CommandTest, main
+from harness import COMMAND, CommandTest, main
 
 TABLE = "k,x,y\na,0,1\na,1,2\na,2,2\n"
 FIT = ("fit", "t.csv", "--target", "y")
@@ -23,8 +24,8 @@ class Usage(CommandTest):
     def test_bad_usage_exits_with_2(self) -> None:
         self.write("t.csv", TABLE)
         cases = [
-            ((), "must be fit, predict, show or info"),
-            (("fitt", "t.csv"), "must be fit, predict, show or info"),
+            ((), "must be fit, predict, update, merge, show or info"),
+            (("fitt", "t.csv"), "must be fit, predict, update, merge, show or info"),
             (("fit", "t.csv"), "--target"),
             ((*FIT, "--colour"), "--colour"),
             ((*FIT, "--backend", "gpu"), "--backend"),
@@ -40,6 +41,21 @@ class Usage(CommandTest):
             ((*FIT, "--save", "-"), "--save"),
             (("predict", "m", "t.csv", "--level", "95"), "strictly between 0 and 1"),
             (("predict", "m", "t.csv", "--level", "nan"), "--level"),
+            (("predict", "m", "t.csv", "--quantile", "1"), "--quantile"),
+            ((*FIT, "--family", "poisson"), "--family"),
+            ((*FIT, "--common-noise", "--prior", "flat"), "needs --prior pooled"),
+            ((*FIT, "--common-noise", "--family", "logistic"), "have no noise"),
+            ((*FIT, "--weights", "x", "--family", "logistic"), "logistic models take none"),
+            ((*FIT, "--logit-offsets", "x"), "needs --family logistic"),
+            ((*FIT, "--half-life", "3"), "--half-life needs --time"),
+            ((*FIT, "--time", "x"), "--time needs --half-life"),
+            ((*FIT, "--as-of", "3"), "--as-of needs --half-life"),
+            ((*FIT, "--time-format", "%s"), "--time-format needs --half-life"),
+            ((*FIT, "--time", "x", "--half-life", "0"), '"0" is not a positive number'),
+            ((*FIT, "--time", "x", "--half-life", "3m"), "one of the units s, min, h"),
+            (("show", "m", "--as-of", "03/04/2020"), "neither a number nor an ISO 8601 date"),
+            (("merge", "a", "b"), "--save"),
+            (("update", "m", "t.csv", "--prior", "flat"), "--prior"),
         ]
         for words, message in cases:
             with self.subTest(message):
@@ -47,9 +63,10 @@ class Usage(CommandTest):
 
     def test_a_file_that_will_not_do_exits_with_1(self) -> None:
         self.assert_refused(1, "t.csv: cannot be opened: No such file", *FIT)
-        self.assert_refused(1, '"falt" is neither "flat" nor a file', *FIT, "--prior", "falt")
+        self.assert_refused(1, '"falt" is not "pooled", "flat" or a file', *FIT, "--prior", "falt")
         self.assert_refused(1, ".: cannot be read: Is a directory", "fit", ".", "--target", "y")
-        self.assert_refused(1, "t.csv: is not a model file", "predict", self.write("t.csv", TABLE), "m")
+        for command in ("predict", "update"):
+            self.assert_refused(1, "t.csv: is not a model file", command, self.write("t.csv", TABLE), "m")
 
     def test_a_bad_prior_file_is_named_with_its_fault(self) -> None:
         self.write("t.csv", TABLE)
@@ -91,6 +108,10 @@ class Saving(CommandTest):
         before = self.contents()
         self.assert_refused(2, "is the table itself", *FIT, "--save", "./link")
         self.assert_refused(2, "is the prior file itself", *FIT, "--prior", prior, "--save", prior)
+        self.assert_refused(2, "is the table itself", "update", "m", "t.csv", "--save-prior", "link")
+        self.assert_refused(2, "is the model file itself", "show", "m", "--save-prior", "m")
+        self.assert_refused(2, "is the model file itself", *FIT, "--save", "new", "--save-prior", "./new")
+        self.assert_refused(2, "is a model file itself", "merge", "m", "--save", "new", "--save-prior", "m")
         with (self.folder / "t.csv").open("rb") as table:
             self.assert_refused(2, "is the table itself", "fit", "-", "--target", "y", "--save", "t.csv", stdin=table)
         self.assertEqual(self.contents(), before)
@@ -102,20 +123,43 @@ class Saving(CommandTest):
     def test_no_failure_touches_the_old_model(self) -> None:
         self.write("bad.csv", "y\n1\noops\n")
         before = self.contents()
-        refit = (*FIT, "--by", "k", "--save", "m")
         self.assert_refused(1, "oops", "fit", "bad.csv", "--target", "y", "--save", "m")
-        with (self.folder / "bad.csv").open("rb") as read_only:
-            self.assert_refused(1, "standard output cannot be written", *refit, stdout=read_only)
-        outcome = self.run_command(*refit, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
-        self.assertEqual(outcome.status, 1)
-        self.assertIn("m: cannot be written: File too large", outcome.err)
+        self.assert_refused(1, "oops", "update", "m", "bad.csv")
+        for job in ((*FIT, "--by", "k", "--save", "m"), ("update", "m", "t.csv"), ("merge", "m", "m", "--save", "m")):
+            with (self.folder / "bad.csv").open("rb") as read_only:
+                self.assert_refused(1, "standard output cannot be written", *job, stdout=read_only)
+            outcome = self.run_command(*job, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+            self.assertEqual(outcome.status, 1)
+            self.assertIn("m: cannot be written: File too large", outcome.err)
         self.assertEqual(self.contents(), before)
+
+    def test_updates_of_one_file_take_turns_and_lose_no_rows(self) -> None:
+        def start(*words: str) -> subprocess.Popen[bytes]:
+            pipe = subprocess.PIPE
+            job = subprocess.Popen([COMMAND, *words], cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe)
+            self.addCleanup(job.kill)
+            return job
+
+        self.fit(TABLE, "--save", "shard")
+        first = start("update", "m", "-")
+        assert first.stdin
+        # More than a pipe holds, so this returns only once the command has locked and loaded the file.
+        first.stdin.write(b"y\n" + b"1\n" * 100_000)
+        others = [start("update", "m", "t.csv"), start("merge", "m", "shard", "--save", "m")]
+        for job in others:
+            assert job.stderr
+            self.assertIn(b"m: waiting for another command", job.stderr.readline())
+        for job in (first, *others):
+            job.communicate()
+            self.assertEqual(job.returncode, 0)
+        self.assertEqual(self.succeed("show", "m").column("rows"), ["100009"])
 
     def test_a_closed_pipe_ends_quietly_and_still_saves(self) -> None:
         reader, writer = os.pipe()
         os.close(reader)
         self.addCleanup(os.close, writer)
-        self.assertEqual(self.succeed(*FIT, "--by", "k", "--save", "m", stdout=writer).err, "t.csv: used 3 rows\n")
+        refit = (*FIT, "--by", "k", "--prior", "flat", "--save", "m")
+        self.assertEqual(self.succeed(*refit, stdout=writer).err, "t.csv: used 3 rows\n")
         self.assertEqual(self.succeed("predict", "m", "t.csv", stdout=writer).err, "")
         self.assertEqual(self.succeed("show", "m").column("k"), ["a"])
 

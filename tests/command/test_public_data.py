@@ -13,11 +13,20 @@ CASES = SHARED / "cases"
 
 
 class PublicData(CommandTest):
-    def test_every_case_has_its_right_answer(self) -> None:
-        check = [sys.executable, str(CASES / "check.py"), COMMAND, str(CASES / "conjugate.json"), "--backend", BACKEND]
+    def assert_right(self, cases: str) -> None:
+        check = [sys.executable, str(CASES / "check.py"), COMMAND, str(CASES / cases), "--backend", BACKEND]
         done = subprocess.run(check, capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertRegex(done.stdout, r"^([1-9]\d*) of \1 right")
+
+    def test_every_conjugate_case_has_its_right_answer(self) -> None:
+        self.assert_right("conjugate.json")
+
+    def test_every_pooled_case_has_its_right_answer(self) -> None:
+        self.assert_right("pooled.json")
+
+    def test_every_logistic_case_has_its_right_answer(self) -> None:
+        self.assert_right("logistic.json")
 
     def test_the_aircraft_are_fitted_and_verified_and_the_skipped_rows_reported(self) -> None:
         table = SHARED / "data" / "nycflights.csv"

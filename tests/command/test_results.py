@@ -8,13 +8,14 @@ LINE = "x,y\n0,1\n1,2\n2,2\n"
 
 
 class Fit(CommandTest):
-    def test_the_default_prior_gives_least_squares(self) -> None:
+    def test_one_group_gets_the_flat_prior_and_so_least_squares(self) -> None:
         outcome = self.fit(LINE, "--features", "x")
         header = "rows,status,coef_intercept,se_intercept,coef_x,se_x,noise_sd,dof,log_evidence\n"
         self.assertTrue(outcome.out.startswith(header))
         (row,) = outcome.rows
         self.assert_cells(row, rows="3", status="ok", coef_intercept=7 / 6, coef_x=0.5, se_x=math.sqrt(1 / 12))
         self.assert_cells(row, noise_sd=math.sqrt(1 / 6), dof="1", log_evidence="")
+        self.assertIn("the prior is flat: pooling needs 3 groups, and there is 1", outcome.err)
 
     def test_every_form_of_one_prior_gives_one_result(self) -> None:
         forms = [("covariance", 0.25), ("covariance", [0.25, 0.25]), ("precision", [[4, 0], [0, 4]])]
@@ -30,7 +31,7 @@ class Fit(CommandTest):
         self.assert_cells(row, rows="3", coef_intercept=6, se_intercept=math.sqrt(1 / 7))
 
     def test_models_come_in_order_of_first_appearance_and_keys_are_text(self) -> None:
-        outcome = self.fit("a,b,y\n7,x,1\n07,x,2\nNA,x,3\n7,x,5\n7x,,9\n7,xx,4\n", "--by", "a,b")
+        outcome = self.fit("a,b,y\n7,x,1\n07,x,2\nNA,x,3\n7,x,5\n7x,,9\n7,xx,4\n", "--by", "a,b", "--prior", "flat")
         keys = [(row["a"], row["b"], row["rows"]) for row in outcome.rows]
         self.assertEqual(keys, [("7", "x", "2"), ("07", "x", "1"), ("NA", "x", "1"), ("7", "xx", "1")])
         self.assert_cells(outcome.rows[0], coef_intercept=3, status="ok")
@@ -47,7 +48,7 @@ class Fit(CommandTest):
     def test_an_overflow_spoils_only_its_own_model(self) -> None:
         outcome = self.fit("k,y\na,1e200\nb,4\n", "--by", "k", "--prior", self.prior(UNIT_PRIOR))
         self.assertEqual(outcome.column("status"), ["invalid_data", "ok"])
-        self.assertIn("the models rejected 1 row", outcome.err)
+        self.assertIn("have rejected 1 row", outcome.err)
 
     def test_a_header_alone_gives_the_prior_or_no_models(self) -> None:
         self.assertEqual(self.fit("k,y\n").column("status"), ["unidentified"])
@@ -81,6 +82,12 @@ class SavedModels(CommandTest):
     def test_predict_takes_weights_a_level_and_standard_input(self) -> None:
         (row,) = self.succeed("predict", "m", "-", "--level", "0.5", input=b"k,x,w\na,1,2\n").rows
         self.assert_cells(row, aleatoric_variance=0.5, lower=1 - 0.6744897501960817)
+
+    def test_a_quantile_is_one_more_column(self) -> None:
+        outcome = self.succeed("predict", "m", "-", "--quantile", "0.25", "--verify", input=b"k,x,w\na,1,2\na,,1\n")
+        self.assertEqual(list(outcome.rows[0])[-3:], ["upper", "status", "quantile"])
+        self.assert_cells(outcome.rows[0], quantile=1 - 0.6744897501960817)
+        self.assert_cells(outcome.rows[1], quantile="", status="invalid_data")
 
     def test_a_model_of_only_an_intercept_predicts_any_table(self) -> None:
         self.fit("y\n4\n", "--prior", "prior.json", "--save", "m")

@@ -1,5 +1,7 @@
 """Tables that span many blocks of text, chunks of rows and pieces of output."""
 
+import math
+
 from harness import UNIT_PRIOR, CommandTest, main
 
 MIB = 1 << 20
@@ -30,9 +32,14 @@ class Streaming(CommandTest):
         table = self.write("t.csv", "y\n" + "1\n" * 300_000 + "one\n")
         self.assert_refused(1, 't.csv:300002: column "y" holds "one"', "fit", table, "--target", "y")
 
-    def test_an_overflow_in_an_early_chunk_still_shows_in_the_status(self) -> None:
-        outcome = self.fit("k,y\na,1e200\n" + "b,1\n" * 300_000 + "a,1\na,3\n", "--by", "k")
+    def test_an_overflow_in_an_early_chunk_shows_in_the_status_and_spares_its_neighbours(self) -> None:
+        outcome = self.fit("k,y\na,1\na,1e200\n" + "b,1\n" * 300_000 + "a,3\n", "--by", "k")
         self.assert_cells(outcome.rows[0], status="invalid_data", rows="2", coef_intercept=2)
+
+    def test_a_logistic_model_is_solved_once_on_all_its_chunks(self) -> None:
+        table = "y\n" + "1\n" * 300_000 + "0\n" * 100_000
+        (row,) = self.fit(table, "--family", "logistic", "--prior", "flat").rows
+        self.assertAlmostEqual(float(row["coef_intercept"]), math.log(3), 6)
 
     def test_a_record_may_have_16_mib_and_no_more(self) -> None:
         longest = "1," + "x" * (16 * MIB - 2)

@@ -127,8 +127,9 @@ class Refusals(CommandTest):
             with self.subTest(ending):
                 table = self.write("t.csv", f"k,u,y\na,,1\nb,,2\n{ending}\n")
                 self.assert_refused(1, "t.csv:4: the last row looks like totals", "fit", table, "--target", "y")
-        table = self.write("t.csv", "k,y\na,1\nb,2\nTotal,3\n")
-        self.assert_refused(1, "t.csv:4: the last row looks like totals", "fit", table, "--target", "y", "--by", "k")
+        for ending in ("Total,3", "Total,"):
+            table = self.write("t.csv", f"k,y\na,1\nb,2\n{ending}\n")
+            self.assert_refused(1, "t.csv:4: the last row looks like", "fit", table, "--target", "y", "--by", "k")
 
     def test_what_the_flags_rule_out(self) -> None:
         cases: list[tuple[str | bytes, str, tuple[str, str]]] = [

@@ -8,7 +8,8 @@ class WrongBackend(CommandTest):
         self.fit("y\n1\n2\n4\n", "--save", "m")
         old = (self.folder / "m").read_bytes()
         refit = ("fit", self.write("new.csv", "y\n5\n6\n8\n"), "--target", "y", "--save", "m")
-        for words in (refit, ("show", "m"), ("predict", "m", "t.csv")):
+        changes = (refit, ("update", "m", "new.csv"), ("merge", "m", "m", "--save", "m"))
+        for words in (*changes, ("show", "m"), ("predict", "m", "t.csv")):
             outcome = self.run_command(*words, "--backend", BACKEND, "--verify")
             self.assertEqual(outcome.status, 1, outcome.err)
             self.assertRegex(outcome.err, r"model 0 .* in mean .*\nmanybayes: verification failed: 1 of")

@@ -1,0 +1,95 @@
+#include "host/cli/learning.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "host/cli/messages.hpp"
+#include "host/cli/table.hpp"
+
+namespace manybayes::cli {
+namespace {
+
+constexpr std::int64_t fewest_groups = 3;
+
+// Only a long search reports its progress.
+PoolOptions with_progress(PoolOptions options) {
+  using Clock = std::chrono::steady_clock;
+  options.progress = [last = Clock::now()](int step, double log_evidence) mutable {
+    if (Clock::now() - last < std::chrono::seconds(5)) return;
+    last = Clock::now();
+    note("learning the pooled prior: log evidence {:.3f} after {}", log_evidence, counted(step, "step"));
+  };
+  return options;
+}
+
+void report(const PooledPrior& pooled) {
+  note("pooled prior from {}: log evidence {:.3f}, {} {}{}", counted(pooled.models, "group"), pooled.log_evidence,
+       pooled.converged ? "converged in" : "not converged after", counted(pooled.steps, "step"),
+       pooled.exact_fits > 0 ? fmt::format("; left out {}", counted(pooled.exact_fits, "exact fit")) : "");
+  if (pooled.unbounded) {
+    note("warning: the evidence grows without bound, so the prior is only a stand-in; a --prior file would be better");
+  } else if (!pooled.converged) {
+    note("warning: a prior with more evidence may exist");
+  }
+}
+
+std::string too_few(std::int64_t groups, std::int64_t exact_fits) {
+  return fmt::format("pooling needs {} groups with rows, and has {}{}", fewest_groups, groups,
+                     exact_fits > 0 ? fmt::format(" beside {}", counted(exact_fits, "exact fit")) : "");
+}
+
+Prior learn(std::int64_t models, Family family, std::int64_t features, const std::function<PooledPrior()>& pool) {
+  std::string obstacle = fmt::format("pooling needs {} groups, and there {}", fewest_groups,
+                                     models == 1 ? "is 1" : fmt::format("are {}", models));
+  if (models >= fewest_groups) {
+    try {
+      const PooledPrior pooled = pool();
+      if (pooled.models >= fewest_groups) {
+        report(pooled);
+        return pooled.prior;
+      }
+      obstacle = too_few(pooled.models, pooled.exact_fits);
+    } catch (const NothingToPool& error) {
+      const std::string_view message = error.what();  // "call: cause"
+      obstacle = message.substr(message.find(' ') + 1);
+    }
+  }
+  note(
+      "the prior is flat: {}{}", obstacle,
+      family == Family::logistic ? "; logistic models keep their prior, so for later updates give a --prior file" : "");
+  return flat_prior(family, features);
+}
+
+}  // namespace
+
+Prior flat_prior(Family family, std::int64_t features) {
+  if (family == Family::gaussian) return Prior::flat(features);
+  return Prior::logistic({.mean = std::vector<double>(features), .precision = {0}});
+}
+
+Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time) {
+  return learn(summary.models(), Family::gaussian, summary.features(),
+               [&] { return summary.pool(with_progress({.noise = noise, .time = time})); });
+}
+
+Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
+                           std::optional<double> half_life, double time) {
+  Rows aged = rows;
+  std::vector<double> counts;
+  if (half_life) {
+    for (std::int64_t row = 0; row < rows.x.shape[0]; ++row) {
+      const double age = std::max(time - value_or_one(rows.times, row), 0.0);
+      counts.push_back(value_or_one(rows.counts, row) * std::exp2(-age / *half_life));
+    }
+    aged.counts = counts;
+    aged.times = {};
+  }
+  return learn(models, Family::logistic, rows.x.shape[1],
+               [&] { return pool_logistic(context, models, aged, with_progress({})); });
+}
+
+}  // namespace manybayes::cli

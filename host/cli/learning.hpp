@@ -1,0 +1,19 @@
+// Learning the pooled prior, and saying how it went. With too few groups to learn from, the prior is flat.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "manybayes/summary.hpp"
+
+namespace manybayes::cli {
+
+Prior flat_prior(Family family, std::int64_t features);
+
+Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time);
+
+/// With a half-life, each row counts as much as it does at `time`.
+Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
+                           std::optional<double> half_life, double time);
+
+}  // namespace manybayes::cli

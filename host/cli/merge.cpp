@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "host/cli/backend.hpp"
+#include "host/cli/destination.hpp"
+#include "host/cli/messages.hpp"
+#include "host/cli/report.hpp"
+
+namespace manybayes::cli {
+namespace {
+
+using Shard = TableModels<Summary>;
+
+Shard load_shard(const Context& context, const std::string& path) {
+  if (file_kind(path) == FileKind::summary) return Shard::load(context, path);
+  if (Posterior::load(context, path).family() == Family::logistic) {
+    fail("{}: holds logistic models, which cannot be merged; fit all the rows in one command", path);
+  }
+  fail("{}: holds a posterior, and merging would count its prior twice; save a summary instead", path);
+}
+
+bool is_same_prior(const Prior& first, const Prior& second) {
+  const auto parts = [](const Prior& prior) {
+    return std::tuple(prior.mean(), prior.precision_factor(), prior.noise_variance(), prior.shape(), prior.scale());
+  };
+  return parts(first) == parts(second);
+}
+
+std::string names(const std::vector<std::string>& columns) {
+  return columns.empty() ? "none" : fmt::format("{:?}", fmt::join(columns, ", "));
+}
+
+std::string name(const std::string& column) { return column.empty() ? "none" : names({column}); }
+
+std::string choice_of_prior(const Shard& shard) {
+  if (shard.pooled) return shard.pooled == PooledNoise::common ? "pooled with --common-noise" : "pooled";
+  return shard.prior && is_same_prior(*shard.prior, Prior::flat(shard.models.features())) ? "flat" : "from a file";
+}
+
+// All that two files must agree in, as words for a message.
+auto settings_of(const Shard& shard) {
+  const ColumnRoles& columns = shard.columns;
+  const std::optional<double> half_life = shard.models.half_life();
+  return std::to_array<std::pair<std::string_view, std::string>>({
+      {"--target", name(columns.target)},
+      {"--features", names(columns.features)},
+      {"intercept", columns.intercept ? "one" : "none"},
+      {"--by", names(columns.keys)},
+      {"--weights", name(columns.weights)},
+      {"--counts", name(columns.counts)},
+      {"--time", name(columns.time)},
+      {"--half-life", half_life ? fmt::format("{}", *half_life) : "none"},
+      {"--prior", choice_of_prior(shard)},
+  });
+}
+
+void require_alike(const Shard& ours, const std::string& our_path, const Shard& theirs, const std::string& their_path) {
+  const auto differ_in = [&](std::string_view what, std::string_view our_value, std::string_view their_value) {
+    fail("the files differ in their {}: {} has {}, but {} has {}", what, our_path, our_value, their_path, their_value);
+  };
+  const auto our_settings = settings_of(ours);
+  const auto their_settings = settings_of(theirs);
+  const auto [our, their] = std::ranges::mismatch(our_settings, their_settings);
+  if (our != our_settings.end()) differ_in(our->first, our->second, their->second);
+  if (!ours.pooled && ours.prior && theirs.prior && !is_same_prior(*ours.prior, *theirs.prior)) {
+    differ_in("--prior", "one file's numbers", "another's");
+  }
+}
+
+void add_shard(const Shard& shard, Shard& whole) {
+  std::vector<std::int64_t> into(shard.models.models());
+  if (whole.keys && shard.keys) {
+    const std::int64_t columns = shard.keys->columns();
+    std::vector<std::string_view> keys;
+    keys.reserve(into.size() * columns);
+    for (std::int64_t id = 0; id < shard.keys->size(); ++id) {
+      for (std::int64_t column = 0; column < columns; ++column) keys.push_back(shard.keys->key(id, column));
+    }
+    whole.keys->insert_many(keys, into);
+    whole.models.add_models(whole.keys->size() - whole.models.models());
+  }
+  whole.models.merge(shard.models, {.into = into});
+  whole.columns.dates = whole.columns.dates || shard.columns.dates;
+}
+
+}  // namespace
+
+void merge(const std::vector<std::string>& models, const std::string& save, const JobOptions& job) {
+  std::vector<OtherFile> others = {{save, "the model file"}};
+  for (const std::string& path : models) others.push_back({path, "a model file"});
+  check_destination("--save", save, {});
+  check_destination("--save-prior", job.save_prior, others);
+  const ModelLock lock(save);  // Before anything is loaded, as it may be one of the inputs.
+
+  const Context context = make_context(job);
+  Shard whole = load_shard(context, models.front());
+  for (auto path = models.begin() + 1; path != models.end(); ++path) {
+    const Shard shard = load_shard(context, *path);
+    require_alike(whole, models.front(), shard, *path);
+    // A file with no rows yet may have either kind.
+    const auto kinds = std::minmax({whole.time_kind(), shard.time_kind()});
+    if (kinds == std::pair(TimeKind::numbers, TimeKind::dates)) {
+      fail("the files differ in their times: {} has {}, but those before it do not", *path,
+           shard.columns.dates ? "dates" : "numbers");
+    }
+    if (std::find(models.begin(), path, *path) != path)
+      note("warning: {} is named again, so its rows count again", *path);
+    add_shard(shard, whole);
+  }
+  conclude(std::move(whole), save, job);
+}
+
+}  // namespace manybayes::cli

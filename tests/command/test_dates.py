@@ -1,0 +1,72 @@
+"""The time column, as people write it."""
+
+from harness import CommandTest, main
+
+FIT = ("fit", "t.csv", "--target", "y", "--time", "t")
+
+
+def table(*times: str) -> str:
+    return "t;y\n" + "".join(f"{time};1\n" for time in times)
+
+
+class Dates(CommandTest):
+    def assert_one_half_life_apart(self, first: str, second: str, half_life: str, *flags: str) -> None:
+        with self.subTest(f"{first} {second} {half_life}"):
+            (row,) = self.fit(table(first, second), "--time", "t", "--half-life", half_life, *flags).rows
+            self.assertAlmostEqual(float(row["rows"]), 1.5, 6)
+
+    def test_the_forms_of_iso_8601(self) -> None:
+        noons = ["2020-03-01T12:00:00", "2020-03-01 12:00", "2020-03-01T12:00:00.000Z", "2020-03-01T14:30:00+02:30"]
+        noons += ["2020-03-01 07:00:00-05", "2020-03-01 13:00:00 +0100", "2020-03-01 12:00:00 UTC", "20200301T120000Z"]
+        for noon in (*noons, ' "2020/03/01 12:00" '):
+            self.assert_one_half_life_apart("2020-02-28", noon, "2.5")
+        self.assert_one_half_life_apart("2020-02", "2020-03", "29")
+        self.assert_one_half_life_apart("19691231", "19700101", "1d")
+
+    def test_a_half_life_may_have_a_unit(self) -> None:
+        for half_life in ("7", "7d", "1w", "168h", "10080min", "604800s", "1 week", "7 days"):
+            self.assert_one_half_life_apart("2020-01-01", "2020-01-08", half_life)
+        self.assert_one_half_life_apart("2020-01-01", "2024-01-01", "4y")
+
+    def test_numbers_follow_the_tables_decimal_mark(self) -> None:
+        self.assert_one_half_life_apart("-0,25", "2,25", "2.5")
+
+    def test_a_format_settles_the_order_of_day_and_month(self) -> None:
+        self.assert_one_half_life_apart("03/04/2020", "04/04/2020", "1", "--time-format", "%d/%m/%Y")
+        self.assert_one_half_life_apart("03/04/2020", "04/04/2020", "31", "--time-format", "%m/%d/%Y")
+        self.assert_one_half_life_apart("1357038000", "1357041600", "1h", "--time-format", "%s")
+
+    def test_a_number_that_may_be_a_date_gets_a_warning(self) -> None:
+        self.assertIn("if it is a date", self.fit(table("20200304"), "--time", "t", "--half-life", "9").err)
+
+    def test_a_refusal_names_the_cause(self) -> None:
+        cases = [
+            (("03/04/2020",), ("7",), 't.csv:2: column "t" holds "03/04/2020", which does not start with the year'),
+            (("2020-01-01", "03-04-20"), ("7",), "the order of day and month is ambiguous"),
+            (("4.3.2020",), ("7",), "give --time-format"),
+            (("2021-02-29",), ("7",), '"2021-02-29", which is not an ISO 8601 date'),
+            (("2020111",), ("7d",), "is a number, but dates are needed"),
+            (("2020-01-01", "5"), ("7",), 't.csv:3: column "t" holds "5", which is a number, but dates are needed'),
+            (("5", "2020-01-01"), ("7",), "is a date, but earlier times were numbers"),
+            (("03/04/20",), ("7", "--time-format", "%d/%m/%Y"), "is not a date of the --time-format"),
+        ]
+        for times, flags, message in cases:
+            with self.subTest(message):
+                self.write("t.csv", table(*times))
+                self.assert_refused(1, message, *FIT, "--half-life", *flags)
+
+    def test_a_file_remembers_whether_its_times_are_dates(self) -> None:
+        for name, times in (("dates", ["2020-01-01"]), ("numbers", ["5"]), ("neither", ["NA"])):
+            self.fit(table(*times), "--time", "t", "--half-life", "7", "--save", name)
+        self.assert_refused(1, "dates are needed", "update", "dates", "-", input=table("6").encode())
+        self.assert_refused(1, "earlier times were numbers", "update", "numbers", "-", input=b"t,y\n2020-01-01,1\n")
+        self.assert_refused(1, "differ in their times", "merge", "neither", "dates", "numbers", "--save", "m")
+        self.assertIn("as of 2020-01-01\n", self.succeed("merge", "neither", "dates", "--save", "m").err)
+        later = self.succeed("show", "m", "--as-of", "2020-01-08T01:00+01:00")
+        self.assert_cells(later.rows[0], rows=0.5)
+        updated = self.succeed("update", "neither", "-", input=table("2020-01-01 06:30").encode())
+        self.assertIn("as of 2020-01-01T06:30:00Z\n", updated.err)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""--family logistic."""
+
+import math
+import random
+
+from harness import CommandTest, main
+
+LOGISTIC = ("--family", "logistic")
+FLAT = (*LOGISTIC, "--prior", "flat")
+FIT = ("fit", "t.csv", "--target", "y")
+
+
+def clicks() -> list[tuple[int, int, int]]:
+    """A key, a time and an outcome."""
+    draw = random.Random(1)
+    return [(row % 4, row % 10, int(draw.random() < (0.1, 0.4, 0.6, 0.8)[row % 4])) for row in range(80)]
+
+
+class Logistic(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.unit = (*LOGISTIC, "--prior", self.prior({"mean": 0, "covariance": 1}))
+
+    def test_every_way_to_write_three_ones_and_a_zero_gives_their_log_odds(self) -> None:
+        for table, flags in (
+            ("y\n1\n1.0\n1\n0\nNA\n", ()),
+            ('y\nTRUE\n Yes \n"true"\nnO\n', ()),
+            ("y,n\n0.75,4\n", ("--counts", "n")),
+            ("y,n\nyes,3\nFalse,1\n", ("--counts", "n")),
+        ):
+            (row,) = self.fit(table, *FLAT, *flags).rows
+            self.assert_cells(row, rows="4", status="ok", noise_sd="", dof="", log_evidence="")
+            self.assertAlmostEqual(float(row["coef_intercept"]), math.log(3), 6)
+            self.assertAlmostEqual(float(row["se_intercept"]), math.sqrt(4 / 3), 5)
+
+    def test_any_other_target_is_an_error(self) -> None:
+        for cell, flags, message in (
+            ("2", (), 't.csv:3: column "y" holds "2", but a logistic target is 0 or 1'),
+            ("-1", (), '"-1", but a logistic target'),
+            ("maybe", (), '"maybe", but a logistic target'),
+            ("0.5", (), "a share needs --counts"),
+            ("3", ("--counts", "n"), "the share of ones among the row's count"),
+        ):
+            self.write("t.csv", f"y,n\n1,4\n{cell},4\n")
+            self.assert_refused(1, message, *FIT, *LOGISTIC, *flags)
+
+    def test_a_prior_with_noise_is_refused(self) -> None:
+        noisy = self.write("p.json", '{"mean": 0, "covariance": 1, "noise_variance": 1}')
+        self.assert_refused(1, "logistic models have no noise", *FIT, *LOGISTIC, "--prior", noisy)
+
+    def test_predictions_are_of_the_probability(self) -> None:
+        fitted = self.fit("y\n1\n0\n", *self.unit, "--save", "m", "--verify")
+        self.assert_cells(fitted.rows[0], coef_intercept=0, log_evidence=math.log(0.25 / math.sqrt(1.5)))
+        self.assertEqual(self.succeed("show", "m").out, fitted.out)
+        (row,) = self.succeed("predict", "m", "-", "--quantile", "0.975", "--verify", input=b"u\n1\n").rows
+        upper = 1 / (1 + math.exp(-1.959963984540054 / math.sqrt(1.5)))
+        self.assert_cells(row, mean=0.5, variance=0.25, lower=1 - upper, upper=upper, quantile=upper, status="ok")
+
+    def test_an_offset_shifts_the_logit_in_fit_and_predict(self) -> None:
+        (row,) = self.fit("y,o\n1,2\n0,2\n", *FLAT, "--logit-offsets", "o", "--save", "m").rows
+        self.assertAlmostEqual(float(row["coef_intercept"]), -2, 6)
+        self.assertAlmostEqual(float(self.succeed("predict", "m", "-", input=b"o\n2\n").rows[0]["mean"]), 0.5, 6)
+        self.assert_refused(1, 'there is no column "o"', "predict", "m", "-", input=b"u\n2\n")
+
+    def test_one_class_has_no_answer_under_the_flat_prior(self) -> None:
+        outcome = self.fit("y\n1\n1\n", *FLAT)
+        self.assertNotEqual(outcome.column("status"), ["ok"])
+        self.assertIn("outcomes that its features separate", outcome.err)
+
+    def test_a_pooled_prior_is_kept_through_an_update(self) -> None:
+        table = "k,t,y\n" + "".join(f"{key},{time},{y}\n" for key, time, y in clicks())
+        pooled = self.fit(table, *LOGISTIC, "--by", "k", "--save", "m", "--save-prior", "p.json", "--verify")
+        self.assertRegex(pooled.err, "pooled prior from 4 groups: .*, converged in")
+        self.assertEqual(self.fit(table, *LOGISTIC, "--by", "k", "--prior", "p.json").out, pooled.out)
+        updated = self.succeed("update", "m", "-", "--save-prior", "q.json", "--verify", input=b"k,y\nnew,yes\n0,no\n")
+        self.assertEqual(updated.column("rows"), ["21", "20", "20", "20", "1"])
+        self.assertEqual(updated.rows[1:4], pooled.rows[1:])
+        self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
+
+    def test_a_half_life_ages_the_rows_for_pooling_too(self) -> None:
+        rows = [*clicks(), *((key, 10, 1) for key in range(4))]
+        table = "k,t,n,y\n" + "".join(f"{key},{time},{0.5 ** (2 - time / 5)},{y}\n" for key, time, y in rows)
+        timed = self.fit(table, *LOGISTIC, "--by", "k", "--half-life", "5", "--time", "t")
+        self.assert_same_results(timed, self.fit(table, *LOGISTIC, "--by", "k", "--counts", "n"), 1e-5)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The prior that is learned from all the groups."""
+
+import json
+import math
+
+from harness import CommandTest, main
+
+# Balanced, so that the maximum is that of a one-way analysis of variance. The noise variance is the mean square
+# within the groups, 2. The group means 0, 4 and 8 have variance 32/3, of which 2/2 is noise.
+BALANCED = "k,y\na,-1\na,1\nb,3\nb,5\nc,7\nc,9\n"
+BY = ("--by", "k")
+
+
+class Pooling(CommandTest):
+    def test_common_noise_gives_the_mixed_model(self) -> None:
+        outcome = self.fit(BALANCED, *BY, "--common-noise", "--save-prior", "p.json", "--verify")
+        prior = json.loads((self.folder / "p.json").read_text())
+        self.assertEqual(list(prior), ["mean", "precision_factor", "noise_variance"])
+        self.assertAlmostEqual(prior["mean"][0], 4, 4)
+        self.assertAlmostEqual(prior["precision_factor"][0][0], math.sqrt(3 / 29), 4)
+        self.assertAlmostEqual(prior["noise_variance"], 2, 4)
+        self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
+        evidence = sum(map(float, outcome.column("log_evidence")))
+        self.assertRegex(outcome.err, rf"pooled prior from 3 groups: log evidence {evidence:.3f}, converged in \d+ step")
+
+    def test_a_saved_prior_gives_the_same_results_again(self) -> None:
+        table = "k,x,y\n" + "".join(f"{i % 5},{i % 7},{i % 5 * (i % 7) + i * i % 11}\n" for i in range(30))
+        for choice in ((), ("--common-noise",), ("--prior", "flat")):
+            first = self.fit(table, *BY, "--features", "x", *choice, "--save-prior", "p.json", "--save", "m")
+            self.assertEqual(self.fit(table, *BY, "--features", "x", "--prior", "p.json").out, first.out)
+            self.assertEqual(self.succeed("show", "m", "--save-prior", "q.json").out, first.out)
+            self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
+
+    def test_a_new_key_is_answered_from_it(self) -> None:
+        self.fit(BALANCED, *BY, "--common-noise", "--save", "m")
+        (row,) = self.succeed("predict", "m", "-", input=b"k\nz\n").rows
+        self.assertEqual(row["status"], "new_key")
+        self.assertAlmostEqual(float(row["variance"]), 29 / 3 + 2, 3)
+
+    def test_an_exact_fit_is_left_out_and_counted_but_gets_a_model(self) -> None:
+        outcome = self.fit(BALANCED + "z,0\nz,0\nz,0\n", *BY, "--common-noise")
+        self.assertRegex(outcome.err, "pooled prior from 3 groups: .*; left out 1 exact fit")
+        self.assertEqual(outcome.column("status"), ["ok"] * 4)
+        self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
+
+    def test_only_groups_that_it_can_learn_from_count_toward_three(self) -> None:
+        two = "k,y\na,-1\na,1\nb,3\nb,5\n"
+        for table, cause in (
+            (two + "c,NA\n", "pooling needs 3 groups with rows, and has 2\n"),
+            (two + "c,1\nc,1\n", "pooling needs 3 groups with rows, and has 2 beside 1 exact fit"),
+            ("k,y\n" + "a,0\nb,0\nc,0\n" * 2, ""),
+        ):
+            outcome = self.fit(table, *BY)
+            self.assertIn(f"the prior is flat: {cause}", outcome.err)
+            self.assertEqual(outcome.out, self.fit(table, *BY, "--prior", "flat").out)
+
+    def test_it_is_learned_once_an_update_brings_the_third_group(self) -> None:
+        self.fit(BALANCED.replace("c,7\nc,9\n", ""), *BY, "--common-noise", "--save", "m")
+        updated = self.succeed("update", "m", "-", input=b"k,y\nc,7\nc,9\n")
+        self.assert_same_results(updated, self.fit(BALANCED, *BY, "--common-noise"), 1e-5)
+
+
+if __name__ == "__main__":
+    main()
