@@ -30,6 +30,7 @@ add_executable(
   workloads/ragged.cpp
   workloads/scaling.cpp
   workloads/shared.cpp
+  workloads/upkeep.cpp
   workloads/update.cpp)
 manybayes_own_code(manybayes_bench)
 target_link_libraries(manybayes_bench PRIVATE manybayes_bench_harness manybayes_bench_peers manybayes)

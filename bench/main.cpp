@@ -37,6 +37,7 @@ void add_workloads() {
   bench::add_fit_workloads(cpu);
   bench::add_predict_workloads(cpu);
   bench::add_update_workloads(cpu);
+  bench::add_upkeep_workloads(cpu);
   bench::add_ragged_workloads(cpu);
   bench::add_shared_workload(cpu);
   bench::add_scaling_workloads();

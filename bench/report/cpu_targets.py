@@ -113,6 +113,18 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("One model, one row: update and predict, time over Eigen's", single, 1, at_most=3)
 
 
+def upkeep_targets(results: Results) -> Iterator[Target]:
+    for kind, name in ("merge", "Merge"), ("forget", "Forget, posteriors"), ("forget_summary", "Forget, summaries"):
+        floors = [workload.counter("cpu", "x_floor") for workload in results.of(kind, "cpu")]
+        yield Target(f"{name}: time over the floor", floors, 2, at_most=2.5)
+    few = ratios(results, "few", "cpu", "thousand")
+    yield Target("Calls on 16 models: time among a million over that among a thousand", few, 1, at_most=1.5)
+    timed = ratios(results, "half_life", "cpu", "untimed")
+    yield Target("Updates by id with a half-life: time over those without", timed, 1, at_most=2.5)
+    single = ratios(results, "half_life_single", "cpu", "untimed")
+    yield Target("The same for one model and one row, which also forgets", single, 1, at_most=6)
+
+
 def resource_targets(results: Results) -> Iterator[Target]:
     steps = [workload.figures["cpu"] for workload in results.of("single", "cpu")]
     allocations = [step["step_allocations"] for step in steps if "step_allocations" in step]
@@ -136,6 +148,6 @@ def resource_targets(results: Results) -> Iterator[Target]:
 
 
 def targets_table(results: Results, *, measured_only: bool = False) -> str:
-    targets = [*speed_targets(results), *resource_targets(results)]
+    targets = [*speed_targets(results), *upkeep_targets(results), *resource_targets(results)]
     rows = (target.row() for target in targets if target.figures or not measured_only)
     return table(["Workload", "Target", "Measured", "Result"], rows)

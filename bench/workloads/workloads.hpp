@@ -13,6 +13,7 @@ void add_backend_workloads(const std::vector<manybayes::Context>& backends);
 void add_fit_workloads(const manybayes::Context& cpu);
 void add_predict_workloads(const manybayes::Context& cpu);
 void add_update_workloads(const manybayes::Context& cpu);
+void add_upkeep_workloads(const manybayes::Context& cpu);
 void add_ragged_workloads(const manybayes::Context& cpu);
 void add_shared_workload(const manybayes::Context& cpu);
 void add_scaling_workloads();

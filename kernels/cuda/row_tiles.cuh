@@ -133,9 +133,10 @@ class RowTiles {
     OwnTeam::sync();
 #pragma unroll 2
     for (int i = 0; i < rows_; ++i) {
+      const bool left_out = factors[i] == 0;  // Not if it is only too small for a float: a NaN must still show.
       const auto factor = static_cast<Value>(factors[i]);
       for_own_columns<OwnTeam, share_of(Features + 1, TeamSize)>(
-          0, features_ + 1, [&](int, int j) { row(i)[j] = factor == 0 ? 0 : factor * row(i)[j]; });
+          0, features_ + 1, [&](int, int j) { row(i)[j] = left_out ? 0 : factor * row(i)[j]; });
     }
     OwnTeam::sync();
   }

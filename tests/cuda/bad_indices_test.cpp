@@ -41,6 +41,37 @@ TEST_P(BadIndices, AnUpdateWithABadIdChangesNothingAndTheNextWaitSaysSo) {
   EXPECT_TRUE(identical(describe(posterior), before));
 }
 
+TEST_P(BadIndices, BadUpkeepChangesNothingAndTheNextWaitSaysSo) {
+  Summary summary(context().verifying(), 3, 2);
+  summary.update(sample.rows());
+  const Described before = describe(summary.condition(unit_prior(2)));
+  const Summary other = summary.copy_to(summary.context());
+  const Buffer coefficients(Element::float64, {3, 2, 1}, on_device);
+  for (const std::int64_t id : {std::int64_t{-2}, std::int64_t{3}, huge}) {
+    const Integers bad = {0, id, 1};
+    const auto memory = upload(bad);
+    const View<const Index, 1> ids = view_of(memory, bad);
+    summary.reset(ids);
+    expect_reported_once("ids");
+    summary.forget(0.5, {ids});
+    expect_reported_once("ids");
+    summary.merge(other, {ids});
+    expect_reported_once("ids");
+    summary.maximum_likelihood({.coefficients = coefficients}, {.ids = ids});
+    expect_reported_once("ids");
+  }
+  const Buffer repeated = place_indices({2, 0, 2}, on_device);
+  summary.forget(0.5, {repeated});
+  expect_reported_once("a bad factor");
+  for (const double factor : {-0.5, 1.5, nan}) {
+    const Buffer factors(Element::float64, {3, 1, 1}, on_device, {0.5, factor, 0.5});
+    summary.forget(factors);
+    expect_reported_once("a bad factor");
+  }
+  EXPECT_TRUE(identical(describe(summary.condition(unit_prior(2))), before));
+  EXPECT_TRUE(verified(summary.context()));
+}
+
 TEST_P(BadIndices, BadOffsetsChangeNothingAndTheNextWaitSaysSo) {
   Posterior posterior = fitted(context(), 3, unit_prior(2), sample);
   const Described before = describe(posterior);

@@ -87,6 +87,30 @@ TEST_P(Streams, CallsKeepTheirPlaceAmongTheCallersOwnWork) {
   EXPECT_TRUE(identical(describe(posterior), describe(fitted(context(), 4, unit_prior(5), sample))));
 }
 
+TEST_P(Streams, UpkeepOnDeviceArraysNeitherWaitsNorAllocatesAndSoCanBeCaptured) {
+  const Buffer ids = place_indices({3, 1}, on_device);
+  const Buffer into = place_indices({1, 1, -1, 0}, on_device);
+  const Buffer factors(Element::float64, {4, 1, 1}, on_device, {0.5, 1, 0, 0.25});
+  const Buffer variance(Element::float64, {4, 1, 1}, on_device);
+  const Placed placed = place(sample);
+  Summary other(on_stream(), 4, 5);
+  other.update(placed.rows());
+  const auto keep_up = [&](Summary& summary) {
+    summary.reset(ids);
+    summary.merge(other, {into});
+    summary.forget(0.5, {ids});
+    summary.forget(factors);
+    summary.maximum_likelihood({.noise_variance = variance});
+  };
+  Summary replayed = other.copy_to(other.context());
+  Summary called = other.copy_to(other.context());
+  keep_up(called);
+  keep_up(called);
+  const Graph graph = capture([&] { keep_up(replayed); });
+  for (int i = 0; i < 2; ++i) require(cudaGraphLaunch(graph.get(), stream()));
+  EXPECT_TRUE(identical(describe(replayed.condition(unit_prior(5))), describe(called.condition(unit_prior(5)))));
+}
+
 TEST_P(Streams, AReplayedGraphRepeatsItsCallsEvenAfterTheScratchHasGrown) {
   for (const Table& table : {sample, sample.shuffled(1)}) {
     const Placed placed = place(table);

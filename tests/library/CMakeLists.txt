@@ -7,7 +7,9 @@ target_sources(
           determinism_test.cpp
           fit_and_describe_test.cpp
           float32_test.cpp
+          half_life_test.cpp
           layout_test.cpp
+          merge_test.cpp
           misuse_test.cpp
           predict_test.cpp
           prior_test.cpp
@@ -15,4 +17,5 @@ target_sources(
           random_calls_test.cpp
           shared_design_test.cpp
           status_test.cpp
-          update_test.cpp)
+          update_test.cpp
+          upkeep_test.cpp)
