@@ -1,9 +1,13 @@
 #include "kernels/cpu/sort_by_id.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <numeric>
+#include <span>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include "kernels/array.hpp"
 #include "kernels/cpu/tasks.hpp"
@@ -13,6 +17,7 @@ namespace {
 
 constexpr int most_digit_bits = 11;  // One line for each bucket still fits the second-level cache.
 constexpr std::int64_t fewest_rows_for_radix = 256;
+constexpr std::int64_t fewest_rows_for_runs = 1 << 16;  // Fewer fit the cache whole.
 constexpr std::int64_t fewest_rows_for_a_worker = 1 << 14;
 
 int bits_for(std::int64_t largest) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(largest))); }
@@ -44,6 +49,42 @@ void distribute(Threads& threads, std::int64_t size, const Word& word_at, int sh
   });
 }
 
+/// Finishes a sort whose top digit is in order already, by `bits` more from `shift`. Each run of one top digit is
+/// sorted in the cache, and only the start of each worker's `spare` is touched. Declines if a run is too long to share.
+bool sort_runs(Threads& threads, std::span<std::uint64_t> words, int shift, int bits, std::uint64_t* spare) {
+  const auto run_end = [=](std::int64_t position) {
+    const auto top = [=](std::uint64_t word) { return word >> (shift + bits); };
+    return std::ranges::upper_bound(words, top(words[position]), {}, top) - words.begin();
+  };
+  const std::int64_t size = std::ssize(words);
+  const int workers = threads.workers_for(size / fewest_rows_for_a_worker);
+  const std::int64_t longest = size / (2 * workers);
+  for (std::int64_t begin = 0; begin < size;) {
+    const std::int64_t end = run_end(begin);
+    if (end - std::exchange(begin, end) > longest) return false;
+  }
+  std::vector<std::int64_t> shares(workers + 1);
+  for (int worker = 1; worker <= workers; ++worker) shares[worker] = run_end(size * worker / workers - 1);
+
+  threads.run(workers, [&, shift, bits](int worker) {
+    const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
+    std::array<std::int64_t, std::size_t{1} << most_digit_bits> places;
+    std::uint64_t* const copy = spare + shares[worker];
+    const std::int64_t last = shares[worker + 1];
+    for (std::int64_t begin = shares[worker], count = 0; begin < last; begin += count) {
+      std::fill_n(places.begin(), mask + 1, 0);
+      const std::uint64_t top = words[begin] >> (shift + bits);
+      for (count = 0; begin + count < last && words[begin + count] >> (shift + bits) == top; ++count) {
+        copy[count] = words[begin + count];
+        ++places[copy[count] >> shift & mask];
+      }
+      std::exclusive_scan(places.begin(), places.begin() + mask + 1, places.begin(), begin);
+      for (std::int64_t i = 0; i < count; ++i) words[places[copy[i] >> shift & mask]++] = copy[i];
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, std::uint64_t* space) {
@@ -66,6 +107,10 @@ SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, s
   const int digit_bits = (id_bits + passes - 1) / passes;
   std::uint64_t* sorted = space;
   std::uint64_t* spare = space + rows;
+  if (passes == 2 && rows >= std::max(models, fewest_rows_for_runs)) {
+    distribute(threads, rows, word_of_row, row_bits + digit_bits, id_bits - digit_bits, sorted);
+    if (sort_runs(threads, {sorted, spare}, row_bits, digit_bits, spare)) return {sorted, row_bits};
+  }
   distribute(threads, rows, word_of_row, row_bits, digit_bits, sorted);
   for (int pass = 1; pass < passes; ++pass) {
     const auto word_at = [sorted](std::int64_t position) { return sorted[position]; };

@@ -164,6 +164,25 @@ TEST_P(ManyQueries, TheUsualRequestHasTheBitsOfTheFullOne) {
 class Threads : public BackendTest {};
 MANYBAYES_RUN_ON(Threads, cpu_backends());
 
+// Large calls sort their ids in the cache, unless a few neighbouring ids have most of the rows.
+TEST_P(Threads, ManyRowsByIdKeepTheirOrderWithinAModel) {
+  for (const std::int64_t longest : {14, 60000}) {
+    Integers lengths(5000, 14);
+    lengths[1234] = longest;
+    const Table table = generate({.features = 1, .lengths = lengths});
+    Integers dealt;
+    for (std::int64_t row = 0; row < 14; ++row) {
+      for (std::int64_t i = 0; i < 5000; ++i) dealt.push_back(table.offsets[(i * 1237 + row) % 5000] + row);
+    }
+    for (std::int64_t row = 14; row < longest; ++row) dealt.push_back(table.offsets[1234] + row);
+    const Described expected = describe(fitted(context(), 5000, unit_prior(1), table));
+    for (const int threads : {1, 3}) {
+      const Posterior by_id = fitted(Context::cpu({.threads = threads}), 5000, unit_prior(1), table.pick(dealt));
+      EXPECT_TRUE(identical(describe(by_id), expected)) << longest << " rows, " << threads << " threads";
+    }
+  }
+}
+
 TEST_P(Threads, TheirNumberChangesNoBit) {
   for (const auto& [features, longest] : {std::pair{3, 70000}, {16, 20000}, {40, 9000}}) {
     Recipe recipe{.features = features, .data = {Data::easy, Data::year_column, Data::easy}};
