@@ -68,7 +68,7 @@ void absorb(Machine& machine, const Store& batch, const Rows& rows, const Absorp
 void absorb_and_describe(Machine& machine, const Store& batch, const Rows& rows, const Absorption& how,
                          const Description& out, Commit& commit) {
   // A second pass costs little beside gathering rows by id, or beside a wide model's products.
-  const bool in_one_pass = rows.groups.kind() != Groups::Kind::ids && batch.records.order <= widest_narrow_order;
+  const bool in_one_pass = rows.groups.kind() != Groups::Kind::ids && batch.records.order <= widest_unpacked_order;
   const Array all_models;
   const DescribeCall call{batch, all_models, out};
   absorb_rows(machine, batch, rows, how, in_one_pass ? &call : nullptr, commit);

@@ -44,6 +44,9 @@ class Segments {
   [[nodiscard]] const SortedRows& sorted_rows() const { return sorted_; }
   [[nodiscard]] std::int64_t task_count() const { return tasks_.count(); }
 
+  /// Whether segments of different lengths follow one another in the caller's own order.
+  [[nodiscard]] bool is_ragged_in_order() const { return kind_ == Kind::offsets; }
+
   /// Whether any segment can turn out too long.
   [[nodiscard]] bool may_set_aside() const { return !long_ones_.empty(); }
   /// Complete once all readers have finished, and in no fixed order.

@@ -22,6 +22,9 @@ namespace manybayes::kernels::cpu {
 /// fit the first-level cache, so the lanes span the columns of one model.
 inline constexpr int widest_narrow_order = 33;
 
+/// Up to this order, products come straight from the rows. Above it, too few of them fit the first-level cache.
+inline constexpr int widest_unpacked_order = 65;
+
 /// Two packed triangles to absorb into one. `result` may be either of them, and is written whether or not it fits.
 struct Merge {
   const double* base = nullptr;
@@ -67,7 +70,7 @@ struct AbsorbKernels {
   /// Writes a column of `rank + 1` numbers for each model: Q'y, and then the length of what is left of y. The rows of
   /// `out` are `pitch` apart, which is a multiple of `projected_together`.
   void (*project)(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch);
-  /// Up to `widest_narrow_order`. It describes each segment that it absorbs, and `call` has no ids.
+  /// Up to `widest_unpacked_order`. It describes each segment that it absorbs, and `call` has no ids.
   void (*absorb_and_describe)(const RowSource& source, const Destination& destination, Segments& segments,
                               const DescribeCall& call, Arena scratch);
 };

@@ -81,9 +81,9 @@ class FitAndDescribeInOnePass : public FitAndDescribe {};
 MANYBAYES_RUN_ON(FitAndDescribeInOnePass, cpu_backends());
 
 TEST_P(FitAndDescribeInOnePass, GivesTheBitsOfTwoCallsOnEveryPath) {
-  for (const std::int64_t features : {1, 2, 4, 7, 8, 9, 32, 33}) {
+  for (const std::int64_t features : {1, 2, 4, 7, 8, 9, 32, 33, 64, 65}) {
     SCOPED_TRACE(features);
-    const Table table = varied_batch(features, 4200);
+    const Table table = varied_batch(features, features < 10 ? 4200 : 100);
     expect_the_bits_of_two_calls(table, 31, Prior::flat(features));
     expect_the_bits_of_two_calls(table, 31, unit_prior(features));
     expect_the_bits_of_two_calls(table, 31, unknown_noise_prior(features), {.state = Element::float32});

@@ -2,9 +2,6 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// Up to this order, products come straight from the rows. Above it, too few of them fit the first-level cache.
-inline constexpr int widest_unpacked_order = 65;
-
 /// Below this many rows, reflections are cheaper than a Gram matrix and its factor, as well as safer.
 constexpr bool is_short(std::int64_t rows, int order) { return rows < std::max(order - 1, 4); }
 
@@ -45,21 +42,31 @@ HWY_INLINE bool looks_collinear(const RowSource& source, bool x_in_place, int fe
   return hardly_moves(features, [&](int which, int k) { return rows[which][k]; });
 }
 
-template <class Order, class Gram>
+/// The Gram path asks for the rows at a fixed distance from its own. Short segments between would leave gaps in that.
+HWY_INLINE void prefetch_onward_of(const RowSource& source, int features, const Segment& segment) {
+  const std::uintptr_t first = address_of(&at<double>(source.x, segment.first));
+  const std::uintptr_t end = first + segment.count * features * sizeof(double);
+  for (std::uintptr_t line = first; line < end; line += cache_line) prefetch_onward(line);
+}
+
+template <class Order, class Gram, class Householder, class SingleRows>
 HWY_NOINLINE void route(Order order, const RowSource& source, const Destination& destination, Segments& segments,
-                        Gram&& gram, SegmentSink& householder, SegmentSink& single_rows,
+                        Gram&& gram, Householder& householder, SingleRows& single_rows,
                         FreshDescriber* describer = nullptr) {
   const bool x_in_place = source.x_in_place();
+  const bool consecutive = segments.is_ragged_in_order() && x_in_place && source.x.strides[0] == order - 1;
   Segments::Reader reader(segments);
   for (Segment segment{}; reader.next(segment);) {
-    // The sinks get a copy, which lets the segment itself stay in the registers.
     if (segment.count == 0) {
       destination.pass_over(segment.record);
       if (describer != nullptr) describer->take(Segment(segment));
-    } else if (segment.count == 1) {
-      single_rows.push(Segment(segment));
     } else if (is_short(segment.count, order)) {
-      householder.push(Segment(segment));
+      if (consecutive) prefetch_onward_of(source, order - 1, segment);
+      if (segment.count == 1) {
+        single_rows.push(segment);
+      } else {
+        householder.push(segment);
+      }
     } else if (looks_collinear(source, x_in_place, order - 1, segment)) {
       // The Gram path's prefetching will not run now, so the rows for the next group's look are asked for here.
       if (!is_unrolled(order) || segment.count > tile_height(order)) {
@@ -67,7 +74,7 @@ HWY_NOINLINE void route(Order order, const RowSource& source, const Destination&
           source.prefetch_row(segment.first + lanes * segment.count + place);
         }
       }
-      householder.push(Segment(segment));
+      householder.push(segment);
     } else {
       gram.push(order, segment);
     }
@@ -77,32 +84,50 @@ HWY_NOINLINE void route(Order order, const RowSource& source, const Destination&
   householder.finish();
 }
 
-inline void absorb_narrow(const RowSource& source, const Destination& destination, Segments& segments, Arena& scratch,
-                          FreshDescriber* describer) {
-  NarrowHouseholder householder(source, destination, scratch, describer);
-  RowRotator rotator(source, destination, householder, scratch, describer);
-  NarrowGram gram(source, destination, householder, scratch, describer);
-  with_order(destination.records.order, [&](auto order) MANYBAYES_INLINED {
-    route(order, source, destination, segments, gram, householder, rotator, describer);
-  });
+/// The wide Householder path, followed by a description if one was asked for.
+class DescribedHouseholder final : public SegmentSink {
+ public:
+  DescribedHouseholder(WideHouseholder& householder, FreshDescriber* describer)
+      : householder_(householder), describer_(describer) {}
+
+  void push(const Segment& segment) override {
+    householder_.push(segment);
+    if (describer_ != nullptr) describer_->take(segment);
+  }
+
+ private:
+  WideHouseholder& householder_;
+  FreshDescriber* describer_;
+};
+
+inline void absorb_with(const RowSource& source, const Destination& destination, Segments& segments, Arena& scratch,
+                        FreshDescriber* describer) {
+  const int order = destination.records.order;
+  if (order <= widest_narrow_order) {
+    NarrowHouseholder householder(source, destination, scratch, describer);
+    RowRotator rotator(source, destination, householder, scratch, describer);
+    NarrowGram gram(source, destination, householder, scratch, describer);
+    return with_order(order, [&](auto its_order) MANYBAYES_INLINED {
+      route(its_order, source, destination, segments, gram, householder, rotator, describer);
+    });
+  }
+  WideHouseholder wide(source, destination, scratch);
+  if (order > widest_unpacked_order)
+    return route(order, source, destination, segments, WideGram(wide, scratch), wide, wide);
+  DescribedHouseholder householder(wide, describer);
+  route(order, source, destination, segments, NarrowGram(source, destination, householder, scratch, describer),
+        householder, householder, describer);
+}
+
+inline void absorb(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch) {
+  absorb_with(source, destination, segments, scratch, nullptr);
 }
 
 inline void absorb_and_describe(const RowSource& source, const Destination& destination, Segments& segments,
                                 const DescribeCall& call, Arena scratch) {
   FreshDescriber describer(call, scratch);
-  absorb_narrow(source, destination, segments, scratch, &describer);
+  absorb_with(source, destination, segments, scratch, &describer);
   describer.finish();
-}
-
-inline void absorb(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch) {
-  const int order = destination.records.order;
-  if (order <= widest_narrow_order) return absorb_narrow(source, destination, segments, scratch, nullptr);
-  WideHouseholder householder(source, destination, scratch);
-  if (order <= widest_unpacked_order) {
-    return route(order, source, destination, segments, NarrowGram(source, destination, householder, scratch),
-                 householder, householder);
-  }
-  route(order, source, destination, segments, WideGram(householder, scratch), householder, householder);
 }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

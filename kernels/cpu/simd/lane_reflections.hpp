@@ -42,12 +42,17 @@ class TileReflector {
     pair.second = Reflection(pivot[order_ - j], squared_length);
     pivot[order_ - j] = pair.second.pivot;
 
+    // A pass with few multiply-adds waits on its sums. So the first goes wider, and a lone last column joins a pair.
+    constexpr int width = Pending ? 2 : 4;
     int apart = 2;
-    for (; j + apart + 2 <= order_; apart += 2) {
+    for (; j + apart + width <= order_ && !(Pending && j + apart + 3 == order_); apart += width) {
       prefetcher.during(8 * height + 40);
-      pass<Pending, false, 2>(j, apart, height);
+      pass<Pending, false, width>(j, apart, height);
     }
-    if (j + apart < order_) pass<Pending, false, 1>(j, apart, height);
+    if (j + apart < order_) {
+      with_constant<3>(order_ - j - apart,
+                       [&](auto rest) MANYBAYES_INLINED { pass<Pending, false, rest>(j, apart, height); });
+    }
     pending_ = pair;
   }
 

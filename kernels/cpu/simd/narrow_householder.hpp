@@ -16,7 +16,7 @@ class NarrowHouseholder final : public SegmentSink {
         tile_(scratch.take<Vec>(std::int64_t{order_} * tile_height(order_))),
         work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
 
-  void push(const Segment& segment) override {
+  HWY_INLINE void push(const Segment& segment) override {
     if (const Group* const group = queue_.push(segment)) advance(group);
   }
 

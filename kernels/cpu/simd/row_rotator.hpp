@@ -17,7 +17,7 @@ class RowRotator final : public SegmentSink {
     group_.size = 0;
   }
 
-  void push(const Segment& segment) override {
+  HWY_INLINE void push(const Segment& segment) override {
     group_.segments[group_.size++] = segment;
     if (group_.size == lanes) advance();
   }
@@ -66,7 +66,7 @@ class RowRotator final : public SegmentSink {
     const int order = order_;
     Vec* const x = row_;
     for (int j = 0, at = 0; j < order; at += order - j, ++j) {
-      prefetcher_.during(8 * (order - j) + 80);
+      prefetcher_.during(8 * (order - j) + 40);
       const Vec old = gather(from, at);
       const Vec entering = x[j];
       const Vec square = MulAdd(entering, entering, old * old);
