@@ -120,7 +120,7 @@ class QueryRuns {
     const PerLane<const double*> x = rows_from(row);
     int j = 0;
     for (; j < features; j += width) {
-      rows_ahead_.reach(address_of(x[0] + std::int64_t{tall} * lanes * (j + width)));
+      rows_ahead_.reach(address_of(x[0]) + tall * sizeof(Vec) * (j + width));
       run.record_reached += static_cast<std::uintptr_t>(width * (j + 2)) * run.record_step / 256;
       records_ahead_.reach(run.record_reached);
       with_constant<width>(features - j,
