@@ -3,6 +3,7 @@ manybayes_part(
   array_checks.cpp
   as_of.cpp
   checks.cpp
+  choosing.cpp
   clock.cpp
   context.cpp
   deciding.cpp
@@ -13,6 +14,7 @@ manybayes_part(
   prior.cpp
   prior_choice.cpp
   prior_factor.cpp
+  sampling.cpp
   status.cpp
   timed_updates.cpp
   timeline.cpp

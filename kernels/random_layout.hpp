@@ -38,6 +38,8 @@ struct DrawName {
   std::uint64_t seed = 0;
   std::uint64_t stream = 0;
   std::uint64_t number = 0;
+
+  bool operator==(const DrawName&) const = default;
 };
 
 }  // namespace manybayes::kernels

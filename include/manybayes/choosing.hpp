@@ -16,6 +16,8 @@ struct Requests {
   View<const Index, 1> ids = {};
   /// Request i has the rows from `offsets[i]` up to `offsets[i + 1]`. Left out, all have equally many.
   View<const Index, 1> offsets = {};
+  /// Logistic models only: a known term that is added to each candidate's score.
+  View<const Real, 1> logit_offsets = {};
 };
 
 /// Requests that each ask for the best of some models, the arms, at one row.
@@ -28,28 +30,32 @@ struct ArmRequests {
 
 /// How candidates are scored. For logistic models all three are on the scale of the logit.
 enum class Policy : std::uint8_t {
-  /// x'w for one draw of w, which serves all of a request's candidates.
+  /// x'w for one draw of w, which serves all of a request's candidates and is the one that `sample` gives.
+  /// Each arm instead draws its own x'w directly, from its own stream.
   thompson,
-  /// The mean, plus `ChooseOptions::factor` times the epistemic scale.
+  /// The mean of x'w, plus `ChooseOptions::factor` times its scale, which is its sd if the noise is known.
   upper_bound,
   mean,
 };
 
 /// Where `choose` and `choose_arms` write: requests x k, with the best first. Ties go to the earlier candidate, and
-/// a NaN score never wins. Places that are left over have -1 and NaN.
+/// a score that is NaN or infinite never wins. Places that are left over have -1 and NaN.
 struct Choices {
-  /// The candidate's place in its request, or the arm's in `arms`.
+  /// The candidate's place in its request, or the arm's in `arms`. Required.
   View<Index, 2> choice = {};
   View<Real, 2> score = {};
+  /// `invalid_data` if a bad row was passed over; else `unidentified` if such a model was, which scores NaN; else
+  /// `new_key` if id -1 took part; else `ok`.
   View<Status, 1> status = {};
 };
 
 struct ChooseOptions {
   Policy policy = Policy::thompson;
   double factor = 1;
-  /// Request i uses draw `first_draw + i`, so two requests for one model differ.
+  /// Request i uses draw `first_draw + i`, so two requests for one model differ. `choose` takes a stream for each
+  /// request, and `choose_arms` one for each arm.
   Randomness random = {};
-  /// Each request's draw number instead, which makes its choice independent of its place in the call.
+  /// A number for each request to use in place of i, which makes its choice independent of its place in the call.
   View<const Index, 1> draw_numbers = {};
   /// As in `DescribeOptions`.
   std::optional<double> time = {};

@@ -21,6 +21,7 @@ manybayes_part(
   shared_design.cpp
   simd/absorb_kernels.cpp
   simd/pool_kernels.cpp
+  simd/draw_kernels.cpp
   simd/query_kernels.cpp
   sort_by_id.cpp
   threads.cpp)

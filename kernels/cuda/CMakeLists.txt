@@ -6,6 +6,7 @@ endif()
 set(kernel_sources
     absorb_gram.cu
     absorb_householder.cu
+    choose.cu
     describe.cu
     merge.cu
     panels.cu
@@ -14,6 +15,7 @@ set(kernel_sources
     predict_few.cu
     predict_many.cu
     records.cu
+    sample.cu
     shared_design.cu
     sort_ids.cu
     upkeep.cu

@@ -1,8 +1,73 @@
+// With the normals e and the noise variance s^2 that kernels/random_layout.hpp gives a draw, its coefficients are
+//
+//     w = U^-1 (z + s e),
+//
+// where s^2 counts as no more than the largest float64. An unidentified model draws NaN.
 #pragma once
+
+#include <cstdint>
+
+#include "kernels/array.hpp"
+#include "kernels/random_layout.hpp"
+#include "manybayes/sampling.hpp"
 
 namespace manybayes::kernels {
 
-struct Sampling {};
-struct PredictiveSampling {};
+constexpr std::int64_t index_or(const Array& array, std::int64_t i, std::int64_t if_left_out) {
+  return array.given() ? index_at(array, i) : if_left_out;
+}
+
+/// The number of the draw that comes `later` than the call's first.
+constexpr std::uint64_t later_draw(const Randomness& random, std::int64_t later) {
+  return static_cast<std::uint64_t>(random.first_draw) + static_cast<std::uint64_t>(later);
+}
+
+/// That draw, for the model, row, request or arm at `place`.
+constexpr DrawName draw_name(const Randomness& random, std::int64_t place, std::int64_t model, std::int64_t later) {
+  return {random.seed, static_cast<std::uint64_t>(index_or(random.streams, place, model)), later_draw(random, later)};
+}
+
+struct Sampling {
+  /// Entry i is for model `ids[i]`, or for model i if they were left out.
+  Array ids = {};
+  std::int64_t entries = 0;
+  /// At least 1.
+  std::int64_t draws = 1;
+  Randomness random = {};
+  Draws out = {};
+};
+
+/// A result is NaN if its x'w, with the offset, is not finite, or if the row's weight is negative or not finite. The
+/// row's status is `invalid_data` if that is so for its first draw, where an unidentified model may take any finite w.
+///
+/// A linear model's y is x'w + s e / sqrt(weight), and infinite for a weight of zero. A logistic model's is 1 if its
+/// uniform is below the probability.
+struct PredictiveSampling {
+  Array x = {};
+  Array weights = {};
+  Array logit_offsets = {};
+  /// With neither `ids` nor `offsets`, each model has `rows_per_model` rows.
+  Array ids = {};
+  Array offsets = {};
+  std::int64_t rows_per_model = 0;
+  Array row_numbers = {};
+  /// At least 1.
+  std::int64_t draws = 1;
+  bool logistic = false;
+  Randomness random = {};
+  PredictiveDraws out = {};
+
+  /// Whatever the offsets hold, they give one of the models.
+  [[nodiscard]] constexpr std::int64_t model_of(std::int64_t row) const {
+    if (ids.given()) return index_at(ids, row);
+    if (!offsets.given()) return row / rows_per_model;
+    std::int64_t low = 0;
+    for (std::int64_t high = offsets.shape[0] - 1; high - low > 1;) {
+      const std::int64_t middle = low + (high - low) / 2;
+      (index_at(offsets, middle) <= row ? low : high) = middle;
+    }
+    return low;
+  }
+};
 
 }  // namespace manybayes::kernels

@@ -12,6 +12,7 @@ manybayes_part(
   logistic_pooling.cpp
   describe.cpp
   distributions.cpp
+  draws.cpp
   model.cpp
   predict.cpp
   random.cpp

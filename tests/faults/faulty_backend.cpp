@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/operations/choosing.hpp"
 #include "kernels/operations/logistic_pooling.hpp"
 #include "kernels/operations/pooling.hpp"
 
@@ -90,13 +91,25 @@ class FaultyBatch final : public Batch {
     change([&] { sound_->backtest(what, commit); });
   }
 
-  void sample(const kernels::Sampling& what) const override { sound_->sample(what); }
+  void sample(const kernels::Sampling& what) const override {
+    sound_->sample(what);
+    if (faults().in_draws) faults().in_draws(what.out);
+  }
 
-  void sample_predictions(const kernels::PredictiveSampling& what) const override { sound_->sample_predictions(what); }
+  void sample_predictions(const kernels::PredictiveSampling& what) const override {
+    sound_->sample_predictions(what);
+    if (faults().in_predictive_draws) faults().in_predictive_draws(what.out);
+  }
 
-  void choose(const kernels::Choosing& what) const override { sound_->choose(what); }
+  void choose(const kernels::Choosing& what) const override {
+    sound_->choose(what);
+    if (faults().in_choices) faults().in_choices(what.out);
+  }
 
-  void choose_arms(const kernels::ArmChoosing& what) const override { sound_->choose_arms(what); }
+  void choose_arms(const kernels::ArmChoosing& what) const override {
+    sound_->choose_arms(what);
+    if (faults().in_choices) faults().in_choices(what.out);
+  }
 
   void decide(const kernels::Deciding& what) const override { sound_->decide(what); }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "kernels/backend.hpp"
+#include "manybayes/choosing.hpp"
 
 namespace manybayes::tests {
 
@@ -13,6 +14,9 @@ struct Faults {
   std::function<void(const Description& out)> in_description = {};
   std::function<void(const Predictions& out)> in_predictions = {};
   std::function<void(const MaximumLikelihood& out)> in_maximum_likelihood = {};
+  std::function<void(const Draws& out)> in_draws = {};
+  std::function<void(const PredictiveDraws& out)> in_predictive_draws = {};
+  std::function<void(const Choices& out)> in_choices = {};
   bool fail_before_commit = false;
   bool fail_after_commit = false;
 };

@@ -2,10 +2,12 @@ target_sources(
   manybayes_test_objects
   PRIVATE accuracy_test.cpp
           certified_test.cpp
+          choosing_test.cpp
           context_test.cpp
           deciding_test.cpp
           determinism_test.cpp
           fit_and_describe_test.cpp
+          draw_distribution_test.cpp
           float32_test.cpp
           half_life_test.cpp
           layout_test.cpp
@@ -15,6 +17,7 @@ target_sources(
           prior_test.cpp
           property_test.cpp
           random_calls_test.cpp
+          sampling_test.cpp
           shared_design_test.cpp
           status_test.cpp
           update_test.cpp

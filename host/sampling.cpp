@@ -1,0 +1,90 @@
+#include "kernels/operations/sampling.hpp"
+
+#include "host/draw_checks.hpp"
+#include "manybayes/posterior.hpp"
+
+namespace manybayes {
+namespace {
+
+using detail::Axis;
+using detail::Callee;
+using detail::check_if_given;
+using detail::misuse;
+
+// The first output that was given decides the number of draws.
+Axis draw_axis(const Array& first, const char* first_has, const Array& second) {
+  return {first.given() ? first.shape[1] : second.given() ? second.shape[1] : 0, "draws", first_has};
+}
+
+void check_query_fields(const Callee& callee, const Queries& queries, const Axis& each_row) {
+  if (queries.y.given()) misuse(callee.call, "the queries have y, which only predict reads");
+  if (queries.thresholds.given()) misuse(callee.call, "the queries have thresholds, which only predict reads");
+  if (queries.weights.given() && callee.family == Family::logistic) {
+    misuse(callee.call, "weights were given, but logistic models have no noise to weigh");
+  }
+  check_if_given(callee, "weights", queries.weights, {each_row});
+  detail::check_offsets_of_logits(callee, queries.logit_offsets, each_row);
+}
+
+}  // namespace
+
+// A call for no draws makes one and keeps only its statuses, here and below.
+void Posterior::sample(const Draws& out, const SampleOptions& options) const {
+  constexpr std::string_view call = "Posterior::sample";
+  const detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  if (options.row_numbers.given()) misuse(call, "row_numbers were given, but only sample_predictions has rows");
+  if (out.noise_variance.given() && callee.family == Family::logistic) {
+    misuse(call, "noise_variance was asked for, but logistic models have no noise");
+  }
+  const Axis each_model = detail::check_named_models(callee, "ids", options.ids, "models", "ids has");
+  const Axis each_draw = draw_axis(out.coefficients, "coefficients has", out.noise_variance);
+  check_if_given(callee, "coefficients", out.coefficients, {each_model, each_draw, detail::feature_axis(callee)});
+  check_if_given(callee, "noise_variance", out.noise_variance, {each_model, each_draw});
+  check_if_given(callee, "status", out.status, {each_model});
+  check_if_given(callee, "streams", options.random.streams, {each_model});
+
+  const detail::AsOf aged(call, models, options.ids, options.time);
+  aged.batch().sample({.ids = aged.ids(),
+                       .entries = each_model.length,
+                       .draws = std::max<std::int64_t>(each_draw.length, 1),
+                       .random = detail::with_true_streams(options.random, aged),
+                       .out = each_draw.length > 0 ? out : Draws{.status = out.status}});
+}
+
+void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws& out,
+                                   const SampleOptions& options) const {
+  constexpr std::string_view call = "Posterior::sample_predictions";
+  const detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  if (options.ids.given()) misuse(call, "the options have ids, but the models are named by the queries' groups");
+  const Axis each_row = detail::check_design(callee, queries.x);
+  const Axis each_draw = draw_axis(out.mean, "mean has", out.y);
+  check_query_fields(callee, queries, each_row);
+  check_if_given(callee, "mean", out.mean, {each_row, each_draw});
+  check_if_given(callee, "y", out.y, {each_row, each_draw});
+  check_if_given(callee, "status", out.status, {each_row});
+  check_if_given(callee, "streams", options.random.streams, {each_row});
+  check_if_given(callee, "row_numbers", options.row_numbers, {each_row});
+  Queries checked = queries;
+  checked.groups = detail::check_groups(callee, queries.groups, each_row, -1);
+
+  const detail::AsOf aged(call, models, checked, options.time);
+  const Queries& rows = aged.queries();
+  const auto indices = [&](Groups::Kind kind) {
+    return rows.groups.kind() == kind ? Array{rows.groups.indices()} : Array{};
+  };
+  aged.batch().sample_predictions({.x = rows.x,
+                                   .weights = rows.weights,
+                                   .logit_offsets = rows.logit_offsets,
+                                   .ids = indices(Groups::Kind::ids),
+                                   .offsets = indices(Groups::Kind::offsets),
+                                   .rows_per_model = rows.groups.rows_per_model().value_or(0),
+                                   .row_numbers = options.row_numbers,
+                                   .draws = std::max<std::int64_t>(each_draw.length, 1),
+                                   .logistic = callee.family == Family::logistic,
+                                   .random = detail::with_true_streams(options.random, aged),
+                                   .out = each_draw.length > 0 ? out : PredictiveDraws{.status = out.status}});
+}
+
+}  // namespace manybayes

@@ -1,0 +1,112 @@
+#include "kernels/reference/draws.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/reference/random.hpp"
+
+namespace manybayes::kernels::reference {
+namespace {
+
+bool fits_a_double(Wide value) { return std::isfinite(static_cast<double>(value)); }
+
+Wide offset_of(const Array& offsets, std::int64_t row) { return offsets.given() ? real_at(offsets, row) : 0; }
+
+}  // namespace
+
+Vector row_of(const Array& x, std::int64_t row) {
+  Vector values(x.shape[1]);
+  for (std::int64_t j = 0; j < x.shape[1]; ++j) values[j] = real_at(x, row, j);
+  return values;
+}
+
+Drawer::Drawer(std::int64_t id, Model model, Element state)
+    : id_(id), model_(std::move(model)), identified_(model_.identified(state)), mean_(model_.triangle.mean()) {}
+
+Status Drawer::status() const {
+  if (id_ == -1) return Status::new_key;
+  return identified_ ? Status::ok : Status::unidentified;
+}
+
+Drawn Drawer::draw_noise(const DrawName& name) const {
+  Drawn drawn;
+  if (!identified_) return drawn;
+  const Wide shape = model_.dof() / 2;
+  drawn.noise_variance =
+      std::isinf(shape) ? model_.squared_scale() : inverse_gamma(name, shape, shape * model_.squared_scale());
+  drawn.noise_sd = std::sqrt(std::min<Wide>(drawn.noise_variance, std::numeric_limits<double>::max()));
+  return drawn;
+}
+
+const Drawn& Drawer::draw(const DrawName& name) {
+  if (!latest_.coefficients.empty() && name == latest_name_) return latest_;
+  latest_name_ = name;
+  latest_ = draw_noise(name);
+  Vector noise(mean_.size());
+  for (std::size_t j = 0; j < noise.size(); ++j) noise[j] = normals(name, Purpose::coefficients, j / 2)[j % 2];
+  latest_.coefficients = model_.triangle.solve(std::move(noise));
+  for (std::size_t j = 0; j < mean_.size(); ++j) {
+    latest_.coefficients[j] = mean_[j] + latest_.noise_sd * latest_.coefficients[j];
+  }
+  return latest_;
+}
+
+Wide Drawer::beyond_mean(const Vector& x, Wide multiple) const {
+  const Vector v = model_.triangle.solve_transposed(x);
+  const Wide leverage = dot(v, v);
+  return fits_a_double(leverage) ? dot(x, mean_) + multiple * std::sqrt(leverage) : undefined;
+}
+
+Score Drawer::judged(const Vector& x, Wide offset, Wide value, Wide spread) const {
+  if (!std::ranges::all_of(x, fits_a_double) || !fits_a_double(offset)) return {.status = Status::invalid_data};
+  if (!identified_) return {.status = status()};
+  if (!fits_a_double(value + offset)) return {.status = Status::invalid_data};
+  return {value + offset, spread, status()};
+}
+
+Observation Drawer::observe(const PredictiveSampling& what, std::int64_t row, std::int64_t column) {
+  const Wide weight = real_or_one(what.weights, row);
+  if (!fits_a_double(weight) || weight < 0) return {.status = Status::invalid_data};
+  const DrawName name = draw_name(what.random, row, id_, column);
+  const Drawn& drawn = draw(name);
+  const Vector x = row_of(what.x, row);
+  const Score score = judged(x, offset_of(what.logit_offsets, row), dot(x, drawn.coefficients), 0);
+  if (std::isnan(score.value)) return {.status = score.status};
+
+  const auto number = static_cast<std::uint64_t>(index_or(what.row_numbers, row, row));
+  if (what.logistic) {
+    const Wide probability = 1 / (1 + std::exp(-score.value));
+    const Wide uniform = uniforms(name, Purpose::observation, number)[0];
+    return {probability, uniform < probability ? 1.0L : 0.0L, uniform, score.status};
+  }
+  const Wide sd = weight > 0 ? drawn.noise_sd / std::sqrt(weight) : infinity;
+  const Wide noise = sd * normals(name, Purpose::observation, number)[0];
+  return {score.value, score.value + noise, noise, score.status};
+}
+
+Score Drawer::score_candidate(const Choosing& what, std::int64_t request, std::int64_t row) {
+  const Vector x = row_of(what.requests.x, row);
+  const Wide offset = offset_of(what.requests.logit_offsets, row);
+  if (what.scoring.policy == Policy::mean) return judged(x, offset, dot(x, mean_), 0);
+  if (what.scoring.policy == Policy::upper_bound) {
+    const Wide multiple = what.scoring.factor * std::sqrt(model_.squared_scale());
+    return judged(x, offset, beyond_mean(x, multiple), std::abs(multiple));
+  }
+  const Drawn& drawn = draw(what.scoring.draw_of(request, request, id_));
+  return judged(x, offset, dot(x, drawn.coefficients), drawn.noise_sd);
+}
+
+Score Drawer::score_arm(const ArmChoosing& what, std::int64_t request, std::int64_t arm) {
+  const Vector x = row_of(what.requests.x, request);
+  if (what.scoring.policy == Policy::thompson) {
+    const DrawName name = what.scoring.draw_of(request, arm, id_);
+    const Wide sd = draw_noise(name).noise_sd;
+    return judged(x, 0, beyond_mean(x, sd * normals(name, Purpose::coefficients, 0)[0]), sd);
+  }
+  const Wide multiple =
+      what.scoring.policy == Policy::upper_bound ? what.scoring.factor * std::sqrt(model_.squared_scale()) : 0;
+  return judged(x, 0, beyond_mean(x, multiple), std::abs(multiple));
+}
+
+}  // namespace manybayes::kernels::reference

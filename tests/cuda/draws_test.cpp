@@ -1,0 +1,54 @@
+// What only the CUDA backend does when it samples and chooses.
+#include "tests/support/draws.hpp"
+
+#include "tests/cuda/runtime.hpp"
+
+namespace manybayes::tests {
+namespace {
+
+class DeviceDraws : public BackendTest {
+ protected:
+  Table table_ = generate({.features = 2, .lengths = {3, 20, 0, 7}});
+};
+MANYBAYES_RUN_ON(DeviceDraws, cuda_only());
+
+TEST_P(DeviceDraws, WhereThePiecesAreCutChangesNoBit) {
+  const auto results = [&](const Context& on, const Layout& layout) {
+    const Posterior posterior = fitted(on, 4, unknown_noise_prior(2), table_);
+    const Table even{.features = 2, .x = part_of(table_.x, 0, 24)};
+    const DrawRequest request{.width = 2, .first_draw = 3, .layout = layout};
+    return std::vector{sample(posterior, request).coefficients,
+                       sample_predictions(posterior, table_, request).y,
+                       sample_predictions(posterior, table_.shuffled(1), request).y,
+                       sample_predictions(posterior, even, request).y,
+                       choose(posterior, table_, request).choice,
+                       choose(posterior, even, request).score,
+                       choose_arms(posterior, even, request).score};
+  };
+  EXPECT_EQ(results(Context::cuda({.staging_bytes = 140}), {}), results(context(), on_device));
+}
+
+TEST_P(DeviceDraws, BadIdsAndOffsetsTouchNothingAndTheNextWaitSaysSo) {
+  const Posterior posterior = fitted(context().verifying(), 4, unit_prior(2), table_);
+  const DrawRequest request{.layout = on_device};
+  const auto names = [](const char* what, const std::function<void()>& call) {
+    return misuse_of(call).find(std::string(what) + " in device memory") != std::string::npos;
+  };
+  for (const std::int64_t id : {std::int64_t{-2}, std::int64_t{4}, std::int64_t{1} << 40}) {
+    const Table rows{.features = 2, .x = {1, 2, 3, 4}, .ids = {0, id}};
+    EXPECT_TRUE(names("ids", [&] { sample(posterior, {.ids = rows.ids, .layout = on_device}); }));
+    EXPECT_TRUE(names("ids", [&] { sample_predictions(posterior, rows, request); }));
+    EXPECT_TRUE(names("ids", [&] { choose(posterior, rows, request); }));
+    EXPECT_TRUE(names("ids", [&] { choose_arms(posterior, rows, {.ids = rows.ids, .layout = on_device}); }));
+  }
+  for (const Integers& bad : std::vector<Integers>{
+           {1, 3, 23, 23, 30}, {0, 3, 23, 23, 31}, {0, 30, 0, 23, 30}, {0, -5, 3, std::int64_t{1} << 40, 30}}) {
+    table_.offsets = bad;
+    EXPECT_TRUE(names("offsets", [&] { sample_predictions(posterior, table_, request); }));
+    EXPECT_TRUE(names("offsets", [&] { choose(posterior, table_, request); }));
+  }
+  EXPECT_NO_THROW(context().wait());
+}
+
+}  // namespace
+}  // namespace manybayes::tests
