@@ -11,3 +11,11 @@ add_test(NAME examples.quick_start COMMAND manybayes_quick_start)
 set_tests_properties(
   examples.quick_start PROPERTIES PASS_REGULAR_EXPRESSION
                                   "^15.9474 in .12.3766, 19.5181.\n19.9505 in .-38.9134, 78.8144.\n$")
+
+# Each fails unless what it claims at its top holds.
+foreach(example couriers last_layer recommender)
+  add_executable(manybayes_${example} ${example}.cpp)
+  manybayes_own_code(manybayes_${example})
+  target_link_libraries(manybayes_${example} PRIVATE manybayes::manybayes fmt::fmt)
+  add_test(NAME examples.${example} COMMAND manybayes_${example})
+endforeach()
