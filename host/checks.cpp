@@ -4,6 +4,33 @@
 #include "manybayes/prior.hpp"
 
 namespace manybayes::detail {
+namespace {
+
+// Weights are for linear models, and logit offsets for logistic ones.
+void check_family_columns(const Callee& callee, const Array& weights, const View<const Real, 1>& logit_offsets,
+                          const Axis& each_row) {
+  if (callee.family == Family::logistic && weights.given()) {
+    misuse(callee.call, "weights were given, but logistic models have no noise to weigh; repeat rows with counts");
+  }
+  if (callee.family != Family::logistic && logit_offsets.given()) {
+    misuse(callee.call, "logit_offsets were given, but the models are linear; subtract an offset from y instead");
+  }
+  check_if_given(callee, "logit_offsets", logit_offsets, {each_row});
+}
+
+void check_draws(const Callee& callee, const PredictOptions& options) {
+  constexpr std::int64_t most = 100'000'000;
+  if (options.draws == 0) return;
+  if (callee.family != Family::logistic) {
+    misuse(callee.call, "draws is {}, but linear models are predicted exactly; leave it at 0", options.draws);
+  }
+  if (options.draws < 0 || options.draws > most) {
+    misuse(callee.call, "draws is {}, but must be from 0 to {}", options.draws, most);
+  }
+  if (options.plug_in) misuse(callee.call, "both plug_in and draws were given; give one of them");
+}
+
+}  // namespace
 
 void check_features(std::string_view call, std::int64_t features) {
   if (features < 1 || features > max_features) {
@@ -16,10 +43,15 @@ Groups check_rows(const Callee& callee, const Rows& rows) {
   check_required(callee, "y", rows.y, {each_row});
   check_if_given(callee, "weights", rows.weights, {each_row});
   check_if_given(callee, "counts", rows.counts, {each_row});
+  check_family_columns(callee, rows.weights, rows.logit_offsets, each_row);
   return check_groups(callee, rows.groups, each_row, 0);
 }
 
 void check_shared_rows(const Callee& callee, const SharedRows& rows) {
+  if (callee.family == Family::logistic) {
+    misuse(callee.call,
+           "logistic models cannot share a design, as each weighs its rows differently; repeat x for each");
+  }
   const Axis each_row = check_design(callee, rows.x);
   check_required(callee, "y", rows.y, {each_row, {callee.models, "columns", "the number of models is"}});
   check_if_given(callee, "weights", rows.weights, {each_row});
@@ -50,6 +82,8 @@ Groups check_queries(const Callee& callee, const Queries& queries, const Predict
   check_if_given(callee, "upper", out.upper, {each_row});
   check_if_given(callee, "log_density", out.log_density, {each_row});
   check_if_given(callee, "status", out.status, {each_row});
+  check_family_columns(callee, queries.weights, queries.logit_offsets, each_row);
+  check_draws(callee, options);
   return check_groups(callee, queries.groups, each_row, -1);
 }
 

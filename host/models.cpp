@@ -8,6 +8,7 @@
 #include "host/as_of.hpp"
 #include "host/checks.hpp"
 #include "host/timeline.hpp"
+#include "kernels/operations/logistic.hpp"
 
 namespace manybayes::detail {
 
@@ -67,6 +68,9 @@ void Models::absorb(std::string_view call, const Rows& rows, const kernels::Abso
   Rows checked = rows;
   checked.groups = check_rows(callee(call), rows);
   check_times(callee(call), clock_, rows.times, rows.x.shape[0]);
+  if (family() == Family::logistic && how.max_steps < 1) {
+    misuse(call, "max_steps is {}, but must be 1 or more", how.max_steps);
+  }
   if (clock_.half_life) return absorb_timed(call, checked, how);
   commit(call, start_of(how),
          [&](kernels::Batch& /*models*/, kernels::Commit& progress) { absorb_checked(checked, how, progress); });
@@ -124,6 +128,7 @@ void Models::predict(std::string_view call, const Queries& queries, const Predic
   Queries checked = queries;
   checked.groups = check_queries(callee(call), queries, out, options);
   const AsOf models(call, *this, checked, options.time);
+  if (family() == Family::logistic) return models.batch().predict_logistic({models.queries(), out, options});
   models.batch().predict(models.queries(), out, options);
 }
 

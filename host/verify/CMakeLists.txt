@@ -10,6 +10,7 @@ target_sources(
           choosing.cpp
           deciding.cpp
           logistic.cpp
+          predict_logistic.cpp
           logistic_pooling.cpp
           verifying_batch.cpp
           prediction_checks.cpp

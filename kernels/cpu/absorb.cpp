@@ -6,15 +6,6 @@
 namespace manybayes::kernels::cpu {
 namespace {
 
-void restart_all(Threads& threads, const Destination& destination, std::int64_t models) {
-  Tasks tasks(models, rows_per_task(destination.records.order));
-  threads.run(threads.workers_for(tasks.count()), [&](int /*worker*/) {
-    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
-      for (std::int64_t model = task.begin; model < task.end; ++model) destination.pass_over(model);
-    }
-  });
-}
-
 /// `first` is the call's first change, and runs once nothing is left to allocate. Each segment is described if
 /// `description` is not null.
 template <class First>
@@ -56,6 +47,15 @@ void absorb_rows(Machine& machine, const Store& batch, const Rows& rows, const A
 }
 
 }  // namespace
+
+void restart_all(Threads& threads, const Destination& destination, std::int64_t models) {
+  Tasks tasks(models, rows_per_task(destination.records.order));
+  threads.run(threads.workers_for(tasks.count()), [&](int /*worker*/) {
+    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+      for (std::int64_t model = task.begin; model < task.end; ++model) destination.pass_over(model);
+    }
+  });
+}
 
 void absorb_segments(Machine& machine, const RowSource& source, const Destination& destination, Segments& segments) {
   absorb_after(machine, source, destination, segments, nullptr, [] {});

@@ -24,6 +24,9 @@ void absorb_and_describe(Machine& machine, const Store& batch, const Rows& rows,
                          const Description& out, Commit& commit);
 void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows, const Absorption& how, Commit& commit);
 
+/// Returns every model to its prior, if the destination restarts them.
+void restart_all(Threads& threads, const Destination& destination, std::int64_t models);
+
 /// The part of `absorb` that follows the grouping. `segments` sets aside those above `longest_whole`.
 void absorb_segments(Machine& machine, const RowSource& source, const Destination& destination, Segments& segments);
 

@@ -8,6 +8,8 @@ set(kernel_sources
     absorb_householder.cu
     choose.cu
     describe.cu
+    logistic_fit.cu
+    logistic_link.cu
     merge.cu
     panels.cu
     plan.cu

@@ -9,6 +9,8 @@ manybayes_part(
   choosing.cpp
   deciding.cpp
   logistic.cpp
+  logistic_normal.cpp
+  predict_logistic.cpp
   logistic_pooling.cpp
   describe.cpp
   distributions.cpp

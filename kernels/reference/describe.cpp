@@ -48,8 +48,8 @@ void describe_spread(const Model& model, const Description& out, std::int64_t en
 }
 
 void describe_identified(const Model& model, const Description& out, std::int64_t entry) {
-  put(out.noise_sd, std::sqrt(model.squared_scale()), entry);
-  put(out.dof, model.dof(), entry);
+  put(out.noise_sd, model.prior.logistic ? undefined : std::sqrt(model.squared_scale()), entry);
+  put(out.dof, model.prior.logistic ? undefined : model.dof(), entry);
   put(out.log_evidence, model.log_evidence(), entry);
   const Vector mean = model.triangle.mean();
   for (int i = 0; i < model.triangle.features(); ++i) put(out.mean, mean[i], entry, i);
@@ -71,7 +71,8 @@ void ReferenceBatch::describe(const View<const Index, 1>& ids, const Description
     Status status = Status::unidentified;
     if (model.identified(records().state)) {
       describe_identified(model, out, entry);
-      status = model.tally.latest_rejected != 0 ? Status::invalid_data : Status::ok;
+      status = model.tally.not_converged != 0 ? Status::not_converged : Status::ok;
+      if (model.tally.latest_rejected != 0) status = Status::invalid_data;
     } else {
       describe_unidentified(model.triangle.features(), out, entry);
     }

@@ -46,6 +46,14 @@ void Triangle::absorb(std::span<const Wide> rows) {
   }
 }
 
+Vector Triangle::times(const Vector& b) const {
+  Vector product(features());
+  for (int i = 0; i < features(); ++i) {
+    for (int j = i; j < features(); ++j) product[i] += (*this)(i, j) * b[j];
+  }
+  return product;
+}
+
 Vector Triangle::solve(Vector b) const {
   for (int i = features() - 1; i >= 0; --i) {
     Wide rest = b[i];

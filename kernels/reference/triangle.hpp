@@ -22,6 +22,8 @@ class Triangle {
   /// Adds A'A to R'R, where A is row-major with `order` columns.
   void absorb(std::span<const Wide> rows);
 
+  /// U b.
+  [[nodiscard]] Vector times(const Vector& b) const;
   /// U^-1 b and U^-T b.
   [[nodiscard]] Vector solve(Vector b) const;
   [[nodiscard]] Vector solve_transposed(Vector b) const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/operations/choosing.hpp"
+#include "kernels/operations/logistic.hpp"
 #include "kernels/operations/logistic_pooling.hpp"
 #include "kernels/operations/pooling.hpp"
 
@@ -117,7 +118,10 @@ class FaultyBatch final : public Batch {
     change([&] { sound_->absorb_logistic(rows, how, commit); });
   }
 
-  void predict_logistic(const kernels::LogisticPrediction& what) const override { sound_->predict_logistic(what); }
+  void predict_logistic(const kernels::LogisticPrediction& what) const override {
+    sound_->predict_logistic(what);
+    if (faults().in_predictions) faults().in_predictions(what.out);
+  }
 
   [[nodiscard]] kernels::LogisticPoolAnswer pool_logistic(
       const kernels::LogisticPoolQuestion& question) const override {

@@ -12,6 +12,8 @@ target_sources(
           half_life_test.cpp
           layout_test.cpp
           merge_test.cpp
+          logistic_fit_test.cpp
+          logistic_predict_test.cpp
           misuse_test.cpp
           predict_test.cpp
           prior_test.cpp

@@ -48,18 +48,6 @@ class Predictor final : public SegmentSink {
                 [this](const Group& group, const Group* after) MANYBAYES_INLINED { predict_group(group, after); });
   }
 
-  static Group dealt_to_lanes(const Segment& segment) {
-    const std::int64_t share = (segment.count + lanes - 1) / lanes;
-    Group group;
-    group.size = 0;
-    for (std::int64_t done = 0; done < segment.count; done += share) {
-      group.segments[group.size++] = {segment.model, segment.first + done, std::min(share, segment.count - done),
-                                      segment.record};
-    }
-    group.seal();
-    return group;
-  }
-
   [[nodiscard]] const Noise& noise(int lane) const { return solver_.noise(lane % Factor::models); }
 
   HWY_NOINLINE void predict_group(const Group& group, const Group* next) {

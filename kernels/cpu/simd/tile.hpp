@@ -101,6 +101,19 @@ class TileLoader {
   double* buffers_;
 };
 
+/// One segment, cut into a run for each lane.
+inline Group dealt_to_lanes(const Segment& segment) {
+  const std::int64_t share = (segment.count + lanes - 1) / lanes;
+  Group group;
+  group.size = 0;
+  for (std::int64_t done = 0; done < segment.count; done += share) {
+    group.segments[group.size++] = {segment.model, segment.first + done, std::min(share, segment.count - done),
+                                    segment.record};
+  }
+  group.seal();
+  return group;
+}
+
 /// Holds each group back by one, so that its memory can be fetched while the one before it is worked on.
 class Lookahead {
  public:

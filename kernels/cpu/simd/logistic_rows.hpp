@@ -1,0 +1,103 @@
+// A group's logistic rows, judged and transposed once, so that every Newton step can pass over them at full speed.
+
+namespace manybayes::kernels::cpu::HWY_NAMESPACE {
+
+/// Passes take this many rows at a time, so rows are padded to a multiple of it.
+inline constexpr int rows_in_step = 4;
+
+/// The inverse of `bits_of`.
+HWY_INLINE Mask mask_of(unsigned bits) {
+  const std::array<std::uint8_t, 8> bytes = {static_cast<std::uint8_t>(bits)};
+  return hn::LoadMaskBits(Tag(), bytes.data());
+}
+
+/// Rows with a segment in each lane. One that is left out has zeros, and an offset at which a y of 0 is certain.
+struct LogisticTile {
+  Vec* rows;  ///< Each is [x y].
+  Vec* offsets;
+  Vec* counts;
+  Vec* root_counts;
+  int order;
+
+  static LogisticTile take(std::int64_t height, int order, Arena& scratch) {
+    return {scratch.take<Vec>(height * order), scratch.take<Vec>(height), scratch.take<Vec>(height),
+            scratch.take<Vec>(height), order};
+  }
+
+  [[nodiscard]] LogisticTile from(std::int64_t row) const {
+    return {rows + row * order, offsets + row, counts + row, root_counts + row, order};
+  }
+};
+
+class LogisticLoader {
+ public:
+  LogisticLoader(const LogisticFit& fit, Arena& scratch) : fit_(fit), loader_(fit.source, scratch) {}
+
+  void prefetch(const Group& group, Prefetcher& prefetcher) const { loader_.prefetch(group, 0, prefetcher); }
+
+  /// Loads up to `tile_height` of the group's rows from `offset` on, and returns how many, padding included.
+  /// The rules are those of `logistic_fate`.
+  HWY_NOINLINE int load_rows(const Group& group, std::int64_t offset, LogisticTile tile,
+                             PerLane<Intake>& intakes) const {
+    PerLane<Intake> unused;
+    const int height = round_up(loader_.load_rows(group, offset, tile.rows, unused), rows_in_step);
+    PerLane<double> lengths;
+    for (int lane = 0; lane < lanes; ++lane) lengths[lane] = static_cast<double>(group.segments[lane].count - offset);
+    read_column(fit_.counts, 1, group, offset, height, tile.counts);
+    read_column(fit_.offsets, 0, group, offset, height, tile.offsets);
+
+    const Vec one = splat(1);
+    Vec rows = zero();
+    Vec skipped = zero();
+    Mask invalid = one < zero();
+    for (int i = 0; i < height; ++i) {
+      Vec* const row = tile.rows + i * tile.order;
+      const Vec y = row[tile.order - 1];
+      const Vec count = select(splat(i) < load(lengths.data()), tile.counts[i], zero());
+      const Mask positive = both(count > zero(), count < splat(infinity));
+      Mask absorbed = both(positive, both(y >= zero(), y <= one));
+      Mask excused = count == zero();
+      if (fit_.how.skip_nan_rows) {
+        Mask holds_nan = hn::IsNaN(tile.offsets[i]);
+        for (int j = 0; j < tile.order; ++j) holds_nan = either(holds_nan, hn::IsNaN(row[j]));
+        const Mask skip = either(hn::IsNaN(count), both(positive, holds_nan));
+        skipped = skipped + select(skip, one, zero());
+        absorbed = hn::AndNot(skip, absorbed);
+        excused = either(excused, skip);
+      }
+      if (!all(absorbed)) {
+        invalid = either(invalid, hn::Not(either(absorbed, excused)));
+        for (int j = 0; j < tile.order; ++j) row[j] = select(absorbed, row[j], zero());
+        tile.offsets[i] = select(absorbed, tile.offsets[i], splat(certain_of_zero));
+      }
+      const Vec kept = tile.counts[i] = select(absorbed, count, zero());
+      if (fit_.counts.given()) tile.root_counts[i] = Sqrt(kept);
+      rows = rows + kept;
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+      intakes[lane].add({.rows = lanes_of(rows)[lane],
+                         .skipped_rows = static_cast<std::int64_t>(lanes_of(skipped)[lane]),
+                         .invalid = (bits_of(invalid) >> lane & 1) != 0});
+    }
+    return height;
+  }
+
+ private:
+  static constexpr double certain_of_zero = -1e4;
+
+  HWY_INLINE void read_column(const Array& column, double otherwise, const Group& group, std::int64_t offset,
+                              int height, Vec* to) const {
+    for (int i = 0; i < height; ++i) to[i] = splat(otherwise);
+    for (int lane = 0; column.given() && lane < lanes; ++lane) {
+      const Segment& segment = group.segments[lane];
+      for (std::int64_t i = 0; i < std::min<std::int64_t>(height, segment.count - offset); ++i) {
+        reinterpret_cast<double*>(to + i)[lane] = real_at(column, fit_.source.sorted.row(segment.first + offset + i));
+      }
+    }
+  }
+
+  const LogisticFit& fit_;
+  const TileLoader loader_;
+};
+
+}  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
