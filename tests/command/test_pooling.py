@@ -21,7 +21,9 @@ class Pooling(CommandTest):
         self.assertAlmostEqual(prior["noise_variance"], 2, 4)
         self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
         evidence = sum(map(float, outcome.column("log_evidence")))
-        self.assertRegex(outcome.err, rf"pooled prior from 3 groups: log evidence {evidence:.3f}, converged in \d+ step")
+        self.assertRegex(
+            outcome.err, rf"pooled prior from 3 groups: log evidence {evidence:.3f}, converged in \d+ step"
+        )
 
     def test_a_saved_prior_gives_the_same_results_again(self) -> None:
         table = "k,x,y\n" + "".join(f"{i % 5},{i % 7},{i % 5 * (i % 7) + i * i % 11}\n" for i in range(30))

@@ -1,5 +1,8 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -245,6 +248,32 @@ TEST_P(Files, SavingKeepsALinkAndPermissionsAndReplacesNothingButAFile) {
   EXPECT_EQ(file_error_of([&] { (void)Summary::load(context(), pipe); }), pipe + ": is not a regular file");
   const std::string lost = folder / "no/model";
   EXPECT_EQ(file_error_of([&] { summary.save(lost); }), lost + ": cannot be written: No such file or directory");
+}
+
+TEST(KilledSave, LeavesTheOldFileAndNoOther) {
+  const Folder folder;
+  const int nameless = open((folder / ".").c_str(), O_RDWR | O_TMPFILE, 0600);
+  if (nameless < 0) GTEST_SKIP() << "this file system has no O_TMPFILE";
+  close(nameless);
+  const std::string path = folder / "model";
+  Summary(Context::reference(), 1, 1).save(path);
+  const std::string old = bytes_of(path);
+  const Summary large(Context::reference(), 1000, 3);
+
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    // It dies at the write that passes the limit.
+    const rlimit small = {4096, 4096};
+    const auto die = [](int /*signal*/) { static_cast<void>(raise(SIGKILL)); };
+    if (std::signal(SIGXFSZ, die) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &small) == 0) large.save(path);
+    _exit(0);
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_TRUE(WIFSIGNALED(status));
+  EXPECT_EQ(bytes_of(path), old);
+  EXPECT_EQ(folder.names(), std::vector<std::string>{"model"});
 }
 
 MANYBAYES_RUN_ON(Files, std::vector<std::string>{"reference", "cpu", "cuda"});
