@@ -19,3 +19,12 @@ foreach(example couriers last_layer recommender)
   target_link_libraries(manybayes_${example} PRIVATE manybayes::manybayes fmt::fmt)
   add_test(NAME examples.${example} COMMAND manybayes_${example})
 endforeach()
+
+add_executable(manybayes_compare_priors compare_priors.cpp)
+manybayes_own_code(manybayes_compare_priors)
+target_link_libraries(manybayes_compare_priors PRIVATE manybayes_table manybayes::manybayes)
+add_test(NAME examples.compare_priors COMMAND manybayes_compare_priors)
+add_test(NAME examples.compare_priors.table
+         COMMAND manybayes_compare_priors ${MANYBAYES_SHARED_DIR}/data/radon.csv county log.radon basement)
+set_tests_properties(examples.compare_priors.table PROPERTIES PASS_REGULAR_EXPRESSION "1 to 4 +[0-9]+  pooled +100%"
+                                                              SKIP_REGULAR_EXPRESSION "No such file")

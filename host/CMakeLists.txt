@@ -7,6 +7,7 @@ manybayes_part(
   clock.cpp
   context.cpp
   deciding.cpp
+  evidence.cpp
   host_array.cpp
   merge.cpp
   models.cpp

@@ -69,6 +69,22 @@ def baselines_table(results: Results) -> str:
     return table(["Workload", SHAPE, "manybayes", "Against", "Its time"], rows, title)
 
 
+def evidence_table(results: Results) -> str:
+    rows = (
+        [
+            f"`{kind}`",
+            str(workload.shape),
+            milliseconds(workload.floor_seconds("cpu")),
+            time_of(workload, "cpu"),
+            times(workload.counter("cpu", "x_floor")),
+        ]
+        for kind in ("backtest", "leave_one_out", "tune_ridge", "decide")
+        for workload in results.of(kind, "cpu")
+    )
+    title = "Held-out predictions, ridge priors and decisions, in milliseconds:"
+    return table(["Call", SHAPE, "Floor", "manybayes", "Over the floor"], rows, title)
+
+
 def scaling_table(results: Results) -> str:
     rows = (
         [
@@ -105,6 +121,7 @@ def details(results: Results) -> str:
         peer_table("Predict with variance, in milliseconds:", QUERIES, results.of("predict", "cpu")),
         peer_table("Single-row updates by unsorted id, in milliseconds:", SHAPE, results.of("update", "cpu")),
         variants_table(results),
+        evidence_table(results),
         baselines_table(results),
         scaling_table(results),
         command_table(results),

@@ -109,6 +109,9 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("256 and 1,024 features: speed over the LAPACK loop", wide, 2, at_least=0.8)
     shared = ratios(results, "shared", "repeated", "cpu")
     yield Target("Shared design: speed over repeating X", shared, 1, at_least=4)
+    stepwise = ratios(results, "backtest", "stepwise", "cpu")
+    yield Target("Backtest: speed over a `predict` and an `update` for each step", stepwise, 1, at_least=2)
+    yield Target("`tune_ridge`, ten times the models: time", growth(results, "tune_ridge", "real_time"), 1, at_most=11)
     single = ratios(results, "single", "cpu", "eigen")
     yield Target("One model, one row: update and predict, time over Eigen's", single, 1, at_most=3)
 

@@ -22,6 +22,7 @@ manybayes_part(
   simd/absorb_kernels.cpp
   simd/pool_kernels.cpp
   simd/draw_kernels.cpp
+  simd/evidence_kernels.cpp
   simd/logistic_kernels.cpp
   simd/query_kernels.cpp
   sort_by_id.cpp

@@ -8,6 +8,7 @@ set(kernel_sources
     absorb_householder.cu
     choose.cu
     describe.cu
+    evidence.cu
     logistic_fit.cu
     logistic_link.cu
     merge.cu

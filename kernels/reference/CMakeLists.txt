@@ -5,6 +5,7 @@ manybayes_part(
   upkeep.cpp
   pooling.cpp
   evidence.cpp
+  ridge.cpp
   sampling.cpp
   choosing.cpp
   deciding.cpp

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "kernels/operations/choosing.hpp"
+#include "kernels/operations/deciding.hpp"
+#include "kernels/operations/evidence.hpp"
 #include "kernels/operations/logistic.hpp"
 #include "kernels/operations/logistic_pooling.hpp"
 #include "kernels/operations/pooling.hpp"
@@ -84,12 +86,19 @@ class FaultyBatch final : public Batch {
     return sound_->pool(question);
   }
 
-  void tune_ridge(const kernels::RidgeTuning& tuning) const override { sound_->tune_ridge(tuning); }
+  void tune_ridge(const kernels::RidgeTuning& tuning) const override {
+    sound_->tune_ridge(tuning);
+    if (faults().in_ridge) faults().in_ridge(tuning);
+  }
 
-  void leave_one_out(const kernels::LeavingOut& what) const override { sound_->leave_one_out(what); }
+  void leave_one_out(const kernels::LeavingOut& what) const override {
+    sound_->leave_one_out(what);
+    if (faults().in_predictions) faults().in_predictions(what.out);
+  }
 
   void backtest(const kernels::Backtesting& what, Commit& commit) override {
     change([&] { sound_->backtest(what, commit); });
+    if (faults().in_predictions) faults().in_predictions(what.out);
   }
 
   void sample(const kernels::Sampling& what) const override {
@@ -112,7 +121,10 @@ class FaultyBatch final : public Batch {
     if (faults().in_choices) faults().in_choices(what.out);
   }
 
-  void decide(const kernels::Deciding& what) const override { sound_->decide(what); }
+  void decide(const kernels::Deciding& what) const override {
+    sound_->decide(what);
+    if (faults().in_decisions) faults().in_decisions(what);
+  }
 
   void absorb_logistic(const Rows& rows, const Absorption& how, Commit& commit) override {
     change([&] { sound_->absorb_logistic(rows, how, commit); });

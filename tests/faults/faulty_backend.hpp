@@ -11,6 +11,8 @@ namespace manybayes::tests {
 struct Faults {
   /// Tampers with every model after a call has changed models.
   std::function<void(std::int64_t model, kernels::Tally& tally, std::span<double> triangle)> in_state = {};
+  std::function<void(const kernels::RidgeTuning& tuning)> in_ridge = {};
+  std::function<void(const kernels::Deciding& what)> in_decisions = {};
   std::function<void(const Description& out)> in_description = {};
   std::function<void(const Predictions& out)> in_predictions = {};
   std::function<void(const MaximumLikelihood& out)> in_maximum_likelihood = {};

@@ -10,6 +10,7 @@ target_sources(
           draw_distribution_test.cpp
           float32_test.cpp
           half_life_test.cpp
+          held_out_test.cpp
           layout_test.cpp
           merge_test.cpp
           logistic_fit_test.cpp
@@ -19,6 +20,7 @@ target_sources(
           prior_test.cpp
           property_test.cpp
           random_calls_test.cpp
+          ridge_test.cpp
           sampling_test.cpp
           shared_design_test.cpp
           status_test.cpp

@@ -1,0 +1,133 @@
+#include "kernels/operations/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "host/array_checks.hpp"
+#include "host/models.hpp"
+#include "host/timeline.hpp"
+#include "manybayes/summary.hpp"
+
+namespace manybayes {
+namespace {
+
+using detail::Callee;
+using detail::misuse;
+
+/// Fills in the length of uniform groups.
+Rows checked_for_predicting(const Callee& callee, const detail::Clock& clock, Rows rows, const Predictions& out,
+                            const PredictOptions& options) {
+  if (callee.family == Family::logistic) {
+    misuse(callee.call, "the models are logistic, but only linear ones can take a row in or out exactly");
+  }
+  rows.groups = check_rows(callee, rows);
+  check_times(callee, clock, rows.times, rows.x.shape[0]);
+  check_queries(callee, kernels::queries_of(rows), out, options);
+  return rows;
+}
+
+Rows with_counts(Rows rows, const std::vector<double>& counts) {
+  rows.counts = counts;
+  rows.times = {};
+  return rows;
+}
+
+/// Every feature once, with the unpenalised first.
+std::vector<std::int32_t> ridge_columns(const Callee& callee, const std::vector<std::int64_t>& unpenalised) {
+  std::vector<bool> named(callee.features);
+  for (const std::int64_t feature : unpenalised) {
+    if (feature < 0 || feature >= callee.features) {
+      misuse(callee.call, "unpenalised holds {}, but the features are from 0 to {}", feature, callee.features - 1);
+    }
+    if (named[feature]) misuse(callee.call, "unpenalised holds {} twice", feature);
+    named[feature] = true;
+  }
+  if (std::ssize(unpenalised) == callee.features) {
+    misuse(callee.call, "every feature is unpenalised, which leaves nothing to tune; condition on Prior::flat instead");
+  }
+  std::vector<std::int32_t> columns(callee.features);
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::stable_partition(columns, [&](std::int32_t feature) { return bool{named[feature]}; });
+  return columns;
+}
+
+/// The first prior is the flat one, for new models and for those with nothing to tune.
+detail::PriorChoice ridge_priors(std::int64_t features, const RidgeOptions& options,
+                                 const std::vector<double>& strengths, const std::vector<double>& noise_variances) {
+  detail::PriorChoice choice{.models = std::ssize(strengths), .priors = {Prior::flat(features)}};
+  choice.priors.reserve(strengths.size() + 1);
+  choice.prior_of.resize(strengths.size());
+  NormalPrior ridge{.mean = std::vector<double>(features)};
+  for (std::size_t model = 0; model < strengths.size(); ++model) {
+    if (std::isnan(strengths[model])) continue;
+    ridge.noise_variance = noise_variances[model];
+    ridge.precision_factor.assign(features, std::sqrt(strengths[model]) / std::sqrt(noise_variances[model]));
+    for (const std::int64_t feature : options.unpenalised) ridge.precision_factor[feature] = 0;
+    choice.prior_of[model] = static_cast<std::int32_t>(choice.priors.size());
+    choice.priors.push_back(Prior::normal(ridge));
+  }
+  return choice;
+}
+
+}  // namespace
+
+Posterior Summary::tune_ridge(const RidgeFit& out, const RidgeOptions& options) const {
+  constexpr std::string_view call = "Summary::tune_ridge";
+  const detail::Models& summary = detail::held(call, models_);
+  const Callee callee = summary.callee(call);
+  const std::vector<std::int32_t> columns = ridge_columns(callee, options.unpenalised);
+  if (options.max_steps < 1) misuse(call, "max_steps is {}, but must be 1 or more", options.max_steps);
+  if (callee.models >= INT32_MAX)
+    misuse(call, "there are {} models, but at most {} priors", callee.models, INT32_MAX - 1);
+  const detail::Axis each_model{callee.models, "models", "there are"};
+  check_if_given(callee, "strength", out.strength, {each_model});
+  check_if_given(callee, "noise_variance", out.noise_variance, {each_model});
+  check_if_given(callee, "status", out.status, {each_model});
+
+  std::vector<double> strengths(callee.models);
+  std::vector<double> noise_variances(callee.models);
+  std::vector<Status> statuses(callee.models);
+  summary.batch(call).tune_ridge({columns,
+                                  static_cast<int>(options.unpenalised.size()),
+                                  options.max_steps,
+                                  out,
+                                  {strengths, noise_variances, statuses}});
+  return Posterior(summary.condition(call, ridge_priors(callee.features, options, strengths, noise_variances)));
+}
+
+void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options) const {
+  constexpr std::string_view call = "Posterior::leave_one_out";
+  const detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  if (options.time) misuse(call, "time was given, but each model answers as of its own; call advance first");
+  const Rows checked = checked_for_predicting(callee, models.clock(), rows, out, options);
+  const kernels::Batch& batch = models.batch(call);
+  if (!models.clock().half_life) return batch.leave_one_out({checked, out, options});
+  batch.leave_one_out({with_counts(checked, counts_now(callee, models.clock(), checked)), out, options});
+}
+
+void Posterior::backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options) {
+  constexpr std::string_view call = "Posterior::backtest";
+  detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  const PredictOptions predicting{.level = options.level, .quantile = options.quantile};
+  kernels::Backtesting what{checked_for_predicting(callee, models.clock(), rows, out, predicting),
+                            {},
+                            options.skip_nan_rows,
+                            out,
+                            predicting};
+  detail::Timeline timeline;
+  if (models.clock().half_life) {
+    timeline = timeline_in_order(callee, models.clock(), what.rows, options.skip_nan_rows);
+    what.rows = with_counts(what.rows, timeline.counts);
+    what.factors = timeline.factors;
+  }
+  models.commit(call, detail::Start::itself, [&](kernels::Batch& batch, kernels::Commit& progress) {
+    batch.backtest(what, progress);
+    if (models.clock().half_life) models.clock().keep(timeline.moves, batch);
+  });
+}
+
+}  // namespace manybayes

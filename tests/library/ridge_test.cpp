@@ -1,0 +1,140 @@
+#include <cmath>
+
+#include "manybayes/summary.hpp"
+#include "tests/support/support.hpp"
+
+namespace manybayes::tests {
+namespace {
+
+struct Tuned {
+  Numbers strength;
+  Numbers noise_variance;
+  Statuses status;
+  Posterior posterior;
+};
+
+Tuned tuned(const Context& context, std::int64_t models, const Table& table, const RidgeOptions& options = {},
+            Element state = Element::float64, const Layout& layout = {}) {
+  Summary summary(context, models, table.features, {.state = state});
+  summary.update(table.rows());
+  const Buffer strength(layout.real(), {models, 1, 1}, layout);
+  const Buffer noise_variance(layout.real(), {models, 1, 1}, layout);
+  Statuses status(models);
+  Posterior posterior = summary.tune_ridge({strength, noise_variance, status}, options);
+  return {strength.values(), noise_variance.values(), status, std::move(posterior)};
+}
+
+class Ridge : public BackendTest {
+ protected:
+  [[nodiscard]] double evidence(const Table& table, double strength, double noise) const {
+    const NormalPrior prior{.mean = Numbers(table.features), .precision = {strength / noise}, .noise_variance = noise};
+    return describe(fitted(Context::reference(), 1, Prior::normal(prior), table), {.spread = false}).log_evidence[0];
+  }
+};
+MANYBAYES_RUN_ON(Ridge, every_backend());
+
+// The noise is the sample variance, 1, and the prior's variance is the mean's square less its variance, 11/3.
+TEST_P(Ridge, OneFeatureHasAClosedForm) {
+  const Tuned fit = tuned(context(), 1, {.x = {1, 1, 1}, .y = {1, 2, 3}});
+  EXPECT_TRUE(near({fit.strength[0], fit.noise_variance[0]}, {3.0 / 11, 1}, 1e-11));
+  const Described model = describe(fit.posterior);
+  EXPECT_TRUE(near({model.mean[0], model.noise_sd[0], model.dof[0]}, {11.0 / 6, 1, inf}, 1e-11));
+  EXPECT_EQ(fit.status, Statuses{Status::ok});
+}
+
+// Least squares has the slope 1.4 and the noise 0.1, and the centred x has a squared length of 5.
+TEST_P(Ridge, AnUnpenalisedInterceptIsIntegratedOut) {
+  const Table table{.features = 2, .x = {1, 1, 2, 1, 3, 1, 4, 1}, .y = {101, 102, 104, 105}};
+  const Tuned fit = tuned(context(), 1, table, {.unpenalised = {1}});
+  const double strength = 0.1 / (1.4 * 1.4 - 0.1 / 5);
+  const double slope = 7 / (5 + strength);
+  EXPECT_TRUE(near({fit.strength[0], fit.noise_variance[0]}, {strength, 0.1}, 1e-10));
+  EXPECT_TRUE(near(describe(fit.posterior).mean, {slope, 103 - 2.5 * slope}, 1e-10));
+}
+
+// Columns of such different lengths give the evidence a maximum for each, and either may be the higher.
+TEST_P(Ridge, NoOtherStrengthOrNoiseHasMoreEvidence) {
+  for (const double second : {3.0, 12.0}) {
+    const Table table{
+        .features = 2, .x = {1e3, 0, 0, 1, 0, 0}, .y = {8, second, 1}, .weights = {1, 1, 1}, .counts = {1, 1, 30}};
+    const Tuned fit = tuned(context(), 1, table);
+    const double best = describe(fit.posterior).log_evidence[0];
+    EXPECT_TRUE(near({best}, {evidence(table, fit.strength[0], fit.noise_variance[0])}));
+    EXPECT_EQ(fit.strength[0]<1, second> 3);
+    for (const double factor : {1e-6, 1e-3, 0.999, 1.001, 1e3, 1e6}) {
+      EXPECT_LT(evidence(table, fit.strength[0] * factor, fit.noise_variance[0]), best);
+      EXPECT_LT(evidence(table, fit.strength[0], fit.noise_variance[0] * factor), best);
+    }
+  }
+}
+
+TEST_P(Ridge, AMaximumAtZeroOrInfiniteStrengthStopsAtTheLimit) {
+  const Table table{.x = {1, 1, 1, 1, 2}, .y = {1, -0.5, 3, 3, 5}, .offsets = {0, 2, 4, 5}};
+  const Tuned fit = tuned(context(), 3, table);
+  EXPECT_TRUE(near(fit.strength, {2e8, 2e-20, 4e8}));
+  EXPECT_TRUE(near(fit.noise_variance, {0.625, 9e-20, 25}, 1e-7));
+  EXPECT_EQ(fit.status, Statuses(3, Status::ok));
+  const Numbers mean = describe(fit.posterior).mean;
+  EXPECT_TRUE(near(mean, {0, 3, 0}, 1e-7));
+}
+
+TEST_P(Ridge, AModelWithNothingToTuneGetsTheFlatPriorAsNewModelsDo) {
+  // No rows; one row; a constant y; a feature of zeros; an intercept of zeros; a NaN.
+  const Table table{.features = 2,
+                    .x = {1, 1, 1, 1, 1, 2, 1, 4, 1, 0, 1, 0, 0, 1, 0, 2, 1, 1},
+                    .y = {1, 0.1, 0.1, 0.1, 1, 2, 1, 3, nan},
+                    .offsets = {0, 0, 1, 4, 6, 8, 9}};
+  const Tuned fit = tuned(context(), 6, table, {.unpenalised = {0}});
+  EXPECT_EQ(fit.status, Statuses(6, Status::unidentified));
+  EXPECT_TRUE(near(fit.strength, Numbers(6, nan)));
+  EXPECT_TRUE(near(fit.noise_variance, Numbers(6, nan)));
+  const Predicted at = predict(fit.posterior, {.features = 2, .x = {1, 9, 1, 9, 1, 9}, .ids = {0, 2, -1}});
+  EXPECT_TRUE(near(at.mean, {nan, 0.1, nan}));
+  EXPECT_EQ(at.status, (Statuses{Status::unidentified, Status::ok, Status::new_key}));
+}
+
+TEST_P(Ridge, TooFewStepsAreReported) {
+  const Table table = generate({.features = 3, .lengths = {20}});
+  EXPECT_EQ(tuned(context(), 1, table, {.max_steps = 1}).status, Statuses{Status::not_converged});
+}
+
+TEST_P(Ridge, EveryKindOfModelAgreesWithTheReferenceAndAnswers) {
+  const Context checked = context().verifying({.sample = VerifyOptions::all});
+  const std::vector<Data> data = {Data::easy, Data::year_column, Data::close_fit, Data::collinear};
+  const Table table =
+      generate({.features = 4, .lengths = {30, 30, 30, 30, 2, 3, 4, 5, 5, 4, 3, 2}, .data = data, .weighted = true});
+  const Layout device{.width = Width::narrow, .order = Order::reversed, .memory = memory()};
+  for (const Element state : {Element::float64, Element::float32}) {
+    const Tuned fit = tuned(checked, 12, table, {}, state, device);
+    EXPECT_EQ(describe(fit.posterior, {.spread = false}).status, Statuses(12, Status::ok));
+    tuned(checked, 12, table, {.unpenalised = {2, 0}}, state);
+  }
+  EXPECT_TRUE(verified(checked));
+}
+
+TEST_P(Ridge, LargeModelsAgreeWithTheReference) {
+  const Context checked = context().verifying({.sample = VerifyOptions::all});
+  for (const std::int64_t features : {8, 9, 32, 33, 78}) {
+    const Table table = generate({.features = features, .lengths = features > 33 ? Integers{9} : Integers{40, 5}});
+    tuned(checked, std::ssize(table.offsets) - 1, table, {.unpenalised = {1}});
+  }
+  EXPECT_TRUE(verified(checked));
+}
+
+TEST_P(Ridge, MisuseIsRefused) {
+  const Summary summary(context(), 1, 2);
+  const auto refusal = [&](const RidgeOptions& options) {
+    return misuse_of([&] { static_cast<void>(summary.tune_ridge({}, options)); });
+  };
+  EXPECT_EQ(refusal({.unpenalised = {2}}),
+            "Summary::tune_ridge: unpenalised holds 2, but the features are from 0 to 1");
+  EXPECT_EQ(refusal({.unpenalised = {1, 1}}), "Summary::tune_ridge: unpenalised holds 1 twice");
+  EXPECT_EQ(refusal({.unpenalised = {1, 0}}),
+            "Summary::tune_ridge: every feature is unpenalised, which leaves nothing to tune; condition on Prior::flat "
+            "instead");
+  EXPECT_EQ(refusal({.max_steps = 0}), "Summary::tune_ridge: max_steps is 0, but must be 1 or more");
+  EXPECT_EQ(Summary(context(), 0, 2).tune_ridge().models(), 0);
+}
+
+}  // namespace
+}  // namespace manybayes::tests
