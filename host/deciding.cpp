@@ -4,6 +4,7 @@
 
 #include "host/array_checks.hpp"
 #include "host/as_of.hpp"
+#include "kernels/operations/logistic.hpp"
 #include "manybayes/posterior.hpp"
 
 namespace manybayes {
@@ -36,6 +37,19 @@ Queries checked_for_a_decision(const Callee& callee, Queries queries, const View
   return queries;
 }
 
+/// Row-major, with a row for each action.
+std::vector<double> checked_costs(std::string_view call, const std::vector<ActionCost>& costs) {
+  if (costs.empty()) misuse(call, "costs is empty, but needs an entry for each action");
+  std::vector<double> table;
+  for (const auto& [if_zero, if_one] : costs) {
+    if (!std::isfinite(if_zero) || !std::isfinite(if_one)) {
+      misuse(call, "costs[{}] holds {} and {}, but both must be finite", table.size() / 2, if_zero, if_one);
+    }
+    table.insert(table.end(), {if_zero, if_one});
+  }
+  return table;
+}
+
 }  // namespace
 
 void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions& out,
@@ -49,6 +63,22 @@ void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions
   check_if_given(callee, "value", out.value, {check_design(callee, queries.x)});
   const detail::AsOf aged(call, models, checked, options.time);
   aged.batch().decide({aged.queries(), loss, out});
+}
+
+void Posterior::decide_action(const Queries& queries, const std::vector<ActionCost>& costs, const Actions& out,
+                              const DecideOptions& options) const {
+  constexpr std::string_view call = "Posterior::decide_action";
+  const detail::Models& models = detail::held(call, models_);
+  const Callee callee = models.callee(call);
+  if (callee.family != Family::logistic) misuse(call, "the models are not logistic; use decide");
+  const std::vector<double> table = checked_costs(call, costs);
+  const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
+  check_if_given(callee, "action", out.action, {check_design(callee, queries.x)});
+  const detail::AsOf aged(call, models, checked, options.time);
+  aged.batch().predict_logistic(
+      {.queries = aged.queries(),
+       .out = {.status = out.status},
+       .choice = {View<const Real, 2>(table.data(), {costs.size(), 2}), out.action, out.expected_cost}});
 }
 
 }  // namespace manybayes

@@ -158,6 +158,67 @@ TEST_P(Deciding, EveryLayoutAgreesWithTheReference) {
   EXPECT_TRUE(verified(verifying));
 }
 
+// The logit is N(2 x, 25 x^2). At x = 1 the mean alone gives 0.88, but averaged over the posterior it is 0.65.
+TEST_P(Deciding, TheActionIsTheCheapestUnderTheAveragedProbability) {
+  const Context verifying = context().verifying({.sample = VerifyOptions::all});
+  const Posterior posterior(verifying, 1, Prior::logistic({.mean = {2}, .covariance = {25}}));
+  const Table queries{.x = {1, -1, 0, nan}, .ids = {0, -1, 0, 0}};
+  const double p = predict(posterior, queries).mean[0];
+  EXPECT_NEAR(p, 0.65, 0.01);
+  for (const Layout& layout : layouts()) {
+    const Buffer action(layout.index(), {4, 1, 1}, layout);
+    const Buffer cost(layout.real(), {4, 1, 1}, layout);
+    Statuses status(4);
+    posterior.decide_action(Placed(queries, layout).queries(), {{0, 5}, {2, 2}, {7, 0}, {2, 2}},
+                            {action, cost, status});
+    EXPECT_EQ(action.values(), (Numbers{1, 0, 1, -1}));
+    EXPECT_TRUE(near(cost.values(), {2, 5 * (1 - p), 2, nan}, 1e-6));
+    EXPECT_EQ(status, (Statuses{Status::ok, Status::new_key, Status::ok, Status::invalid_data}));
+  }
+  EXPECT_TRUE(verified(verifying));
+}
+
+TEST_P(Deciding, ARareOutcomeThatCostsDearlyDecidesTheAction) {
+  const Posterior posterior(context(), 1, Prior::logistic({.mean = {50}, .covariance = {1e-12}}));
+  Integers action(1);
+  Numbers cost(1);
+  posterior.decide_action(Table{.x = {1}}.queries(), {{1e23, 0}, {0, 1}}, {action, cost});
+  EXPECT_EQ(action[0], 1);
+  posterior.decide_action(Table{.x = {1}}.queries(), {{1e21, 0}, {0, 1}}, {action, cost});
+  EXPECT_EQ(action[0], 0);
+  EXPECT_TRUE(near(cost, {1e21 * std::exp(-50)}, 1e-6));
+}
+
+TEST_P(Deciding, EachFamilyHasItsOwnCall) {
+  const Table one{.x = {1}};
+  const Posterior logistic(context(), 1, Prior::logistic({.mean = {0}, .covariance = {1}}));
+  EXPECT_EQ(misuse_of([&] { decide(logistic, one, {}); }),
+            "Posterior::decide: the models are logistic; use decide_action");
+  EXPECT_EQ(misuse_of([&] {
+              three_rows().decide_action(one.queries(), {{0, 1}}, {});
+            }),
+            "Posterior::decide_action: the models are not logistic; use decide");
+  EXPECT_EQ(misuse_of([&] { logistic.decide_action(one.queries(), {}, {}); }),
+            "Posterior::decide_action: costs is empty, but needs an entry for each action");
+  EXPECT_EQ(misuse_of([&] {
+              logistic.decide_action(one.queries(), {{0, 1}, {inf, 0}}, {});
+            }),
+            "Posterior::decide_action: costs[1] holds inf and 0, but both must be finite");
+}
+
+// After a half-life, the row counts for a half.
+TEST_P(Deciding, ADecisionCanBeAsOfALaterTime) {
+  Posterior posterior(context(), 1, unit_prior(1), {.half_life = 10});
+  const Table row{.x = {1}, .y = {3}};
+  Rows timed = row.rows();
+  const Numbers times = {0};
+  timed.times = times;
+  posterior.update(timed);
+  Numbers value(1);
+  posterior.decide({.x = timed.x}, absolute(), {.value = value}, {.time = 10});
+  EXPECT_TRUE(near(value, {1}));
+}
+
 TEST_P(Deciding, MisuseIsRefused) {
   const Posterior posterior = three_rows();
   const Table one{.x = {1}};
