@@ -52,7 +52,8 @@ class RowWalker {
     for (Array* input : inputs_of(pass.walk)) *input = staging.send(slice(*input, first, count));
     for (Array* output : outputs_of(pass.out)) *output = staging.expect(slice(*output, first, count));
     using Vector = View<const Real, 1>;
-    pass.queries = queries_of({.y = Vector(pass.walk.y), .weights = Vector(pass.walk.weights)});
+    pass.queries =
+        queries_of({.y = Vector(pass.walk.y), .weights = Vector(pass.walk.weights), .groups = Groups::uniform(0)});
     return pass;
   }
 

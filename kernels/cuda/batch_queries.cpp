@@ -111,7 +111,7 @@ void DeviceBatch::predict(const Queries& queries, const Predictions& out, const 
 void predict_rows(Call& call, const Prediction& given, const Groups& groups) {
   const Queries& queries = given.queries;
   Prediction whole = given;  // A kernel's arguments hold only what it may read.
-  whole.queries = {.x = queries.x, .y = queries.y, .weights = queries.weights, .thresholds = queries.thresholds};
+  whole.queries = {queries.x, queries.y, queries.weights, Groups::uniform(0), queries.thresholds};
   const std::int64_t models = whole.models.models;
   const Kind kind = groups.kind();
   const Array& indices = groups.indices();
