@@ -1,0 +1,56 @@
+"""Thousands to millions of small Bayesian regressions, fitted at once."""
+
+from manybayes._attachments import Attachments, ColumnRoles, file_kind
+from manybayes._context import Context, Discrepancy, Verification
+from manybayes._errors import DeviceError, FileError, NothingToPool
+from manybayes._keys import KeyIndex
+from manybayes._native import version as _version
+from manybayes._pooling import PooledPrior, SegmentPriors, pool_logistic, pool_shards
+from manybayes._posterior import Posterior
+from manybayes._prior import Prior, PriorTable
+from manybayes._results import (
+    Actions,
+    Choices,
+    Decisions,
+    Description,
+    Draws,
+    MaximumLikelihood,
+    Predictions,
+    PredictiveDraws,
+    RidgeFit,
+    Status,
+)
+from manybayes._summary import Summary
+
+__version__ = _version()
+
+__all__ = [
+    "Actions",
+    "Attachments",
+    "Choices",
+    "ColumnRoles",
+    "Context",
+    "Decisions",
+    "Description",
+    "DeviceError",
+    "Discrepancy",
+    "Draws",
+    "FileError",
+    "KeyIndex",
+    "MaximumLikelihood",
+    "NothingToPool",
+    "PooledPrior",
+    "Posterior",
+    "Predictions",
+    "PredictiveDraws",
+    "Prior",
+    "PriorTable",
+    "RidgeFit",
+    "SegmentPriors",
+    "Status",
+    "Summary",
+    "Verification",
+    "file_kind",
+    "pool_logistic",
+    "pool_shards",
+]

@@ -1,0 +1,78 @@
+"""What a model file may hold beside the models."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+from manybayes import _native
+from manybayes._keys import KeyIndex
+from manybayes._prior import Prior, handle_of
+
+Path: TypeAlias = str | os.PathLike[str]
+PooledNoise: TypeAlias = Literal["own", "common"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnRoles:
+    """Which columns of a table the models were fitted to. An empty name means no such column."""
+
+    target: str = ""
+    features: Sequence[str] = ()
+    """One for each feature, but for the intercept."""
+    intercept: bool = False
+    """The first feature is a column of ones that the table does not hold."""
+    keys: Sequence[str] = ()
+    """One for each column of `Attachments.keys`."""
+    weights: str = ""
+    counts: str = ""
+    time: str = ""
+    """Named if and only if the models have a half-life."""
+    dates: bool = False
+    """The time column holds dates, which the models know as days since 1970-01-01 UTC."""
+    logit_offsets: str = ""
+
+    def __post_init__(self) -> None:
+        for role in ("features", "keys"):
+            names = getattr(self, role)
+            object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attachments:
+    """Lets another program, such as the command, apply saved models to a table."""
+
+    keys: KeyIndex | None = None
+    """One key for each model."""
+    columns: ColumnRoles | None = None
+    prior: Prior | None = None
+    """What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here."""
+    pooled: PooledNoise | None = None
+    """Says that the prior is to be learned from the models, and how, so that an update can learn it again."""
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "keys": None if self.keys is None else self.keys._handle,
+            "columns": None if self.columns is None else dataclasses.asdict(self.columns),
+            "prior": None if self.prior is None else handle_of(self.prior),
+            "pooled": self.pooled,
+        }
+
+    @classmethod
+    def _wrap(cls, found: dict[str, Any]) -> Self:
+        keys = None
+        if "keys" in found:
+            keys = KeyIndex()
+            keys._handle = found["keys"]
+        return cls(
+            keys=keys,
+            columns=ColumnRoles(**found["columns"]) if "columns" in found else None,
+            prior=Prior._wrap(found["prior"]) if "prior" in found else None,
+            pooled=found.get("pooled"),
+        )
+
+
+def file_kind(path: Path) -> Literal["summary", "posterior"]:
+    """What saved a model file. Raises `FileError` if it is not one."""
+    return "summary" if _native.holds_summary(os.fsencode(path)) else "posterior"

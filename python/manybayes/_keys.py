@@ -1,0 +1,78 @@
+"""From keys to model ids."""
+
+import contextlib
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manybayes import _native
+
+KeyColumn: TypeAlias = Any
+"""An Arrow, Polars or pandas column of strings, integers or categories of them; a NumPy array; or a list."""
+
+
+class KeyIndex:
+    """Turns keys into model ids: 0 for the first key inserted, 1 for the next new one, and so on.
+
+    A key is one text for each column, and texts are compared exactly. An integer stands for its decimal digits, and a
+    null for the empty text. Columns that speak Arrow's PyCapsule interface are read in place.
+    """
+
+    def __init__(self, columns: int = 1) -> None:
+        self._handle = _native.KeyIndex(columns)
+
+    def insert(self, *columns: KeyColumn) -> NDArray[np.int64]:
+        """Returns the id of the key in each row of the columns, which is the next free one if the key is new."""
+        return self._handle.insert([_readable(column) for column in columns])
+
+    def find(self, *columns: KeyColumn) -> NDArray[np.int64]:
+        """Returns the id of each row's key, or -1, which `Posterior.predict` answers from the default prior."""
+        return self._handle.find([_readable(column) for column in columns])
+
+    def key(self, id: int) -> tuple[str, ...]:
+        """The texts of one key."""
+        return tuple(self._handle.texts(column, id, id + 1)[0] for column in range(self.columns))
+
+    def texts(self, column: int = 0) -> list[str]:
+        """One column of all the keys, in the order of their ids."""
+        return self._handle.texts(column, 0, len(self))
+
+    @property
+    def columns(self) -> int:
+        return self._handle.columns()
+
+    def __len__(self) -> int:
+        return self._handle.size()
+
+    def __repr__(self) -> str:
+        return f"<KeyIndex of {len(self)} keys with {self.columns} column(s)>"
+
+    def __getstate__(self) -> list[list[str]]:
+        count = len(self)
+        return [self._handle.texts(column, 0, count) for column in range(self.columns)]
+
+    def __setstate__(self, columns: list[list[str]]) -> None:
+        self._handle = _native.KeyIndex(len(columns))
+        self.insert(*columns)
+
+
+def _readable(column: KeyColumn) -> object:
+    """What the native module reads: Arrow's capsules, an int64 array, or a list."""
+    if isinstance(column, str | bytes):
+        raise TypeError("give a column of keys, such as a list, and not one key")
+    # pandas offers the Arrow interface even where it lacks PyArrow, which it needs for it.
+    with contextlib.suppress(ImportError):
+        if hasattr(column, "__arrow_c_array__"):
+            return tuple(column.__arrow_c_array__())
+        if hasattr(column, "__arrow_c_stream__"):
+            return (column.__arrow_c_stream__(),)
+    if hasattr(column, "isna"):
+        return list(column.astype(object).where(~column.isna(), None))
+    if hasattr(column, "__array__"):
+        values = np.asarray(column)
+        if values.ndim != 1:
+            raise ValueError(f"a column of keys must have one axis, but has shape {values.shape}")
+        fits = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
+        return np.ascontiguousarray(values, dtype=np.int64) if fits else values.tolist()
+    return list(column)

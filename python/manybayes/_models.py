@@ -1,0 +1,183 @@
+"""What a `Posterior` and a `Summary` have in common."""
+
+import os
+from typing import Any, ClassVar, Generic, Self, TypeVar, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from manybayes import _native
+from manybayes._arrays import HOST, Array, Home
+from manybayes._attachments import Attachments, Path
+from manybayes._call import Call, Rows
+from manybayes._context import Context, context_or_default
+
+Handle = TypeVar("Handle", _native.Posterior, _native.Summary)
+
+
+class Models(Generic[Handle]):
+    """Many independent models, with ids from 0.
+
+    Any thread may call any method: those that change the models take turns, and the others run together.
+    """
+
+    _handle_type: ClassVar[Any]
+    _handle: Handle
+    _context: Context
+    _home: Home = HOST
+    """Where the latest rows came from, and so where results go when a call is given no array to imitate."""
+
+    def update(
+        self, x: Array, y: Array, *, skip_nan_rows: bool = False, max_steps: int = 100, **rows: Unpack[Rows]
+    ) -> Self:
+        """Adds rows to the models. No intercept is added: give `x` a column of ones for that.
+
+        Args:
+            x: rows x features.
+            y: The response of each row.
+            skip_nan_rows: Leaves out each row that holds a NaN. Otherwise its model rejects all the rows that it got
+                in the call, and reports `Status.invalid_data`.
+            max_steps: The most Newton steps that a logistic model takes.
+            rows: `ids` gives each row's model, in any order; or model m has the rows from `offsets[m]` up to
+                `offsets[m + 1]`; or else the rows are dealt out in equal runs, of `rows_per_model` if that is given.
+                `weights` are precisions, `counts` are repeats, `times` go with a half-life, and `logit_offsets` are
+                added to a logistic model's x'w.
+        """
+        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
+            self._handle.update(call.arguments)
+        return self
+
+    def update_shared(
+        self,
+        x: Array,
+        y: Array,
+        *,
+        weights: Array | None = None,
+        counts: Array | None = None,
+        times: Array | None = None,
+        skip_nan_rows: bool = False,
+    ) -> Self:
+        """`update` with one design for all the models, which is factored only once. `y` is rows x models."""
+        with self._call_with_design(x, y, skip_nan_rows, weights=weights, counts=counts, times=times) as call:
+            self._handle.update_shared(call.arguments)
+        return self
+
+    def forget(self, factor: float | Array, *, ids: Array | None = None) -> Self:
+        """Multiplies the count of every row so far by a factor from 0 to 1, or by one for each model or id."""
+        with Call(self._context) as call:
+            if np.ndim(factor) == 0:
+                call.arguments["factor"] = float(factor)
+            else:
+                call.take(factors=factor)
+            call.take(ids=ids)
+            self._handle.forget(call.arguments)
+        return self
+
+    def advance(self, time: float) -> Self:
+        """With a half-life: ages every model whose own time is earlier until `time`."""
+        self._handle.advance(time)
+        return self
+
+    def reset(self, ids: Array) -> Self:
+        """Makes some models forget all their rows."""
+        with Call(self._context) as call:
+            call.take(ids=ids)
+            self._handle.reset(call.arguments)
+        return self
+
+    def select(self, ids: Array) -> Self:
+        """Copies of some models, in the order of `ids`, which may repeat. -1 gives a model that has seen no rows."""
+        with Call(self._context) as call:
+            call.take(ids=ids)
+            return self._wrap(self._handle.select(call.arguments), self._context, self._home)
+
+    def copy_to(self, context: Context) -> Self:
+        """The same models, bit for bit, on another context or on this one."""
+        context = context_or_default(context)
+        return self._wrap(self._handle.copy_to(context._handle), context, self._home.reached_from(context.device))
+
+    def add_models(self, count: int) -> int:
+        """Appends models that have seen no rows, and returns the id of the first."""
+        return self._handle.add_models(count)
+
+    def save(self, path: Path, attachments: Attachments | None = None) -> None:
+        """Writes a file that every backend and the command can load. `path` is replaced whole or not at all."""
+        self._handle.save(os.fsencode(path), (attachments or Attachments())._arguments())
+
+    @classmethod
+    def load(cls, path: Path, *, context: Context | None = None) -> Self:
+        """Reads a model file. A `Posterior` also reads a saved `Summary`, which it conditions on the attached prior."""
+        return cls.load_with_attachments(path, context=context)[0]
+
+    @classmethod
+    def load_with_attachments(cls, path: Path, *, context: Context | None = None) -> tuple[Self, Attachments]:
+        """`load`, with the keys, the column roles and the prior that were saved beside the models."""
+        context = context_or_default(context)
+        handle, attachments = cls._handle_type.load(context._handle, os.fsencode(path))
+        return cls._wrap(handle, context), Attachments._wrap(attachments)
+
+    @property
+    def models(self) -> int:
+        return self._handle.models()
+
+    @property
+    def features(self) -> int:
+        return self._handle.features()
+
+    @property
+    def context(self) -> Context:
+        return self._context
+
+    @property
+    def half_life(self) -> float | None:
+        return self._handle.half_life()
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """Each model's latest time, which is minus infinity before it has one. Empty without a half-life."""
+        return self._handle.times()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.models} models with {self.features} features on {self.context.name}>"
+
+    def __copy__(self) -> Self:
+        return self.copy_to(self._context)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy_to(self._context)
+
+    def __getstate__(self) -> tuple[Context, bytes]:
+        return self._context, self._handle.to_bytes()
+
+    def __setstate__(self, state: tuple[Context, bytes]) -> None:
+        self._context, content = state
+        self._handle = self._handle_type.from_bytes(self._context._handle, content)
+
+    @classmethod
+    def _wrap(cls, handle: Handle, context: Context, home: Home = HOST) -> Self:
+        models = cls.__new__(cls)
+        models._handle, models._context, models._home = handle, context, home
+        return models
+
+    def _call_with_rows(self, x: Array, y: Array, rows: Rows, **options: object) -> Call:
+        call = Call(self._context, **options)
+        call.take(x=x, y=y, **call.known(rows, Rows))
+        self._home = call.home.in_float64()
+        return call
+
+    def _call_with_design(self, x: Array, y: Array, skip_nan_rows: bool, **arrays: Array | None) -> Call:
+        call = Call(self._context, skip_nan_rows=skip_nan_rows)
+        call.take(x=x, y=y, **arrays)
+        self._home = call.home.in_float64()
+        return call
+
+    def _call_on_models(self, ids: Array | None, like: Array | None, **options: object) -> tuple[Call, int]:
+        """Begins a call that answers for some models or all, and counts those."""
+        call = Call(self._context, **options)
+        call.take(ids=ids)
+        call.home = self._home if like is None else Home.of(like)
+        return call, self.models if ids is None else call.length("ids")
+
+
+def model_options(state: DTypeLike, half_life: float | None) -> dict[str, Any]:
+    return {"state": np.dtype(state).name, "half_life": half_life}

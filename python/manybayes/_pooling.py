@@ -1,0 +1,100 @@
+"""Priors that are learned from the models themselves."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from manybayes import _native
+from manybayes._arrays import Array
+from manybayes._attachments import PooledNoise
+from manybayes._call import Call, Groups
+from manybayes._context import Context, context_or_default
+from manybayes._prior import Prior, PriorTable
+
+
+class PoolOptions(TypedDict, total=False):
+    """The keywords that all pooling takes."""
+
+    noise: PooledNoise
+    """Each model has its "own" noise variance, which is the default, or all have a "common" one."""
+    variance_floor: float
+    """The least variance of the prior in any direction, in whitened columns and units of the noise variance."""
+    max_steps: int
+    time: float | None
+    """As in `Posterior.describe`."""
+    progress: Callable[[int, float], object] | None
+    """Called with the step and the log evidence after each step. It may raise, to stop the call."""
+
+
+@dataclass(frozen=True)
+class PooledPrior:
+    """The prior that makes the models' rows most probable, and how the search for it went."""
+
+    prior: Prior
+    log_evidence: float
+    steps: int
+    converged: bool
+    models: int
+    """The models that it was learned from, which are those with rows, but for the exact fits."""
+    exact_fits: int
+    """Models whose rows leave no residual. They are left out, as they would make the evidence unbounded."""
+    variance_floor: float
+    """As used."""
+    unbounded: bool
+    """The evidence has no maximum, as when a feature separates the two classes, and `prior` is a finite stand-in."""
+    borrowed: bool
+    """Of a segment with fewer than three models to learn from: `prior` is that of all models together."""
+
+    @classmethod
+    def _wrap(cls, found: dict[str, Any]) -> Self:
+        return cls(**found | {"prior": Prior._wrap(found["prior"])})
+
+
+@dataclass(frozen=True)
+class SegmentPriors:
+    """One pooled prior for each segment of similar models."""
+
+    table: PriorTable
+    """To condition the summary on. New models get the prior of all models together."""
+    segments: list[PooledPrior]
+
+
+def pool_shards(
+    features: int, ask: Callable[[NDArray[np.float64]], Iterable[ArrayLike]], **options: Unpack[PoolOptions]
+) -> PooledPrior:
+    """`Summary.pool` for models that are spread over several summaries, which may be on other machines.
+
+    `ask` puts a question to every shard's `Summary.answer_pooling`, and returns the answers in any fixed order.
+    """
+
+    def answers(question: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        return [np.asarray(answer, dtype=np.float64) for answer in ask(question)]
+
+    return PooledPrior._wrap(_native.pool_shards(features, answers, checked(options)))
+
+
+def pool_logistic(
+    x: Array,
+    y: Array,
+    *,
+    models: int,
+    counts: Array | None = None,
+    logit_offsets: Array | None = None,
+    context: Context | None = None,
+    variance_floor: float | None = None,
+    max_steps: int | None = None,
+    progress: Callable[[int, float], object] | None = None,
+    **groups: Unpack[Groups],
+) -> PooledPrior:
+    """The logistic prior that maximises the summed Laplace evidence. A model with an invalid row is left out."""
+    context = context_or_default(context)
+    with Call(context, variance_floor=variance_floor, max_steps=max_steps, progress=progress) as call:
+        call.take(x=x, y=y, counts=counts, logit_offsets=logit_offsets, **call.known(groups, Groups))
+        return PooledPrior._wrap(_native.pool_logistic(context._handle, models, call.arguments))
+
+
+def checked(options: PoolOptions) -> dict[str, Any]:
+    return Call.known(options, PoolOptions)
