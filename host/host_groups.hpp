@@ -77,14 +77,16 @@ inline std::vector<std::int64_t> read_ids(const Callee& callee, const View<const
   return copy;
 }
 
+/// Whether a hash of the models that a call names is cheaper than a table of all.
+constexpr bool are_few(std::int64_t named, std::int64_t models) { return named < models / 8; }
+
 /// Numbers the models that a call names from 0, in order of first appearance.
 class Renumbering {
  public:
   /// For up to `most_named` of `models` models.
   Renumbering(std::int64_t most_named, std::int64_t models) {
-    constexpr std::int64_t slots_worth_a_hash = 8;
     const std::uint64_t hashed_slots = std::bit_ceil(2 * static_cast<std::uint64_t>(most_named) + 2);
-    if (most_named < models / slots_worth_a_hash) shift_ = std::countl_zero(hashed_slots) + 1;
+    if (are_few(most_named, models)) shift_ = std::countl_zero(hashed_slots) + 1;
     slots_.assign(shift_ == 0 ? models : hashed_slots, empty);
     ids_.reserve(std::min(most_named, models));
   }

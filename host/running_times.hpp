@@ -12,11 +12,19 @@ namespace manybayes::detail {
 class RunningTimes {
  public:
   RunningTimes(const Clock& clock, std::int64_t most_named, bool restart)
-      : clock_(clock), restart_(restart), named_(most_named, std::ssize(clock.times)) {
-    times_.reserve(named_.ids().capacity());
+      : clock_(clock),
+        restart_(restart),
+        few_(are_few(most_named, std::ssize(clock.times))),
+        named_(few_ ? most_named : 0, few_ ? std::ssize(clock.times) : 0) {
+    if (few_) {
+      times_.reserve(most_named);
+    } else {
+      times_ = restart ? std::vector(clock.times.size(), never) : clock.times;
+    }
   }
 
   double& operator[](std::int64_t model) {
+    if (!few_) return times_[model];
     const std::int64_t number = named_.number_of(model);
     if (number == std::ssize(times_)) times_.push_back(start(model));
     return times_[number];
@@ -24,11 +32,10 @@ class RunningTimes {
 
   [[nodiscard]] Moves moves() const {
     Moves moves;
-    moves.ids.reserve(times_.size());
-    moves.times.reserve(times_.size());
-    for (std::size_t number = 0; number < times_.size(); ++number) {
-      if (times_[number] == start(named_.ids()[number])) continue;
-      moves.ids.push_back(named_.ids()[number]);
+    for (std::int64_t number = 0; number < std::ssize(times_); ++number) {
+      const std::int64_t model = few_ ? named_.ids()[number] : number;
+      if (times_[number] == start(model)) continue;
+      moves.ids.push_back(model);
       moves.times.push_back(times_[number]);
     }
     return moves;
@@ -39,6 +46,8 @@ class RunningTimes {
 
   const Clock& clock_;
   bool restart_;
+  /// If not, `times_` has every model, which spares each row a second cache miss.
+  bool few_;
   Renumbering named_;
   std::vector<double> times_;
 };

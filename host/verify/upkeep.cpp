@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <unordered_set>
 
+#include "host/verify/output.hpp"
 #include "host/verify/verifying_batch.hpp"
 #include "manybayes/maximum_likelihood.hpp"
 
@@ -24,17 +24,6 @@ bool is_valid(Backend& backend, const kernels::Forgetting& what, std::int64_t en
     if (what.ids.given() && !seen.insert(kernels::index_at(ids.array(), i)).second) return false;
   }
   return true;
-}
-
-// Two close results may round to neighbouring values of the caller's type.
-void compare(Finding& finding, std::string_view name, const Gathered& actual, std::int64_t entry, int j,
-             double expected, Allowance allowance) {
-  if (!actual.given()) return;
-  if (actual.source() == Element::float32) {
-    expected = static_cast<float>(expected);
-    allowance.amount += std::numeric_limits<float>::epsilon() * std::abs(expected);
-  }
-  finding.compare(name, actual.row(entry)[j], expected, allowance);
 }
 
 }  // namespace
@@ -114,43 +103,34 @@ void VerifyingBatch::maximum_likelihood(const View<const Index, 1>& ids, const M
   if (!sample) return;
 
   const Replica replica = replicate(sample->models);
+  Backend& tuned = *verifier_.tuned;
+  MaximumLikelihood room = out;
+  const Output coefficients("coefficients", tuned, *sample, room.coefficients);
+  const Output noise_variance("noise_variance", tuned, *sample, room.noise_variance);
+  const Output log_likelihood("log_likelihood", tuned, *sample, room.log_likelihood);
+  const Output status("status", tuned, *sample, room.status);
   const std::vector<std::int64_t> places = sample->query_ids();
-  const Gathered coefficients = gather(out.coefficients, sample->rows);
-  const Gathered noise_variance = gather(out.noise_variance, sample->rows);
-  const Gathered log_likelihood = gather(out.log_likelihood, sample->rows);
-  const Gathered status = gather(out.status, sample->rows);
-  std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
-  std::vector<double> mean(priors_->features);
-  for (std::int64_t entry = 0; entry < std::ssize(places); ++entry) {
-    Finding& finding = findings[sample->places[entry]];
-    const kernels::reference::Model model = replica.model(sample->places[entry]);
-    const Contract contract(model.triangle, state_);
-    if (contract.rank() == Rank::borderline) continue;
-    double variance = 0;
-    double likelihood = 0;
-    Status verdict = Status::ok;
-    replica.batch->maximum_likelihood(
-        {&places[entry], {1}},
-        {{mean.data(), {1, mean.size()}}, {&variance, {1}}, {&likelihood, {1}}, {&verdict, {1}}});
+  replica.batch->maximum_likelihood(places, room);
 
-    compare(finding, "status", status, entry, 0, static_cast<double>(verdict), exactly);
+  const auto check = [&](Finding& finding, const kernels::reference::Model& model, const Contract& contract,
+                         std::int64_t entry) {
+    if (contract.rank() == Rank::borderline) return;
+    status.compare(finding, exactly, entry);
     const Allowance whole = contract.scaled_mean();
     for (int j = 0; j < priors_->features; ++j) {
       const Wide norm = contract.column_norms()[j];
-      compare(finding, "coefficients", coefficients, entry, j, mean[j], {whole.amount / norm, whole.unit / norm});
+      coefficients.compare(finding, {whole.amount / norm, whole.unit / norm}, entry, j);
     }
     const Wide rows = model.tally.rows;
     const Allowance squares = contract.residual_squares();
-    compare(finding, "noise_variance", noise_variance, entry, 0, variance,
-            {squares.amount / rows, squares.unit / rows});
+    noise_variance.compare(finding, {squares.amount / rows, squares.unit / rows}, entry);
     // Where the contract leaves r^2 no digit, it says nothing of its logarithm.
     const Wide share = squares.amount / std::pow(model.triangle.residual(), 2);
-    if (share > 0.5) continue;
-    const Wide size = std::max<Wide>({std::abs(likelihood), rows, 1});
-    compare(finding, "log_likelihood", log_likelihood, entry, 0, likelihood,
-            {contract.base() * size + rows * share, size});
-  }
-  verifier_.ledger.record("maximum_likelihood", findings);
+    if (share > 0.5 && contract.rank() == Rank::full) return;
+    const Wide size = std::max({std::abs(log_likelihood.expected(entry)), rows, Wide{1}});
+    log_likelihood.compare(finding, {contract.base() * size + rows * share, size}, entry);
+  };
+  verifier_.ledger.record("maximum_likelihood", check_entries(replica, *sample, check));
 }
 
 }  // namespace manybayes::detail::verify

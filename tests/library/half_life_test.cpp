@@ -281,6 +281,35 @@ TEST_P(HalfLife, ASharedDesignEqualsTheSameRowsRepeated) {
   EXPECT_TRUE(near(describe(shared, {.ids = {2}}).mean, describe(refitted(each, {1, 2, 0, 0, 0}, {2})).mean, 1e-10));
 }
 
+TEST_P(HalfLife, ALogisticModelForgetsAndThenSolvesWithDecayedCounts) {
+  const Prior prior = Prior::logistic({.mean = {0.5}, .covariance = {2}});
+  Table clicks{.x = {1, -2, 3}, .y = {1, 0, 0}};
+  Posterior timed(context(), 1, prior, ten);
+  update(timed, clicks, {0, 10, 10});
+  update(timed, clicks, {30, 20, 0});
+  Posterior by_hand(context(), 1, prior);
+  clicks.counts = {0.5, 1, 1};
+  by_hand.update(clicks.rows());
+  by_hand.forget(0.25);
+  clicks.counts = {1, 0.5, 0.125};
+  by_hand.update(clicks.rows());
+  const Described before = describe(timed);
+  EXPECT_TRUE(identical(before, describe(by_hand)));
+
+  update(timed, {.x = {1, 1}, .y = {1, 2}}, {40, -1e5});
+  EXPECT_TRUE(unchanged(describe(timed), before));
+  EXPECT_EQ(timed.times(), Numbers{30});
+
+  const Table twice{.x = {1, 1}};
+  const Numbers when = {50, nan};
+  Queries queries = twice.queries();
+  queries.times = when;
+  Numbers mean(2);
+  timed.predict(queries, {.mean = mean});
+  by_hand.forget(0.25);
+  EXPECT_TRUE(near(mean, {predict(by_hand, twice).mean[0], nan}));
+}
+
 TEST_P(HalfLife, MisuseIsNamed) {
   Posterior timed = updated();
   Posterior plain(context(), 4, leaning_prior(3));

@@ -111,6 +111,21 @@ TEST_P(Merge, AnOverflowRejectsThatModelAlone) {
   EXPECT_EQ(describe(narrow).status, (Statuses{Status::invalid_data, Status::ok}));
 }
 
+TEST_P(Merge, SummariesWithNoModelsMayBeOnEitherSide) {
+  Summary some = summarised(context(), 2, {.x = {1, 2}, .y = {3, 4}});
+  const Described before = describe(some);
+  Summary none(context(), 0, 1);
+  const Buffer no_ids = place_indices({}, {});
+  const Integers nowhere = {-1, -1};
+  some.merge(none, {no_ids});
+  none.merge(some, {nowhere});
+  none.merge(none);
+  none.forget(0.5);
+  none.maximum_likelihood({});
+  EXPECT_TRUE(identical(describe(some), before));
+  EXPECT_EQ(none.copy_to(Context::reference()).models(), 0);
+}
+
 TEST_P(Merge, MisuseIsNamed) {
   Summary ours(context(), 2, 3);
   const Integers into = {0, 2};

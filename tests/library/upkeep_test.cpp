@@ -151,6 +151,21 @@ TEST_P(Forget, AModelWithNoRowsThenUpdatesAsAFreshOneDoes) {
   EXPECT_TRUE(identical(describe(posterior), describe(fitted_three(context()))));
 }
 
+// One Newton step is too few. The precision, and the precision times the mean, go toward the prior's 1 and 0.
+TEST_P(Forget, ALogisticModelForgetsItsApproximationAndKeepsItsStatus) {
+  Posterior posterior(context(), 1, Prior::logistic({.mean = {0}, .covariance = {1}}));
+  posterior.update(Table{.x = {1, 2, 3}, .y = {1, 0, 1}, .counts = {9, 2, 7}}.rows(), {.max_steps = 1});
+  const Described before = describe(posterior);
+  posterior.forget(0.25);
+  const Described after = describe(posterior);
+  const double precision = 0.25 / before.covariance[0] + 0.75;
+  EXPECT_TRUE(near(after.covariance, {1 / precision}));
+  EXPECT_TRUE(near(after.mean, {0.25 * before.mean[0] / before.covariance[0] / precision}));
+  EXPECT_TRUE(near(after.log_evidence, {0.25 * before.log_evidence[0]}));
+  EXPECT_EQ(after.rows, Numbers{4.5});
+  EXPECT_EQ(after.status, Statuses{Status::not_converged});
+}
+
 TEST_P(Forget, KeepsTheRecordOfRejections) {
   Posterior posterior = fitted(context(), 1, unit_prior(1), {.x = {2}, .y = {4}});
   posterior.update(Table{.x = {1}, .y = {nan}}.rows());
@@ -191,7 +206,7 @@ class LongForgetting : public BackendTest {};
 MANYBAYES_RUN_ON(LongForgetting, {"reference", "cpu", "cuda"});
 
 // Model 0 gets rows of zeros, and model 1 rows whose two features are equal. The CPU takes the whole million.
-TEST_P(LongForgetting, NoVarianceEverExceedsThePriorsOnZeroOrCollinearRows) {
+TEST_P(LongForgetting, NoVarianceExceedsThePriorsOverALargeRunOfZeroOrCollinearRows) {
   Posterior posterior = fitted(context(), 2, unit_prior(2), generate({.features = 2, .lengths = {5, 5}}));
   const Table rows{.features = 2, .x = {0, 0, 3, 3}, .y = {0, 1}};
   const int steps = GetParam() == "cpu" ? 1'000'000 : 100;
