@@ -163,9 +163,6 @@ void DeviceBatch::predict_logistic(const LogisticPrediction& what) const {
     LogisticPrediction part = whole;
     for (Array* input : inputs_of(part)) *input = staging.send(slice(*input, first, count));
     for (Array* output : outputs_of(part)) *output = staging.expect(slice(*output, first, count));
-    part.queries.x = {};  // These two may be on the host, and have done their part.
-    part.queries.groups = Groups::uniform(0);
-    part.options.time = 0;  // An empty optional would carry stale bytes to the device.
     staging.run([&] { link_logits(call.device(), Linking(part, request, logits.from(first), normals), count); });
   });
   if (on_host(what.queries.x) || on_host(groups.indices())) call.device().synchronize();

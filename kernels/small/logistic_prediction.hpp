@@ -31,26 +31,30 @@ struct Logit {
   Status status;
 };
 
+/// It keeps only what it reads, since it is a kernel's argument.
 class Linking {
  public:
   /// `normals` holds `what.options.draws` numbers.
   Linking(const LogisticPrediction& what, const Request& request, const Logits& logits, const double* normals)
-      : what_(what),
+      : y_(what.queries.y),
+        thresholds_(what.queries.thresholds),
+        offsets_(what.queries.logit_offsets),
+        out_(what.out),
+        choice_(what.choice),
+        draws_(what.options.draws),
         logits_(logits),
         normals_(normals),
         half_width_(request.interval.normal_half_width),
         quantile_((request.quantile_is_lower ? -1 : 1) * request.to_quantile.normal_half_width) {}
 
   [[nodiscard]] constexpr bool wants_chance() const {
-    const Predictions& out = what_.out;
-    return out.mean.given() || out.variance.given() || out.epistemic_variance.given() ||
-           out.aleatoric_variance.given() || out.log_density.given() || what_.choice.given();
+    return out_.mean.given() || out_.variance.given() || out_.epistemic_variance.given() ||
+           out_.aleatoric_variance.given() || out_.log_density.given() || choice_.given();
   }
-  [[nodiscard]] constexpr bool by_draws() const { return what_.options.draws > 0; }
+  [[nodiscard]] constexpr bool by_draws() const { return draws_ > 0; }
 
   [[nodiscard]] MANYBAYES_PORTABLE Logit logit(std::int64_t row) const {
-    const Array& offsets = what_.queries.logit_offsets;
-    const double offset = offsets.given() ? real_at(offsets, row) : 0;
+    const double offset = offsets_.given() ? real_at(offsets_, row) : 0;
     const double mean = logits_.means[row] + offset;
     if (std::isfinite(mean)) return {mean, std::sqrt(logits_.variances[row]), logits_.statuses[row]};
     const bool offset_to_blame = !std::isfinite(offset) || std::isfinite(logits_.means[row]);
@@ -59,25 +63,21 @@ class Linking {
 
   [[nodiscard]] MANYBAYES_PORTABLE Chance chance(const Logit& logit) const {
     if (!wants_chance() || std::isnan(logit.sd)) return {};
-    return by_draws() ? chance_by_draws(logit.mean, logit.sd, normals_, what_.options.draws)
-                      : chance_of(logit.mean, logit.sd);
+    return by_draws() ? chance_by_draws(logit.mean, logit.sd, normals_, draws_) : chance_of(logit.mean, logit.sd);
   }
 
   MANYBAYES_PORTABLE void put(std::int64_t row, const Logit& logit, const Chance& chance) const {
-    const Predictions& out = what_.out;
-    put_status(out.status, logit.status, row);
-    put_real(out.mean, chance.of_one, row);
-    put_real(out.variance, chance.of_one * chance.of_zero, row);
-    put_real(out.epistemic_variance, chance.epistemic, row);
-    put_real(out.aleatoric_variance, chance.aleatoric, row);
-    if (out.lower.given()) put_real(out.lower, sigmoid(logit.mean - half_width_ * logit.sd), row);
-    if (out.upper.given()) put_real(out.upper, sigmoid(logit.mean + half_width_ * logit.sd), row);
-    if (out.quantile.given()) put_real(out.quantile, sigmoid(logit.mean + quantile_ * logit.sd), row);
-    if (out.exceedance.given())
-      put_real(out.exceedance, exceedance(logit, real_at(what_.queries.thresholds, row)), row);
-    if (out.log_density.given())
-      put_real(out.log_density, log_density(logit, chance, real_at(what_.queries.y, row)), row);
-    put_action(what_.choice, row, chance.of_one, chance.of_zero);
+    put_status(out_.status, logit.status, row);
+    put_real(out_.mean, chance.of_one, row);
+    put_real(out_.variance, chance.of_one * chance.of_zero, row);
+    put_real(out_.epistemic_variance, chance.epistemic, row);
+    put_real(out_.aleatoric_variance, chance.aleatoric, row);
+    if (out_.lower.given()) put_real(out_.lower, sigmoid(logit.mean - half_width_ * logit.sd), row);
+    if (out_.upper.given()) put_real(out_.upper, sigmoid(logit.mean + half_width_ * logit.sd), row);
+    if (out_.quantile.given()) put_real(out_.quantile, sigmoid(logit.mean + quantile_ * logit.sd), row);
+    if (out_.exceedance.given()) put_real(out_.exceedance, exceedance(logit, real_at(thresholds_, row)), row);
+    if (out_.log_density.given()) put_real(out_.log_density, log_density(logit, chance, real_at(y_, row)), row);
+    put_action(choice_, row, chance.of_one, chance.of_zero);
   }
 
  private:
@@ -98,7 +98,12 @@ class Linking {
            (expected > 0 ? expected * std::log1p(-(one_expected ? chance.of_zero : chance.of_one)) : 0);
   }
 
-  LogisticPrediction what_;
+  Array y_;
+  Array thresholds_;
+  Array offsets_;
+  Predictions out_;
+  ActionChoice choice_;
+  std::int64_t draws_;
   Logits logits_;
   const double* normals_;
   double half_width_;  // Both in standard deviations of the logit.
