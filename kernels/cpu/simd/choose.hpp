@@ -83,8 +83,8 @@ class ProductChooser final : public Drawer {
   void run(Range requests) {
     for (std::int64_t request = requests.begin; request < requests.end; ++request) {
       if (request + lanes < requests.end) {
-        prefetch_model(batch_, ranker_.model_of(request + lanes), prefetcher());
-        ranker_.x().prefetch(ranker_.rows_of(request + lanes), prefetcher());
+        prefetcher().want_record(size(), batch_, ranker_.model_of(request + lanes));
+        prefetcher().want_rows(size(), ranker_.x().bytes_of(ranker_.rows_of(request + lanes)));
       }
       const std::int64_t model = ranker_.model_of(request);
       push({model, what_.scoring.draw_of(request, request, model), request, 0, {}});
@@ -97,13 +97,13 @@ class ProductChooser final : public Drawer {
     for (int lane = 0; lane < size(); ++lane) {
       const Drawn draw = drawn(lane);
       ranker_.rank(draw.ticket.place, draw.status, draw.identified, [&](Range some, double* scores) MANYBAYES_INLINED {
+        const auto w = [shared = draw.coefficients](int) MANYBAYES_INLINED { return shared; };
         for (std::int64_t first = some.begin; first < some.end; first += lanes, scores += lanes) {
-          prefetcher().during(lanes * size_of_w);
-          store(row_products(ranker_.x().from(first, some.end), draw.coefficients, size_of_w), scores);
+          prefetcher().fetch(1);
+          store(row_products(ranker_.x().from(first, some.end), w, size_of_w), scores);
         }
       });
     }
-    prefetcher().flush();
   }
 
   const Store& batch_;
@@ -133,8 +133,10 @@ void choose_by_bound(const Store& batch, const Choosing& what, Tasks& tasks, Are
     for (std::int64_t request = task.begin; request < task.end; ++request) {
       prefetcher.flush();
       if (request + 1 < task.end) {
-        prefetch_model(batch, ranker.model_of(request + 1), prefetcher);
-        ranker.x().prefetch(ranker.rows_of(request + 1), prefetcher);
+        constexpr std::int64_t enough_to_start_a_stream = 8192;
+        const std::span<const std::byte> rows = ranker.x().bytes_of(ranker.rows_of(request + 1));
+        prefetch_record(batch.records, ranker.model_of(request + 1), prefetcher);
+        if (!rows.empty()) prefetcher.want(rows.data(), std::min(std::ssize(rows), enough_to_start_a_stream));
       }
       const std::int64_t model = ranker.model_of(request);
       const Noise noise = prepare_one(solver, order, model);

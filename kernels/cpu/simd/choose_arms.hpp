@@ -25,7 +25,7 @@ class ArmChooser {
     unsigned bad_rows = 0;
     for (std::int64_t arm = 0; arm < what_.arms; ++arm) {
       prefetcher_.flush();
-      if (arm + 1 < what_.arms) prefetch_model(batch_, model_of(arm + 1), prefetcher_);
+      if (arm + 1 < what_.arms) prefetch_record(batch_.records, model_of(arm + 1), prefetcher_);
       const Noise noise = prepare_one(solver_, order_, model_of(arm));
       of_arms = graver(of_arms, forecast_status(model_of(arm), noise));
       bad_rows |= score(arm, noise, height);

@@ -17,6 +17,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/factor.hpp"
 #include "kernels/cpu/simd/solver.hpp"
 #include "kernels/cpu/simd/substitution.hpp"
+#include "kernels/cpu/simd/lane_prefetcher.hpp"
 #include "kernels/cpu/simd/lane_random.hpp"
 #include "kernels/cpu/simd/lane_rows.hpp"
 #include "kernels/cpu/simd/drawer.hpp"

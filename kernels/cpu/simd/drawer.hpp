@@ -42,6 +42,7 @@ class Drawer {
     for (int lane = size_; lane < lanes; ++lane) tickets_[lane] = tickets_[0];
     narrow_ ? draw(*narrow_) : draw(*wide_);
     deliver();
+    prefetcher_.finish();
     size_ = 0;
   }
 
@@ -60,9 +61,10 @@ class Drawer {
     bool identified;
   };
 
+  /// The tickets so far, which is also the lane of the next.
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int features() const { return features_; }
-  [[nodiscard]] Prefetcher& prefetcher() { return prefetcher_; }
+  [[nodiscard]] LanePrefetcher& prefetcher() { return prefetcher_; }
 
   [[nodiscard]] HWY_INLINE Drawn drawn(int lane) const {
     const Noise noise{squared_scales_[lane], dofs_[lane]};
@@ -130,13 +132,7 @@ class Drawer {
   PerLane<double> dofs_ = {};
   PerLane<double> variances_ = {};
   PerLane<double> sds_ = {};
-  Prefetcher prefetcher_;
+  LanePrefetcher prefetcher_;
 };
-
-/// Asks for what preparing a model will read.
-HWY_INLINE void prefetch_model(const Store& batch, std::int64_t model, Prefetcher& prefetcher) {
-  prefetch_record(batch.records, model, prefetcher);
-  prefetch_line(address_of(batch.verdicts + model));
-}
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -48,9 +48,37 @@ HWY_INLINE VecPair uniforms_of(const Block& block) {
 }
 
 HWY_INLINE Vec radius_of(Vec u) { return Sqrt(splat(-2) * hn::Log(Tag(), u)); }
-HWY_INLINE Vec angle_of(Vec v) { return splat(2 * std::numbers::pi) * v; }
+
+/// The Taylor series of cos x, or of sin x / x for `First` = 1, from x^2. Up to pi / 4 the next term is below 1e-16.
+template <int First>
+HWY_INLINE Vec circular_series(Vec square) {
+  constexpr auto terms = [] {
+    std::array<double, 9 - First> each = {1};
+    for (int i = 1; i < 9 - First; ++i) each[i] = -each[i - 1] / ((2 * i + First - 1) * (2 * i + First));
+    return each;
+  }();
+  Vec sum = splat(terms.back());
+  unrolled_for (int i = 7 - First; i >= 0; --i) sum = MulAdd(sum, square, splat(terms[i]));
+  return sum;
+}
+
+/// The cosine and sine of 2 pi v. Whole quarter turns come off exactly, which spares the reduction that Highway's
+/// functions would each make.
+HWY_INLINE VecPair point_on_circle(Vec v) {
+  const Vec rounder = splat(0x1p52);
+  const Vec rounded = splat(4) * v + rounder;
+  const Vec x = (splat(4) * v - (rounded - rounder)) * splat(std::numbers::pi / 2);
+  const Vec cosine = circular_series<0>(x * x);
+  const Vec sine = circular_series<1>(x * x) * x;
+
+  const Words quarters = hn::BitCast(WordTag(), rounded);
+  const Mask odd = hn::RebindMask(Tag(), hn::TestBit(quarters, word(1)));
+  const Vec half_turn = hn::BitCast(Tag(), hn::ShiftLeft<63>(hn::ShiftRight<1>(quarters)));
+  return {hn::Xor(select(odd, hn::Neg(sine), cosine), half_turn), hn::Xor(select(odd, cosine, sine), half_turn)};
+}
+
 HWY_INLINE Vec first_normal_of(VecPair uniform) {
-  return radius_of(uniform.first) * hn::Cos(Tag(), angle_of(uniform.second));
+  return radius_of(uniform.first) * point_on_circle(uniform.second).first;
 }
 
 class LaneDraws {
@@ -69,11 +97,10 @@ class LaneDraws {
 
   /// The normals of `count` coefficients. `out` needs room for up to three more. Each step has a loop of its own, as
   /// the processor can overlap short iterations but not long ones.
-  HWY_NOINLINE void coefficient_normals(int count, Vec* out, Prefetcher& prefetcher) const {
+  HWY_NOINLINE void coefficient_normals(int count, Vec* out, LanePrefetcher& prefetcher) const {
     constexpr int together = 2;
-    constexpr int as_multiply_adds = 64;
     for (int j = 0; j < count; j += 2 * together) {
-      prefetcher.during(together * as_multiply_adds);
+      prefetcher.fetch(2 * together);
       Block blocks[together];
       unrolled_for (int i = 0; i < together; ++i) {
         blocks[i] = counter(word(block_position(Purpose::coefficients, j / 2 + i)));
@@ -86,14 +113,14 @@ class LaneDraws {
       }
     }
     for (int j = 0; j < count; j += 2) {
-      prefetcher.during(as_multiply_adds / 2);
+      prefetcher.fetch(2);
       out[j] = radius_of(out[j]);
     }
     for (int j = 0; j < count; j += 2) {
-      prefetcher.during(as_multiply_adds / 2);
-      const Vec angle = angle_of(out[j + 1]);
-      out[j + 1] = out[j] * hn::Sin(Tag(), angle);
-      out[j] = out[j] * hn::Cos(Tag(), angle);
+      prefetcher.fetch(2);
+      const auto [cosine, sine] = point_on_circle(out[j + 1]);
+      out[j + 1] = out[j] * sine;
+      out[j] = out[j] * cosine;
     }
   }
 

@@ -17,7 +17,12 @@ class LaneRows {
   /// The rows from `first`. Lanes beyond `end` repeat the last.
   [[nodiscard]] HWY_INLINE PerLane<const double*> from(std::int64_t first, std::int64_t end) const {
     PerLane<const double*> rows;
-    unrolled_for (int lane = 0; lane < lanes; ++lane) rows[lane] = row(std::min(first + lane, end - 1), lane);
+    if (HWY_LIKELY(in_place_ && first + lanes <= end)) {
+      const double* const start = &at<double>(x_, first);
+      unrolled_for (int lane = 0; lane < lanes; ++lane) rows[lane] = start + lane * x_.strides[0];
+    } else {
+      unrolled_for (int lane = 0; lane < lanes; ++lane) rows[lane] = row(std::min(first + lane, end - 1), lane);
+    }
     return rows;
   }
 
@@ -32,13 +37,11 @@ class LaneRows {
     return height;
   }
 
-  /// Enough of the rows to start a stream, if they lie together.
-  HWY_INLINE void prefetch(Range rows, Prefetcher& prefetcher) const {
-    constexpr std::int64_t most_bytes = 8192;
-    if (rows.empty() || x_.strides[0] != x_.shape[1]) return;
-    const auto row_bytes = static_cast<std::int64_t>(x_.shape[1] * size_of(x_.element));
-    prefetcher.want(static_cast<const std::byte*>(x_.data) + rows.begin * row_bytes,
-                    std::min(rows.size() * row_bytes, most_bytes));
+  /// Empty unless the rows lie together.
+  [[nodiscard]] HWY_INLINE std::span<const std::byte> bytes_of(Range rows) const {
+    if (rows.empty() || x_.strides[0] != x_.shape[1]) return {};
+    const std::size_t row_bytes = x_.shape[1] * size_of(x_.element);
+    return {static_cast<const std::byte*>(x_.data) + rows.begin * row_bytes, rows.size() * row_bytes};
   }
 
  private:
@@ -56,23 +59,33 @@ class LaneRows {
   double* const buffers_;
 };
 
-// So that `row_products` can take one w for all the lanes.
-HWY_INLINE Vec gather(const double* from, std::int64_t at) { return splat(from[at]); }
-HWY_INLINE VecPair gather_pair(const double* from, std::int64_t at) { return {splat(from[at]), splat(from[at + 1])}; }
-
-/// x'w in each lane.
+/// Lane i gets `x[i]` times `w_of(i)`. The products run along the rows, so only their sums need transposing.
 template <class Coefficients>
-HWY_INLINE Vec row_products(const PerLane<const double*>& x, const Coefficients& w, int features) {
-  Vec even = zero();
-  Vec odd = zero();
-  int j = 0;
-  for (; j + 2 <= features; j += 2) {
-    const VecPair entries = gather_pair(x, j);
-    const VecPair factors = gather_pair(w, j);
-    even = MulAdd(entries.first, factors.first, even);
-    odd = MulAdd(entries.second, factors.second, odd);
+HWY_INLINE Vec row_products(const PerLane<const double*>& x, const Coefficients& w_of, int features) {
+  PerLane<const double*> arrays;
+  Vec total = zero();
+  if (features < lanes) {
+    unrolled_for (int lane = 0; lane < lanes; ++lane) arrays[lane] = w_of(lane);
+    for (int j = 0; j < features; ++j) total = MulAdd(gather(x, j), gather(arrays, j), total);
+    return total;
   }
-  return (j < features ? MulAdd(gather(x, j), gather(w, j), even) : even) + odd;
+
+  // The first vector drops the entries that the whole ones after it cover.
+  const int ragged = (features - 1) % lanes + 1;
+  const Mask own = hn::FirstN(Tag(), ragged);
+  Vec sums[lanes];
+  unrolled_for (int lane = 0; lane < lanes; ++lane) sums[lane] = load(x[lane]) * select(own, load(w_of(lane)), zero());
+  for (std::ptrdiff_t j = ragged; j < features; j += lanes) {
+    unrolled_for (int lane = 0; lane < lanes; ++lane)
+      sums[lane] = MulAdd(load(x[lane] + j), load(w_of(lane) + j), sums[lane]);
+  }
+  PerLane<PerLane<double>> parts;
+  unrolled_for (int lane = 0; lane < lanes; ++lane) {
+    parts[lane] = lanes_of(sums[lane]);
+    arrays[lane] = parts[lane].data();
+  }
+  for_each_across(arrays, 0, lanes, [&](int, Vec part) MANYBAYES_INLINED { total = total + part; });
+  return total;
 }
 
 /// v'z + multiple |v|, from a row that `substitute_tile` has solved.

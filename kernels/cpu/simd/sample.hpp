@@ -10,7 +10,7 @@ class CoefficientSampler final : public Drawer {
   void run(Range entries, Range draws) {
     for (std::int64_t entry = entries.begin; entry < entries.end; ++entry) {
       if (const std::int64_t ahead = entry + lanes; ahead < entries.end) {
-        prefetch_model(batch_, index_or(what_.ids, ahead, ahead), prefetcher());
+        prefetcher().want_record(size(), batch_, index_or(what_.ids, ahead, ahead));
       }
       const std::int64_t model = index_or(what_.ids, entry, entry);
       for (std::int64_t column = draws.begin; column < draws.end; ++column) {
@@ -37,7 +37,6 @@ class CoefficientSampler final : public Drawer {
         put_real(out.coefficients, draw.identified ? draw.coefficients[j] : not_a_number, entry, column, j);
       }
     }
-    prefetcher().flush();
   }
 
   const Store& batch_;
@@ -99,7 +98,8 @@ class PredictionSampler final : public Drawer {
       x[lane] = lane < filled ? x_.row(rows_[lane], lane) : x[0];
       w[lane] = coefficients_[lane < filled ? lane : 0];
     }
-    const PerLane<double> products = lanes_of(row_products(x, w, features()));
+    const PerLane<double> products = lanes_of(row_products(
+        x, [&](int lane) MANYBAYES_INLINED { return w[lane]; }, features()));
     const PerLane<double> chances = lanes_of(what_.out.y.given() ? draw_chances(filled) : zero());
     for (int lane = 0; lane < filled; ++lane) {
       put_observation(what_, rows_[lane], models_[lane], products[lane], chances[lane]);
