@@ -25,6 +25,7 @@ add_executable(
   harness/allocations.cpp
   workloads/backends.cpp
   workloads/command.cpp
+  workloads/draws.cpp
   workloads/evidence.cpp
   workloads/fit.cpp
   workloads/predict.cpp

@@ -11,6 +11,7 @@
 
 #include "bench/gpu/contenders.hpp"
 #include "bench/harness/array_peer.hpp"
+#include "bench/harness/ours.hpp"
 #include "bench/harness/settings.hpp"
 #include "manybayes/status.hpp"
 
@@ -86,6 +87,27 @@ void add_fits_from_host(const mb::Context& cuda) {
   }
 }
 
+// The CPU backend is there to check the answers.
+void add_draws(const mb::Context& cuda) {
+  const mb::Context cpu = mb::Context::cpu();
+  for (const Shape full : {Shape{524'288, 1, 16}, Shape{65'536, 64, 16}}) {
+    const Shape shape = shrunk(full);
+    add_workload({"gpu_sample",
+                  shape,
+                  training_table,
+                  {ours(cuda, time_sample), our_sample(cpu)},
+                  sample_cost(shape),
+                  device_limits});
+  }
+  const Shape shape = shrunk({131'072, 32, 16});
+  add_workload({"gpu_choose",
+                shape,
+                query_table,
+                {ours(cuda, time_choose), our_choose(cpu)},
+                choose_cost(shape),
+                device_limits});
+}
+
 void add_workloads(const mb::Context& cuda) {
   benchmark::AddCustomContext("cuda", cuda.hardware());
   add_limits("gpu", device_limits);
@@ -95,6 +117,7 @@ void add_workloads(const mb::Context& cuda) {
   add_predictions<double>(cuda, {1, 16, 256});
   add_updates<double>(cuda);
   add_fits_from_host<double>(cuda);
+  add_draws(cuda);
   // These come last, and leave out the middle count of queries, since the bundle's time is limited.
   add_predictions<float>(cuda, {1, 256});
   add_updates<float>(cuda);

@@ -110,4 +110,25 @@ Outcome time_fit_from_pageable(const mb::Context& cuda, const Table& table) {
 template Outcome time_fit_from_pageable<float>(const mb::Context& cuda, const Table& table);
 template Outcome time_fit_from_pageable<double>(const mb::Context& cuda, const Table& table);
 
+Outcome time_sample(const mb::Context& cuda, const Table& table) {
+  const Shape shape = table.shape;
+  const mb::Posterior posterior = trained(cuda, table);
+  const DeviceVector<double> draws(shape.all_rows() * shape.features);
+  const mb::Draws out{{draws.data(), {shape.models, shape.rows, shape.features}, mb::Memory::device}};
+  const double seconds = best_device_seconds([&] { posterior.sample(out); });
+  return {seconds, {{"coefficients", draws.to_host()}}};
+}
+
+Outcome time_choose(const mb::Context& cuda, const Table& table) {
+  const mb::Posterior posterior = trained(cuda, table);
+  const DeviceVector<double> candidates(table.queries);
+  const DeviceVector<std::int64_t> choices(table.shape.models);
+  const DeviceVector<double> scores(table.shape.models);
+  const double seconds = best_device_seconds([&] {
+    posterior.choose({.x = matrix_view<const mb::Real>(candidates, table.shape.features)},
+                     {.choice = matrix_view<mb::Index>(choices, 1), .score = matrix_view<mb::Real>(scores, 1)});
+  });
+  return {seconds, {{"score", scores.to_host()}}};
+}
+
 }  // namespace bench::gpu

@@ -36,4 +36,20 @@ Cost update_cost(Shape shape, double row_bytes) {
   return {.bytes = models * (n * (row_bytes * p + 8) + reached * 2 * triangle_bytes), .flops = models * n * 2 * p * p};
 }
 
+Cost sample_cost(Shape shape) {
+  const auto [models, n, d, p, triangle_bytes] = Sizes(shape);
+  return {.bytes = models * (triangle_bytes + n * 8 * d), .flops = models * n * (d * d + 2 * d)};
+}
+
+Cost choose_cost(Shape shape) {
+  const auto [models, n, d, p, triangle_bytes] = Sizes(shape);
+  return {.bytes = models * (triangle_bytes + n * 8 * d + 16), .flops = models * (d * d + 2 * d + n * 2 * d)};
+}
+
+Cost bandit_cost(Shape shape) {
+  const auto [models, n, d, p, triangle_bytes] = Sizes(shape);
+  const Cost choosing = choose_cost(shape);
+  return {.bytes = choosing.bytes + models * triangle_bytes, .flops = choosing.flops + models * 2 * p * p};
+}
+
 }  // namespace bench

@@ -30,6 +30,15 @@ Cost predict_cost(Shape shape, double row_bytes = sizeof(double));
 /// Reads each row and its id, and reads and writes the triangle of each model that random ids are expected to reach.
 Cost update_cost(Shape shape, double row_bytes = sizeof(double));
 
+// Making random numbers counts as free in these three.
+
+/// Reads each triangle, and writes the coefficients of each draw.
+Cost sample_cost(Shape shape);
+/// Reads each triangle and candidate, and writes a choice and a score for each model.
+Cost choose_cost(Shape shape);
+/// That, and writes each triangle back with a row absorbed.
+Cost bandit_cost(Shape shape);
+
 /// This processor's read bandwidth and float64 multiply-add peak on all cores, measured at the first call.
 const Limits& cpu_limits();
 

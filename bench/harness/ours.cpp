@@ -17,6 +17,12 @@ mb::Rows rows_of(const Table& table) {
   return rows;
 }
 
+mb::Posterior trained(const mb::Context& context, const Table& table) {
+  mb::Posterior posterior(context, table.shape.models, normal_prior(table.shape.features));
+  posterior.fit({.x = {table.x.data(), {table.y.size(), table.shape.features}}, .y = table.y});
+  return posterior;
+}
+
 Answers fit_answers(Shape shape) {
   return {{"mean", std::vector<double>(shape.models * shape.features)},
           {"log_evidence", std::vector<double>(shape.models)}};
@@ -66,6 +72,32 @@ Contender our_update(const mb::Context& context) {
             posterior.update(rows_of(table));
             posterior.describe({.mean = {outcome.answers.at("mean").data(), {shape.models, shape.features}}});
             outcome.seconds = best_seconds([&] { posterior.update(rows_of(table)); });
+            return outcome;
+          }};
+}
+
+Contender our_sample(const mb::Context& context) {
+  return {
+      context.name(), [context](const Table& table) {
+        const Shape shape = table.shape;
+        const mb::Posterior posterior = trained(context, table);
+        Outcome outcome{.answers = {{"coefficients", std::vector<double>(shape.all_rows() * shape.features)}}};
+        const mb::Draws out{{outcome.answers.at("coefficients").data(), {shape.models, shape.rows, shape.features}}};
+        outcome.seconds = best_seconds([&] { posterior.sample(out); });
+        return outcome;
+      }};
+}
+
+Contender our_choose(const mb::Context& context) {
+  return {context.name(), [context](const Table& table) {
+            const Shape shape = table.shape;
+            const mb::Posterior posterior = trained(context, table);
+            Outcome outcome{.answers = {{"score", std::vector<double>(shape.models)}}};
+            std::vector<std::int64_t> choice(shape.models);
+            const mb::Requests requests{{table.queries.data(), {shape.all_rows(), shape.features}}};
+            const mb::Choices out{{choice.data(), {shape.models, 1}},
+                                  {outcome.answers.at("score").data(), {shape.models, 1}}};
+            outcome.seconds = best_seconds([&] { posterior.choose(requests, out); });
             return outcome;
           }};
 }

@@ -11,6 +11,9 @@ manybayes::Prior normal_prior(int features, double variance = 1);
 
 manybayes::Rows rows_of(const Table& table);
 
+/// Models that have each seen an equal run of the rows.
+manybayes::Posterior trained(const manybayes::Context& context, const Table& table);
+
 /// Warm room for the results of a fit: "mean" and "log_evidence".
 Answers fit_answers(Shape shape);
 manybayes::Description description_of(Answers& answers, Shape shape);
@@ -28,5 +31,9 @@ Contender our_fit(const manybayes::Context& context);
 Contender our_predict(const manybayes::Context& context);
 /// On an `id_table`. Its answer is "mean", after the rows have been absorbed once.
 Contender our_update(const manybayes::Context& context);
+/// On a `training_table`. Its answer is "coefficients".
+Contender our_sample(const manybayes::Context& context);
+/// Thompson sampling among each model's queries in a `query_table`. Its answer is "score".
+Contender our_choose(const manybayes::Context& context);
 
 }  // namespace bench

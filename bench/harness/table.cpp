@@ -50,8 +50,10 @@ Table id_table(Shape shape) {
   return table;
 }
 
+Table training_table(Shape shape) { return random_rows(shape, shape.models * training_rows); }
+
 Table query_table(Shape shape) {
-  Table table = random_rows(shape, shape.models * training_rows);
+  Table table = training_table(shape);
   table.queries = random_values(shape.all_rows() * shape.features, 4);
   return table;
 }

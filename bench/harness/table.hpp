@@ -9,7 +9,7 @@ namespace bench {
 
 struct Shape {
   std::int64_t models = 0;
-  /// For each model, or on average where lengths differ. In a prediction, the queries.
+  /// For each model, or on average where lengths differ. In a prediction, the queries; or the draws, or the candidates.
   std::int64_t rows = 0;
   int features = 0;
 
@@ -39,7 +39,9 @@ std::vector<double> random_values(std::int64_t count, std::uint64_t seed);
 Table uniform_table(Shape shape);
 /// The same rows, each for a model drawn at random.
 Table id_table(Shape shape);
-/// `training_rows` for each model, and the queries.
+/// `training_rows` for each model.
+Table training_table(Shape shape);
+/// Those, and the queries.
 Table query_table(Shape shape);
 Table ragged_table(const std::vector<std::int64_t>& lengths, int features);
 

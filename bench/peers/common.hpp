@@ -1,10 +1,13 @@
 #pragma once
 
 #include <omp.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <numbers>
 #include <stdexcept>
 #include <string>
@@ -25,6 +28,11 @@ void predict_libxsmm(const Batch& queries, const Fits& fits, const Predictions& 
 void predict_lapack(const Batch& queries, const Fits& fits, const Predictions& out);
 
 constexpr std::int64_t packed_size(std::int64_t features) { return features * (features + 1) / 2; }
+
+/// manybayes asks for them too: with small pages, nearly every model reached by id would miss the TLB.
+inline void prefer_huge_pages(void* memory, std::size_t bytes) {
+  if (std::align(getpagesize(), 1, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+}
 
 /// Calls `work` with `features` as a compile-time constant.
 template <int... Sizes, class Work>

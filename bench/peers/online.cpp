@@ -1,7 +1,4 @@
 // Single-row updates through Eigen's LLT::rankUpdate, at a size fixed at compile time.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <memory>
@@ -11,11 +8,6 @@
 
 namespace bench::peers {
 namespace {
-
-/// manybayes asks for them too: with small pages, nearly every model reached by id would miss the TLB.
-void prefer_huge_pages(void* memory, std::size_t bytes) {
-  if (std::align(getpagesize(), 1, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
-}
 
 template <int D>
 class FixedModels final : public OnlineModels {

@@ -56,6 +56,25 @@ class OnlineModel {
   virtual void predict(const double* x, const Predictions& out) const = 0;
 };
 
+/// One request for each model, with 32 candidates of 16 features.
+struct Round {
+  const std::int64_t* ids = nullptr;
+  const double* candidates = nullptr;
+  /// A request's reward is the first feature of the row that it chose, plus this.
+  const double* noise = nullptr;
+  /// One for each request and feature, or null for the peer's own.
+  const double* normals = nullptr;
+};
+
+/// Models that choose by Thompson sampling, and learn from what they chose.
+class Bandits {
+ public:
+  virtual ~Bandits() = default;
+
+  virtual void serve(const Round& round) = 0;
+  virtual void means(double* out) const = 0;
+};
+
 #pragma GCC visibility push(default)
 
 /// False in a build without MANYBAYES_BENCH_PEERS, where there are no peers to make.
@@ -66,6 +85,8 @@ std::vector<Peer> batch_peers(int features);
 std::unique_ptr<OnlineModels> make_online_models(std::int64_t models, int features);
 /// For 16 features.
 std::unique_ptr<OnlineModel> make_online_model(int features);
+/// Fitted to `rows`.
+std::unique_ptr<Bandits> make_bandits(const Batch& rows);
 
 #pragma GCC visibility pop
 

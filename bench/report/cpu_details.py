@@ -10,6 +10,8 @@ from results import PEERS, Results, Workload
 
 SHAPE = "models x rows x features"
 QUERIES = "models x queries x features"
+DRAWS = "models x draws x features"
+CANDIDATES = "requests x candidates x features"
 
 
 def time_of(workload: Workload, contender: str) -> str:
@@ -120,6 +122,9 @@ def details(results: Results) -> str:
         peer_table("Fit with means and evidence, in milliseconds:", SHAPE, fits),
         peer_table("Predict with variance, in milliseconds:", QUERIES, results.of("predict", "cpu")),
         peer_table("Single-row updates by unsorted id, in milliseconds:", SHAPE, results.of("update", "cpu")),
+        peer_table("Sampling coefficients, in milliseconds:", DRAWS, results.of("sample", "cpu")),
+        peer_table("Thompson choosing, in milliseconds:", CANDIDATES, results.of("choose", "cpu")),
+        peer_table("The same, then updating with the row chosen:", CANDIDATES, results.of("bandit", "cpu")),
         variants_table(results),
         evidence_table(results),
         baselines_table(results),
@@ -132,7 +137,7 @@ def backends_table(results: Results) -> str:
     backends = ["cuda", "cpu", "reference"]
     rows = (
         [job, str(workload.shape), *(time_of(workload, backend) or NOT_MEASURED for backend in backends)]
-        for job in ("fit", "predict")
+        for job in ("fit", "predict", "sample", "choose")
         for workload in results.of(f"backend_{job}")
     )
     hardware = " and ".join(results.context[backend] for backend in backends if backend in results.context)

@@ -95,6 +95,7 @@ def speed_targets(results: Results) -> Iterator[Target]:
     predictions = leads(results, "predict")
     yield Target("Predict: speed over the best peer, geometric mean", predictions, 15, 2, summary=geometric_mean)
     yield Target("Updates by id: speed over `LLT::rankUpdate`", leads(results, "update"), 2, at_least=2)
+    yield Target("Choose, then update: speed over the same loop in Eigen", leads(results, "bandit"), 2, at_least=2)
 
     years = year_ratios(results).items()
     narrow = [ratio for shape, ratio in years if shape.features <= 16]

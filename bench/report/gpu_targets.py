@@ -30,6 +30,12 @@ OTHER_GOALS = [
     ("gpu_host", "Fit from host memory (the floor is the copy)", "any", Goal(0.85, None)),
 ]
 
+# These are listed only once they have been measured.
+WITHOUT_GOALS = {
+    "gpu_sample": "Sample (the rows are draws)",
+    "gpu_choose": "Thompson choosing (the rows are candidates)",
+}
+
 # What each type of row adds to a workload's kind.
 ROW_TYPES = {"float64": "", "float32": "32"}
 
@@ -60,6 +66,10 @@ def rows(results: Results) -> Iterator[list[str]]:
         yield from (row(name, shapes, goal, workload) for workload in workloads)
         if not workloads:
             yield row(name, shapes, goal, None)
+    for kind, name in WITHOUT_GOALS.items():
+        for workload in results.of(kind, "cuda"):
+            share = f"{1 / workload.counter('cuda', 'x_floor'):.0%}"
+            yield [name, str(workload.shape), "none", milliseconds(workload.seconds("cuda")), share, "", "", ""]
 
 
 def measured(results: Results) -> bool:

@@ -8,12 +8,19 @@ void add_backend_workloads(const std::vector<manybayes::Context>& backends) {
   const Shape shape = shrunk({8'192, 64, 8});
   Workload fit{"backend_fit", shape, uniform_table, {}};
   Workload predict{"backend_predict", shape, query_table, {}};
+  const Shape few = shrunk({2'048, 32, 8});
+  Workload sample{"backend_sample", few, training_table, {}};
+  Workload choose{"backend_choose", few, query_table, {}};
   for (const manybayes::Context& context : backends) {
     fit.contenders.push_back(our_fit(context));
     predict.contenders.push_back(our_predict(context));
+    sample.contenders.push_back(our_sample(context));
+    choose.contenders.push_back(our_choose(context));
   }
   add_workload(fit);
   add_workload(predict);
+  add_workload(sample);
+  add_workload(choose);
 }
 
 }  // namespace bench

@@ -7,13 +7,14 @@
 
 namespace bench {
 
-/// Fit and predict on each of `backends`, at a size that the reference can manage.
+/// Fit, predict, sample and choose on each of `backends`, at a size that the reference can manage.
 void add_backend_workloads(const std::vector<manybayes::Context>& backends);
 
 void add_fit_workloads(const manybayes::Context& cpu);
 void add_predict_workloads(const manybayes::Context& cpu);
 void add_update_workloads(const manybayes::Context& cpu);
 void add_upkeep_workloads(const manybayes::Context& cpu);
+void add_draw_workloads(const manybayes::Context& cpu);
 void add_ragged_workloads(const manybayes::Context& cpu);
 void add_shared_workload(const manybayes::Context& cpu);
 void add_evidence_workloads(const manybayes::Context& cpu);
