@@ -28,6 +28,38 @@ TEST_P(DeviceDraws, WhereThePiecesAreCutChangesNoBit) {
   EXPECT_EQ(results(Context::cuda({.staging_bytes = 140}), {}), results(context(), on_device));
 }
 
+TEST_P(DeviceDraws, CallsOnDeviceArraysCanBeCaptured) {
+  cudaStream_t stream = nullptr;
+  require(cudaStreamCreate(&stream));
+  const std::shared_ptr<CUstream_st> stream_owner(stream, cudaStreamDestroy);
+  const Posterior posterior = fitted(Context::cuda({.stream = stream}), 4, unit_prior(2), table_);
+  const Placed placed(table_, on_device);
+  const Queries rows{.x = placed.queries().x, .groups = placed.queries().groups};
+  const Buffer w(Element::float64, {4, 1, 2}, on_device);
+  const Buffer y(Element::float64, {table_.size(), 1, 1}, on_device);
+  const Buffer best_rows(Element::int64, {4, 1, 1}, on_device);
+  const Buffer best_arms(Element::int64, {table_.size(), 1, 1}, on_device);
+
+  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  posterior.sample({.coefficients = w});
+  posterior.sample_predictions(rows, {.y = y});
+  posterior.choose({.x = rows.x, .offsets = rows.groups.indices()}, {.choice = best_rows});
+  posterior.choose_arms({.x = rows.x}, {.choice = best_arms});
+  cudaGraph_t graph = nullptr;
+  require(cudaStreamEndCapture(stream, &graph));
+  const std::shared_ptr<CUgraph_st> graph_owner(graph, cudaGraphDestroy);
+  cudaGraphExec_t executable = nullptr;
+  require(cudaGraphInstantiate(&executable, graph, 0));
+  const std::shared_ptr<CUgraphExec_st> executable_owner(executable, cudaGraphExecDestroy);
+  require(cudaGraphLaunch(executable, stream));
+  posterior.context().wait();
+
+  EXPECT_EQ(w.values(), sample(posterior).coefficients);
+  EXPECT_EQ(y.values(), sample_predictions(posterior, table_).y);
+  EXPECT_EQ(best_rows.values(), choose(posterior, table_).choice);
+  EXPECT_EQ(best_arms.values(), choose_arms(posterior, table_).choice);
+}
+
 TEST_P(DeviceDraws, BadIdsAndOffsetsTouchNothingAndTheNextWaitSaysSo) {
   const Posterior posterior = fitted(context().verifying(), 4, unit_prior(2), table_);
   const DrawRequest request{.layout = on_device};

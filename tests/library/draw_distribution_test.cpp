@@ -38,8 +38,10 @@ class Distribution : public testing::Test {
 };
 
 TEST_F(Distribution, CoefficientsHaveThePosteriorsMeanAndCovariance) {
-  const Table table = generate({.features = 3, .lengths = {6}, .data = {Data::year_column}});
-  for (const Prior& prior : {unit_prior(3), unknown_noise_prior(3, 4)}) {
+  Table table = generate({.features = 3, .lengths = {6}, .data = {Data::year_column}});
+  for (double& y : table.y) y = 1 / (1 + y * y);  // A share of ones, which serves both families.
+  const Prior logistic = Prior::logistic({.mean = {0, 0, 0}, .covariance = {1}});
+  for (const Prior& prior : {unit_prior(3), unknown_noise_prior(3, 4), logistic}) {
     const Posterior posterior = fitted(cpu_, 1, prior, table);
     const Described expected = describe(posterior);
     const Numbers w = sample(posterior, {.width = draws}).coefficients;
