@@ -11,13 +11,13 @@ namespace manybayes {
 struct RidgeFit {
   View<Real, 1> strength = {};
   View<Real, 1> noise_variance = {};
-  View<Status, 1> status = {};
+  View<Status, 1> status = {};  ///< With nothing to tune: `unidentified`, NaN in the others, and the flat prior.
 };
 
 struct RidgeOptions {
   /// Features with a flat prior instead, such as the intercept.
   std::vector<std::int64_t> unpenalised = {};
-  int max_steps = 300;
+  int max_steps = 300;  ///< For each maximum. A model that needs more is `not_converged`.
 };
 
 struct BacktestOptions {

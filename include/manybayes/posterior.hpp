@@ -67,11 +67,11 @@ class MANYBAYES_API Posterior {
   void predict(const Queries& queries, const Predictions& out, const PredictOptions& options = {}) const;
 
   /// Predicts each row from its model's earlier rows, in the order given, and then learns from it. The models end as
-  /// after `update`. O(features^2) a row. Not for logistic models.
+  /// after `update`. The exceedance is that of the row's own y. O(features^2) a row. Not for logistic models.
   void backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options = {});
 
   /// Predicts each row as its model would if it had never seen that row. The rows must be among those it has absorbed.
-  /// O(features^2) a row. Not for logistic models.
+  /// Give them all, so that a dominant row can be refitted and not refused. Otherwise as `backtest`.
   void leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options = {}) const;
 
   /// Draws from the posteriors, as many times as the outputs have room for. O(features^2) a draw.
@@ -84,7 +84,7 @@ class MANYBAYES_API Posterior {
 
   /// The number with the least expected loss at each query row. Not for logistic models.
   void decide(const Queries& queries, const Loss& loss, const Decisions& out, const DecideOptions& options = {}) const;
-  /// The action with the least expected cost at each query row. Only for logistic models.
+  /// The action with the least expected cost at each query row. Only for logistic models. Waits for the device.
   void decide_action(const Queries& queries, const std::vector<ActionCost>& costs, const Actions& out,
                      const DecideOptions& options = {}) const;
 

@@ -55,7 +55,7 @@ class MANYBAYES_API Summary {
   [[nodiscard]] std::vector<double> answer_pooling(const std::vector<double>& question) const;
 
   /// Gives each model the ridge prior and the noise variance that maximise its own evidence. With few rows the result
-  /// is overconfident: prefer `pool`. Waits for the device.
+  /// is overconfident: prefer `pool`. The default prior is flat. O(features^3) a model. Waits for the device.
   [[nodiscard]] Posterior tune_ridge(const RidgeFit& out = {}, const RidgeOptions& options = {}) const;
 
   /// Each model's fit with no prior and no uncertainty, to compare with the Bayesian one. O(features^2) a model.

@@ -9,6 +9,7 @@ class PredictionWriter {
         out_(call.out),
         only_moments_(!call.queries.weights.given() && !call.request.plug_in && !out_.epistemic_variance.given() &&
                       !out_.aleatoric_variance.given() && !wants_distribution(out_, call.request)),
+        only_decisions_(call.request.cost_per_unit > 0 && !call.queries.weights.given()),
         remembered_(scratch.take<Forecast>(remembered_count)) {
     if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
   }
@@ -35,8 +36,26 @@ class PredictionWriter {
  private:
   static constexpr int remembered_count = 128;
 
+  /// Under an absolute loss, for unit scale.
+  struct UnitDecision {
+    double dof = not_a_number;
+    double value = 0;
+    double cost = 0;
+  };
+
   HWY_NOINLINE void put_anything(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
-    put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.request);
+    if (!only_decisions_ || !(noise.dof > 1) || !std::isfinite(mean + leverage)) {
+      return put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.request);
+    }
+    if (noise.dof != decision_.dof) {
+      const UnitForecast unit = forecast_for(model, noise).unit;
+      const double moment = student_tail_moment(unit.quantile, noise.dof, unit.log_peak);
+      decision_ = {noise.dof, unit.quantile, call_.request.cost_per_unit * moment};
+    }
+    const double scale = std::sqrt(noise.squared_scale * leverage + noise.squared_scale);
+    put_real(out_.quantile, mean + reach_of(decision_.value, scale), row);
+    put_real(call_.request.expected_cost, decision_.cost * scale, row);
+    put_status(out_.status, forecast_status(model, noise), row);
   }
 
   /// A Student-t quantile costs far more than a prediction, but depends only on the dof, which few values cover.
@@ -52,7 +71,9 @@ class PredictionWriter {
   const PredictCall& call_;
   const Predictions& out_;
   const bool only_moments_;
+  const bool only_decisions_;
   Forecast* const remembered_;
+  UnitDecision decision_;
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
