@@ -134,6 +134,7 @@ void VerifyingBatch::choose_arms(const kernels::ArmChoosing& what) const {
   const Replica replica = replicate(ids);
   std::vector<Finding> findings(ids.begin(), ids.end());
   std::vector<DrawnReplica> models;
+  models.reserve(ids.size());
   for (std::int64_t place = 0; place < replica.size(); ++place) models.emplace_back(replica, place);
 
   for (const std::int64_t request : requests) {

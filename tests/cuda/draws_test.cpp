@@ -8,20 +8,20 @@ namespace {
 
 class DeviceDraws : public BackendTest {
  protected:
-  Table table_ = generate({.features = 2, .lengths = {3, 20, 0, 7}});
+  Table candidates = generate({.features = 2, .lengths = {3, 20, 0, 7}});
 };
 MANYBAYES_RUN_ON(DeviceDraws, cuda_only());
 
 TEST_P(DeviceDraws, WhereThePiecesAreCutChangesNoBit) {
   const auto results = [&](const Context& on, const Layout& layout) {
-    const Posterior posterior = fitted(on, 4, unknown_noise_prior(2), table_);
-    const Table even{.features = 2, .x = part_of(table_.x, 0, 24)};
+    const Posterior posterior = fitted(on, 4, unknown_noise_prior(2), candidates);
+    const Table even{.features = 2, .x = part_of(candidates.x, 0, 24)};
     const DrawRequest request{.width = 2, .first_draw = 3, .layout = layout};
     return std::vector{sample(posterior, request).coefficients,
-                       sample_predictions(posterior, table_, request).y,
-                       sample_predictions(posterior, table_.shuffled(1), request).y,
+                       sample_predictions(posterior, candidates, request).y,
+                       sample_predictions(posterior, candidates.shuffled(1), request).y,
                        sample_predictions(posterior, even, request).y,
-                       choose(posterior, table_, request).choice,
+                       choose(posterior, candidates, request).choice,
                        choose(posterior, even, request).score,
                        choose_arms(posterior, even, request).score};
   };
@@ -32,13 +32,13 @@ TEST_P(DeviceDraws, CallsOnDeviceArraysCanBeCaptured) {
   cudaStream_t stream = nullptr;
   require(cudaStreamCreate(&stream));
   const std::shared_ptr<CUstream_st> stream_owner(stream, cudaStreamDestroy);
-  const Posterior posterior = fitted(Context::cuda({.stream = stream}), 4, unit_prior(2), table_);
-  const Placed placed(table_, on_device);
+  const Posterior posterior = fitted(Context::cuda({.stream = stream}), 4, unit_prior(2), candidates);
+  const Placed placed(candidates, on_device);
   const Queries rows{.x = placed.queries().x, .groups = placed.queries().groups};
   const Buffer w(Element::float64, {4, 1, 2}, on_device);
-  const Buffer y(Element::float64, {table_.size(), 1, 1}, on_device);
+  const Buffer y(Element::float64, {candidates.size(), 1, 1}, on_device);
   const Buffer best_rows(Element::int64, {4, 1, 1}, on_device);
-  const Buffer best_arms(Element::int64, {table_.size(), 1, 1}, on_device);
+  const Buffer best_arms(Element::int64, {candidates.size(), 1, 1}, on_device);
 
   require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   posterior.sample({.coefficients = w});
@@ -55,13 +55,13 @@ TEST_P(DeviceDraws, CallsOnDeviceArraysCanBeCaptured) {
   posterior.context().wait();
 
   EXPECT_EQ(w.values(), sample(posterior).coefficients);
-  EXPECT_EQ(y.values(), sample_predictions(posterior, table_).y);
-  EXPECT_EQ(best_rows.values(), choose(posterior, table_).choice);
-  EXPECT_EQ(best_arms.values(), choose_arms(posterior, table_).choice);
+  EXPECT_EQ(y.values(), sample_predictions(posterior, candidates).y);
+  EXPECT_EQ(best_rows.values(), choose(posterior, candidates).choice);
+  EXPECT_EQ(best_arms.values(), choose_arms(posterior, candidates).choice);
 }
 
 TEST_P(DeviceDraws, BadIdsAndOffsetsTouchNothingAndTheNextWaitSaysSo) {
-  const Posterior posterior = fitted(context().verifying(), 4, unit_prior(2), table_);
+  const Posterior posterior = fitted(context().verifying(), 4, unit_prior(2), candidates);
   const DrawRequest request{.layout = on_device};
   const auto names = [](const char* what, const std::function<void()>& call) {
     return misuse_of(call).find(std::string(what) + " in device memory") != std::string::npos;
@@ -75,9 +75,9 @@ TEST_P(DeviceDraws, BadIdsAndOffsetsTouchNothingAndTheNextWaitSaysSo) {
   }
   for (const Integers& bad : std::vector<Integers>{
            {1, 3, 23, 23, 30}, {0, 3, 23, 23, 31}, {0, 30, 0, 23, 30}, {0, -5, 3, std::int64_t{1} << 40, 30}}) {
-    table_.offsets = bad;
-    EXPECT_TRUE(names("offsets", [&] { sample_predictions(posterior, table_, request); }));
-    EXPECT_TRUE(names("offsets", [&] { choose(posterior, table_, request); }));
+    candidates.offsets = bad;
+    EXPECT_TRUE(names("offsets", [&] { sample_predictions(posterior, candidates, request); }));
+    EXPECT_TRUE(names("offsets", [&] { choose(posterior, candidates, request); }));
   }
   EXPECT_NO_THROW(context().wait());
 }

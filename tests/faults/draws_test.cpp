@@ -20,12 +20,12 @@ class VerifyingDraws : public testing::Test {
   template <class Call>
   std::string failure_of(Call call, std::int64_t sampled = VerifyOptions::all) const {
     const Context context = Context::cuda().verifying({.sample = sampled});
-    call(fitted(context, 3, unknown_noise_prior(2), table_));
+    call(fitted(context, 3, unknown_noise_prior(2), candidates));
     const Verification report = context.verification();
     return report.passed() ? "" : report.worst.call + " " + report.worst.quantity;
   }
 
-  Table table_ = generate({.features = 2, .lengths = {5, 5, 5}});
+  Table candidates = generate({.features = 2, .lengths = {5, 5, 5}});
 };
 
 TEST_F(VerifyingDraws, CatchesASlightlyWrongDraw) {
@@ -36,15 +36,15 @@ TEST_F(VerifyingDraws, CatchesASlightlyWrongDraw) {
   faults().in_draws = [](const Draws& out) { at<double>(out.noise_variance, 0, 1) *= 1 + 1e-8; };
   EXPECT_EQ(failure_of(draw), "sample noise_variance");
 
-  const auto draw_rows = [&](const Posterior& posterior) { sample_predictions(posterior, table_, {.width = 2}); };
+  const auto draw_rows = [&](const Posterior& posterior) { sample_predictions(posterior, candidates, {.width = 2}); };
   EXPECT_EQ(failure_of(draw_rows), "");
   faults().in_predictive_draws = [](const PredictiveDraws& out) { at<double>(out.y, 7, 1) += 1e-7; };
   EXPECT_EQ(failure_of(draw_rows), "sample_predictions y");
 }
 
 TEST_F(VerifyingDraws, CatchesEachKindOfWrongChoice) {
-  const auto among_rows = [&](const Posterior& posterior) { choose(posterior, table_, {.width = 2}); };
-  const auto among_arms = [&](const Posterior& posterior) { choose_arms(posterior, table_, {.width = 2}); };
+  const auto among_rows = [&](const Posterior& posterior) { choose(posterior, candidates, {.width = 2}); };
+  const auto among_arms = [&](const Posterior& posterior) { choose_arms(posterior, candidates, {.width = 2}); };
   const auto failures = [&](std::function<void(const Choices&)> fault) {
     faults().in_choices = std::move(fault);
     return failure_of(among_rows) + ", " + failure_of(among_arms);

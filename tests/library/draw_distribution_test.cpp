@@ -34,7 +34,7 @@ double student_two_below(double t) { return 0.5 + t / (2 * std::sqrt(2 + t * t))
 class Distribution : public testing::Test {
  protected:
   static constexpr std::int64_t draws = 100'000;
-  Context cpu_ = Context::cpu({.threads = 3});
+  Context threaded = Context::cpu({.threads = 3});
 };
 
 TEST_F(Distribution, CoefficientsHaveThePosteriorsMeanAndCovariance) {
@@ -42,7 +42,7 @@ TEST_F(Distribution, CoefficientsHaveThePosteriorsMeanAndCovariance) {
   for (double& y : table.y) y = 1 / (1 + y * y);  // A share of ones, which serves both families.
   const Prior logistic = Prior::logistic({.mean = {0, 0, 0}, .covariance = {1}});
   for (const Prior& prior : {unit_prior(3), unknown_noise_prior(3, 4), logistic}) {
-    const Posterior posterior = fitted(cpu_, 1, prior, table);
+    const Posterior posterior = fitted(threaded, 1, prior, table);
     const Described expected = describe(posterior);
     const Numbers w = sample(posterior, {.width = draws}).coefficients;
     const auto scaled = [&](std::int64_t k, int j) {
@@ -66,15 +66,15 @@ TEST_F(Distribution, CoefficientsHaveThePosteriorsMeanAndCovariance) {
 }
 
 TEST_F(Distribution, KnownNoiseGivesNormalTailsAcrossDrawsAndAcrossModels) {
-  for (const Numbers& w : {sample(Posterior(cpu_, 1, unit_prior(5)), {.width = draws}).coefficients,
-                           sample(Posterior(cpu_, draws, unit_prior(5)), {.seed = 1}).coefficients}) {
+  for (const Numbers& w : {sample(Posterior(threaded, 1, unit_prior(5)), {.width = draws}).coefficients,
+                           sample(Posterior(threaded, draws, unit_prior(5)), {.seed = 1}).coefficients}) {
     EXPECT_LT(misfit(w, normal_below), 2);
     for (const double limit : {3.0, 4.0}) EXPECT_LT(tail_misfit(w, limit, 2 * normal_below(-limit)), 4);
   }
 }
 
 TEST_F(Distribution, UnknownNoiseGivesStudentTails) {
-  const Posterior posterior(cpu_, 1, unknown_noise_prior(1, 1, 1));
+  const Posterior posterior(threaded, 1, unknown_noise_prior(1, 1, 1));
   // The squared scale of y is x^2 + 1 / weight, which is 1.
   for (const Numbers& t : {sample(posterior, {.width = draws}).coefficients,
                            sample_predictions(posterior, {.x = {0.5}, .weights = {4.0 / 3}}, {.width = draws}).y,
@@ -86,14 +86,18 @@ TEST_F(Distribution, UnknownNoiseGivesStudentTails) {
 
 TEST_F(Distribution, TheNoiseVarianceIsInverseGammaForAnyShape) {
   const auto gammas = [&](double shape) {
-    Numbers values = sample(Posterior(cpu_, 1, unknown_noise_prior(1, shape, 3)), {.width = draws}).noise_variance;
+    Numbers values = sample(Posterior(threaded, 1, unknown_noise_prior(1, shape, 3)), {.width = draws}).noise_variance;
     for (double& value : values) value = 3 / value;
     return values;
   };
   for (const double shape : {0.02, 0.5, 1.0, 2.5}) {
     const auto by_series = [shape](double x) {
       double sum = 0;
-      for (double term = 1, next = shape + 1; term > 1e-9; term *= x / next++) sum += term;
+      double term = 1;
+      for (int i = 1; term > 1e-9; ++i) {
+        sum += term;
+        term *= x / (shape + i);
+      }
       return sum * std::pow(x, shape) * std::exp(-x) / std::tgamma(shape + 1);
     };
     EXPECT_LT(misfit(gammas(shape), by_series), 2) << shape;
@@ -111,8 +115,8 @@ TEST_F(Distribution, TheNoiseVarianceIsInverseGammaForAnyShape) {
 
 TEST_F(Distribution, EqualRowsHaveIndependentNoise) {
   const Table rows{.x = Numbers(draws, 0)};
-  EXPECT_LT(misfit(sample_predictions(Posterior(cpu_, 1, unit_prior(1)), rows).y, normal_below), 2);
-  const Posterior clicks(cpu_, 1, Prior::logistic({.mean = {0}, .covariance = {1}}));
+  EXPECT_LT(misfit(sample_predictions(Posterior(threaded, 1, unit_prior(1)), rows).y, normal_below), 2);
+  const Posterior clicks(threaded, 1, Prior::logistic({.mean = {0}, .covariance = {1}}));
   const SampledRows outcomes = sample_predictions(clicks, rows, {.logit_offsets = Numbers(draws, std::log(0.25))});
   EXPECT_TRUE(near({outcomes.mean[0]}, {0.2}));
   EXPECT_LT(tail_misfit(outcomes.y, 0.5, 0.2), 4);
@@ -126,7 +130,7 @@ TEST_F(Distribution, ThreadsChangeNoBit) {
                        sample_predictions(posterior, table.shuffled(1), {.width = 3}).y, choose(posterior, table).score,
                        choose_arms(posterior, table, {.ids = {5, 7}}).score};
   };
-  EXPECT_TRUE(results(cpu_) == results(Context::cpu({.threads = 1})));
+  EXPECT_TRUE(results(threaded) == results(Context::cpu({.threads = 1})));
 }
 
 }  // namespace

@@ -112,7 +112,7 @@ class ProductChooser final : public Drawer {
 };
 
 /// Makes one model ready in all the lanes, and returns its noise.
-HWY_NOINLINE Noise prepare_one(Solver<OneFactor>& solver, int order, std::int64_t model) {
+HWY_NOINLINE inline Noise prepare_one(Solver<OneFactor>& solver, int order, std::int64_t model) {
   PerLane<std::int64_t> models;
   models.fill(model);
   solver.prepare(order, models);
@@ -123,7 +123,7 @@ HWY_INLINE Vec multiple_for_bound(double factor, const Noise& noise) {
   return splat(factor) * noise_sd_of(splat(noise.squared_scale));
 }
 
-void choose_by_bound(const Store& batch, const Choosing& what, Tasks& tasks, Arena& scratch) {
+inline void choose_by_bound(const Store& batch, const Choosing& what, Tasks& tasks, Arena& scratch) {
   const int order = batch.records.order;
   Solver<OneFactor> solver(batch, scratch);
   Ranker ranker(what, scratch);
@@ -151,7 +151,7 @@ void choose_by_bound(const Store& batch, const Choosing& what, Tasks& tasks, Are
   }
 }
 
-void choose(const Store& batch, const Choosing& what, Tasks& tasks, Arena scratch) {
+inline void choose(const Store& batch, const Choosing& what, Tasks& tasks, Arena scratch) {
   if (what.scoring.policy == Policy::upper_bound) return choose_by_bound(batch, what, tasks, scratch);
   ProductChooser chooser(batch, what, scratch);
   for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) chooser.run(task);

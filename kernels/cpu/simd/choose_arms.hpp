@@ -82,7 +82,7 @@ class ArmChooser {
   Prefetcher prefetcher_;
 };
 
-void choose_arms(const Store& batch, const ArmChoosing& what, Tasks& tasks, Arena scratch) {
+inline void choose_arms(const Store& batch, const ArmChoosing& what, Tasks& tasks, Arena scratch) {
   ArmChooser chooser(batch, what, scratch);
   for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
     for (std::int64_t first = task.begin; first < task.end; first += scored_together) {

@@ -138,12 +138,12 @@ HWY_INLINE void sample_blocks(Sampler&& sampler, const Blocks& blocks, Tasks& ta
   sampler.flush();
 }
 
-void sample(const Store& batch, const Sampling& what, const Blocks& blocks, Tasks& tasks, Arena scratch) {
+inline void sample(const Store& batch, const Sampling& what, const Blocks& blocks, Tasks& tasks, Arena scratch) {
   sample_blocks(CoefficientSampler(batch, what, scratch), blocks, tasks);
 }
 
-void sample_predictions(const Store& batch, const PredictiveSampling& what, const SortedRows& sorted,
-                        const Blocks& blocks, Tasks& tasks, Arena scratch) {
+inline void sample_predictions(const Store& batch, const PredictiveSampling& what, const SortedRows& sorted,
+                               const Blocks& blocks, Tasks& tasks, Arena scratch) {
   sample_blocks(PredictionSampler(batch, what, sorted, scratch), blocks, tasks);
 }
 
