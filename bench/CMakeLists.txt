@@ -28,6 +28,7 @@ add_executable(
   workloads/draws.cpp
   workloads/evidence.cpp
   workloads/fit.cpp
+  workloads/pool.cpp
   workloads/predict.cpp
   workloads/ragged.cpp
   workloads/scaling.cpp

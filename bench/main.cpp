@@ -42,6 +42,7 @@ void add_workloads() {
   bench::add_ragged_workloads(cpu);
   bench::add_shared_workload(cpu);
   bench::add_evidence_workloads(cpu);
+  bench::add_pool_workloads(cpu);
   bench::add_scaling_workloads();
   bench::add_command_workloads();
 }

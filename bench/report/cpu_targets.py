@@ -136,6 +136,9 @@ def resource_targets(results: Results) -> Iterator[Target]:
 
     yield Target("Ten times the models or rows: time", growth(results, "scale", "real_time"), 2, at_most=11)
     yield Target("The same, by unsorted id", growth(results, "scale_ids", "real_time"), 2, at_most=11)
+    pools = [workload.counter("cpu", "condition_passes") for workload in results.of("pool", "cpu")]
+    yield Target("A pooled prior: time in passes of `condition`", pools, 2, at_most=300, unit="")
+    yield Target("A pooled prior of ten times the models: time", growth(results, "pool", "real_time"), 1, at_most=11)
     memory = [
         workload.counter("cpu", "extra_bytes") / allowed_bytes(results, kind, workload.shape)
         for kind, workload in scaling_runs(results)

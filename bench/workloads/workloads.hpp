@@ -18,6 +18,7 @@ void add_draw_workloads(const manybayes::Context& cpu);
 void add_ragged_workloads(const manybayes::Context& cpu);
 void add_shared_workload(const manybayes::Context& cpu);
 void add_evidence_workloads(const manybayes::Context& cpu);
+void add_pool_workloads(const manybayes::Context& cpu);
 void add_scaling_workloads();
 void add_command_workloads();
 

@@ -89,6 +89,9 @@ PooledPrior pool_logistic(const Context& context, std::int64_t models, const Row
   constexpr std::string_view call = "pool_logistic";
   check_options(call, options);
   if (options.time || rows.times.given()) misuse(call, "it takes no times; age the rows through their counts");
+  if (options.variance_floor > 100) {
+    misuse(call, "variance_floor is {}, but that of a logit must be at most 100", options.variance_floor);
+  }
   if (!rows.x.given()) misuse(call, "x was left out, but is required");
   detail::check_features(call, rows.x.shape[1]);
   detail::Models summary(call, context, detail::choose_priors(call, models, Prior::flat(rows.x.shape[1])), {});

@@ -1,12 +1,12 @@
 // The pooled prior of linear models, from sums over their triangles.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 #include <optional>
 
 #include "host/checks.hpp"
 #include "host/pooling/learning.hpp"
+#include "host/pooling/restarts.hpp"
 #include "host/pooling/whitening.hpp"
 
 namespace manybayes::detail::pooling {
@@ -15,14 +15,6 @@ namespace {
 using kernels::PoolAnswer;
 using kernels::PoolQuestion;
 using kernels::PoolSum;
-
-/// Where a search starts: the variances, as a multiple of a guess, and the shape of the noise.
-struct Start {
-  double variances;
-  double shape;
-};
-
-constexpr std::array<Start, 4> starts = {{{1, 4}, {1e-3, 4}, {1e2, 1}, {3e-2, 100}}};
 
 PoolQuestion question_for(const Whitening& whitening, const Trial& trial, PooledNoise noise) {
   const Eigen::Index features = trial.mean.size();
@@ -63,17 +55,17 @@ bool all_finite(const std::vector<double>& numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
-class Learner {
+class GaussianLearner {
  public:
-  Learner(std::string_view call, int features, const Ask& ask, const PoolOptions& options)
+  GaussianLearner(std::string_view call, int features, const Ask& ask, const PoolOptions& options)
       : call_(call), ask_(ask), options_(options), whitening_(call, Family::gaussian, features, ask) {}
 
   [[nodiscard]] LearnedPrior learn() const {
-    std::optional<Peak> peak = highest_peak(options_.noise);
+    std::optional<Peak> peak = bounded_peak(options_.noise);
     const bool unbounded = !peak;
     PooledNoise searched = options_.noise;
-    if (!peak && searched == PooledNoise::own) peak = highest_peak(searched = PooledNoise::common);
-    if (!peak) peak = climb(problem(searched), population_at(starts[0], searched), 0, options_);
+    if (!peak && searched == PooledNoise::own) peak = bounded_peak(searched = PooledNoise::common);
+    if (!peak) peak = climb(problem(searched), guess(searched), 0, options_);
     peak = whitening_.make_storable(problem(searched), *peak, options_);
 
     const Trial trial = peak->population.trial();
@@ -111,38 +103,39 @@ class Learner {
       return slope_of(answer, trial);
     };
     // The tolerance stays well above the rounding of the sum.
-    return {evaluate, 1e-11 + 1e-13 * survey()[PoolSum::rows], fixed_evidence(survey(), whitening_.response_unit())};
+    return {evaluate, 1e-11 + 1e-14 * survey()[PoolSum::rows], fixed_evidence(survey(), whitening_.response_unit())};
   }
 
   [[nodiscard]] bool above_rounding(double variance) const { return std::sqrt(variance) > 8 * whitening_.resolution(); }
 
   // The whitened response has a variance of 1. What is not noise within the models is shared among the features.
-  [[nodiscard]] Population population_at(const Start& start, PooledNoise noise) const {
+  [[nodiscard]] Population guess(PooledNoise noise) const {
     const double within = whitening_.within_models();
     const double variance = above_rounding(within) ? std::min(within, 1.0) : 0.5;
     const Vector active = whitening_.active();
     const double between = std::max(1 / variance - 1, 0.1) / std::max(active.sum(), 1.0);
-    Population population = Population::with_variances(start.variances * between * active, options_.variance_floor);
+    Population population = Population::with_variances(between * active, options_.variance_floor);
     population.log_precision = -std::log(variance);
-    if (noise == PooledNoise::own) population.dispersion = 1 / std::sqrt(start.shape);
+    if (noise == PooledNoise::own) population.dispersion = 0.5;
     return population;
   }
 
   // If one mean fits several models exactly, as it does single rows that are equal, their density grows without bound
   // as the noise shrinks. A search that runs off that way does not count.
-  [[nodiscard]] std::optional<Peak> highest_peak(PooledNoise noise) const {
+  [[nodiscard]] std::optional<Peak> bounded_peak(PooledNoise noise) const {
     const Problem evidence = problem(noise);
-    std::optional<Peak> best;
-    for (const Start& start : starts) {
-      const Population first = population_at(start, noise);
-      const Peak peak = climb(evidence, first, options_.max_steps, options_);
+    const Population first = guess(noise);
+    const auto search = [&](const Population& start) -> std::optional<Peak> {
+      const Peak peak = climb(evidence, start, options_.max_steps, options_);
       const double log_precision = peak.population.log_precision;
       const bool ran_off = !above_rounding(std::exp(-log_precision)) ||
                            (!peak.converged && log_precision > first.log_precision + std::log(1e8));
-      if (!ran_off && (!best || beats(evidence, peak, *best))) best = peak;
-      if (survey()[PoolSum::models] > few_models) break;
-    }
-    return best;
+      return ran_off ? std::nullopt : std::optional(peak);
+    };
+    const double models = survey()[PoolSum::models];
+    const double work = models * std::pow(static_cast<double>(first.mean.size()) + 1, 3);
+    return highest_peak(evidence,
+                        {.guess = first, .learns_noise = true, .models = models, .work = work, .search = search});
   }
 
   [[nodiscard]] Prior prior_at(const Trial& trial) const {
@@ -168,7 +161,7 @@ class Learner {
 }  // namespace
 
 LearnedPrior learn_gaussian(std::string_view call, int features, const Ask& ask, const PoolOptions& options) {
-  return Learner(call, features, ask, options).learn();
+  return GaussianLearner(call, features, ask, options).learn();
 }
 
 }  // namespace manybayes::detail::pooling

@@ -1,11 +1,11 @@
 // The pooled prior of logistic models, from their rows.
-#include <array>
 #include <cmath>
 #include <optional>
-#include <stdexcept>
+#include <utility>
 
 #include "host/models.hpp"
 #include "host/pooling/learning.hpp"
+#include "host/pooling/restarts.hpp"
 #include "host/pooling/whitening.hpp"
 #include "kernels/operations/logistic_pooling.hpp"
 
@@ -14,22 +14,46 @@ namespace {
 
 using Answer = kernels::LogisticPoolAnswer;
 
-/// The variance of the logit that each search starts from.
-constexpr std::array<double, 3> starts = {1, 1e-2, 30};
+/// No search goes beyond this `extent`.
+constexpr double widest_extent = 1e4;
 
-/// As the mean or the covariance runs off to infinity, the information in that direction vanishes. Below this, the
-/// mean's standard error is over 30 logits.
-constexpr double least_information = 1e-3;
+/// Laplace's method overrates a group of one or two rows under a very wide prior, which makes a false peak where the
+/// logits' `spread` is about 30. A repeated search that ends beyond this does not count.
+constexpr double widest_trusted_spread = 10;
 
 // The hyperprior of the stand-in for a maximum at infinity, in whitened columns: a normal on the mean, and a Wishart
 // whose mode is this variance in every direction.
 constexpr double stand_in_mean_variance = 100;
 constexpr double stand_in_variance = 4;
 
-bool at_infinity(const Peak& peak, const Vector& active) {
+/// The standard deviation of a typical row's logit under a prior.
+double spread(const Trial& trial) { return product(trial.basis, trial.factor).norm(); }
+
+/// The same logit's root mean square.
+double extent(const Trial& trial) { return std::hypot(product(trial.basis, trial.mean).norm(), spread(trial)); }
+
+// A search that runs off ends at the bound, or where its gains have become too small. Then the evidence does not fall
+// further out, as it would beyond a true peak.
+bool at_infinity(const Problem& problem, const Peak& peak, const Vector& active) {
+  const Trial top = peak.population.trial();
+  if (extent(top) > widest_extent / 4) return true;
+  if (!peak.converged || active.sum() == 0) return false;
+  const auto no_lower = [&](const Vector& mean, double widening) {
+    Trial trial = top;
+    trial.mean = mean;
+    trial.factor *= widening;
+    return problem.evaluate(trial).evidence > peak.slope.evidence - 1e-3;
+  };
+  if (extent(top) > 10 && no_lower(2 * top.mean, 2)) return true;
+
   Matrix information = congruent(peak.slope.information, peak.population.inverse_basis);
-  information.diagonal().array() += 1 - active.array();
-  return !(Spectrum(information).values.minCoeff() > least_information);
+  information.diagonal() += (information.trace() + 1) * (1 - active.array()).matrix();
+  const Spectrum spectrum(information);
+  const Eigen::Index weakest = active.size() - 1;
+  const double standard_error = 1 / std::sqrt(spectrum.values[weakest]);
+  if (!(standard_error < widest_extent / 4)) return true;
+  const Vector move = standard_error * product(peak.population.inverse_basis, spectrum.vectors.col(weakest));
+  return no_lower(top.mean + move, 1) || no_lower(top.mean - move, 1);
 }
 
 Slope with_hyperprior(Slope slope, const Trial& trial) {
@@ -46,9 +70,9 @@ Slope with_hyperprior(Slope slope, const Trial& trial) {
   return slope;
 }
 
-class Learner {
+class LogisticLearner {
  public:
-  Learner(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options)
+  LogisticLearner(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options)
       : call_(call),
         summary_(summary),
         rows_(rows),
@@ -60,12 +84,12 @@ class Learner {
   [[nodiscard]] PooledPrior learn() {
     const double tolerance = 1e-9 + 1e-12 * whitening_.survey().answer[kernels::PoolSum::rows];
     Problem problem{[this](const Trial& trial) { return evaluate(trial); }, tolerance};
-    std::optional<Peak> peak = highest_peak(problem);
+    std::optional<Peak> peak = bounded_peak(problem);
     const bool unbounded = !peak;
     if (!peak) {
       problem.evaluate = [this](const Trial& trial) { return with_hyperprior(evaluate(trial), trial); };
       const Population start = Population::with_variances(Vector::Ones(features_), options_.variance_floor);
-      peak = climb(problem, start, options_.max_steps, options_);
+      peak = climb(problem, whitening_.storable(start), options_.max_steps, options_);
     }
     peak = whitening_.make_storable(problem, *peak, options_);
 
@@ -80,21 +104,26 @@ class Learner {
   }
 
  private:
-  /// Nothing, if a search runs off to infinity.
-  std::optional<Peak> highest_peak(const Problem& problem) {
+  // Nothing, if the highest is at infinity. The first search starts with no variance at all, where Laplace's
+  // approximation is exact, and so finds the peak nearest to that.
+  [[nodiscard]] std::optional<Peak> bounded_peak(const Problem& problem) const {
+    constexpr double newton_steps = 8;
+    bool first = true;
+    const auto search = [&](Population start) -> std::optional<Peak> {
+      if (first) start.root.setZero();
+      const Peak peak = climb(problem, whitening_.storable(start), options_.max_steps, options_);
+      const bool trusted = std::exchange(first, false) || spread(peak.population.trial()) < widest_trusted_spread;
+      return trusted ? std::optional(peak) : std::nullopt;
+    };
     const Vector active = whitening_.active();
-    std::optional<Peak> best;
-    for (const double variance : starts) {
-      const Vector variances = variance / std::max(active.sum(), 1.0) * active;
-      const Peak peak =
-          climb(problem, whitening_.storable(Population::with_variances(variances, options_.variance_floor)),
-                options_.max_steps, options_);
-      if (!std::isfinite(peak.slope.evidence)) continue;
-      if (!best || beats(problem, peak, *best)) best = peak;
-      if (at_infinity(*best, active)) return std::nullopt;
-      if (models_ > few_models) break;
-    }
-    return best;
+    const double work = newton_steps * static_cast<double>(rows_.x.shape[0]) * (features_ * features_ + 20);
+    std::optional<Peak> peak = highest_peak(
+        problem, {.guess = Population::with_variances(active / std::max(active.sum(), 1.0), options_.variance_floor),
+                  .models = whitening_.survey().answer[kernels::PoolSum::models],
+                  .work = work,
+                  .search = search});
+    if (peak && at_infinity(problem, *peak, active)) peak.reset();
+    return peak;
   }
 
   [[nodiscard]] Prior prior_at(const Trial& trial) const {
@@ -103,7 +132,7 @@ class Learner {
   }
 
   Slope evaluate(const Trial& trial) {
-    if (!(whitening_.singularity(trial) < 1) || !trial.mean.allFinite()) return {-HUGE_VAL};
+    if (!(extent(trial) < widest_extent && whitening_.singularity(trial) < 1)) return {-HUGE_VAL};
     Models fitted(call_, summary_.context(), choose_priors(call_, summary_.size(), prior_at(trial)), {});
     fitted.absorb(call_, rows_, absorption({}, Start::prior));
     const Matrix columns = whitening_.in_basis(trial.basis).topLeftCorner(features_, features_);
@@ -134,7 +163,7 @@ class Learner {
 }  // namespace
 
 PooledPrior learn_logistic(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options) {
-  return Learner(call, summary, rows, options).learn();
+  return LogisticLearner(call, summary, rows, options).learn();
 }
 
 }  // namespace manybayes::detail::pooling

@@ -16,8 +16,6 @@ namespace {
 // Early rounds are short, since the information changes most at first.
 constexpr int first_round_steps = 4;
 constexpr int longest_round_steps = 64;
-/// A gain in log evidence that no user could notice. Rounding may stop a search this far short of its tolerance.
-constexpr double negligible_gain = 1e-4;
 
 /// The variables of one round: changes to the mean, to the root's lower triangle in the axes of the covariance, and to
 /// the noise. Each is in units of its own standard error.
@@ -109,7 +107,7 @@ class Climber {
       // A round that went far ended in a basis that no longer suits, and may have stopped for that reason.
       const bool settled = round.stopped && peak_.slope.evidence - before < 1;
       if (settled && !leave_saddle()) {
-        peak_.converged = peak_.steps < most_steps_ && round.expected_gain < negligible_gain + 100 * problem_.tolerance;
+        peak_.converged = peak_.steps < most_steps_ && round.expected_gain < negligible_gain(problem_);
         break;
       }
       if (peak_.steps >= most_steps_) break;
@@ -211,10 +209,6 @@ Trial Population::trial() const {
 
 Peak climb(const Problem& problem, const Population& start, int most_steps, const PoolOptions& options) {
   return Climber(problem, start, most_steps, options).run();
-}
-
-bool beats(const Problem& problem, const Peak& challenger, const Peak& holder) {
-  return challenger.slope.evidence > holder.slope.evidence + negligible_gain + 100 * problem.tolerance;
 }
 
 }  // namespace manybayes::detail::pooling

@@ -47,8 +47,8 @@ struct Problem {
   double offset = 0;
 };
 
-/// With no more models than this, the evidence may well have several maxima, and further searches cost little.
-inline constexpr double few_models = 2000;
+/// A gain in log evidence that no user could notice. Rounding may stop a search this far short of its tolerance.
+inline double negligible_gain(const Problem& problem) { return 1e-4 + 100 * problem.tolerance; }
 
 /// A point of the search. In whitened columns its covariance is `floor * I + basis * root * root' * basis'`, and the
 /// inverse of its shape is `1 / largest_shape + dispersion^2`. So no variable is bounded, and a singular covariance is
@@ -77,8 +77,5 @@ struct Peak {
 
 /// Climbs from `start`, whose evidence must be finite, for up to `most_steps`.
 Peak climb(const Problem& problem, const Population& start, int most_steps, const PoolOptions& options);
-
-/// Whether `challenger` is higher by more than rounding, so that of two equal peaks every backend keeps the first.
-bool beats(const Problem& problem, const Peak& challenger, const Peak& holder);
 
 }  // namespace manybayes::detail::pooling

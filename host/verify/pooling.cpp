@@ -61,7 +61,7 @@ void allow_for_model(const Triangle& triangle, const PoolQuestion& question, con
                                 precision_error * score(j) * score(k)));
     }
   }
-  const Wide size = own[PoolSum::rows] + own[PoolSum::weighted_squares];
+  const Wide size = 1 + own[PoolSum::rows] + own[PoolSum::weighted_squares];
   const auto allow = [&](PoolSum sum, Wide error) {
     summed.allow(static_cast<int>(sum), base * std::abs(own[sum]) + error);
   };

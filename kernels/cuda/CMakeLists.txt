@@ -15,6 +15,7 @@ set(kernel_sources
     panels.cu
     plan.cu
     pool.cu
+    pool_logistic.cu
     predict_few.cu
     predict_many.cu
     records.cu

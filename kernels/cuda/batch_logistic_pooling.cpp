@@ -1,10 +1,38 @@
+#include <string>
+
 #include "kernels/cuda/batch.hpp"
-#include "kernels/operations/logistic_pooling.hpp"
+#include "kernels/cuda/host_arrays.hpp"
+#include "kernels/cuda/plan.hpp"
+#include "kernels/cuda/pool.hpp"
+#include "kernels/cuda/staging.hpp"
 
 namespace manybayes::kernels::cuda {
 
-LogisticPoolAnswer DeviceBatch::pool_logistic(const LogisticPoolQuestion&) const {
-  throw std::logic_error("pool_logistic is not written yet");
+LogisticPoolAnswer DeviceBatch::pool_logistic(const LogisticPoolQuestion& question) const {
+  Call call(*gpu_, "manybayes::pool_logistic");
+  begin_waiting_call(call);
+  const bool listed = question.ids != nullptr;
+  const Rows& rows = question.rows;
+  const Groups& groups = rows.groups;
+  LogisticPoolPass pass{.records = records_,
+                        .rows = {on_device(call, rows.x), on_device(call, rows.y), on_device(call, rows.counts),
+                                 on_device(call, rows.logit_offsets)},
+                        .rows_per_model = groups.rows_per_model().value_or(0),
+                        .whitening = uploaded(call, question.whitening),
+                        .ids = listed ? uploaded(call, *question.ids) : nullptr,
+                        .entries = listed ? std::ssize(*question.ids) : models_};
+  const Array indices = on_device(call, groups.indices());
+  if (groups.kind() == Groups::Kind::offsets) pass.offsets = indices;
+  if (groups.kind() == Groups::Kind::ids) {
+    if (rows.x.shape[0] > SortedIds::most_rows) {
+      throw DeviceError("a CUDA device can pool at most " + std::to_string(SortedIds::most_rows) +
+                        " rows by id; sort them and give offsets");
+    }
+    const SortedIds sorted = sort_ids(call, indices, 0, models_);
+    pass.keys = sorted.segments.keys;
+    pass.order = sorted.order;
+  }
+  return {add_up(call, pool_logistic_models(call, pass))};
 }
 
 }  // namespace manybayes::kernels::cuda

@@ -41,7 +41,7 @@ struct Runs {
   PartialSums partial;
   /// Where the teams work, if not in shared memory.
   double* spare = nullptr;
-  int words = 0;
+  std::int64_t words = 0;
   Layout layout;
 };
 

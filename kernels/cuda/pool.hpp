@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/cuda/call.hpp"
-#include "kernels/cuda/plan.hpp"
+#include "kernels/operations/logistic_pooling.hpp"
 #include "kernels/operations/pooling.hpp"
 
 namespace manybayes::kernels::cuda {
@@ -14,7 +14,7 @@ namespace manybayes::kernels::cuda {
 struct PartialSums {
   double* values = nullptr;
   std::int64_t runs = 0;
-  int size = 0;
+  std::int64_t size = 0;
 };
 
 /// Adds them in a fixed tree, and waits for the result.
@@ -34,7 +34,8 @@ struct PoolPass {
   const double* whitening = nullptr;
   const double* prior = nullptr;
   PoolNoise noise;
-  bool keep_exact_fits = false;
+  /// Zero keeps exact fits.
+  double rounding = 0;
   const std::int64_t* ids = nullptr;
   std::int64_t entries = 0;
 };
@@ -44,10 +45,12 @@ PartialSums pool_models(Call& call, const PoolPass& pass);
 /// A `LogisticPoolQuestion` on the device.
 struct LogisticPoolPass {
   Records records;
-  Rows rows;
+  LogisticColumns rows;
+  // The grouping: `SortedIds`' keys and order, or else offsets, or else uniform.
+  const std::uint32_t* keys = nullptr;
+  const std::uint32_t* order = nullptr;
+  Array offsets = {};
   std::int64_t rows_per_model = 0;
-  /// For rows by id.
-  SortedIds sorted = {};
   const double* whitening = nullptr;
   const std::int64_t* ids = nullptr;
   std::int64_t entries = 0;

@@ -17,6 +17,14 @@
 
 namespace manybayes::kernels {
 
+/// What a kernel reads of the rows.
+struct LogisticColumns {
+  Array x;
+  Array y;
+  Array counts;
+  Array logit_offsets;
+};
+
 struct LogisticPoolQuestion {
   Rows rows;
   /// The packed upper triangle W, with a row for each feature, for which X W are the whitened columns.

@@ -19,6 +19,12 @@ using kernels::BatchSpec;
 using kernels::Commit;
 using kernels::Snapshot;
 
+template <class Answer>
+Answer tampered(Answer answer) {
+  if (faults().in_pooled_sums) faults().in_pooled_sums(answer.sums);
+  return answer;
+}
+
 class FaultyBatch final : public Batch {
  public:
   FaultyBatch(std::unique_ptr<Batch> sound, std::int64_t models) : sound_(std::move(sound)), models_(models) {
@@ -83,7 +89,7 @@ class FaultyBatch final : public Batch {
   }
 
   [[nodiscard]] kernels::PoolAnswer pool(const kernels::PoolQuestion& question) const override {
-    return sound_->pool(question);
+    return tampered(sound_->pool(question));
   }
 
   void tune_ridge(const kernels::RidgeTuning& tuning) const override {
@@ -137,7 +143,7 @@ class FaultyBatch final : public Batch {
 
   [[nodiscard]] kernels::LogisticPoolAnswer pool_logistic(
       const kernels::LogisticPoolQuestion& question) const override {
-    return sound_->pool_logistic(question);
+    return tampered(sound_->pool_logistic(question));
   }
 
   [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids) const override { return sound_->read(ids); }

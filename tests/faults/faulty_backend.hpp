@@ -19,6 +19,7 @@ struct Faults {
   std::function<void(const Draws& out)> in_draws = {};
   std::function<void(const PredictiveDraws& out)> in_predictive_draws = {};
   std::function<void(const Choices& out)> in_choices = {};
+  std::function<void(std::vector<double>& sums)> in_pooled_sums = {};
   bool fail_before_commit = false;
   bool fail_after_commit = false;
 };

@@ -15,7 +15,10 @@ target_sources(
           merge_test.cpp
           logistic_fit_test.cpp
           logistic_predict_test.cpp
+          logistic_pooling_test.cpp
           misuse_test.cpp
+          pooling_search_test.cpp
+          pooling_test.cpp
           predict_test.cpp
           prior_test.cpp
           property_test.cpp
