@@ -73,12 +73,15 @@ Header decode_header(const File& file, std::string_view bytes) try {
 }
 
 std::string encode_roles(std::string_view call, const ColumnRoles& roles) try {
-  return Json{{"target", roles.target}, {"features", roles.features}, {"intercept", roles.intercept},
-              {"keys", roles.keys},     {"weights", roles.weights},   {"counts", roles.counts},
-              {"time", roles.time},     {"dates", roles.dates},       {"logit_offsets", roles.logit_offsets}}
-      .dump();
+  Json json = {{"target", roles.target}, {"features", roles.features}, {"intercept", roles.intercept},
+               {"keys", roles.keys},     {"weights", roles.weights},   {"counts", roles.counts},
+               {"time", roles.time},     {"dates", roles.dates},       {"logit_offsets", roles.logit_offsets}};
+  if (!roles.categories.empty()) json["categories"] = roles.categories;
+  if (!roles.by_value.empty()) json["by_value"] = roles.by_value;
+  return json.dump();
 } catch (const Json::type_error&) {
-  throw std::invalid_argument(fmt::format("{}: the names of the columns must be UTF-8", call));
+  throw std::invalid_argument(
+      fmt::format("{}: the names of the columns must be UTF-8, as must their categories", call));
 }
 
 ColumnRoles decode_roles(const File& file, std::string_view text) try {
@@ -97,6 +100,8 @@ ColumnRoles decode_roles(const File& file, std::string_view text) try {
   take("time", roles.time);
   take("dates", roles.dates);
   take("logit_offsets", roles.logit_offsets);
+  if (json.contains("categories")) take("categories", roles.categories);
+  if (json.contains("by_value")) take("by_value", roles.by_value);
   if (!json.empty()) {
     file.fail(
         fmt::format("has the column role {:.40?}, which this release of manybayes does not know", json.begin().key()));

@@ -5,10 +5,34 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "host/files/roles.hpp"
+
 namespace manybayes::files {
+namespace {
+
+std::string contradiction_in_categories(const ColumnRoles& roles) {
+  for (const auto& [column, categories] : roles.categories) {
+    if (std::ranges::count(roles.features, column) != 1) {
+      return fmt::format("the column roles give categories for {:.40?}, which is not one feature", column);
+    }
+    const std::set<std::string_view> distinct(categories.begin(), categories.end());
+    if (distinct.empty() || distinct.size() < categories.size() || distinct.contains("")) {
+      return fmt::format("the categories of {:.40?} must be one or more distinct texts, none of them empty", column);
+    }
+  }
+  for (const std::string& column : roles.by_value) {
+    if (std::ranges::count(roles.keys, column) == 0 && !roles.categories.contains(column)) {
+      return fmt::format("the column roles match {:.40?} by value, but it holds neither keys nor categories", column);
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 Tensors lay_out(const Sizes& sizes) {
   Tensors tensors;
@@ -66,7 +90,8 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   }
   if (!attachments.columns) return {};
   const ColumnRoles& roles = *attachments.columns;
-  const std::int64_t features = std::ssize(roles.features) + (roles.intercept ? 1 : 0);
+  if (std::string found = contradiction_in_categories(roles); !found.empty()) return found;
+  const std::int64_t features = feature_count(roles);
   if (features != sizes.features) {
     return fmt::format("the column roles make {} features, but the models have {}", features, sizes.features);
   }

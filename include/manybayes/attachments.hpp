@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +16,7 @@ namespace manybayes {
 /// Which columns of a table the models were fitted to. Names are UTF-8, and an empty one means no such column.
 struct ColumnRoles {
   std::string target = {};
-  /// One for each feature, but for the intercept.
+  /// One for each feature, but for the intercept, and for `categories`.
   std::vector<std::string> features = {};
   /// The first feature is a column of ones that the table does not hold.
   bool intercept = false;
@@ -28,6 +29,12 @@ struct ColumnRoles {
   /// The time column holds dates, which the models know as days since 1970-01-01 UTC.
   bool dates = false;
   std::string logit_offsets = {};
+  /// The texts that each categorical column among `features` may hold. Each makes a feature that is 1 or 0, except the
+  /// first, which is the baseline. Without an intercept, the first such column has no baseline.
+  std::map<std::string, std::vector<std::string>> categories = {};
+  /// The key columns and categorical columns that hold numbers, truth values or dates, however those are spelt: there
+  /// "07" and "7.0" mean "7", "True" means "true", and "2020-03-04 00:00" means "2020-03-04".
+  std::vector<std::string> by_value = {};
 };
 
 /// What a model file may hold beside the models, so that another program can apply them to a table. The command

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
@@ -20,7 +20,7 @@ class ColumnRoles:
 
     target: str = ""
     features: Sequence[str] = ()
-    """One for each feature, but for the intercept."""
+    """One for each feature, but for the intercept, and for `categories`."""
     intercept: bool = False
     """The first feature is a column of ones that the table does not hold."""
     keys: Sequence[str] = ()
@@ -32,11 +32,17 @@ class ColumnRoles:
     dates: bool = False
     """The time column holds dates, which the models know as days since 1970-01-01 UTC."""
     logit_offsets: str = ""
+    categories: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict, hash=False)
+    """The texts that each categorical column among `features` may hold. Each makes a feature that is 1 or 0, except
+    the first, which is the baseline. Without an intercept, the first such column has no baseline."""
+    by_value: Sequence[str] = ()
+    """The key columns and categorical columns that hold numbers, truth values or dates, however those are spelt."""
 
     def __post_init__(self) -> None:
-        for role in ("features", "keys"):
+        for role in ("features", "keys", "by_value"):
             names = getattr(self, role)
             object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
+        object.__setattr__(self, "categories", {name: tuple(texts) for name, texts in self.categories.items()})
 
 
 @dataclass(frozen=True, kw_only=True)
