@@ -8,6 +8,7 @@ from manybayes._native import version as _version
 from manybayes._pooling import PooledPrior, SegmentPriors, pool_logistic, pool_shards
 from manybayes._posterior import Posterior
 from manybayes._prior import Prior, PriorTable
+from manybayes._progress import show_progress
 from manybayes._results import (
     Actions,
     Choices,
@@ -53,4 +54,5 @@ __all__ = [
     "file_kind",
     "pool_logistic",
     "pool_shards",
+    "show_progress",
 ]
