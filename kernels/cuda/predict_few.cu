@@ -96,8 +96,16 @@ __device__ __forceinline__ void answer(Team& team, const Prediction& prediction,
   }
 }
 
+// The solve fits in these registers. Left to itself, ptxas takes a few more for the tail probabilities, which would
+// cost every prediction a quarter of its resident warps.
+template <int B>
+constexpr int resident_blocks() {
+  const int registers = buckets[B].features <= most_features_for_many ? 128 : buckets[B].team <= 128 ? 168 : 256;
+  return 65536 / (registers * Shape<B>::Crew::block_threads);
+}
+
 template <int B, class State>
-__global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
+__global__ void __launch_bounds__(Shape<B>::Crew::block_threads, resident_blocks<B>())
     predict_few_kernel(const __grid_constant__ FewArguments arguments) {
   using Own = Shape<B>;
   const Prediction& prediction = arguments.prediction;
