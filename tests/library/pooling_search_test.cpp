@@ -162,6 +162,7 @@ TEST(PoolingSearch, ShardsGiveTheResultOfOneSummary) {
   shards[0] = shards[0].copy_to(Context::reference());
   const AskShards ask = [&](const Numbers& question) {
     std::vector<Numbers> answers;
+    answers.reserve(shards.size());
     for (const Summary& shard : shards) answers.push_back(shard.answer_pooling(question));
     return answers;
   };

@@ -1,6 +1,6 @@
 // What the kernels in this folder may use.
 //
-// Highway includes absorb_kernels.cpp and query_kernels.cpp again for each instruction set, and they include the
+// Highway includes each file named *_kernels.cpp again for each instruction set, and those include the
 // kernels. So the other files here have no guards and include nothing: each may use these headers and the files
 // listed before it.
 #pragma once
