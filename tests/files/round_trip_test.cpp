@@ -194,7 +194,7 @@ TEST_P(Files, AttachmentsThatDoNotFitAreMisuseAndWriteNothing) {
   EXPECT_EQ(misuse_of([&] {
               summary.save(path, {.columns = {{.features = {"a", "b", "\xff"}}}});
             }),
-            "Summary::save: the names of the columns must be UTF-8");
+            "Summary::save: the names of the columns must be UTF-8, as must their categories");
   EXPECT_EQ(misuse_of([&] { Posterior(context(), 1, unit_prior(1)).save(path, {.prior = unit_prior(1)}); }),
             "Posterior::save: a prior is attached, but a posterior saves its own; leave it out");
   EXPECT_EQ(misuse_of([&] {
