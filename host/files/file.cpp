@@ -29,17 +29,25 @@ File::File(const std::string& path) : File(path, -1) {
   if (!S_ISREG(status.st_mode)) fail("is not a regular file");
 }
 
+File::File(std::string name, std::string_view content) : path_(std::move(name)), content_(content) {}
+
 File::~File() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
 std::int64_t File::size() const {
+  if (descriptor_ < 0) return std::ssize(content_);
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0) fail_to("be read");
   return status.st_size;
 }
 
 void File::read(std::int64_t offset, void* bytes, std::int64_t count) const {
+  if (descriptor_ < 0) {
+    if (count > size() - offset) fail("is cut short");
+    content_.copy(static_cast<char*>(bytes), count, offset);
+    return;
+  }
   for (std::int64_t done = 0; done < count;) {
     const auto got = ::pread(descriptor_, static_cast<char*>(bytes) + done, count - done, offset + done);
     if (got == 0) fail("is cut short");

@@ -11,6 +11,8 @@ class File {
  public:
   /// Opens a regular file for reading.
   explicit File(const std::string& path);
+  /// Reads `content`, which must outlive it, as if it were in a file.
+  File(std::string name, std::string_view content);
 
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -31,6 +33,8 @@ class File {
 
   std::string path_;
   int descriptor_ = -1;
+  /// Read in place of a file if there is no descriptor.
+  std::string_view content_;
 };
 
 /// A temporary file beside `path`, which takes its place and permissions on `commit`, and is removed otherwise.

@@ -10,6 +10,7 @@
 
 #include "host/files/reader.hpp"
 #include "host/models.hpp"
+#include "kernels/watch.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/summary.hpp"
 
@@ -40,6 +41,7 @@ std::vector<std::int32_t> read_prior_index(const Reader& in, std::int64_t first,
 
 // The piece of models that starts at `first`, checked.
 kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
+  kernels::stop_if_interrupted();
   const Sizes& sizes = in.sizes();
   const std::int64_t count = std::min(sizes.piece(), sizes.models - first);
   kernels::Snapshot piece;
@@ -175,29 +177,46 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
   return {std::move(models), std::move(attachments)};
 }
 
-}  // namespace
-}  // namespace files
-
-Posterior Posterior::load(const Context& context, const std::string& path, Attachments* attachments) {
-  constexpr std::string_view call = "Posterior::load";
-  const files::Reader in(path);
+std::unique_ptr<detail::Models> load_posterior(std::string_view call, const Context& context, const File& file,
+                                               Attachments* attachments) {
+  const Reader in(file);
   if (in.holds_summary() && in.sizes().priors == 0) {
-    in.file().fail("holds a summary with no prior; load it as a Summary, and condition that on one");
+    file.fail("holds a summary with no prior; load it as a Summary, and condition that on one");
   }
-  auto [models, found] = files::load(call, context, in);
+  auto [models, found] = load(call, context, in);
   if (const std::optional<Prior> prior = std::exchange(found.prior, std::nullopt)) {
     models = models->condition(call, detail::choose_priors(call, models->size(), *prior));
   }
   if (attachments != nullptr) *attachments = std::move(found);
-  return Posterior(std::move(models));
+  return std::move(models);
+}
+
+std::unique_ptr<detail::Models> load_summary(std::string_view call, const Context& context, const File& file,
+                                             Attachments* attachments) {
+  const Reader in(file);
+  if (!in.holds_summary()) file.fail("holds a posterior, whose prior cannot be taken out; load it as a Posterior");
+  auto [models, found] = load(call, context, in);
+  if (attachments != nullptr) *attachments = std::move(found);
+  return std::move(models);
+}
+
+}  // namespace
+}  // namespace files
+
+Posterior Posterior::load(const Context& context, const std::string& path, Attachments* attachments) {
+  return Posterior(files::load_posterior("Posterior::load", context, files::File(path), attachments));
+}
+
+Posterior Posterior::from_bytes(const Context& context, std::string_view bytes, Attachments* attachments) {
+  return Posterior(files::load_posterior("Posterior::from_bytes", context, {"the buffer", bytes}, attachments));
 }
 
 Summary Summary::load(const Context& context, const std::string& path, Attachments* attachments) {
-  const files::Reader in(path);
-  if (!in.holds_summary()) in.file().fail("holds a posterior, whose prior cannot be taken out; load it as a Posterior");
-  auto [models, found] = files::load("Summary::load", context, in);
-  if (attachments != nullptr) *attachments = std::move(found);
-  return Summary(std::move(models));
+  return Summary(files::load_summary("Summary::load", context, files::File(path), attachments));
+}
+
+Summary Summary::from_bytes(const Context& context, std::string_view bytes, Attachments* attachments) {
+  return Summary(files::load_summary("Summary::from_bytes", context, {"the buffer", bytes}, attachments));
 }
 
 }  // namespace manybayes

@@ -49,7 +49,7 @@ void check_metadata(const File& file, const Metadata& metadata) {
 
 }  // namespace
 
-Reader::Reader(const std::string& path) : file_(path) {
+Reader::Reader(const File& file) : file_(file) {
   std::string bytes = read_header_bytes(file_);
   data_start_ = std::ssize(bytes);
   header_ = decode_header(file_, bytes);

@@ -13,7 +13,8 @@ namespace manybayes::files {
 /// An open model file whose version, layout, length and checksum are right. Its values are still to be checked.
 class Reader {
  public:
-  explicit Reader(const std::string& path);
+  /// The file must outlive it.
+  explicit Reader(const File& file);
 
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] const Metadata& metadata() const { return header_.metadata; }
@@ -38,7 +39,7 @@ class Reader {
   void check_layout() const;
   void check_checksum(std::string header) const;
 
-  File file_;
+  const File& file_;
   Header header_;
   Sizes sizes_;
   std::int64_t data_start_ = 0;

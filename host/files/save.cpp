@@ -10,6 +10,7 @@
 
 #include "host/files/schema.hpp"
 #include "host/models.hpp"
+#include "kernels/watch.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/summary.hpp"
 
@@ -17,30 +18,46 @@ namespace manybayes {
 namespace files {
 namespace {
 
-// Fills a file's tensors, each from its start, in any interleaving.
+// Fills a file's tensors, each from its start, in any interleaving. With no path, the file is made in memory.
 class Writer {
  public:
-  Writer(const std::string& path, std::string header, Tensors tensors)
-      : out_(path), header_(std::move(header)), unwritten_(std::move(tensors)) {}
+  Writer(const std::string* path, std::string header, Tensors tensors)
+      : header_(std::move(header)), unwritten_(std::move(tensors)) {
+    if (path != nullptr) {
+      on_disk_.emplace(*path);
+    } else {
+      in_memory_.resize(header_.size() + data_bytes(unwritten_));
+    }
+  }
 
   template <class Values>
   void append(const char* tensor, const Values& values) {
+    kernels::stop_if_interrupted();
     std::int64_t& next = unwritten_.at(tensor).begin;
     const auto bytes = static_cast<std::int64_t>(std::span(values).size_bytes());
-    out_.write(std::ssize(header_) + next, values.data(), bytes);
+    write(std::ssize(header_) + next, values.data(), bytes);
     next += bytes;
   }
 
-  void commit() {
-    header_.replace(header_.find(blank_checksum), blank_checksum.size(), checksum(out_.file(), header_));
-    out_.write(0, header_.data(), std::ssize(header_));
-    out_.commit();
+  /// Returns the file that was made in memory.
+  std::string commit() {
+    const std::string sum = on_disk_ ? checksum(on_disk_->file(), header_) : checksum({"", in_memory_}, header_);
+    header_.replace(header_.find(blank_checksum), blank_checksum.size(), sum);
+    write(0, header_.data(), std::ssize(header_));
+    if (on_disk_) on_disk_->commit();
+    return std::move(in_memory_);
   }
 
  private:
-  Replacement out_;
+  void write(std::int64_t offset, const void* bytes, std::int64_t count) {
+    if (on_disk_) return on_disk_->write(offset, bytes, count);
+    std::copy_n(static_cast<const char*>(bytes), count, in_memory_.begin() + offset);
+  }
+
   std::string header_;
   Tensors unwritten_;
+  std::optional<Replacement> on_disk_;
+  std::string in_memory_;
 };
 
 template <class Stored, class Field>
@@ -133,8 +150,8 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   return metadata;
 }
 
-void save(std::string_view call, const std::string& path, const char* kind, const detail::Models& models,
-          std::span<const Prior> priors, const Attachments& attachments) {
+std::string save(std::string_view call, const std::string* path, const char* kind, const detail::Models& models,
+                 std::span<const Prior> priors, const Attachments& attachments) {
   const kernels::Batch& batch = models.batch(call);
   const Sizes sizes = {.models = models.size(),
                        .features = models.features(),
@@ -162,34 +179,49 @@ void save(std::string_view call, const std::string& path, const char* kind, cons
   if (sizes.priors > 1) out.append("prior_index", std::vector{models.default_prior()});
   write_priors(out, priors, sizes);
   if (attachments.keys) write_keys(out, *attachments.keys, sizes);
-  out.commit();
+  return out.commit();
+}
+
+std::string save_posterior(std::string_view call, const std::string* path,
+                           const std::unique_ptr<detail::Models>& posterior, const Attachments& attachments) {
+  if (attachments.prior) detail::misuse(call, "a prior is attached, but a posterior saves its own; leave it out");
+  const detail::Models& models = detail::held(call, posterior);
+  return save(call, path, posterior_kind, models, models.priors(), attachments);
+}
+
+std::string save_summary(std::string_view call, const std::string* path, const std::unique_ptr<detail::Models>& summary,
+                         const Attachments& attachments) {
+  const detail::Models& models = detail::held(call, summary);
+  std::span<const Prior> priors;
+  if (const std::optional<Prior>& prior = attachments.prior) {
+    if (prior->features() != models.features()) {
+      detail::misuse(call, "the prior has {} features, but the models have {}", prior->features(), models.features());
+    }
+    if (prior->family() == Family::logistic) {
+      detail::misuse(call, "the prior is logistic, but only linear models have a summary");
+    }
+    priors = {&*prior, 1};
+  }
+  return save(call, path, summary_kind, models, priors, attachments);
 }
 
 }  // namespace
 }  // namespace files
 
 void Posterior::save(const std::string& path, const Attachments& attachments) const {
-  if (attachments.prior) {
-    throw std::invalid_argument("Posterior::save: a prior is attached, but a posterior saves its own; leave it out");
-  }
-  const detail::Models& models = detail::held("Posterior::save", models_);
-  files::save("Posterior::save", path, files::posterior_kind, models, models.priors(), attachments);
+  files::save_posterior("Posterior::save", &path, models_, attachments);
+}
+
+std::string Posterior::to_bytes(const Attachments& attachments) const {
+  return files::save_posterior("Posterior::to_bytes", nullptr, models_, attachments);
 }
 
 void Summary::save(const std::string& path, const Attachments& attachments) const {
-  const detail::Models& models = detail::held("Summary::save", models_);
-  std::span<const Prior> priors;
-  if (attachments.prior) {
-    if (attachments.prior->features() != features()) {
-      throw std::invalid_argument(fmt::format("Summary::save: the prior has {} features, but the models have {}",
-                                              attachments.prior->features(), features()));
-    }
-    if (attachments.prior->family() == Family::logistic) {
-      throw std::invalid_argument("Summary::save: the prior is logistic, but only linear models have a summary");
-    }
-    priors = {&*attachments.prior, 1};
-  }
-  files::save("Summary::save", path, files::summary_kind, models, priors, attachments);
+  files::save_summary("Summary::save", &path, models_, attachments);
+}
+
+std::string Summary::to_bytes(const Attachments& attachments) const {
+  return files::save_summary("Summary::to_bytes", nullptr, models_, attachments);
 }
 
 }  // namespace manybayes

@@ -6,6 +6,7 @@
 #include "manybayes/context.hpp"
 #include "manybayes/decisions.hpp"
 #include "manybayes/evidence.hpp"
+#include "manybayes/interruption.hpp"
 #include "manybayes/key_index.hpp"
 #include "manybayes/maximum_likelihood.hpp"
 #include "manybayes/model_options.hpp"

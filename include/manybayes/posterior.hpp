@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "manybayes/attachments.hpp"
@@ -118,6 +119,11 @@ class MANYBAYES_API Posterior {
   /// roles go to `attachments`, unless that is null. Throws `FileError` if the file is damaged or of a later format.
   [[nodiscard]] static Posterior load(const Context& context, const std::string& path,
                                       Attachments* attachments = nullptr);
+
+  /// As `save` and `load`, with the file's content in memory.
+  [[nodiscard]] std::string to_bytes(const Attachments& attachments = {}) const;
+  [[nodiscard]] static Posterior from_bytes(const Context& context, std::string_view bytes,
+                                            Attachments* attachments = nullptr);
 
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "manybayes/attachments.hpp"
@@ -76,6 +77,9 @@ class MANYBAYES_API Summary {
   void save(const std::string& path, const Attachments& attachments = {}) const;
   [[nodiscard]] static Summary load(const Context& context, const std::string& path,
                                     Attachments* attachments = nullptr);
+  [[nodiscard]] std::string to_bytes(const Attachments& attachments = {}) const;
+  [[nodiscard]] static Summary from_bytes(const Context& context, std::string_view bytes,
+                                          Attachments* attachments = nullptr);
 
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;
