@@ -17,6 +17,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 option(MANYBAYES_CUDA "Build the CUDA backend if the CUDA Toolkit is found" ON)
 option(MANYBAYES_WERROR "Treat compiler warnings as errors" OFF)
+option(MANYBAYES_PYTHON "Build the Python module" ${SKBUILD})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -36,6 +37,9 @@ add_library(manybayes::manybayes ALIAS manybayes)
 
 add_subdirectory(host/cli)
 include(cmake/install.cmake)
+if(MANYBAYES_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   set(MANYBAYES_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared

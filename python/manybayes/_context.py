@@ -52,16 +52,19 @@ class Context:
     _stream: object
     """Kept alive for as long as the context."""
     _stream_number: int
+    _device: int | None
     _deferred: threading.local
 
     def __init__(self) -> None:
         raise TypeError("make a Context with Context.automatic, cpu, cuda or reference")
 
     @classmethod
-    def automatic(cls, *, threads: int = 0, device: int = -1, stream: object = None) -> Self:
+    def automatic(cls, *, threads: int = 0, device: int = 0, stream: object = None) -> Self:
         """A GPU, if there is one that passes a quick check against the reference; else the CPU. `reason` says why."""
-        handle = _native.Context.automatic({"threads": threads, "device": device, "stream": _number_of(stream)})
-        return cls._wrap(handle, functools.partial(cls.automatic, threads=threads, device=device), stream)
+        handle = _native.Context.automatic(
+            {"threads": threads, "device": _checked(device), "stream": _number_of(stream)}
+        )
+        return cls._wrap(handle, functools.partial(cls.automatic, threads=threads, device=device), stream, device)
 
     @classmethod
     def cpu(cls, *, threads: int = 0) -> Self:
@@ -69,16 +72,20 @@ class Context:
         return cls._wrap(_native.Context.cpu({"threads": threads}), functools.partial(cls.cpu, threads=threads))
 
     @classmethod
-    def cuda(cls, *, device: int = -1, stream: object = None, staging_bytes: int | None = None) -> Self:
+    def cuda(cls, *, device: int = 0, stream: object = None, staging_bytes: int | None = None) -> Self:
         """Raises `DeviceError` if there is no usable GPU.
 
         Args:
-            device: -1 means the calling thread's current device.
+            device: The GPU's number.
             stream: A PyTorch or CuPy stream, any other with `__cuda_stream__`, or its address. None is the default.
             staging_bytes: Rows in host memory reach the device in pieces of about this size.
         """
-        handle = _native.Context.cuda({"device": device, "stream": _number_of(stream), "staging_bytes": staging_bytes})
-        return cls._wrap(handle, functools.partial(cls.cuda, device=device, staging_bytes=staging_bytes), stream)
+        handle = _native.Context.cuda(
+            {"device": _checked(device), "stream": _number_of(stream), "staging_bytes": staging_bytes}
+        )
+        return cls._wrap(
+            handle, functools.partial(cls.cuda, device=device, staging_bytes=staging_bytes), stream, device
+        )
 
     @classmethod
     def reference(cls) -> Self:
@@ -88,7 +95,8 @@ class Context:
     def verifying(self, *, sample: int | Literal["all"] = 64, seed: int = 0) -> Self:
         """A context on the same backend, whose every call is recomputed on the reference for a sample of its models."""
         handle = self._handle.verifying({"sample": 2**63 - 1 if sample == "all" else sample, "seed": seed})
-        return self._wrap(handle, functools.partial(Context.verifying, self, sample=sample, seed=seed), self._stream)
+        recipe = functools.partial(Context.verifying, self, sample=sample, seed=seed)
+        return self._wrap(handle, recipe, self._stream, self._device)
 
     def verification(self) -> Verification:
         """What this context has found since `verifying` made it."""
@@ -113,7 +121,7 @@ class Context:
     @property
     def device(self) -> int | None:
         """The number of the GPU in use, or None."""
-        return self._handle.device()
+        return self._device
 
     def wait(self) -> None:
         """Returns when all calls so far are complete, and raises if one of them failed."""
@@ -154,8 +162,11 @@ class Context:
             deferred.append(arrays)
 
     @classmethod
-    def _wrap(cls, handle: _native.Context, recipe: Callable[[], "Context"], stream: object = None) -> Self:
+    def _wrap(
+        cls, handle: _native.Context, recipe: Callable[[], "Context"], stream: object = None, device: int | None = None
+    ) -> Self:
         context = cls.__new__(cls)
+        context._device = device if handle.name() == "cuda" else None
         context._handle, context._recipe, context._deferred = handle, recipe, threading.local()
         context._stream, context._stream_number = stream, _number_of(stream)
         return context
@@ -178,6 +189,13 @@ def _default() -> Context:
 
 # CUDA does not survive a fork, so the child chooses again.
 os.register_at_fork(after_in_child=_default.cache_clear)
+
+
+def _checked(device: int) -> int:
+    # The library's -1, for the current device, would leave no number to compare with those of arrays.
+    if device < 0:
+        raise ValueError(f"device is {device}, but must be 0 or more")
+    return device
 
 
 def _number_of(stream: Any) -> int:

@@ -1,6 +1,9 @@
 """What a `Posterior` and a `Summary` have in common."""
 
+import contextlib
 import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Generic, Self, TypeVar, Unpack
 
 import numpy as np
@@ -65,8 +68,8 @@ class Models(Generic[Handle]):
     def forget(self, factor: float | Array, *, ids: Array | None = None) -> Self:
         """Multiplies the count of every row so far by a factor from 0 to 1, or by one for each model or id."""
         with Call(self._context) as call:
-            if np.ndim(factor) == 0:
-                call.arguments["factor"] = float(factor)
+            if np.isscalar(factor) or getattr(factor, "ndim", None) == 0:
+                call.arguments["factor"] = factor
             else:
                 call.take(factors=factor)
             call.take(ids=ids)
@@ -159,17 +162,20 @@ class Models(Generic[Handle]):
         models._handle, models._context, models._home = handle, context, home
         return models
 
-    def _call_with_rows(self, x: Array, y: Array, rows: Rows, **options: object) -> Call:
-        call = Call(self._context, **options)
-        call.take(x=x, y=y, **call.known(rows, Rows))
+    @contextlib.contextmanager
+    def _learning(self, inputs: dict[str, Any], **options: object) -> Iterator[Call]:
+        with Call(self._context, **options) as call:
+            call.take(**inputs)
+            yield call
         self._home = call.home.in_float64()
-        return call
 
-    def _call_with_design(self, x: Array, y: Array, skip_nan_rows: bool, **arrays: Array | None) -> Call:
-        call = Call(self._context, skip_nan_rows=skip_nan_rows)
-        call.take(x=x, y=y, **arrays)
-        self._home = call.home.in_float64()
-        return call
+    def _call_with_rows(self, x: Array, y: Array, rows: Rows, **options: object) -> AbstractContextManager[Call]:
+        return self._learning({"x": x, "y": y} | Call.known(rows, Rows), **options)
+
+    def _call_with_design(
+        self, x: Array, y: Array, skip_nan_rows: bool, **arrays: Array | None
+    ) -> AbstractContextManager[Call]:
+        return self._learning({"x": x, "y": y} | arrays, skip_nan_rows=skip_nan_rows)
 
     def _call_on_models(self, ids: Array | None, like: Array | None, **options: object) -> tuple[Call, int]:
         """Begins a call that answers for some models or all, and counts those."""

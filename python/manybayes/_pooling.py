@@ -71,7 +71,7 @@ def pool_shards(
     """
 
     def answers(question: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-        return [np.asarray(answer, dtype=np.float64) for answer in ask(question)]
+        return [np.asarray(answer, dtype=np.float64).ravel() for answer in ask(question)]
 
     return PooledPrior._wrap(_native.pool_shards(features, answers, checked(options)))
 

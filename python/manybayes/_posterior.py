@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from manybayes import _native
 from manybayes._arrays import Array
-from manybayes._call import Call, Outputs, Queries, Randomness, Rows
+from manybayes._call import Call, Outputs, Queries, Randomness, Rows, extent
 from manybayes._context import Context, context_or_default
 from manybayes._models import Models, model_options
 from manybayes._prior import Family, Prior, PriorTable, handle_of
@@ -77,7 +77,7 @@ class Posterior(Models[_native.Posterior]):
     ) -> Description:
         """`fit`, then `describe` of all models, with the same bits. The CPU does both in one pass."""
         with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
-            call.home = self._home
+            call.home = call.home.in_float64()
             self._give_description(call, outputs, self.models)
             self._handle.fit_and_describe(call.arguments)
         return Description(call.results())
@@ -213,6 +213,7 @@ class Posterior(Models[_native.Posterior]):
                 entry in `streams`, which is the model's id if those are left out. A call that is repeated gives the
                 same draws: advance `first_draw` for new ones.
         """
+        draws = extent(draws, "draws")
         if outputs is None:
             outputs = ("coefficients", "status", *(("noise_variance",) if self.family == "gaussian" else ()))
         call, models = self._call_on_models(ids, like, time=time)
@@ -242,7 +243,7 @@ class Posterior(Models[_native.Posterior]):
         """
         with Call(self._context, seed=seed, first_draw=first_draw, time=time) as call:
             call.take(x=x, streams=streams, row_numbers=row_numbers, **call.known(queries, Queries))
-            call.give(PredictiveDraws, outputs, (call.length("x"), draws))
+            call.give(PredictiveDraws, outputs, (call.length("x"), extent(draws, "draws")))
             self._handle.sample_predictions(call.arguments)
         return PredictiveDraws(call.results())
 
@@ -273,7 +274,7 @@ class Posterior(Models[_native.Posterior]):
         with Call(self._context, policy=policy, factor=factor, time=time) as call:
             call.take(x=x, ids=ids, offsets=offsets, logit_offsets=logit_offsets, draw_numbers=draw_numbers)
             call.take(**call.known(randomness, Randomness))
-            call.give(Choices, outputs, (self.models if ids is None else call.length("ids"), k))
+            call.give(Choices, outputs, (self.models if ids is None else call.length("ids"), extent(k, "k")))
             self._handle.choose(call.arguments)
         return Choices(call.results())
 
@@ -293,7 +294,7 @@ class Posterior(Models[_native.Posterior]):
         """The best k models at each row of `x`, among `arms` or all. The other arguments are as in `choose`."""
         with Call(self._context, policy=policy, factor=factor, time=time) as call:
             call.take(x=x, arms=arms, draw_numbers=draw_numbers, **call.known(randomness, Randomness))
-            call.give(Choices, outputs, (call.length("x"), k))
+            call.give(Choices, outputs, (call.length("x"), extent(k, "k")))
             self._handle.choose_arms(call.arguments)
         return Choices(call.results())
 

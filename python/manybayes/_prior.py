@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from manybayes import _native
-from manybayes._arrays import host_indices
+from manybayes._arrays import index_vector
 
 Family: TypeAlias = Literal["gaussian", "logistic"]
 
@@ -149,7 +149,7 @@ class PriorTable:
     def _arguments(self) -> dict[str, Any]:
         return {
             "priors": [handle_of(prior) for prior in self.priors],
-            "index": None if self.index is None else host_indices(self.index, "index"),
+            "index": None if self.index is None else index_vector(self.index, "index"),
             "default_prior": None if self.default_prior is None else handle_of(self.default_prior),
         }
 

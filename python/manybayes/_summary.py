@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from manybayes import _native
-from manybayes._arrays import Array, host_indices
+from manybayes._arrays import Array, index_vector
 from manybayes._call import Call, Outputs
 from manybayes._context import Context, context_or_default
 from manybayes._models import Models, model_options
@@ -74,7 +74,7 @@ class Summary(Models[_native.Summary]):
 
     def answer_pooling(self, question: ArrayLike) -> NDArray[np.float64]:
         """This shard's part in `pool_shards`."""
-        return self._handle.answer_pooling({"question": np.asarray(question, dtype=np.float64)})
+        return self._handle.answer_pooling(np.asarray(question, dtype=np.float64).ravel())
 
     def tune_ridge(
         self, *, unpenalised: Sequence[int] = (), max_steps: int = 300, like: Array | None = None
@@ -84,7 +84,7 @@ class Summary(Models[_native.Summary]):
         The `unpenalised` features have a flat prior. With few rows the result is overconfident: prefer `pool`.
         """
         call, models = self._call_on_models(
-            None, like, unpenalised=host_indices(unpenalised, "unpenalised"), max_steps=max_steps
+            None, like, unpenalised=index_vector(unpenalised, "unpenalised"), max_steps=max_steps
         )
         with call:
             call.give(RidgeFit, RidgeFit.__annotations__.keys(), (models,))

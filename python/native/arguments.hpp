@@ -1,0 +1,151 @@
+// Turns the dict that the Python layer passes into the library's structs, and its vectors into NumPy arrays.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "manybayes/manybayes.hpp"
+
+namespace manybayes::python {
+
+namespace nb = nanobind;
+
+/// An array taken over by DLPack. Its producer cannot free the memory while this lives.
+struct Tensor {
+  nb::ndarray<nb::ro> array;
+
+  /// Takes a capsule, or a NumPy array.
+  static Tensor from(nb::handle source, bool writable);
+  [[nodiscard]] Element element() const;
+};
+
+/// Named values. One that is absent or None leaves the library's default in place.
+/// It keeps alive the arrays that it has given views of, and is for use with the GIL held.
+class Arguments {
+ public:
+  explicit Arguments(nb::dict values) : values_(std::move(values)) {}
+
+  /// One of the library's structs, from the values that are named as its fields. Outputs are named "out.field".
+  template <class Struct>
+  Struct get() {
+    Struct value = {};
+    fill(value);
+    return value;
+  }
+
+  /// Null if there is none such.
+  [[nodiscard]] nb::handle find(const char* name) const;
+
+  template <class Kind, int Rank>
+  void read(const char* name, View<Kind, Rank>& view) {
+    view = View<Kind, Rank>(array(name, Rank, !std::is_const_v<Kind>));
+  }
+  template <class T>
+  void read(const char* name, std::optional<T>& value) {
+    if (find(name).is_valid()) read(name, value.emplace());
+  }
+  void read(const char* name, bool& value) const;
+  void read(const char* name, int& value) const;
+  void read(const char* name, std::int64_t& value) const;
+  void read(const char* name, std::uint64_t& value) const;
+  void read(const char* name, double& value) const;
+  void read(const char* name, std::string& value) const;
+  void read(const char* name, std::vector<double>& values) const;
+  void read(const char* name, std::vector<std::int64_t>& values) const;
+  void read(const char* name, std::vector<std::string>& values) const;
+  void read(const char* name, std::map<std::string, std::vector<std::string>>& values) const;
+  void read(const char* name, std::optional<Prior>& prior);
+  void read(const char* name, PooledNoise& noise) const;
+
+ private:
+  Array array(const char* name, int rank, bool writable);
+
+  /// Sets an enumerator from its name. `names` are in the order of the enumerators, starting at `first`.
+  template <class Enum>
+  void choose(const char* name, Enum& value, std::initializer_list<const char*> names, Enum first = {}) const {
+    if (find(name).is_valid()) value = static_cast<Enum>(static_cast<int>(first) + place_among(name, names));
+  }
+  [[nodiscard]] int place_among(const char* name, std::initializer_list<const char*> names) const;
+
+  template <class Parameters>
+  void fill_normal(Parameters& prior) const;
+
+  void fill(CpuOptions& options) const;
+  void fill(CudaOptions& options) const;
+  void fill(VerifyOptions& options) const;
+  void fill(NormalPrior& prior) const;
+  void fill(NormalInverseGammaPrior& prior) const;
+  void fill(LogisticPrior& prior) const;
+  void fill(PriorTable& table);
+  void fill(ModelOptions& options);
+  void fill(View<const Index, 1>& ids);
+  void fill(Groups& groups);
+  void fill(Rows& rows);
+  void fill(SharedRows& rows);
+  void fill(UpdateOptions& options) const;
+  void fill(Description& out);
+  void fill(DescribeOptions& options);
+  void fill(Queries& queries);
+  void fill(Predictions& out);
+  void fill(PredictOptions& options);
+  void fill(BacktestOptions& options) const;
+  void fill(Randomness& random);
+  void fill(Draws& out);
+  void fill(PredictiveDraws& out);
+  void fill(SampleOptions& options);
+  void fill(Requests& requests);
+  void fill(ArmRequests& requests);
+  void fill(Choices& out);
+  void fill(ChooseOptions& options);
+  void fill(Loss& loss) const;
+  void fill(std::vector<ActionCost>& costs) const;
+  void fill(Decisions& out);
+  void fill(Actions& out);
+  void fill(DecideOptions& options);
+  void fill(ForgetOptions& options);
+  void fill(MergeOptions& options);
+  void fill(PoolOptions& options);
+  void fill(RidgeFit& out);
+  void fill(RidgeOptions& options) const;
+  void fill(MaximumLikelihood& out);
+  void fill(ColumnRoles& roles) const;
+  void fill(Attachments& attachments);
+
+  nb::dict values_;
+  std::vector<Tensor> held_;
+};
+
+/// A new NumPy vector, and its elements. NumPy allocates it, so that it owns its memory.
+template <class T>
+std::pair<nb::object, std::span<T>> new_vector(std::size_t size) {
+  nb::object vector = nb::module_::import_("numpy").attr("empty")(size, std::is_same_v<T, double> ? "f8" : "i8");
+  T* const elements = nb::cast<nb::ndarray<T>>(vector).data();
+  return {std::move(vector), {elements, size}};
+}
+
+template <class T>
+nb::object to_numpy(const std::vector<T>& values) {
+  auto [vector, elements] = new_vector<T>(values.size());
+  std::copy(values.begin(), values.end(), elements.begin());
+  return vector;
+}
+
+/// A copy of a contiguous NumPy vector of that very type.
+template <class T>
+std::vector<T> from_numpy(nb::handle source) {
+  const auto vector = nb::cast<nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>>(source);
+  return {vector.data(), vector.data() + vector.size()};
+}
+
+}  // namespace manybayes::python

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace manybayes::python {
+
+void bind_keys(nanobind::module_& module);
+void bind_models(nanobind::module_& module);
+
+}  // namespace manybayes::python

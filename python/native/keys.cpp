@@ -1,0 +1,84 @@
+// KeyIndex, a whole column at a time.
+#include <algorithm>
+#include <deque>
+#include <stdexcept>
+
+#include "python/native/arguments.hpp"
+#include "python/native/bindings.hpp"
+#include "python/native/calls.hpp"
+#include "python/native/key_column.hpp"
+
+namespace manybayes::python {
+namespace {
+
+constexpr std::size_t keys_at_once = 1024;
+
+// Calls `look_up(texts, ids)` for each block of the columns' rows.
+template <class LookUp>
+nb::object ids_of(Use use, std::int64_t expected_columns, const nb::list& sources, const LookUp& look_up) {
+  const std::size_t width = sources.size();
+  if (static_cast<std::int64_t>(width) != expected_columns) {
+    throw std::invalid_argument(
+        nb::str("{} columns were given, but the keys have {}").format(width, expected_columns).c_str());
+  }
+  std::deque<KeyColumn> columns;
+  for (const nb::handle source : sources) {
+    if (columns.emplace_back(source).size() == columns.front().size()) continue;
+    const nb::str message("one column of keys has {} rows, but another has {}");
+    throw std::invalid_argument(message.format(columns.front().size(), columns.back().size()).c_str());
+  }
+
+  const auto result = new_vector<std::int64_t>(columns.front().size());
+  const std::span<std::int64_t> ids = result.second;
+  run({use}, [&] {
+    const std::size_t block = std::min(keys_at_once, ids.size());
+    std::vector<std::string_view> texts(block * width);
+    std::vector<KeyColumn::Digits> digits(block * width);
+    for (std::size_t first = 0; first < ids.size(); first += block) {
+      Interruption::check();
+      const std::size_t count = std::min(block, ids.size() - first);
+      for (std::size_t j = 0; j < width; ++j) columns[j].read(&texts[j], width, {&digits[j * block], count});
+      look_up(std::span(texts).first(count * width), ids.subspan(first, count));
+    }
+  });
+  return result.first;
+}
+
+nb::list texts_of(const KeyIndex& keys, std::int64_t column, std::int64_t first, std::int64_t end) {
+  const Use use = reading(keys);
+  const Turn turn({&use, 1});
+  nb::list texts;
+  for (std::int64_t id = first; id < end; ++id) {
+    const std::string_view key = keys.key(id, column);
+    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(key.data(), std::ssize(key), "surrogateescape"));
+    if (!text.is_valid()) throw nb::python_error();
+    texts.append(text);
+  }
+  return texts;
+}
+
+}  // namespace
+
+void bind_keys(nb::module_& module) {
+  nb::class_<KeyIndex>(module, "KeyIndex")
+      .def(nb::init<std::int64_t>())
+      .def("insert",
+           [](KeyIndex& self, const nb::list& columns) {
+             return ids_of(changing(self), self.columns(), columns,
+                           [&](auto texts, auto ids) { self.insert_many(texts, ids); });
+           })
+      .def("find",
+           [](const KeyIndex& self, const nb::list& columns) {
+             return ids_of(reading(self), self.columns(), columns,
+                           [&](auto texts, auto ids) { self.find_many(texts, ids); });
+           })
+      .def("texts", texts_of)
+      .def("columns", &KeyIndex::columns)
+      .def("size", [](const KeyIndex& self) {
+        const Use use = reading(self);
+        const Turn turn({&use, 1});
+        return self.size();
+      });
+}
+
+}  // namespace manybayes::python

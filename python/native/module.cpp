@@ -1,0 +1,131 @@
+// manybayes._native, which only the package calls. _native.pyi declares it.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <pthread.h>
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+#include "python/native/arguments.hpp"
+#include "python/native/bindings.hpp"
+#include "python/native/calls.hpp"
+
+namespace manybayes::python {
+namespace {
+
+// Python writes Posterior.fit where C++ writes Posterior::fit.
+nb::object in_python_terms(const std::exception& error) {
+  return nb::bytes(error.what()).attr("decode")("utf-8", "replace").attr("replace")("::", ".");
+}
+
+nb::object own_error(const char* name) { return nb::module_::import_("manybayes._errors").attr(name); }
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](nb::handle type, nb::handle value) { PyErr_SetObject(type.ptr(), value.ptr()); };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what the signal's handler raised is still set.
+  } catch (const std::invalid_argument& error) {
+    raise(PyExc_ValueError, in_python_terms(error));
+  } catch (const DeviceError& error) {
+    raise(own_error("DeviceError"), in_python_terms(error));
+  } catch (const FileError& error) {
+    raise(own_error("FileError"), nb::steal(PyUnicode_DecodeFSDefault(error.what())));
+  } catch (const NothingToPool& error) {
+    const nb::object value = own_error("NothingToPool")(in_python_terms(error));
+    value.attr("exact_fits") = error.exact_fits;
+    raise(value.type(), value);
+  }
+}
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_static("take", &Tensor::from)
+      .def("shape",
+           [](const Tensor& tensor) {
+             nb::list shape;
+             for (std::size_t axis = 0; axis < tensor.array.ndim(); ++axis) shape.append(tensor.array.shape(axis));
+             return nb::tuple(shape);
+           })
+      .def("element",
+           [](const Tensor& tensor) { return nb::make_tuple(tensor.array.dtype().code, tensor.array.dtype().bits); });
+}
+
+nb::tuple as_tuple(const Discrepancy& found) {
+  return nb::make_tuple(found.call, found.quantity, found.model, found.error, found.allowed);
+}
+
+void bind_context(nb::module_& module) {
+  nb::class_<Context>(module, "Context")
+      .def_static("automatic",
+                  [](const nb::dict& given) {
+                    Arguments in(given);
+                    const AutomaticOptions options = {in.get<CpuOptions>(), in.get<CudaOptions>()};
+                    const nb::gil_scoped_release unlocked;
+                    return Context::automatic(options);
+                  })
+      .def_static("cpu", [](const nb::dict& given) { return Context::cpu(Arguments(given).get<CpuOptions>()); })
+      .def_static("cuda",
+                  [](const nb::dict& given) {
+                    const auto options = Arguments(given).get<CudaOptions>();
+                    const nb::gil_scoped_release unlocked;
+                    return Context::cuda(options);
+                  })
+      .def_static("reference", &Context::reference)
+      .def("verifying", [](const Context& self,
+                           const nb::dict& given) { return self.verifying(Arguments(given).get<VerifyOptions>()); })
+      .def("verification",
+           [](const Context& self) {
+             const Verification found = run({}, [&] { return self.verification(); });
+             nb::list failures;
+             for (const Discrepancy& failure : found.failures) failures.append(as_tuple(failure));
+             return nb::make_tuple(found.calls, found.models, as_tuple(found.worst), found.failed_models, failures);
+           })
+      .def("name", &Context::name)
+      .def("hardware", &Context::hardware)
+      .def("reason", &Context::reason)
+      .def("wait", &Context::wait, nb::call_guard<nb::gil_scoped_release>());
+}
+
+template <class Parameters>
+auto factory(Prior (*make)(const Parameters&)) {
+  return [make](const nb::dict& given) {
+    const auto parameters = Arguments(given).get<Parameters>();
+    return run({}, [&] { return make(parameters); });
+  };
+}
+
+void bind_prior(nb::module_& module) {
+  nb::class_<Prior>(module, "Prior")
+      .def_static("normal", factory(&Prior::normal))
+      .def_static("normal_inverse_gamma", factory(&Prior::normal_inverse_gamma))
+      .def_static("logistic", factory(&Prior::logistic))
+      .def_static("flat", &Prior::flat)
+      .def("is_logistic", [](const Prior& self) { return self.family() == Family::logistic; })
+      .def("features", &Prior::features)
+      .def("mean", [](const Prior& self) { return to_numpy(self.mean()); })
+      .def("precision_factor", [](const Prior& self) { return to_numpy(self.precision_factor()); })
+      .def("covariance", [](const Prior& self) { return to_numpy(run({}, [&] { return self.covariance(); })); })
+      .def("noise_variance", &Prior::noise_variance)
+      .def("shape", &Prior::shape)
+      .def("scale", &Prior::scale);
+}
+
+}  // namespace
+}  // namespace manybayes::python
+
+NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's.
+  using namespace manybayes::python;
+  // Objects that daemon threads or other extensions still hold at exit are not leaks.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  ::pthread_atfork(nullptr, nullptr, Turn::forget_other_threads);
+
+  module.def("version", &manybayes::version);
+  bind_tensor(module);
+  bind_context(module);
+  bind_prior(module);
+  bind_keys(module);
+  bind_models(module);
+}

@@ -1,0 +1,63 @@
+# What the wheel holds beside Python's files: the module, the command, the libraries that they load, and the licences.
+set(in_wheel COMPONENT manybayes_python EXCLUDE_FROM_ALL)
+
+install(TARGETS manybayes_python LIBRARY DESTINATION manybayes ${in_wheel})
+install(TARGETS manybayes_command RUNTIME DESTINATION _manybayes_command ${in_wheel})
+
+find_program(PATCHELF patchelf REQUIRED)
+install(
+  CODE "set(patchelf \"${PATCHELF}\")
+        set(built_module \"$<TARGET_FILE:manybayes_python>\")
+        set(built_command \"$<TARGET_FILE:manybayes_command>\")
+        include(\"${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.cmake\")"
+  ${in_wheel})
+
+# Ships the licence of a library that is bundled or compiled in. Further arguments are the names of its package.
+function(manybayes_ship_licence library)
+  set(places ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
+  set(folders)
+  foreach(package ${ARGN})
+    list(APPEND folders share/doc/${package} share/licenses/${package} ${package})
+  endforeach()
+  find_file(licence NAMES copyright LICENSE LICENSE.txt COPYING EULA.txt PATHS ${places} PATH_SUFFIXES ${folders}
+            NO_DEFAULT_PATH NO_CACHE)
+  if(NOT licence)
+    message(WARNING "manybayes: the licence of ${library} was not found. Add it before you give this wheel to others.")
+    return()
+  endif()
+  file(REAL_PATH ${licence} licence)
+  install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${library}.txt ${in_wheel})
+
+  # Debian's notices point to the common texts instead of repeating them.
+  file(READ ${licence} notice)
+  string(REGEX MATCHALL "/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]" texts "${notice}")
+  foreach(text ${texts})
+    file(REAL_PATH ${text} text)
+    install(FILES ${text} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/common-licenses OPTIONAL ${in_wheel})
+  endforeach()
+endfunction()
+
+manybayes_ship_licence(Boost libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libboost-dev boost)
+manybayes_ship_licence(cctz libcctz-dev cctz)
+manybayes_ship_licence(CLI11 libcli11-dev cli11)
+manybayes_ship_licence(Eigen libeigen3-dev eigen3 eigen)
+manybayes_ship_licence(fast_float libfast-float-dev fast_float)
+manybayes_ship_licence(fmt libfmt-dev fmt)
+manybayes_ship_licence(Highway libhwy-dev highway)
+manybayes_ship_licence(nlohmann_json nlohmann-json3-dev nlohmann-json json)
+manybayes_ship_licence(oneTBB libtbb-dev onetbb tbb)
+manybayes_ship_licence(Random123 librandom123-dev random123)
+manybayes_ship_licence(utf8proc libutf8proc-dev utf8proc)
+manybayes_ship_licence(xxHash libxxhash-dev xxhash)
+
+block()
+  cmake_path(SET packages NORMALIZE ${nanobind_DIR}/../..)
+  set(CMAKE_PREFIX_PATH ${packages})
+  manybayes_ship_licence(nanobind nanobind-${nanobind_VERSION}.dist-info/licenses)
+endblock()
+
+if(MANYBAYES_HAS_CUDA)
+  set(CMAKE_PREFIX_PATH ${CUDAToolkit_LIBRARY_ROOT})
+  manybayes_ship_licence(CUDA-runtime cuda-cudart-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}
+                         nvidia-cuda-dev .)
+endif()
