@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "kernels/watch.hpp"
+
 namespace manybayes::kernels::cpu {
 
 struct Range {
@@ -22,8 +24,9 @@ class Tasks {
 
   [[nodiscard]] std::int64_t count() const { return size_ <= grain_ ? 1 : (size_ + grain_ - 1) / grain_; }
 
-  /// Empty once all are claimed.
+  /// Empty once all are claimed. This is where a call is interrupted.
   Range claim() {
+    stop_if_interrupted();
     const std::int64_t begin = next_.fetch_add(grain_, std::memory_order_relaxed);
     return {begin, std::min(begin + grain_, end_)};
   }

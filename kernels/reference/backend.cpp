@@ -8,11 +8,13 @@
 #include <vector>
 
 #include "kernels/reference/batch.hpp"
+#include "kernels/watch.hpp"
 
 namespace manybayes::kernels {
 namespace reference {
 
 Model ReferenceBatch::load(std::int64_t id) const {
+  stop_if_interrupted();
   std::vector<double> packed(triangle_size(records().order));
   load_triangle(id, packed.data());
   const Tally& tally = records().tally(id);
