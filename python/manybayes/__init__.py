@@ -22,6 +22,10 @@ from manybayes._results import (
     Status,
 )
 from manybayes._summary import Summary
+from manybayes._tables.classifier import GroupedClassifier
+from manybayes._tables.learning import FitWarning
+from manybayes._tables.regression import GroupedRegression
+from manybayes._tables.rows import RowCounts
 
 __version__ = _version()
 
@@ -37,6 +41,9 @@ __all__ = [
     "Discrepancy",
     "Draws",
     "FileError",
+    "FitWarning",
+    "GroupedClassifier",
+    "GroupedRegression",
     "KeyIndex",
     "MaximumLikelihood",
     "NothingToPool",
@@ -47,6 +54,7 @@ __all__ = [
     "Prior",
     "PriorTable",
     "RidgeFit",
+    "RowCounts",
     "SegmentPriors",
     "Status",
     "Summary",

@@ -1,0 +1,132 @@
+"""Turns columns into rows, a chunk at a time, and passes those to the models.
+
+A model's rows lie all over an unsorted table. Side by side, a row's numbers cost one cache miss and not one each.
+"""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manybayes._posterior import Posterior
+from manybayes._summary import Summary
+from manybayes._tables.roles import baselines, term_names
+from manybayes._tables.rows import TableRows, either
+
+Models = TypeVar("Models", bound=Summary | Posterior)
+Selection: TypeAlias = range | NDArray[np.intp]
+Arrays: TypeAlias = dict[str, Any]
+"""The keywords of `update` or `predict`."""
+Progress: TypeAlias = Callable[[int], object]
+"""Is told how many more rows are done."""
+
+# A tile stays in the second-level cache while one column after another is written to it.
+_TILE_BYTES = 1 << 19
+_CHUNK_BYTES = 1 << 25
+# Each chunk costs every model a factorisation, which takes as long as several rows do.
+_ROWS_PER_MODEL = 16
+
+
+def gather(rows: TableRows, ids: NDArray[np.int64] | None, some: Selection, buffer: Any = None) -> Arrays:
+    """Some rows, with the intercept and the categories' features. `buffer` is memory to reuse."""
+    features = len(term_names(rows.roles))
+    width = features + len(rows.others)
+    block = np.empty((len(some), width)) if buffer is None else buffer[: len(some)]
+    step = max(256, _TILE_BYTES // (8 * width))
+    for first in range(0, len(some), step):
+        _fill(block[first : first + step], rows, _index(some[first : first + step]))
+    arrays = {"x": block[:, :features], "ids": None if ids is None else ids[_index(some)]}
+    return arrays | {role: block[:, features + place] for place, role in enumerate(rows.others)}
+
+
+def used_rows(rows: TableRows) -> Selection:
+    skipped = rows.skipped
+    return range(rows.count) if skipped is None else np.flatnonzero(~skipped)
+
+
+def absorb(models: Models, rows: TableRows, ids: NDArray[np.int64] | None, progress: Progress | None = None) -> Models:
+    """Adds the rows that are not skipped. Returns the models, or an updated copy if an interrupt could split the job."""
+    if isinstance(models, Posterior) and models.family == "logistic":
+        # Chunk by chunk, each solution would be only an approximate prior for the next.
+        chunks = [used_rows(rows)]
+    else:
+        # A model rejects all the rows of a call in which one overflows, so the extreme rows come last and alone.
+        later = either(rows.skipped, rows.extreme)
+        ordinary = range(rows.count) if later is None else np.flatnonzero(~later)
+        chunks = _cut(ordinary, max(_chunk_rows(rows), _ROWS_PER_MODEL * models.models))
+        if rows.extreme is not None:
+            chunks.append(np.flatnonzero(rows.extreme if rows.skipped is None else rows.extreme & ~rows.skipped))
+    chunks = [chunk for chunk in chunks if len(chunk)]
+    updated = copy.copy(models) if len(chunks) > 1 else models
+    for chunk, arrays in _gathered(rows, ids, chunks):
+        updated.update(**arrays)
+        if progress:
+            progress(len(chunk))
+    return updated
+
+
+def predict(
+    posterior: Posterior,
+    rows: TableRows,
+    ids: NDArray[np.int64] | None,
+    *,
+    level: float = 0.95,
+    quantile: float | None = None,
+    time: float | None = None,
+    progress: Progress | None = None,
+) -> dict[str, NDArray[Any]]:
+    """The columns of the command's predictions, but for the keys. `time` is for rows that have none of their own."""
+    names = ["mean", "variance", "epistemic_variance", "aleatoric_variance", "lower", "upper", "status"]
+    names += [] if quantile is None else ["quantile"]
+    results = {name: np.empty(rows.count, dtype=np.uint8 if name == "status" else np.float64) for name in names}
+    time = None if "times" in rows.others else time
+    for chunk, arrays in _gathered(rows, ids, _cut(range(rows.count), _chunk_rows(rows))):
+        if (skipped := rows.skipped) is not None:
+            arrays["x"][skipped[_index(chunk)], 0] = np.nan  # The library answers that with `invalid_data`.
+        outputs = {name: values[_index(chunk)] for name, values in results.items()}
+        posterior.predict(**arrays, outputs=outputs, level=level, quantile=quantile, time=time)
+        if progress:
+            progress(len(chunk))
+    return results
+
+
+def _width(rows: TableRows) -> int:
+    return len(term_names(rows.roles)) + len(rows.others)
+
+
+def _chunk_rows(rows: TableRows) -> int:
+    return _CHUNK_BYTES // (8 * _width(rows))
+
+
+def _cut(some: Selection, length: int) -> list[Selection]:
+    return [some[first : first + length] for first in range(0, len(some), length)]
+
+
+def _index(some: Selection) -> slice | NDArray[np.intp]:
+    return slice(some.start, some.stop) if isinstance(some, range) else some
+
+
+def _gathered(
+    rows: TableRows, ids: NDArray[np.int64] | None, chunks: Sequence[Selection]
+) -> Iterator[tuple[Selection, Arrays]]:
+    """Each chunk's arrays are valid until the next is asked for."""
+    buffer = np.empty((max(map(len, chunks), default=0), _width(rows)))
+    for chunk in chunks:
+        yield chunk, gather(rows, ids, chunk, buffer)
+
+
+def _fill(tile: NDArray[np.float64], rows: TableRows, some: slice | NDArray[np.intp]) -> None:
+    place = int(rows.roles.intercept)
+    tile[:, :place] = 1
+    for name, values in rows.features.items():
+        if name in rows.roles.categories:
+            indicated = np.arange(baselines(rows.roles, name), len(rows.roles.categories[name]))
+            tile[:, place : place + len(indicated)] = values[some, np.newaxis] == indicated
+            place += len(indicated)
+        else:
+            tile[:, place] = values[some]
+            place += 1
+    for offset, values in enumerate(rows.others.values()):
+        tile[:, place + offset] = values[some]

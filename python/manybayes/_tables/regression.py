@@ -1,0 +1,71 @@
+"""A linear regression for each group of a table's rows."""
+
+from manybayes._attachments import ColumnRoles
+from manybayes._context import Context
+from manybayes._keys import KeyIndex
+from manybayes._summary import Summary
+from manybayes._tables.fitted import Fitted
+from manybayes._tables.frames import Frame
+from manybayes._tables.grouped import GroupedModels, Names, PriorChoice
+from manybayes._tables.roles import Categories, term_names
+from manybayes._tables.rows import TableRows
+from manybayes._tables.times import Duration, Time
+
+
+class GroupedRegression(GroupedModels):
+    """A Bayesian linear regression for each key of a pandas, Polars or PyArrow table.
+
+    A row with a null or a NaN in a used column is skipped, and counted in `row_counts`.
+
+    Args:
+        target: The column to predict.
+        features: Columns of numbers, truth values or categories. Without any, only the intercept.
+        by: The key columns. Without any, one model.
+        categories: For a feature, all the categories that it may hold, with the baseline first. None in place of
+            those has them found in the first table, as they are anyway for a column of texts or of categories.
+        weights: A column of precisions: weight 2 halves a row's noise variance.
+        counts: A column of repeats: count 2 is the same row twice.
+        prior: "pooled" learns it from all the groups, and "flat" gives least squares. In a `Prior` of your own the
+            intercept comes first.
+        common_noise: Pools with one noise variance for all the groups, as a linear mixed model does.
+        half_life: Makes a row count half as much for each such span after its time. A number in the unit of `time`,
+            which is days for dates; a timedelta; or a text such as "12h".
+        time: The column of numbers or dates that says when each row was observed.
+        context: Where the models live. Left out, `Context.automatic()`.
+    """
+
+    _family = "gaussian"
+
+    def __init__(
+        self,
+        *,
+        target: str,
+        features: Names = (),
+        by: Names = (),
+        intercept: bool = True,
+        categories: Categories | None = None,
+        weights: str | None = None,
+        counts: str | None = None,
+        prior: PriorChoice = "pooled",
+        common_noise: bool = False,
+        half_life: Duration | None = None,
+        time: str | None = None,
+        context: Context | None = None,
+    ) -> None:
+        roles = ColumnRoles(
+            target=target,
+            features=features,
+            intercept=intercept,
+            keys=by,
+            weights=weights or "",
+            counts=counts or "",
+            time=time or "",
+        )
+        super().__init__(roles, categories, prior, "common" if common_noise else "own", half_life, context)
+
+    def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
+        prior, features = self._given_prior(rows.roles), len(term_names(rows.roles))
+        summary = Summary(int(keys is None), features, context=self._context, half_life=self._half_life)
+        fitted = Fitted(summary, rows.roles, keys, prior, self._noise if prior is None else None)
+        fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True))
+        return fitted
