@@ -30,7 +30,7 @@ constexpr std::array<Shape, 5> shapes_between = {
 
 constexpr std::array<Shape, 2> wide_shapes = {{{128, 1'024, 256}, {16, 2'048, 1'024}}};
 
-Outcome time_peer(const peers::Peer& peer, const Table& table) {
+Outcome time_peer_fit(const peers::Peer& peer, const Table& table) {
   const auto [models, rows, features] = table.shape;
   Outcome outcome{.answers = fit_answers(table.shape)};
   std::vector<double> factors(models * features * (features + 1) / 2);
@@ -42,7 +42,7 @@ Outcome time_peer(const peers::Peer& peer, const Table& table) {
 
 void add_against_peers(const std::string& kind, Shape shape, std::vector<Contender> contenders) {
   for (const peers::Peer& peer : peers::batch_peers(shape.features)) {
-    contenders.push_back({peer.name, [peer](const Table& table) { return time_peer(peer, table); }});
+    contenders.push_back({peer.name, [peer](const Table& table) { return time_peer_fit(peer, table); }});
   }
   add_array_peer(contenders, "numpy", "fit");
   add_workload({kind, shape, uniform_table, contenders, fit_cost(shape)});

@@ -17,7 +17,7 @@ Shape shape_for(int queries, int features) {
   return shrunk({static_cast<std::int64_t>(models), queries, features});
 }
 
-Outcome time_peer(const peers::Peer& peer, const Table& table) {
+Outcome time_peer_predict(const peers::Peer& peer, const Table& table) {
   const auto [models, queries, features] = table.shape;
   Answers fitted = fit_answers(table.shape);
   std::vector<double> factors(models * features * (features + 1) / 2);
@@ -38,7 +38,7 @@ void add_predict_workloads(const manybayes::Context& cpu) {
     for (const int features : {4, 8, 16, 32, 64}) {
       std::vector<Contender> contenders = {our_predict(cpu)};
       for (const peers::Peer& peer : peers::batch_peers(features)) {
-        contenders.push_back({peer.name, [peer](const Table& table) { return time_peer(peer, table); }});
+        contenders.push_back({peer.name, [peer](const Table& table) { return time_peer_predict(peer, table); }});
       }
       add_array_peer(contenders, "numpy", "predict");
       const Shape shape = shape_for(queries, features);

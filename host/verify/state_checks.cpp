@@ -20,7 +20,7 @@ void compare_tallies(Finding& finding, const Tally& actual, const Tally& expecte
 }
 
 // Each without its zeros, and contiguous.
-std::vector<Vector> columns_of(const Triangle& triangle) {
+std::vector<Vector> short_columns_of(const Triangle& triangle) {
   std::vector<Vector> columns(triangle.order());
   for (int j = 0; j < triangle.order(); ++j) {
     for (int i = 0; i <= j; ++i) columns[j].push_back(triangle(i, j));
@@ -31,8 +31,8 @@ std::vector<Vector> columns_of(const Triangle& triangle) {
 // R'R is compared, and never R: a rank-deficient matrix has many factors.
 void compare_cross_products(Finding& finding, const Triangle& actual, const Triangle& expected,
                             const Contract& contract) {
-  const std::vector<Vector> got = columns_of(actual);
-  const std::vector<Vector> wanted = columns_of(expected);
+  const std::vector<Vector> got = short_columns_of(actual);
+  const std::vector<Vector> wanted = short_columns_of(expected);
   for (int i = 0; i < expected.order(); ++i) {
     finding.compare("sign of a pivot", std::min<Wide>(actual(i, i), 0), 0, exactly);
     for (int j = i; j < expected.order(); ++j) {

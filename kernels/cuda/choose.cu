@@ -7,7 +7,7 @@ namespace {
 constexpr std::int64_t words_per_winner = sizeof(Candidate) / sizeof(double);
 
 template <class What>
-struct Arguments {
+struct ChoiceArguments {
   TeamSpace space;
   What what;
   std::int64_t first;
@@ -40,7 +40,7 @@ struct Ranking {
 // A team to each request, whose first thread keeps the winners.
 template <int B>
 __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
-    choose_kernel(const __grid_constant__ Arguments<Choosing> arguments) {
+    choose_kernel(const __grid_constant__ ChoiceArguments<Choosing> arguments) {
   const Choosing& what = arguments.what;
   const Requests& requests = what.requests;
   const Policy policy = what.scoring.policy;
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
 // A team to a few requests, which meet the arms in turn. Thread i draws for request i, and keeps its winners.
 template <int B>
 __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
-    choose_arms_kernel(const __grid_constant__ Arguments<ArmChoosing> arguments) {
+    choose_arms_kernel(const __grid_constant__ ChoiceArguments<ArmChoosing> arguments) {
   const ArmChoosing& what = arguments.what;
   const Policy policy = what.scoring.policy;
   const int rank = Shape<B>::Team::rank();

@@ -26,7 +26,7 @@ struct ModelTeam : Team<Size>, OneLane {
 };
 
 template <class Job>
-struct Arguments {
+struct JobArguments {
   Job job;
   Layout layout;
   Spares spares;
@@ -92,7 +92,7 @@ __device__ __forceinline__ void for_each_part(const Jobs& jobs, Work work) {
 
 template <int Size>
 __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
-    backtest_kernel(const __grid_constant__ Arguments<RowPass> arguments) {
+    backtest_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of(Crew<Size>(arguments.layout), arguments.layout, arguments.spares);
   Backtester<ModelTeam<Size>, Port> backtester(arguments.job.walk, port, memory);
@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
 
 template <int Size>
 __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
-    leave_one_out_kernel(const __grid_constant__ Arguments<RowPass> arguments) {
+    leave_one_out_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of(Crew<Size>(arguments.layout), arguments.layout, arguments.spares);
   LeaverOut<ModelTeam<Size>, Port> leaver(arguments.job.walk, port, memory);
@@ -118,7 +118,7 @@ struct RidgeJob {
 
 template <int Size>
 __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
-    ridge_kernel(const __grid_constant__ Arguments<RidgeJob> arguments) {
+    ridge_kernel(const __grid_constant__ JobArguments<RidgeJob> arguments) {
   double* const memory = memory_of(Crew<Size>(arguments.layout), arguments.layout, arguments.spares);
   RidgeTuner<Team<Size>> tuner(arguments.job.walk, memory);
   Crew<Size>::for_each_index(arguments.job.models, [&](std::int64_t model) {

@@ -5,7 +5,6 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-using Warp = Team<warp_threads>;
 using Block = Team<plain_threads>;
 
 struct WeighArguments {

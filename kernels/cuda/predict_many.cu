@@ -98,10 +98,10 @@ class Solver {
 };
 
 // This many blocks leave a thread 168 registers. Two more would cost a third of the resident warps.
-[[maybe_unused]] constexpr int resident_blocks = 6;
+[[maybe_unused]] constexpr int resident_query_blocks = 6;
 
 template <int Features, class State>
-__global__ void __launch_bounds__(Crew<Solver<Features, State>::team_size>::block_threads, resident_blocks)
+__global__ void __launch_bounds__(Crew<Solver<Features, State>::team_size>::block_threads, resident_query_blocks)
     predict_many_kernel(const __grid_constant__ ManyArguments arguments) {
   using Own = Solver<Features, State>;
   const Prediction& prediction = arguments.prediction;

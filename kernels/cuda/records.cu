@@ -5,7 +5,6 @@ namespace manybayes::kernels::cuda {
 namespace {
 
 __global__ void __launch_bounds__(plain_threads, 1) copy_kernel(const __grid_constant__ RecordCopies copies) {
-  using Warp = Team<warp_threads>;
   const int words = record_words(copies.to);
   for_each_item<warp_threads>(copies.count, [&](std::int64_t i) {
     const std::int64_t source = copies.sources.given() ? index_at(copies.sources, i) : copies.fallback;

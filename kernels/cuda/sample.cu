@@ -9,7 +9,7 @@ constexpr std::int64_t draws_per_job = 8;
 constexpr std::int64_t rows_per_job = 16;
 
 template <class What>
-struct Arguments {
+struct DrawArguments {
   TeamSpace space;
   What what;
   std::int64_t first;
@@ -23,7 +23,7 @@ struct Arguments {
 
 template <int B>
 __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
-    sample_kernel(const __grid_constant__ Arguments<Sampling> arguments) {
+    sample_kernel(const __grid_constant__ DrawArguments<Sampling> arguments) {
   using Team = typename Shape<B>::Team;
   const Sampling& what = arguments.what;
   Drawer<B> drawer(arguments.space);
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
 
 // For some draws of rows that all have the drawer's model, and one stream.
 template <int B>
-__device__ __forceinline__ void observe(Drawer<B>& drawer, const Arguments<PredictiveSampling>& arguments,
+__device__ __forceinline__ void observe(Drawer<B>& drawer, const DrawArguments<PredictiveSampling>& arguments,
                                         std::int64_t id, Two<std::int64_t> rows, Two<std::int64_t> draws) {
   const PredictiveSampling& what = arguments.what;
   const int rank = Shape<B>::Team::rank();
@@ -76,7 +76,7 @@ __device__ __forceinline__ void observe(Drawer<B>& drawer, const Arguments<Predi
 // Neighbouring rows with one model and one stream share each draw of the coefficients.
 template <int B>
 __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
-    sample_rows_kernel(const __grid_constant__ Arguments<PredictiveSampling> arguments) {
+    sample_rows_kernel(const __grid_constant__ DrawArguments<PredictiveSampling> arguments) {
   const PredictiveSampling& what = arguments.what;
   const auto model_of = [&](std::int64_t row) { return what.model_of(what.ids.given() ? row : arguments.first + row); };
   Drawer<B> drawer(arguments.space);

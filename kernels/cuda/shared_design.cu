@@ -7,8 +7,6 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-using Warp = Team<warp_threads>;
-
 // A long product may be summed in one chain, and its rounding would then pass for a residual. Projecting what is left
 // once more takes that out.
 constexpr int most_rows_projected_once = 1024;

@@ -108,4 +108,6 @@ class Team {
   int turn_ = 0;
 };
 
+using Warp = Team<warp_threads>;
+
 }  // namespace manybayes::kernels::cuda

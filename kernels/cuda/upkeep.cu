@@ -6,8 +6,6 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-using Warp = Team<warp_threads>;
-
 struct ScreenArguments {
   Screening screening;
   unsigned* spoiled;

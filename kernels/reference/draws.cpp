@@ -9,8 +9,6 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-bool fits_a_double(Wide value) { return std::isfinite(static_cast<double>(value)); }
-
 Wide offset_of(const Array& offsets, std::int64_t row) { return offsets.given() ? real_at(offsets, row) : 0; }
 
 }  // namespace

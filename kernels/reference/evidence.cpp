@@ -12,12 +12,12 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-struct Observation {
+struct ObservedRow {
   std::vector<double> values;  ///< x, then y.
   double weight;
   double count;
 
-  Observation(const Rows& rows, std::int64_t row)
+  ObservedRow(const Rows& rows, std::int64_t row)
       : weight(real_or_one(rows.weights, row)), count(real_or_one(rows.counts, row)) {
     for (std::int64_t j = 0; j < rows.x.shape[1]; ++j) values.push_back(real_at(rows.x, row, j));
     values.push_back(real_at(rows.y, row));
@@ -57,7 +57,7 @@ void put_unanswered(const Predictions& out, std::int64_t row, Status status) {
 }
 
 // Hyperbolic rotations, each of which undoes one of the Givens rotations that would absorb the row.
-LeftOut downdated(const Model& whole, const Observation& observation, Element state) {
+LeftOut downdated(const Model& whole, const ObservedRow& observation, Element state) {
   const Triangle& r = whole.triangle;
   std::vector<double> packed(triangle_size(r.order()));
   Vector x = observation.weighted();
@@ -90,7 +90,7 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, const Ro
   Model model{Triangle(whole.triangle.order(), priors.triangle(whole.tally.prior)), {}, whole.prior};
   Vector others;
   for (const std::int64_t other : own_rows) {
-    const Observation observation(rows, other);
+    const ObservedRow observation(rows, other);
     if (other == row || !observation.absorbed()) continue;
     model.tally.rows += observation.count;
     for (const Wide value : observation.weighted()) others.push_back(value);
@@ -104,7 +104,7 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, const Ro
 
 LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                   std::span<const std::int64_t> own_rows, std::int64_t row) {
-  const Observation observation(rows, row);
+  const ObservedRow observation(rows, row);
   if (!observation.absorbed() || !whole.identified(state)) return {whole};
   LeftOut left = downdated(whole, observation, state);
   if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, rows, own_rows, row);
@@ -128,7 +128,7 @@ std::optional<Model> walk_in_order(const Model& start, const Priors& priors, con
   for (const std::int64_t row : own_rows) {
     alone.forget({.factor = real_or_one(what.factors, row)}, unused);
     visit(row, now());
-    alone.absorb(Observation(what.rows, row).as_rows(), {.skip_nan_rows = what.skip_nan_rows}, unused);
+    alone.absorb(ObservedRow(what.rows, row).as_rows(), {.skip_nan_rows = what.skip_nan_rows}, unused);
     if (alone.records().tally(0).latest_rejected != 0) return std::nullopt;
   }
   return now();

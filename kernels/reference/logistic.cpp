@@ -82,7 +82,7 @@ class Objective {
 
   // A `cautious` expansion gives each row at least the curvature that would take a wrong logit to about zero.
   [[nodiscard]] Expansion expand(const Vector& shift, bool cautious) const {
-    constexpr std::size_t rows_per_factorisation = 4096;
+    constexpr std::size_t rows_at_once = 4096;
     const Vector w = point(shift);
     const Vector distance = prior_.times(shift);
     Vector descent(features());
@@ -101,7 +101,7 @@ class Objective {
       descent = plus(std::move(descent), row.count * residual, row.x);
       for (const Wide value : row.x) pending.push_back(root * value);
       pending.push_back(0);
-      if (pending.size() == rows_per_factorisation * curvature.order()) curvature.absorb(std::exchange(pending, {}));
+      if (pending.size() == rows_at_once * curvature.order()) curvature.absorb(std::exchange(pending, {}));
     }
     curvature.absorb(pending);
     const Vector half_way = curvature.solve_transposed(descent);

@@ -9,8 +9,6 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-bool fits_a_double(Wide value) { return std::isfinite(static_cast<double>(value)); }
-
 // A product in which an infinite factor outweighs a zero one.
 Wide times(Wide a, Wide b) { return std::isinf(a) || std::isinf(b) ? infinity : a * b; }
 

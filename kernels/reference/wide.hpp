@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -13,5 +14,7 @@ static_assert(std::numeric_limits<Wide>::digits >= 64, "The reference needs a lo
 
 inline constexpr Wide infinity = std::numeric_limits<Wide>::infinity();
 inline constexpr Wide undefined = std::numeric_limits<Wide>::quiet_NaN();
+
+inline bool fits_a_double(Wide value) { return std::isfinite(static_cast<double>(value)); }
 
 }  // namespace manybayes::kernels::reference

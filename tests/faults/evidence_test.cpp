@@ -13,8 +13,6 @@ namespace {
 
 using kernels::at;
 
-constexpr double slightly = 1 + 1e-7;
-
 class VerifyingEvidence : public testing::Test {
  protected:
   void TearDown() override { faults() = {}; }

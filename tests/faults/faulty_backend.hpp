@@ -8,6 +8,9 @@
 
 namespace manybayes::tests {
 
+/// A factor that puts a result a hundred times outside the contract.
+inline constexpr double slightly = 1 + 1e-8;
+
 struct Faults {
   /// Tampers with every model after a call has changed models.
   std::function<void(std::int64_t model, kernels::Tally& tally, std::span<double> triangle)> in_state = {};

@@ -9,8 +9,6 @@ namespace {
 
 using kernels::Tally;
 
-constexpr double slightly = 1 + 1e-7;
-
 // The quantity at fault in a fit and a prediction under these faults, or "nothing".
 std::string caught(const Faults& planted) {
   const Context context = Context::cuda().verifying();

@@ -7,8 +7,6 @@
 namespace manybayes::tests {
 namespace {
 
-constexpr double slightly = 1 + 1e-8;
-
 class FaultyUpkeep : public testing::Test {
  protected:
   void TearDown() override { faults() = {}; }

@@ -12,8 +12,6 @@ namespace {
 using kernels::at;
 using kernels::Tally;
 
-constexpr double slightly = 1 + 1e-8;
-
 Table three_models() { return generate({.features = 2, .lengths = {9, 9, 9}, .weighted = true}); }
 
 void nudge_model_one(std::int64_t model, Tally& /*tally*/, std::span<double> triangle) {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "manybayes/summary.hpp"
-#include "tests/support/support.hpp"
+#include "tests/library/upkeep_support.hpp"
 
 namespace manybayes::tests {
 
@@ -41,13 +41,6 @@ struct Population {
     return table;
   }
 };
-
-inline Summary summarised(const Context& context, std::int64_t models, const Table& table,
-                          const ModelOptions& options = {}) {
-  Summary summary(context, models, table.features, options);
-  summary.update(table.rows());
-  return summary;
-}
 
 inline double total_evidence(const Posterior& posterior) {
   const Numbers each = describe(posterior, {.spread = false}).log_evidence;

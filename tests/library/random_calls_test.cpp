@@ -9,9 +9,9 @@ namespace manybayes::tests {
 namespace {
 
 // One batch of models, and the dice that decide what is done to it.
-class Trial {
+class RandomTrial {
  public:
-  explicit Trial(std::uint64_t seed)
+  explicit RandomTrial(std::uint64_t seed)
       : bits_(seed), features_(one_in(8) ? 1 + below(44) : 1 + below(12)), models_(1 + below(7)) {}
 
   void run(const Context& context, const std::vector<Layout>& layouts) {
@@ -94,7 +94,7 @@ TEST_P(RandomCalls, MeetTheContract) {
   const std::int64_t first = trials * GTEST_FLAG_GET(random_seed);
   for (const std::int64_t seed : range(first, first + trials)) {
     const Context verifying = context().verifying({.sample = VerifyOptions::all});
-    Trial(seed).run(verifying, layouts());
+    RandomTrial(seed).run(verifying, layouts());
     EXPECT_TRUE(verified(verifying)) << "seed " << seed;
   }
 }
