@@ -4,6 +4,7 @@ find_package(GTest REQUIRED)
 # that run it. Any directory may add to it with target_sources.
 add_library(manybayes_test_objects OBJECT)
 manybayes_own_code(manybayes_test_objects)
+manybayes_unite(manybayes_test_objects)
 # Optimising assertions takes longer than running them.
 target_compile_options(manybayes_test_objects PRIVATE $<$<CONFIG:Release>:-Og>)
 

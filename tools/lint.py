@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from tidy import tidy_commands
 
 CXX_SOURCES = {".cpp", ".cu"}
 CXX_HEADERS = {".hpp", ".cuh", ".h"}
@@ -26,28 +27,6 @@ def is_shell_script(file: Path) -> bool:
 
 def is_python_test(file: Path) -> bool:
     return file.parts[0] == "tests" or file.name.startswith("test_")
-
-
-def write_host_database(build: Path, folder: Path) -> set[Path]:
-    """Keeps one host compiler's command for each source, so that a .cu file is read as the emulator reads it."""
-    commands: dict[str, dict[str, str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        if " -x cu " not in entry["command"]:
-            commands.setdefault(entry["file"], entry)
-    folder.mkdir(exist_ok=True)
-    (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
-    return {Path(file).resolve() for file in commands}
-
-
-def tidy_commands(program: str, build: Path, sources: list[Path]) -> list[list[str]]:
-    database = build / "tidy"
-    built = write_host_database(build, database)
-    left_out = [str(source) for source in sources if source.resolve() not in built]
-    if left_out:
-        print("clang-tidy skips what this build does not compile:", *left_out)
-    # Warnings are the compiler's business, and clang does not know all of GCC's options.
-    options = ["--quiet", f"-p={database}", "--extra-arg=-w", "--extra-arg=-Wno-unknown-warning-option"]
-    return [[program, *options, str(source)] for source in sources if source.resolve() in built]
 
 
 def lint_commands(files: list[Path], build: Path, clang_tidy: str) -> list[list[str]]:

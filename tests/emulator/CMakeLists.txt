@@ -16,6 +16,7 @@ foreach(variant IN LISTS MANYBAYES_EMULATOR_VARIANTS)
   add_library(manybayes_cuda_${variant} OBJECT)
   manybayes_emulated_sources(manybayes_cuda_${variant} ${variant} ${MANYBAYES_CUDA_KERNEL_SOURCES}
                              ${MANYBAYES_CUDA_HOST_SOURCES})
+  manybayes_unite(manybayes_cuda_${variant})
 endforeach()
 
 manybayes_emulated_executable(manybayes_emulated plain manybayes_command_objects)

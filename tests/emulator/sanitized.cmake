@@ -13,6 +13,9 @@ foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records man
   list(REMOVE_ITEM sources prior_factor.cpp header.cpp shared_design.cpp)
   list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
   add_library(${part}_address OBJECT ${sources})
+  manybayes_unite(${part}_address)
+  list(FILTER sources INCLUDE REGEX [[_kernels\.cpp$]]) # Highway has each of these include itself.
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(${part}_address PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
   target_compile_options(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_OPTIONS> -Og -w)
   target_compile_definitions(${part}_address PRIVATE $<TARGET_PROPERTY:${part},COMPILE_DEFINITIONS>
