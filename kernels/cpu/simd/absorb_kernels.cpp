@@ -20,6 +20,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/substitution.hpp"
 #include "kernels/cpu/simd/describe.hpp"
 #include "kernels/cpu/simd/fresh_describer.hpp"
+#include "kernels/cpu/simd/lane_prefetcher.hpp"
 #include "kernels/cpu/simd/lane_triangles.hpp"
 #include "kernels/cpu/simd/lane_cholesky.hpp"
 #include "kernels/cpu/simd/lane_reflections.hpp"

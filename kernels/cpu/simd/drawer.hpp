@@ -93,6 +93,7 @@ class Drawer {
       places[lane] = coefficients_ + lane * features_;
     }
     if (models != prepared_) {
+      prefetcher_.fetch(4);
       solver.prepare(order, models);
       prepared_ = models;
       for (int lane = 0; lane < lanes; ++lane) {
@@ -115,6 +116,7 @@ class Drawer {
     } else {
       for (int j = 0; j < u.size; ++j) w[j] = z(j);
     }
+    prefetcher_.fetch(4);
     u.solve(w);
     transpose_out(w, u.size, places);
   }

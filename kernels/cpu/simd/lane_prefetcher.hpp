@@ -5,8 +5,12 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 class LanePrefetcher {
  public:
+  HWY_INLINE void want_record(int lane, const Records& records, std::int64_t record) {
+    records_.want(lane, &records.tally(record), records.pitch());
+  }
+
   HWY_INLINE void want_record(int lane, const Store& batch, std::int64_t model) {
-    records_.want(lane, &batch.records.tally(model), batch.records.pitch());
+    want_record(lane, batch.records, model);
     prefetch_line(address_of(batch.verdicts + model));
   }
 

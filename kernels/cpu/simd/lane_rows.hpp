@@ -84,7 +84,11 @@ HWY_INLINE Vec row_products(const PerLane<const double*>& x, const Coefficients&
     parts[lane] = lanes_of(sums[lane]);
     arrays[lane] = parts[lane].data();
   }
-  for_each_across(arrays, 0, lanes, [&](int, Vec part) MANYBAYES_INLINED { total = total + part; });
+  if constexpr (lanes == 1) return sums[0];
+  unrolled_for (int i = 0; i < lanes; i += 2) {
+    const auto [first, second] = gather_pair(arrays, i);
+    total = i == 0 ? first + second : total + (first + second);
+  }
   return total;
 }
 

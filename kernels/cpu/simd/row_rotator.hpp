@@ -3,12 +3,39 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
+/// The rotation that folds one new entry into a pivot.
+struct Rotation {
+  Vec pivot;
+  Vec cosine;
+  Vec sine;
+
+  HWY_INLINE Rotation(Vec old, Vec entering) {
+    const Vec square = MulAdd(entering, entering, old * old);
+    const Mask idle = is_idle(entering * entering, square);
+    // The next rotation waits for this one, so the division goes beside the root, not after it.
+    const Vec divisor = hn::Max(square, splat(std::numeric_limits<double>::min()));
+    const Vec norm = Sqrt(divisor);
+    const Vec inverse_square = select(idle, zero(), splat(1) / divisor);
+    pivot = select(idle, old, norm);
+    cosine = MulAdd(old * inverse_square, norm, select(idle, splat(1), zero()));
+    sine = entering * inverse_square * norm;
+  }
+
+  /// Turns an entry r of the pivot's row with the new row's y below it, and returns the new r.
+  HWY_INLINE Vec apply(Vec r, Vec& y) const {
+    const Vec old = y;
+    y = NegMulAdd(sine, r, cosine * old);
+    return MulAdd(sine, old, cosine * r);
+  }
+};
+
 class RowRotator final : public SegmentSink {
  public:
   /// `fallback` takes the rows that are not finite, or might overflow their model.
   RowRotator(const RowSource& source, const Destination& destination, SegmentSink& fallback, Arena& scratch,
              FreshDescriber* describer = nullptr)
-      : destination_(destination),
+      : source_(source),
+        destination_(destination),
         fallback_(fallback),
         order_(destination.records.order),
         loader_(source, scratch),
@@ -36,10 +63,13 @@ class RowRotator final : public SegmentSink {
   }
 
   HWY_INLINE void absorb(const Group& group, const Group* next) {
-    prefetcher_.flush();
+    prefetcher_.finish();
     PerLane<Intake> intakes;
     loader_.load_rows(group, 0, row_, intakes);
-    if (next != nullptr) prefetch_start(*next, loader_, destination_.records, prefetcher_);
+    for (int lane = 0; next != nullptr && lane < lanes; ++lane) {
+      source_.prefetch_row(next->segments[lane].first);
+      prefetcher_.want_record(lane, destination_.records, next->segments[lane].record);
+    }
 
     // A model's squares are in range, and a row this small cannot change that. So the outcome is known beforehand.
     constexpr double lost_in_rounding = 1e-17;
@@ -62,28 +92,26 @@ class RowRotator final : public SegmentSink {
     triangles_.describe(group, safe);
   }
 
+  /// Each rotation is begun a row early, so that its root and its division overlap the row before.
   HWY_INLINE void rotate(const PerLane<const double*> from, const PerLane<double*> to) {
     const int order = order_;
     Vec* const x = row_;
-    for (int j = 0, at = 0; j < order; at += order - j, ++j) {
-      prefetcher_.during(8 * (order - j) + 40);
-      const Vec old = gather(from, at);
-      const Vec entering = x[j];
-      const Vec square = MulAdd(entering, entering, old * old);
-      const Mask idle = is_idle(entering * entering, square);
-      const Vec pivot = select(idle, old, Sqrt(square));
-      const Vec inverse = splat(1) / pivot;
-      const Vec cosine = select(idle, splat(1), old * inverse);
-      const Vec sine = select(idle, zero(), entering * inverse);
-      scatter(pivot, to, at);
-      transform_across(from, to, at + 1, order - j - 1, [&](int k, Vec r) MANYBAYES_INLINED {
-        const Vec y = x[j + 1 + k];
-        x[j + 1 + k] = NegMulAdd(sine, r, cosine * y);
-        return MulAdd(sine, y, cosine * r);
-      });
+    Rotation next(gather(from, 0), x[0]);
+    int at = 0;
+    for (int j = 0; j + 1 < order; at += order - j, ++j) {
+      prefetcher_.fetch((order - j) / 16 + 1);
+      const Rotation rotation = next;
+      Vec entering = x[j + 1];
+      const Vec beside = rotation.apply(gather(from, at + 1), entering);
+      next = Rotation(gather(from, at + order - j), entering);
+      scatter_pair(rotation.pivot, beside, to, at);
+      transform_across(from, to, at + 2, order - j - 2,
+                       [&](int k, Vec r) MANYBAYES_INLINED { return rotation.apply(r, x[j + 2 + k]); });
     }
+    scatter(next.pivot, to, at);
   }
 
+  const RowSource& source_;
   const Destination& destination_;
   SegmentSink& fallback_;
   const int order_;
@@ -92,7 +120,7 @@ class RowRotator final : public SegmentSink {
   Vec* const row_;
   Group group_;
   Lookahead ahead_;
-  Prefetcher prefetcher_;
+  LanePrefetcher prefetcher_;
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
