@@ -58,8 +58,8 @@ void CpuBatch::predict_logistic(const LogisticPrediction& what) const {
   const ScratchPool::Lease memory(machine_.threads.scratch(), bytes);
   Arena arena(memory.data<std::byte>(), bytes);
   const Logits logits{arena.take<double>(rows), arena.take<double>(rows), arena.take<Status>(rows)};
-  predict({.x = what.queries.x, .groups = what.queries.groups}, logits.as_outputs(rows, Memory::host),
-          {.plug_in = what.options.plug_in});
+  predict({.x = what.queries.x, .groups = what.queries.groups},
+          logits.as_outputs(rows, Memory::host, what.options.plug_in), {});
 
   const LogisticKernels kernels = best_logistic_kernels();
   const std::vector<double> normals = averaging_normals(what.options);

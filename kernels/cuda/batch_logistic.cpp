@@ -153,8 +153,7 @@ void DeviceBatch::predict_logistic(const LogisticPrediction& what) const {
   predict_rows(call,
                {.models = source(),
                 .queries = {.x = what.queries.x},
-                .out = logits.as_outputs(rows, Memory::device),
-                .request = {.plug_in = what.options.plug_in}},
+                .out = logits.as_outputs(rows, Memory::device, what.options.plug_in)},
                groups);
   draw_averaging_normals(call.device(), what.options, normals);
 

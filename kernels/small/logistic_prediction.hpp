@@ -15,9 +15,9 @@ struct Logits {
   double* variances = nullptr;
   Status* statuses = nullptr;
 
-  [[nodiscard]] constexpr Predictions as_outputs(std::int64_t rows, Memory memory) const {
+  [[nodiscard]] constexpr Predictions as_outputs(std::int64_t rows, Memory memory, bool plug_in) const {
     return {.mean = {means, {rows}, memory},
-            .epistemic_variance = {variances, {rows}, memory},
+            .epistemic_variance = plug_in ? View<Real, 1>() : View<Real, 1>(variances, {rows}, memory),
             .status = {statuses, {rows}, memory}};
   }
 
@@ -42,6 +42,7 @@ class Linking {
         out_(what.out),
         choice_(what.choice),
         draws_(what.options.draws),
+        plug_in_(what.options.plug_in),
         logits_(logits),
         normals_(normals),
         half_width_(request.interval.normal_half_width),
@@ -56,7 +57,7 @@ class Linking {
   [[nodiscard]] MANYBAYES_PORTABLE Logit logit(std::int64_t row) const {
     const double offset = offsets_.given() ? real_at(offsets_, row) : 0;
     const double mean = logits_.means[row] + offset;
-    if (std::isfinite(mean)) return {mean, std::sqrt(logits_.variances[row]), logits_.statuses[row]};
+    if (std::isfinite(mean)) return {mean, plug_in_ ? 0 : std::sqrt(logits_.variances[row]), logits_.statuses[row]};
     const bool offset_to_blame = !std::isfinite(offset) || std::isfinite(logits_.means[row]);
     return {not_a_number, not_a_number, offset_to_blame ? Status::invalid_data : logits_.statuses[row]};
   }
@@ -104,6 +105,7 @@ class Linking {
   Predictions out_;
   ActionChoice choice_;
   std::int64_t draws_;
+  bool plug_in_;
   Logits logits_;
   const double* normals_;
   double half_width_;  // Both in standard deviations of the logit.

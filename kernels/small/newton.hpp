@@ -1,6 +1,7 @@
 // The decisions of one logistic model's damped Newton iteration. A backend does the passes over rows, and the solves.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/small/row_weight.hpp"
@@ -73,7 +74,7 @@ class Newton {
 
   /// 1e-10, unless the counts are so small that everything is below that, or so large that rounding is not.
   static MANYBAYES_PORTABLE double negligible_decrement(double objective, double rows) {
-    return std::fmax(1e-10 * std::fmin(rows, 1.0), 1e-13 * std::fmin(rows, objective));
+    return std::max(1e-10 * std::min(rows, 1.0), 1e-13 * std::min(rows, objective));
   }
 
   /// Armijo's test, with room for the objective's rounding.
@@ -94,7 +95,7 @@ class Newton {
     if (survey.singular && (cautious_ || was_close_)) return stop(Outcome::no_mode);
     if (close && was_close_ && !cautious_) {
       if (improper_ && survey.drift > 0.1) return stop(Outcome::no_mode);
-      const bool down_to_rounding = survey.drift < 1e-2 && survey.decrement > decrement_ / 4;
+      const bool down_to_rounding = survey.drift < 1e-2 && survey.decrement > 0.9 * decrement_;
       if (survey.drift < 1e-5 || down_to_rounding) return stop(Outcome::converged);
     }
     if (steps_left_ == 0 || (cautious_ && !std::isfinite(survey.decrement))) return stop(Outcome::out_of_steps);
@@ -105,10 +106,21 @@ class Newton {
       length_ = 0;
       return;
     }
+    const double best = cautious_ ? 1 : best_length(survey);
     cautious_ = false;
     was_close_ = close;
-    length_ = survey.decrement <= 2 * survey.objective ? 1 : 2 * survey.objective / survey.decrement;
+    length_ = best * survey.decrement <= 2 * survey.objective ? best : 2 * survey.objective / survey.decrement;
     if (length_ == 0) stop(Outcome::out_of_steps);
+  }
+
+  /// Successive steps mostly run the same way, so the cubic term that the last one met says how far the next will fall
+  /// short. That often saves a pass.
+  [[nodiscard]] MANYBAYES_PORTABLE double best_length(const Survey& survey) const {
+    if (length_ < 0.5 || !(decrement_ > 1e-6 * objective_)) return 1;
+    const double t = length_;
+    const double cubic = 6 * ((survey.objective - objective_) / decrement_ + t - t * t / 2) / (t * t * t);
+    const double onward = std::copysign(std::sqrt(survey.decrement / decrement_), 1 - t - cubic * t * t / 2);
+    return std::clamp(1 - cubic * onward / 2, 1.0, 1.5);
   }
 
   constexpr void stop(Outcome outcome) {

@@ -1,6 +1,7 @@
 // The kernels of logistic models, compiled once for each instruction set.
 #include "kernels/cpu/logistic_kernels.hpp"
 
+#include <numbers>
 #include <vector>
 
 #include "kernels/cpu/simd/prelude.hpp"

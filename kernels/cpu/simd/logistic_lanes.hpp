@@ -7,7 +7,7 @@ class LaneFitter {
  public:
   /// Pages that no long segment touches take no memory.
   static std::size_t scratch_bytes(int order) {
-    return ((longest_whole(order) + 128) * (order + 3) + 8 * triangle_size(order) + 1024) * sizeof(Vec);
+    return ((longest_whole(order) + 128) * (order + 3) + 8 * triangle_size(order) + 2048) * sizeof(Vec);
   }
 
   LaneFitter(const LogisticFit& fit, Arena& scratch)
@@ -19,6 +19,7 @@ class LaneFitter {
         steps_(features_, scratch),
         buffers_(scratch.take<double>(std::int64_t{lanes} * triangle_size(features_ + 1))),
         start_(scratch.take<Vec>(triangle_size(features_ + 1))),
+        result_(scratch.take<Vec>(triangle_size(features_ + 1))),
         start_gram_(scratch.take<Vec>(size_)),
         factor_(scratch.take<Vec>(size_)),
         reflected_(scratch.take<Vec>(size_)),
@@ -45,8 +46,11 @@ class LaneFitter {
   }
 
  private:
-  [[nodiscard]] LaneFactors start() const { return {start_, features_ + 1}; }
-  [[nodiscard]] Pivoted<LaneFactors> u() const { return {{factor_, features_}, features_, inverse_pivots_, squares_}; }
+  // These take the number of features so that it can be a constant.
+  [[nodiscard]] HWY_INLINE LaneFactors start(int features) const { return {start_, features + 1}; }
+  [[nodiscard]] HWY_INLINE Pivoted<LaneFactors> u(int features) const {
+    return {{factor_, features}, features, inverse_pivots_, squares_};
+  }
 
   HWY_NOINLINE void fit(const Group& group, const Group* next) {
     prefetcher_.flush();
@@ -61,21 +65,26 @@ class LaneFitter {
       }
     }
 
-    steps_.begin(start(), fit_.how.max_steps);
+    steps_.begin(start(features_), fit_.how.max_steps);
     reflecting_ = 0;
     while (steps_.lanes_that(&Newton::running) != 0) {
       const Vec objective = survey();
-      steps_.advance(u(), objective, gradient_, intakes.data());
+      with_features(features_, [&](int features) MANYBAYES_INLINED {
+        steps_.advance(u(features), objective, gradient_, intakes.data());
+      });
     }
     commit(group, intakes);
   }
 
-  HWY_INLINE void load_start(const Group& group) const {
+  /// In a fit the starts are mostly one prior's, which need not be loaded again.
+  HWY_INLINE void load_start(const Group& group) {
     const int size = triangle_size(features_ + 1);
     PerLane<const double*> starts;
     for (int lane = 0; lane < lanes; ++lane) {
       starts[lane] = fit_.destination.start(group.segments[lane].record, buffers_ + lane * size);
     }
+    if (fit_.destination.restart_from != nullptr && starts == last_starts_) return;
+    last_starts_ = starts;
     transpose_in(starts, 0, size, start_);
     copy_start_factor(start_gram_);
     square_factor(start_gram_, features_);
@@ -96,29 +105,47 @@ class LaneFitter {
     const unsigned reflected = reflecting_;
     const Vec objective = pass(reflected != every_lane, reflected != 0);
     if (reflected != every_lane) {
-      for (int j = 0; j < features_; ++j) squares_[j] = factor_[packed_index(features_, j, j)];
-      cholesky(factor_, features_, inverse_pivots_);
-      reflecting_ |= steps_.lanes_that(&Newton::running) & ~bits_of(passes_gate(u(), Element::float64, work_));
+      reflecting_ |= steps_.lanes_that(&Newton::running) & ~factor_gram();
       if (reflecting_ != 0 && reflected == 0) pass(false, true);
     }
     if (reflecting_ != 0) adopt_reflected();
     return objective;
   }
 
+  /// Returns a bit for each lane that passes the gate.
+  HWY_NOINLINE unsigned factor_gram() const {
+    Mask passed;
+    with_features(features_, [&](auto features) MANYBAYES_INLINED {
+      for (int j = 0; j < features; ++j) squares_[j] = factor_[packed_index(features, j, j)];
+      cholesky(factor_, features, inverse_pivots_);
+      passed = passes_gate(u(features), Element::float64, work_);
+    });
+    return bits_of(passed);
+  }
+
   HWY_NOINLINE Vec pass(bool by_gram, bool by_reflections) {
-    for (int i = 0; by_gram && i < size_; ++i) factor_[i] = start_gram_[i];
     if (by_reflections) copy_start_factor(reflected_);
-    for (int j = 0; j < features_; ++j) gradient_[j] = zero();
-    Vec objective = steps_.add_prior(start(), gradient_);
+    Vec objective;
+    with_features(features_, [&](int features) MANYBAYES_INLINED {
+      // Without `held`, these loops would become string instructions, which are slow to start.
+      Vec* const gradient = gradient_;
+      Vec* const factor = factor_;
+      const Vec* const start_gram = start_gram_;
+      for (int i = 0; by_gram && i < triangle_size(features); ++i) factor[i] = held(start_gram[i]);
+      for (int j = 0; j < features; ++j) gradient[j] = held(zero());
+      objective = steps_.add_prior(start(features), gradient);
+    });
     const unsigned cautious = steps_.lanes_that(&Newton::cautious);
     const int depth = LogisticPass::depth(features_);
     for (int first = 0; first < height_; first += depth) {
       const int height = std::min(depth, height_ - first);
-      prefetcher_.during(4 * height * features_);
+      prefetcher_.during(3 * height * features_ / 4);
       objective = objective + pass_.take(tile_.from(first), height, steps_.point(), cautious, gradient_);
-      if (by_gram) pass_.add_products(height, factor_);
+      prefetcher_.during(3 * height * features_ / 4);
+      if (by_gram) pass_.add_products(tile_.from(first), height, factor_);
       if (by_reflections)
-        TileReflector(pass_.scaled_rows(), reflected_, features_, work_).absorb(height, false, prefetcher_);
+        TileReflector(pass_.scaled_rows(tile_.from(first), height), reflected_, features_, work_)
+            .absorb(height, false, prefetcher_);
     }
     return objective;
   }
@@ -135,8 +162,8 @@ class LaneFitter {
 
   HWY_INLINE void commit(const Group& group, const PerLane<Intake>& intakes) {
     Vec* const z = work_;
-    const auto [log_shrinkage, largest_square] = steps_.end(start(), u(), z);
-    Vec* to = start_;
+    const auto [log_shrinkage, largest_square] = steps_.end(start(features_), u(features_), z);
+    Vec* to = result_;
     for (int i = 0; i < features_; ++i) {
       for (int j = i; j < features_; ++j) *to++ = factor_[packed_index(features_, i, j)];
       *to++ = z[i];
@@ -146,7 +173,7 @@ class LaneFitter {
     const int size = triangle_size(features_ + 1);
     PerLane<double*> results;
     for (int lane = 0; lane < lanes; ++lane) results[lane] = buffers_ + lane * size;
-    transpose_out(start_, size, results);
+    transpose_out(result_, size, results);
     for (int lane = 0; lane < group.size; ++lane) {
       if (conclude(fit_.destination, group.segments[lane], steps_.newton(lane), intakes[lane],
                    lanes_of(log_shrinkage)[lane], lanes_of(largest_square)[lane])) {
@@ -163,6 +190,7 @@ class LaneFitter {
   NewtonSteps<LaneFactors> steps_;
   double* const buffers_;  // A triangle for each lane.
   Vec* const start_;
+  Vec* const result_;
   Vec* const start_gram_;
   Vec* const factor_;
   Vec* const reflected_;
@@ -171,6 +199,7 @@ class LaneFitter {
   Vec* const squares_;
   Vec* const work_;
   const LogisticTile tile_;
+  PerLane<const double*> last_starts_ = {};
   int height_ = 0;
   unsigned reflecting_ = 0;  // A bit for each lane.
   Prefetcher prefetcher_;

@@ -50,33 +50,46 @@ HWY_INLINE LaneChances by_trapezoids(Vec m, Vec s) {
           of_zero * (one + excess)};
 }
 
-inline void link(const Linking& linking, Range rows) {
-  const auto in_lanes = [&](const Logit& logit) MANYBAYES_INLINED {
-    return logit.sd < logistic_normal::widest_for_trapezoids && linking.wants_chance() && !linking.by_draws();
-  };
+HWY_NOINLINE inline void link_singly(const Linking& linking, std::int64_t row) {
+  const Logit logit = linking.logit(row);
+  linking.put(row, logit, linking.chance(logit));
+}
+
+HWY_FLATTEN inline void link(const Linking& given, Range rows) {
+  const Linking linking = given;  // No output can alias a copy.
+  const double widest = linking.wants_chance() && !linking.by_draws() ? logistic_normal::widest_for_trapezoids : 0;
   constexpr int batch = 64;  // Long enough that no vector is loaded straight after the stores that make it.
-  std::array<Logit, batch> logits;
-  std::array<std::array<double, batch>, 6> columns;
-  auto& [m, s, of_one, epistemic, aleatoric, mantissa] = columns;
+  std::array<Status, batch> statuses;
+  std::array<std::array<double, batch>, 7> columns;
+  auto& [means, sds, of_one, of_zero, epistemic, aleatoric, mantissa] = columns;
   for (std::int64_t first = rows.begin; first < rows.end; first += batch) {
     const auto count = static_cast<int>(std::min<std::int64_t>(batch, rows.end - first));
     for (int i = 0; i < round_up(count, lanes); ++i) {
-      const Logit logit = logits[i] = linking.logit(first + std::min(i, count - 1));
-      m[i] = in_lanes(logit) ? -std::abs(logit.mean) : 0;
-      s[i] = in_lanes(logit) ? logit.sd : 0;
+      const auto [mean, sd, status] = linking.logit(first + std::min(i, count - 1));
+      means[i] = mean;
+      sds[i] = sd;
+      statuses[i] = status;
     }
     for (int i = 0; i < count; i += lanes) {
-      const LaneChances found = by_trapezoids(load(&m[i]), load(&s[i]));
-      store(found.of_one, &of_one[i]);
+      const Vec mean = load(&means[i]);
+      const Mask served = load(&sds[i]) < splat(widest);
+      const LaneChances found =
+          by_trapezoids(select(served, hn::Neg(Abs(mean)), zero()), select(served, load(&sds[i]), zero()));
+      const Vec likelier = splat(1) - found.of_one;
+      store(select(mean > zero(), likelier, found.of_one), &of_one[i]);
+      store(select(mean > zero(), found.of_one, likelier), &of_zero[i]);
       store(found.epistemic, &epistemic[i]);
       store(found.aleatoric, &aleatoric[i]);
       store(found.mantissa, &mantissa[i]);
     }
     for (int i = 0; i < count; ++i) {
-      const Chance rarer{of_one[i], 1 - of_one[i], epistemic[i], aleatoric[i], mantissa[i], m[i]};
-      linking.put(
-          first + i, logits[i],
-          in_lanes(logits[i]) ? logistic_normal::mirrored_if(logits[i].mean > 0, rarer) : linking.chance(logits[i]));
+      const Logit logit{means[i], sds[i], statuses[i]};
+      if (logit.sd < widest) {
+        linking.put(first + i, logit,
+                    {of_one[i], of_zero[i], epistemic[i], aleatoric[i], mantissa[i], -std::abs(logit.mean)});
+      } else {
+        link_singly(given, first + i);
+      }
     }
   }
 }

@@ -5,6 +5,15 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 /// Passes take this many rows at a time, so rows are padded to a multiple of it.
 inline constexpr int rows_in_step = 4;
 
+/// As `with_order`, but with the number of features.
+template <class Body>
+HWY_INLINE void with_features(int features, const Body& body) {
+  if constexpr (lanes >= 4) {
+    if (features < most_unrolled_order) return with_constant<most_unrolled_order - 1>(features, body);
+  }
+  body(features);
+}
+
 /// The inverse of `bits_of`.
 HWY_INLINE Mask mask_of(unsigned bits) {
   const std::array<std::uint8_t, 8> bytes = {static_cast<std::uint8_t>(bits)};

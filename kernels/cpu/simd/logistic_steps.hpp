@@ -46,29 +46,56 @@ class NewtonSteps {
 
   /// Adds the prior's part to the downhill `gradient`, and returns its part of the objective.
   HWY_INLINE Vec add_prior(Factor start, Vec* gradient) const {
+    const int features = start.order - 1;
     Vec squares = zero();
-    for (int i = 0; i < features_; ++i) {
+    for (int i = 0; i < features; ++i) {
       const int row = packed_index(start.order, i, 0);
-      const Vec distance = row_times(start, i, shift_);
+      const Vec distance = row_times(start, features, i, shift_);
       squares = MulAdd(distance, distance, squares);
-      for (int j = i; j < features_; ++j) gradient[j] = NegMulAdd(start[row + j], distance, gradient[j]);
+      for (int j = i; j < features; ++j) gradient[j] = NegMulAdd(start[row + j], distance, gradient[j]);
     }
     return splat(0.5) * squares;
   }
 
   /// Takes what a pass found at the point, and moves the point. Destroys the gradient.
-  HWY_NOINLINE void advance(const Pivoted<Factor>& u, Vec objective, Vec* gradient, const Intake* intakes) {
+  HWY_INLINE void advance(const Pivoted<Factor>& u, Vec objective, Vec* gradient, const Intake* intakes) {
+    const int features = u.size;
     Vec decrement = zero();
     Vec drift = zero();
-    for (int i = 0; i < features_; ++i) {
+    for (int i = 0; i < features; ++i) {
       const int row = packed_index(u.r.order, i, 0);
       const Vec solved = gradient[i] = gradient[i] * u.inverse_pivots[i];
       decrement = MulAdd(solved, solved, decrement);
       drift = hn::Max(drift, Abs(MulAdd(pivots_[i], u.inverse_pivots[i], splat(-1))));
-      for (int j = i + 1; j < features_; ++j) gradient[j] = NegMulAdd(u.r[row + j], solved, gradient[j]);
+      for (int j = i + 1; j < features; ++j) gradient[j] = NegMulAdd(u.r[row + j], solved, gradient[j]);
     }
     u.solve(gradient);
 
+    decide(u, objective, decrement, drift, gradient, intakes);
+  }
+
+  struct Ending {
+    Vec log_shrinkage;
+    Vec largest_square;  ///< Of the diagonal of R'R.
+  };
+
+  /// Once all lanes have stopped, with the last pass's factor. Sets z to U times the final point.
+  HWY_NOINLINE Ending end(Factor start, const Pivoted<Factor>& u, Vec* z) {
+    place(~0U);
+    Vec log_shrinkage = zero();
+    Vec squares = zero();
+    for (int i = 0; i < features_; ++i) {
+      z[i] = row_times(u.r, features_, i, point_);
+      squares = MulAdd(z[i], z[i], squares);
+      log_shrinkage = log_shrinkage + hn::Log(Tag(), start[packed_index(start.order, i, i)] * u.inverse_pivots[i]);
+    }
+    const Vec both_parts[2] = {squares, largest_of(u.squares, features_)};
+    return {log_shrinkage, largest_of(both_parts, 2)};
+  }
+
+ private:
+  HWY_NOINLINE void decide(Pivoted<Factor> u, Vec objective, Vec decrement, Vec drift, const Vec* step,
+                           const Intake* intakes) {
     const unsigned improper = lanes_that(&Newton::improper);
     const unsigned singular =
         improper == 0 ? 0 : improper & ~bits_of(u.conditioned_within(identification_limit(Element::float64), work_));
@@ -86,36 +113,16 @@ class NewtonSteps {
     const Mask moves = mask_of(Factor::models == 1 && rebased != 0 ? ~0U : rebased);
     for (int j = 0; j < features_; ++j) {
       base_[j] = select(moves, shift_[j], base_[j]);
-      step_[j] = select(moves, gradient[j], step_[j]);
+      step_[j] = select(moves, step[j], step_[j]);
       pivots_[j] = select(moves, u.r[packed_index(u.r.order, j, j)], pivots_[j]);
     }
     place(lanes_that(&Newton::running));
   }
 
-  struct Ending {
-    Vec log_shrinkage;
-    Vec largest_square;  ///< Of the diagonal of R'R.
-  };
-
-  /// Once all lanes have stopped, with the last pass's factor. Sets z to U times the final point.
-  HWY_NOINLINE Ending end(Factor start, const Pivoted<Factor>& u, Vec* z) {
-    place(~0U);
-    Vec log_shrinkage = zero();
-    Vec squares = zero();
-    for (int i = 0; i < features_; ++i) {
-      z[i] = row_times(u.r, i, point_);
-      squares = MulAdd(z[i], z[i], squares);
-      log_shrinkage = log_shrinkage + hn::Log(Tag(), start[packed_index(start.order, i, i)] * u.inverse_pivots[i]);
-    }
-    const Vec both_parts[2] = {squares, largest_of(u.squares, features_)};
-    return {log_shrinkage, largest_of(both_parts, 2)};
-  }
-
- private:
-  HWY_INLINE Vec row_times(Factor u, int i, const Vec* v) const {
+  static HWY_INLINE Vec row_times(Factor u, int features, int i, const Vec* v) {
     const int row = packed_index(u.order, i, 0);
     Vec sum = zero();
-    for (int j = i; j < features_; ++j) sum = MulAdd(u[row + j], v[j], sum);
+    for (int j = i; j < features; ++j) sum = MulAdd(u[row + j], v[j], sum);
     return sum;
   }
 

@@ -129,10 +129,14 @@ class Predictor final : public SegmentSink {
 
     const Vec scale = load(scales.data());
     const Vec inflation = load(inflations.data());
-    Vec* const variances = leverages_;
-    for (int row = 0; row < height; ++row) variances[row] = (scale * leverages_[row] + scale) * inflation;
     put_column(out_.mean, group, offset, height, means_);
+    Vec* const variances = means_;
+    for (int row = 0; row < height; ++row) variances[row] = (scale * leverages_[row] + scale) * inflation;
     put_column(out_.variance, group, offset, height, variances);
+    if (out_.epistemic_variance.given()) {
+      for (int row = 0; row < height; ++row) variances[row] = scale * leverages_[row] * inflation;
+      put_column(out_.epistemic_variance, group, offset, height, variances);
+    }
     for (int lane = 0; out_.status.given() && lane < group.size; ++lane) {
       const Segment& segment = group.segments[lane];
       for (std::int64_t i = offset; i < std::min(offset + height, segment.count); ++i) {

@@ -7,22 +7,23 @@ class PredictionWriter {
   PredictionWriter(const PredictCall& call, Arena& scratch)
       : call_(call),
         out_(call.out),
-        only_moments_(!call.queries.weights.given() && !call.request.plug_in && !out_.epistemic_variance.given() &&
-                      !out_.aleatoric_variance.given() && !wants_distribution(out_, call.request)),
+        only_moments_(!call.queries.weights.given() && !call.request.plug_in && !out_.aleatoric_variance.given() &&
+                      !wants_distribution(out_, call.request)),
         only_decisions_(call.request.cost_per_unit > 0 && !call.queries.weights.given()),
         remembered_(scratch.take<Forecast>(remembered_count)) {
     if (!only_moments_) std::uninitialized_fill_n(remembered_, remembered_count, Forecast{});
   }
 
-  /// Whether the request is the usual one: no more than the mean, the variance and the status, with no weights.
+  /// Whether the request is the usual one: no more than the mean, the variance, its epistemic part and the status, with
+  /// no weights.
   [[nodiscard]] bool only_moments() const { return only_moments_; }
 
-  /// The same, and the mean and the variance are contiguous float64 or left out.
+  /// The same without the epistemic part, and the mean and the variance are contiguous float64 or left out.
   [[nodiscard]] bool only_dense_moments() const {
     const auto dense = [](const Array& array) {
       return array.given() ? array.element == Element::float64 && array.strides[0] == 1 : array.data == nullptr;
     };
-    return only_moments_ && dense(out_.mean) && dense(out_.variance);
+    return only_moments_ && !out_.epistemic_variance.given() && dense(out_.mean) && dense(out_.variance);
   }
 
   HWY_INLINE void put(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
@@ -30,6 +31,8 @@ class PredictionWriter {
       return put_anything(row, model, noise, mean, leverage);
     put_real(out_.mean, mean, row);
     put_real(out_.variance, noise.variance_of(noise.squared_scale * leverage + noise.squared_scale), row);
+    if (out_.epistemic_variance.given())
+      put_real(out_.epistemic_variance, noise.variance_of(noise.squared_scale * leverage), row);
     put_status(out_.status, forecast_status(model, noise), row);
   }
 
