@@ -13,7 +13,7 @@ set_tests_properties(
                                   "^15.9474 in .12.3766, 19.5181.\n19.9505 in .-38.9134, 78.8144.\n$")
 
 # Each fails unless what it claims at its top holds.
-foreach(example couriers last_layer recommender)
+foreach(example couriers decision_boundary last_layer recommender)
   add_executable(manybayes_${example} ${example}.cpp)
   manybayes_own_code(manybayes_${example})
   target_link_libraries(manybayes_${example} PRIVATE manybayes::manybayes fmt::fmt)

@@ -22,6 +22,8 @@ template <class Row>
 Outcome time_fit_from_pageable(const manybayes::Context& cuda, const Table& table);
 Outcome time_sample(const manybayes::Context& cuda, const Table& table);
 Outcome time_choose(const manybayes::Context& cuda, const Table& table);
+/// On a `binary_table`.
+Outcome time_logistic_fit(const manybayes::Context& cuda, const Table& table);
 
 // The same jobs composed from cuBLAS and cuSOLVER. Handles, pointer arrays and the layout that suits them are set up
 // outside the timing.

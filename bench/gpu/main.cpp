@@ -108,6 +108,15 @@ void add_draws(const mb::Context& cuda) {
                 device_limits});
 }
 
+// The CPU backend checks the answers. The floor is that of reading the rows once.
+void add_logistic_fits(const mb::Context& cuda) {
+  for (const Shape full : {Shape{65'536, 64, 8}, Shape{8'192, 256, 32}}) {
+    const Shape shape = shrunk(full);
+    const std::vector<Contender> contenders = {ours(cuda, time_logistic_fit), our_logistic_fit(mb::Context::cpu())};
+    add_workload({"gpu_logistic", shape, binary_table, contenders, fit_cost(shape), device_limits});
+  }
+}
+
 void add_workloads(const mb::Context& cuda) {
   benchmark::AddCustomContext("cuda", cuda.hardware());
   add_limits("gpu", device_limits);
@@ -116,6 +125,7 @@ void add_workloads(const mb::Context& cuda) {
   add_fits<float>(cuda);
   add_predictions<double>(cuda, {1, 16, 256});
   add_updates<double>(cuda);
+  add_logistic_fits(cuda);
   add_fits_from_host<double>(cuda);
   add_draws(cuda);
   // These come last, and leave out the middle count of queries, since the bundle's time is limited.

@@ -32,22 +32,30 @@ Outcome time_fit_from_host(const mb::Context& cuda, Shape shape, const Row* x, c
   return outcome;
 }
 
-}  // namespace
-
 template <class Row>
-Outcome time_fit(const mb::Context& cuda, const Table& table) {
+Outcome time_fit_of(mb::Posterior posterior, const Table& table) {
   const Shape shape = table.shape;
   const DeviceVector<Row> x = upload_as<Row>(table.x);
   const DeviceVector<Row> y = upload_as<Row>(table.y);
   const DeviceVector<double> means(shape.models * shape.features);
   const DeviceVector<double> evidence(shape.models);
-  mb::Posterior posterior = new_models(cuda, shape);
   const double seconds = best_device_seconds([&] {
     posterior.fit({.x = matrix_view<const mb::Real>(x, shape.features), .y = vector_view<const mb::Real>(y)});
     posterior.describe(
         {.mean = matrix_view<mb::Real>(means, shape.features), .log_evidence = vector_view<mb::Real>(evidence)});
   });
   return {seconds, {{"mean", means.to_host()}, {"log_evidence", evidence.to_host()}}};
+}
+
+}  // namespace
+
+Outcome time_logistic_fit(const mb::Context& cuda, const Table& table) {
+  return time_fit_of<double>({cuda, table.shape.models, logistic_prior(table.shape.features)}, table);
+}
+
+template <class Row>
+Outcome time_fit(const mb::Context& cuda, const Table& table) {
+  return time_fit_of<Row>(new_models(cuda, table.shape), table);
 }
 
 template Outcome time_fit<float>(const mb::Context& cuda, const Table& table);

@@ -10,6 +10,10 @@ mb::Prior normal_prior(int features, double variance) {
   return mb::Prior::normal({.mean = std::vector<double>(features), .covariance = {variance}, .noise_variance = 1});
 }
 
+mb::Prior logistic_prior(int features) {
+  return mb::Prior::logistic({.mean = std::vector<double>(features), .covariance = {1}});
+}
+
 mb::Rows rows_of(const Table& table) {
   mb::Rows rows{.x = {table.x.data(), {table.y.size(), table.shape.features}}, .y = table.y};
   if (!table.ids.empty()) rows.groups = mb::Groups::ids(table.ids);
@@ -47,6 +51,13 @@ Outcome time_fit(mb::Posterior& posterior, const Table& table) {
 Contender our_fit(const mb::Context& context) {
   return {context.name(), [context](const Table& table) {
             mb::Posterior posterior(context, table.shape.models, normal_prior(table.shape.features));
+            return time_fit(posterior, table);
+          }};
+}
+
+Contender our_logistic_fit(const mb::Context& context) {
+  return {context.name(), [context](const Table& table) {
+            mb::Posterior posterior(context, table.shape.models, logistic_prior(table.shape.features));
             return time_fit(posterior, table);
           }};
 }

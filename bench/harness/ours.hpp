@@ -8,6 +8,8 @@ namespace bench {
 
 /// N(0, variance * I) and unit noise. The peers assume the default.
 manybayes::Prior normal_prior(int features, double variance = 1);
+/// N(0, I).
+manybayes::Prior logistic_prior(int features);
 
 manybayes::Rows rows_of(const Table& table);
 
@@ -27,6 +29,8 @@ Outcome time_fit(manybayes::Posterior& posterior, const Table& table);
 // These contenders are named after the context.
 
 Contender our_fit(const manybayes::Context& context);
+/// On a `binary_table`.
+Contender our_logistic_fit(const manybayes::Context& context);
 /// On a `query_table`.
 Contender our_predict(const manybayes::Context& context);
 /// On an `id_table`. Its answer is "mean", after the rows have been absorbed once.

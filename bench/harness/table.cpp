@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <tbb/parallel_for.h>
 
+#include <cmath>
 #include <numbers>
 #include <numeric>
 
@@ -41,6 +42,15 @@ std::vector<double> random_values(std::int64_t count, std::uint64_t seed) {
 }
 
 Table uniform_table(Shape shape) { return random_rows(shape, shape.all_rows()); }
+
+Table binary_table(Shape shape) {
+  Table table{.shape = shape, .x = random_values(shape.all_rows() * shape.features, 1)};
+  table.y = tabulate<double>(shape.all_rows(), [&](std::int64_t row) {
+    const double uniform = static_cast<double>(random_bits(2, row)) * 0x1p-64;
+    return uniform * (1 + std::exp(-table.x[row * shape.features])) < 1 ? 1 : 0;
+  });
+  return table;
+}
 
 Table id_table(Shape shape) {
   Table table = uniform_table(shape);

@@ -37,7 +37,9 @@ std::vector<double> random_values(std::int64_t count, std::uint64_t seed);
 
 /// y is the first feature plus noise.
 Table uniform_table(Shape shape);
-/// The same rows, each for a model drawn at random.
+/// y is 1 with the sigmoid of the first feature as its probability, and else 0.
+Table binary_table(Shape shape);
+/// The rows of `uniform_table`, each for a model drawn at random.
 Table id_table(Shape shape);
 /// `training_rows` for each model.
 Table training_table(Shape shape);

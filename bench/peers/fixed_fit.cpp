@@ -8,17 +8,6 @@
 namespace bench::peers {
 namespace {
 
-/// Leaves out the upper right block, so that at eight features the sums still fit in sixteen registers.
-template <int D, class Row>
-EIGEN_ALWAYS_INLINE void add_outer_product(const Row& row, Square<D>& sum) {
-  constexpr int left = std::min(D, 4);
-  sum.template leftCols<left>().noalias() += row * row.template head<left>().transpose();
-  if constexpr (constexpr int right = D - left; right > 0) {
-    const auto tail = row.template tail<right>();
-    sum.template bottomRightCorner<right, right>().noalias() += tail * tail.transpose();
-  }
-}
-
 /// Without a LIBXSMM kernel, `jit_gram` is `nullptr`.
 template <int D, class JitGram>
 void fit(const Batch& rows, const Fits& out, JitGram jit_gram) {
@@ -38,7 +27,7 @@ void fit(const Batch& rows, const Fits& out, JitGram jit_gram) {
       }
       Vector<D> moment = Vector<D>::Zero();
       for (int i = 0; i < rows.rows; ++i) {
-        if constexpr (row_by_row) add_outer_product<D>(x.col(i), precision);
+        if constexpr (row_by_row) add_outer_product<D>(x.col(i), x.col(i), precision);
         moment += x.col(i) * y[i];
       }
 

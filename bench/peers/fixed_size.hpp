@@ -16,6 +16,17 @@ using Vector = Eigen::Matrix<double, D, 1>;
 template <int D>
 using Columns = Eigen::Matrix<double, D, Eigen::Dynamic>;
 
+/// Leaves out the upper right block, so that at eight features the sums still fit in sixteen registers.
+template <int D, class Column, class Row>
+EIGEN_ALWAYS_INLINE void add_outer_product(const Column& column, const Row& row, Square<D>& sum) {
+  constexpr int left = std::min(D, 4);
+  sum.template leftCols<left>().noalias() += column * row.template head<left>().transpose();
+  if constexpr (constexpr int right = D - left; right > 0) {
+    sum.template bottomRightCorner<right, right>().noalias() +=
+        column.template tail<right>() * row.template tail<right>().transpose();
+  }
+}
+
 /// LIBXSMM's kernel for `C = A op(B) + keep * C`, where C is m x n and all three are dense and column-major.
 inline libxsmm_dmmfunction jit_product(int m, int n, int k, int flags, double keep) {
   const int b_rows = flags == LIBXSMM_GEMM_FLAG_TRANS_B ? n : k;

@@ -60,6 +60,7 @@ def baselines_table(results: Results) -> str:
         ("long_tail", "Long tail", "separate", "uniform batches"),
         ("zipf", "Zipf lengths", "separate", "uniform batches"),
         ("shared", "Shared design", "repeated", "repeating X"),
+        ("logistic", "Logistic fit", "eigen", "Eigen"),
         ("single", "One model: update and predict, a row at a time", "eigen", "Eigen"),
     ]
     rows = (
@@ -85,6 +86,13 @@ def evidence_table(results: Results) -> str:
     )
     title = "Held-out predictions, ridge priors and decisions, in milliseconds:"
     return table(["Call", SHAPE, "Floor", "manybayes", "Over the floor"], rows, title)
+
+
+def logistic_table(results: Results) -> str:
+    methods = {"plug_in": "Plug-in", "cpu": "Averaged", "wide": "Averaged, logit sd near 50", "draws": "100 draws"}
+    workloads = results.of("logistic_predict")
+    rows = ([str(workload.shape), *(time_of(workload, method) for method in methods)] for workload in workloads)
+    return table([QUERIES, *methods.values()], rows, "Logistic predictions with variance, in milliseconds:")
 
 
 def scaling_table(results: Results) -> str:
@@ -128,6 +136,7 @@ def details(results: Results) -> str:
         variants_table(results),
         evidence_table(results),
         baselines_table(results),
+        logistic_table(results),
         scaling_table(results),
         command_table(results),
     )
@@ -137,7 +146,7 @@ def backends_table(results: Results) -> str:
     backends = ["cuda", "cpu", "reference"]
     rows = (
         [job, str(workload.shape), *(time_of(workload, backend) or NOT_MEASURED for backend in backends)]
-        for job in ("fit", "predict", "sample", "choose")
+        for job in ("fit", "predict", "sample", "choose", "logistic")
         for workload in results.of(f"backend_{job}")
     )
     hardware = " and ".join(results.context[backend] for backend in backends if backend in results.context)

@@ -76,6 +76,12 @@ def measured(results: Results) -> bool:
     return any(kind.startswith("gpu_") for kind in results.workloads)
 
 
+def logistic_table(results: Results) -> str:
+    fits = results.of("gpu_logistic", "cuda", "cpu")
+    times = ([str(fit.shape), *(milliseconds(fit.seconds(side)) for side in ("cuda", "cpu"))] for fit in fits)
+    return table(["models x rows x features", "cuda", "cpu"], times, "Logistic fits, in milliseconds:")
+
+
 def gpu_table(results: Results) -> str:
     header = [
         "Workload",
@@ -87,4 +93,5 @@ def gpu_table(results: Results) -> str:
         "Over PyTorch",
         "Result",
     ]
-    return paragraphs(results.machine("cuda", "gpu") if measured(results) else "", table(header, rows(results)))
+    machine = results.machine("cuda", "gpu") if measured(results) else ""
+    return paragraphs(machine, table(header, rows(results)), logistic_table(results))

@@ -21,6 +21,15 @@ void add_backend_workloads(const std::vector<manybayes::Context>& backends) {
   add_workload(predict);
   add_workload(sample);
   add_workload(choose);
+  Workload logistic{"backend_logistic", shrunk({1'024, 64, 8}), binary_table, {}};
+  for (const manybayes::Context& context : backends) {
+    fit.contenders.push_back(our_fit(context));
+    predict.contenders.push_back(our_predict(context));
+    logistic.contenders.push_back(our_logistic_fit(context));
+  }
+  add_workload(fit);
+  add_workload(predict);
+  add_workload(logistic);
 }
 
 }  // namespace bench
