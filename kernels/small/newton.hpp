@@ -39,7 +39,7 @@ class Newton {
   /// Returns whether the trial point, with its step and its pivots, becomes the base point.
   MANYBAYES_PORTABLE bool take(const Survey& survey, const Intake& intake) {
     const bool in_place = length_ == 0;
-    if (!in_place && !has_descended(survey.objective)) {
+    if (!in_place && !has_descended(survey)) {
       shorten(survey.objective);
       return false;
     }
@@ -77,9 +77,11 @@ class Newton {
     return std::max(1e-10 * std::min(rows, 1.0), 1e-13 * std::min(rows, objective));
   }
 
-  /// Armijo's test, with room for the objective's rounding.
-  [[nodiscard]] constexpr bool has_descended(double objective) const {
-    return objective <= objective_ * (1 + 1e-9) - 1e-4 * length_ * decrement_;
+  /// Armijo's test, with room for the objective's rounding. Beside a column such as a timestamp, that rounding hides
+  /// the last steps' gains altogether, and only the decrement shows them, which is trusted while the curvature holds.
+  [[nodiscard]] constexpr bool has_descended(const Survey& survey) const {
+    return survey.objective <= objective_ * (1 + 1e-9) - 1e-4 * length_ * decrement_ ||
+           (survey.decrement < decrement_ && survey.drift < 1e-3 && survey.objective <= objective_ * (1 + 1e-5));
   }
 
   /// To the least of the parabola that fits, within bounds.

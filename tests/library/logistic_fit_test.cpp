@@ -214,6 +214,18 @@ TEST_P(LogisticFit, ARawTimestampKeepsItsDigits) {
   EXPECT_TRUE(near({raw.mean[1], raw.standard_error[1]}, {centred.mean[1], centred.standard_error[1]}, 2e-8));
 }
 
+TEST_P(LogisticFit, AnObjectiveThatRoundingBlursStillLetsEveryModelConverge) {
+  constexpr std::int64_t models = 40;
+  std::mt19937_64 random(1);
+  Numbers seconds;
+  Numbers y;
+  for (std::int64_t row = 0; row < models * 32; ++row) {
+    seconds.push_back(1.7e9 + static_cast<double>(row % 32) / 8);
+    y.push_back(static_cast<std::int64_t>(random() % 48) < 8 + row % 32 ? 1 : 0);
+  }
+  EXPECT_EQ(describe(fitted(context(), models, flat_prior(2), line(seconds, y))).status, Statuses(models, Status::ok));
+}
+
 TEST_P(LogisticFit, ForgettingDecaysTheCurvatureTowardThePriorsAndAHalfLifeHalvesCounts) {
   const Table both{.x = {1, 1}, .y = {1, 0}};
   Posterior posterior = fitted(context(), 1, prior_of(1), both);
