@@ -105,7 +105,7 @@ void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const Pr
   const Rows checked = checked_for_predicting(callee, models.clock(), rows, out, options);
   const kernels::Batch& batch = models.batch(call);
   if (!models.clock().half_life) return batch.leave_one_out({checked, out, options});
-  batch.leave_one_out({with_counts(checked, counts_now(callee, models.clock(), checked)), out, options});
+  batch.leave_one_out({with_counts(checked, counts_now(callee, models, checked)), out, options});
 }
 
 void Posterior::backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options) {
@@ -120,7 +120,7 @@ void Posterior::backtest(const Rows& rows, const Predictions& out, const Backtes
                             predicting};
   detail::Timeline timeline;
   if (models.clock().half_life) {
-    timeline = timeline_in_order(callee, models.clock(), what.rows, options.skip_nan_rows);
+    timeline = timeline_in_order(callee, models, what.rows, options.skip_nan_rows);
     what.rows = with_counts(what.rows, timeline.counts);
     what.factors = timeline.factors;
   }

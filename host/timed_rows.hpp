@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "host/checks.hpp"
-#include "host/clock.hpp"
 #include "host/host_array.hpp"
+#include "host/models.hpp"
 #include "kernels/operations/upkeep.hpp"
 #include "kernels/small/row_weight.hpp"
 
@@ -38,8 +38,9 @@ class LazyArray {
 /// What each of a call's rows does to its model's time, and what it then counts for.
 class TimedRows {
  public:
-  TimedRows(const Callee& callee, const Clock& clock, const Rows& rows, bool skip_nan_rows)
-      : clock_(clock),
+  TimedRows(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows)
+      : clock_(models.clock()),
+        least_count_(kernels::fewest_rows(models.state())),
         skip_nan_rows_(skip_nan_rows),
         logistic_(callee.family == Family::logistic),
         times_(callee.backend, rows.times),
@@ -49,8 +50,8 @@ class TimedRows {
         y_(callee.backend, rows.y),
         logit_offsets_(callee.backend, rows.logit_offsets) {}
 
-  TimedRows(const Callee& callee, const Clock& clock, const SharedRows& rows, bool skip_nan_rows)
-      : TimedRows(callee, clock, {rows.x, View<const Real, 1>(rows.y), rows.weights, rows.counts, {}, rows.times},
+  TimedRows(const Callee& callee, const Models& models, const SharedRows& rows, bool skip_nan_rows)
+      : TimedRows(callee, models, {rows.x, View<const Real, 1>(rows.y), rows.weights, rows.counts, {}, rows.times},
                   skip_nan_rows) {}
 
   /// Which columns of a shared design's y can spoil a row.
@@ -79,9 +80,9 @@ class TimedRows {
       last_decay_ = clock_.decay(then, now);
     }
     const double decayed = count * last_decay_;
-    if (decayed >= kernels::fewest_rows(Element::float64)) return decayed;
+    if (decayed >= least_count_) return decayed;
     // Zero would hide a bad row, which must be as bad however late it is.
-    return is_bad(row) ? kernels::fewest_rows(Element::float64) : 0;
+    return is_bad(row) ? least_count_ : 0;
   }
 
  private:
@@ -102,6 +103,8 @@ class TimedRows {
   }
 
   const Clock& clock_;
+  /// Decay ends here for a late row as it does for a model, before the state would have to hold subnormal numbers.
+  double least_count_;
   bool skip_nan_rows_;
   bool logistic_;
   HostArray times_;

@@ -80,7 +80,7 @@ void absorb_unshared(kernels::Backend& backend, Batch& batch, const SharedRows& 
 }  // namespace
 
 void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorption& how) {
-  const Timeline timeline = timeline_at_once(callee(call), clock_, rows, how);
+  const Timeline timeline = timeline_at_once(callee(call), *this, rows, how);
   Rows decayed = rows;
   decayed.counts = timeline.counts;
   decayed.times = {};
@@ -91,7 +91,7 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
 
 void Models::absorb_timed(std::string_view call, const SharedRows& rows, const Absorption& how) {
   const std::int64_t count = rows.x.shape[0];
-  TimedRows timed(callee(call), clock_, rows, how.skip_nan_rows);
+  TimedRows timed(callee(call), *this, rows, how.skip_nan_rows);
   const std::vector<double> before = how.restart ? std::vector(clock_.times.size(), never) : clock_.times;
   const std::vector<double> after = times_after(timed, count, before);
   Moves moves;

@@ -36,11 +36,12 @@ void check_time(std::string_view call, const Clock& clock, double time) {
   if (!std::isfinite(time) && time != never) misuse(call, "time is {}, but must be finite", time);
 }
 
-Timeline timeline_at_once(const Callee& callee, const Clock& clock, const Rows& rows, const kernels::Absorption& how) {
+Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows& rows,
+                          const kernels::Absorption& how) {
   const std::int64_t count = rows.x.shape[0];
   const HostGroups groups(callee, rows.groups, count, 0);
-  TimedRows timed(callee, clock, rows, how.skip_nan_rows);
-  RunningTimes latest(clock, count, how.restart);
+  TimedRows timed(callee, models, rows, how.skip_nan_rows);
+  RunningTimes latest(models.clock(), count, how.restart);
   // Rows mostly come in order of time. Backward, only one of each model's is then a candidate that needs a look.
   groups.for_each_run_backward([&](std::int64_t model, std::int64_t first, std::int64_t end) {
     double& now = latest[model];
@@ -49,10 +50,10 @@ Timeline timeline_at_once(const Callee& callee, const Clock& clock, const Rows& 
   return {.counts = counts_at(latest, groups, timed, count), .factors = {}, .moves = latest.moves()};
 }
 
-Timeline timeline_in_order(const Callee& callee, const Clock& clock, const Rows& rows, bool skip_nan_rows) {
+Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows) {
   const std::int64_t count = rows.x.shape[0];
-  TimedRows timed(callee, clock, rows, skip_nan_rows);
-  RunningTimes latest(clock, count, false);
+  TimedRows timed(callee, models, rows, skip_nan_rows);
+  RunningTimes latest(models.clock(), count, false);
   Timeline timeline;
   timeline.counts.reserve(count);
   timeline.factors.reserve(count);
@@ -61,7 +62,7 @@ Timeline timeline_in_order(const Callee& callee, const Clock& clock, const Rows&
     for (std::int64_t row = first; row < end; ++row) {
       const double before = now;
       now = timed.after(row, now);
-      timeline.factors.push_back(clock.forgetting(before, now));
+      timeline.factors.push_back(models.clock().forgetting(before, now));
       timeline.counts.push_back(timed.count_at(row, now));
     }
   });
@@ -69,9 +70,9 @@ Timeline timeline_in_order(const Callee& callee, const Clock& clock, const Rows&
   return timeline;
 }
 
-std::vector<double> counts_now(const Callee& callee, const Clock& clock, const Rows& rows) {
-  TimedRows timed(callee, clock, rows, false);
-  return counts_at(clock.times, HostGroups(callee, rows.groups, rows.x.shape[0], 0), timed, rows.x.shape[0]);
+std::vector<double> counts_now(const Callee& callee, const Models& models, const Rows& rows) {
+  TimedRows timed(callee, models, rows, false);
+  return counts_at(models.clock().times, HostGroups(callee, rows.groups, rows.x.shape[0], 0), timed, rows.x.shape[0]);
 }
 
 }  // namespace manybayes::detail

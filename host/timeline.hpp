@@ -10,6 +10,7 @@
 
 #include "host/checks.hpp"
 #include "host/clock.hpp"
+#include "host/models.hpp"
 
 namespace manybayes::detail {
 
@@ -27,12 +28,12 @@ struct Timeline {
 };
 
 /// For rows that are absorbed together, once their models have made the moves.
-Timeline timeline_at_once(const Callee& callee, const Clock& clock, const Rows& rows, const kernels::Absorption& how);
+Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows& rows, const kernels::Absorption& how);
 
 /// For rows that are absorbed one by one.
-Timeline timeline_in_order(const Callee& callee, const Clock& clock, const Rows& rows, bool skip_nan_rows);
+Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows);
 
 /// What each row counts for as of its model's own time.
-std::vector<double> counts_now(const Callee& callee, const Clock& clock, const Rows& rows);
+std::vector<double> counts_now(const Callee& callee, const Models& models, const Rows& rows);
 
 }  // namespace manybayes::detail

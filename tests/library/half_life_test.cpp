@@ -248,6 +248,27 @@ TEST_P(HalfLife, AMergeAgesAllThatMeetToTheLatestUnlessItOverflows) {
   EXPECT_EQ(describe(theirs).rows, (Numbers{1, 1, 1, 1}));
 }
 
+// Only the old row has the first feature. At 296 half-lives a float32 would keep one bit of it.
+TEST_P(HalfLife, ALateRowRunsOutWhereAnAgedModelDoes) {
+  const Table both{.features = 2, .x = {1, 0, 0, 1}, .y = {1.3, 1}, .ids = {0, 0}};
+  const Prior flat = Prior::normal({.mean = {0, 0}, .precision = {0}, .noise_variance = 1});
+  const ModelOptions narrow{.state = Element::float32, .half_life = 1};
+  for (const double age : {70, 100, 296}) {
+    Posterior at_once(context(), 1, flat, narrow);
+    update(at_once, both, {0, age});
+    Posterior in_turn(context(), 1, flat, narrow);
+    update(in_turn, both.slice(0, 1), {0});
+    update(in_turn, both.slice(1, 2), {age});
+    for (const Described& model : {describe(at_once), describe(in_turn)}) {
+      EXPECT_EQ(model.status[0], age < 80 ? Status::ok : Status::unidentified) << age;
+      EXPECT_TRUE(near(model.mean, age < 80 ? both.y : Numbers{nan, nan}, 1e-6)) << age;
+    }
+
+    update(at_once, {.features = 2, .x = {1, 1}, .y = {nan}}, {-2000});
+    EXPECT_EQ(describe(at_once).rejected_rows[0], 1);
+  }
+}
+
 TEST_P(HalfLife, ASharedDesignEqualsTheSameRowsRepeated) {
   Table design = generate_shared({.features = 2, .lengths = {6}, .weighted = true}, 3);
   Posterior shared(context(), 3, leaning_prior(2), ten);
