@@ -168,7 +168,7 @@ void VerifyingBatch::backtest(const kernels::Backtesting& what, Commit& commit) 
       const Prediction expected = Predictor(model, 0, state_, {}, what.options).at(queries, row);
       outputs.compare(finding, expected, leeway_for(model, contract, queries, row, growth), row);
     };
-    kernels::reference::walk_in_order(before.model(place), *priors_, again, own_rows, compare);
+    kernels::reference::walk_in_order(before.model(place), *priors_, state_, again, own_rows, compare);
   }
   verifier_.ledger.record("backtest", findings);
 }

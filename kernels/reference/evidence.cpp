@@ -8,6 +8,7 @@
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/grouping.hpp"
 #include "kernels/reference/predictor.hpp"
+#include "kernels/reference/upkeep.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
@@ -56,7 +57,7 @@ void put_unanswered(const Predictions& out, std::int64_t row, Status status) {
   put_status(out.status, status, row);
 }
 
-// Hyperbolic rotations, each of which undoes one of the Givens rotations that would absorb the row.
+// Hyperbolic rotations, each of which undoes one of the Givens rotations that would absorb the row. The tally stays.
 LeftOut downdated(const Model& whole, const ObservedRow& observation, Element state) {
   const Triangle& r = whole.triangle;
   std::vector<double> packed(triangle_size(r.order()));
@@ -80,9 +81,7 @@ LeftOut downdated(const Model& whole, const ObservedRow& observation, Element st
   if (taken > 0) kept *= 1 - taken / (2 * Wide{whole.prior.scale} + whole.prior.noise_variance + squares);
   packed.back() = static_cast<double>(std::sqrt(std::max<Wide>(squares - taken, 0)));
 
-  Model model{Triangle(r.order(), packed.data()), whole.tally, whole.prior};
-  model.tally.rows = rows_without(whole.tally.rows, observation.count, whole.prior.flat_directions);
-  return {model, kept};
+  return {Model{Triangle(r.order(), packed.data()), whole.tally, whole.prior}, kept};
 }
 
 std::optional<Model> refitted(const Model& whole, const Priors& priors, const Rows& rows,
@@ -106,32 +105,34 @@ LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const
                   std::span<const std::int64_t> own_rows, std::int64_t row) {
   const ObservedRow observation(rows, row);
   if (!observation.absorbed() || !whole.identified(state)) return {whole};
-  LeftOut left = downdated(whole, observation, state);
+  Model counted_out = whole;
+  counted_out.tally.rows = rows_without(whole.tally.rows, observation.count, whole.prior.flat_directions);
+  if (counted_out.dof() <= 0) return {counted_out};
+  LeftOut left = downdated(counted_out, observation, state);
   if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, rows, own_rows, row);
   return left;
 }
 
-std::optional<Model> walk_in_order(const Model& start, const Priors& priors, const Backtesting& what,
+std::optional<Model> walk_in_order(const Model& start, const Priors& priors, Element state, const Backtesting& what,
                                    std::span<const std::int64_t> own_rows,
                                    const std::function<void(std::int64_t row, const Model& before)>& visit) {
   const int order = start.triangle.order();
   const std::shared_ptr<const Priors> borrowed(&priors, [](const Priors*) {});
   ReferenceBatch alone(BatchSpec{.models = 1, .priors = borrowed, .prior_of = {}});
-  Snapshot first{{start.tally}, std::vector<double>(triangle_size(order))};
-  start.triangle.pack(first.triangles.data());
-  alone.write(0, first);
-
-  const auto now = [&] {
-    return Model{Triangle(order, alone.records().triangle<double>(0)), alone.records().tally(0), start.prior};
-  };
+  Snapshot packed{{start.tally}, std::vector<double>(triangle_size(order))};
+  Model model = start;
   Commit unused;
   for (const std::int64_t row : own_rows) {
-    alone.forget({.factor = real_or_one(what.factors, row)}, unused);
-    visit(row, now());
+    model = forgotten(model, priors, real_or_one(what.factors, row), state);
+    visit(row, model);
+    packed.tallies[0] = model.tally;
+    model.triangle.pack(packed.triangles.data());
+    alone.write(0, packed);
     alone.absorb(ObservedRow(what.rows, row).as_rows(), {.skip_nan_rows = what.skip_nan_rows}, unused);
-    if (alone.records().tally(0).latest_rejected != 0) return std::nullopt;
+    model = {Triangle(order, alone.records().triangle<double>(0)), alone.records().tally(0), start.prior};
+    if (model.tally.latest_rejected != 0) return std::nullopt;
   }
-  return now();
+  return model;
 }
 
 void ReferenceBatch::leave_one_out(const LeavingOut& what) const {
@@ -160,7 +161,7 @@ void ReferenceBatch::backtest(const Backtesting& what, Commit& commit) {
       if (has_bad_count(what.rows, row)) return put_unanswered(what.out, row, Status::invalid_data);
       Predictor(before, id, records().state, what.out, what.options).put(queries, row);
     };
-    const std::optional<Model> after = walk_in_order(load(id), priors(), what, own_rows, predict);
+    const std::optional<Model> after = walk_in_order(load(id), priors(), records().state, what, own_rows, predict);
     if (after && store(id, *after)) continue;
     for (const std::int64_t row : own_rows) put_unanswered(what.out, row, Status::invalid_data);
     records().tally(id).rejected_rows += std::ssize(own_rows);

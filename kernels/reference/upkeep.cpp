@@ -1,10 +1,11 @@
-#include "kernels/operations/upkeep.hpp"
+#include "kernels/reference/upkeep.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <vector>
 
+#include "kernels/operations/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/grouping.hpp"
 #include "manybayes/maximum_likelihood.hpp"
@@ -42,6 +43,22 @@ Wide noise_variance_of(const Model& model, const Vector& coefficients, Element s
 
 }  // namespace
 
+Model forgotten(Model model, const Priors& priors, Wide factor, Element state) {
+  if (factor == 1) return model;
+  Tally& tally = model.tally;
+  const Triangle prior(model.triangle.order(), priors.triangle(tally.prior));
+  if (factor * tally.rows < fewest_rows(state)) {
+    tally.rows = tally.log_weights = 0;
+    return {prior, tally, model.prior};
+  }
+  Triangle triangle = zero_triangle(prior.order());
+  triangle.absorb(faded_rows(model.triangle, factor, state));
+  triangle.absorb(scaled(prior.rows(), std::sqrt(1 - factor)));
+  tally.rows = static_cast<double>(factor * tally.rows);
+  tally.log_weights = static_cast<double>(factor * tally.log_weights);
+  return {triangle, tally, model.prior};
+}
+
 std::unique_ptr<Batch> ReferenceBatch::select(const View<const Index, 1>& ids) const {
   auto copies = std::make_unique<ReferenceBatch>(*this, ids.shape[0]);
   for (std::int64_t i = 0; i < ids.shape[0]; ++i) copies->copy_record(i, *this, index_at(ids, i));
@@ -54,28 +71,15 @@ void ReferenceBatch::reset(const View<const Index, 1>& ids, Commit& commit) {
 }
 
 void ReferenceBatch::forget(const Forgetting& what, Commit& commit) {
-  const int order = records().order;
-  std::vector<double> packed(triangle_size(order));
+  std::vector<double> packed(triangle_size(records().order));
   commit.began = true;
   for (std::int64_t i = 0; i < (what.ids.given() ? what.ids.shape[0] : models()); ++i) {
     const std::int64_t id = what.ids.given() ? index_at(what.ids, i) : i;
     const Wide factor = what.factors.given() ? real_at(what.factors, i) : what.factor;
-    if (factor == 1) continue;
-
-    Tally& tally = records().tally(id);
-    const double* const prior = priors().triangle(tally.prior);
-    if (factor * tally.rows < fewest_rows(records().state)) {
-      tally.rows = tally.log_weights = 0;
-      store_triangle(id, prior);
-      continue;
-    }
-    Triangle triangle = zero_triangle(order);
-    triangle.absorb(faded_rows(load(id).triangle, factor, records().state));
-    triangle.absorb(scaled(Triangle(order, prior).rows(), std::sqrt(1 - factor)));
-    triangle.pack(packed.data());
+    const Model model = forgotten(load(id), priors(), factor, records().state);
+    model.triangle.pack(packed.data());
     store_triangle(id, packed.data());
-    tally.rows = static_cast<double>(factor * tally.rows);
-    tally.log_weights = static_cast<double>(factor * tally.log_weights);
+    records().tally(id) = model.tally;
   }
 }
 

@@ -154,6 +154,28 @@ TEST_P(HeldOut, BothFollowAHalfLife) {
   }
 }
 
+// A float32 model keeps nothing of a row after 80 half-lives, and a float64 one does.
+TEST_P(HeldOut, DecayEndsInABacktestWhereItDoesInAnUpdate) {
+  const Table table{.features = 1, .x = {1, 1}, .y = {3, 5}};
+  const Prior flat = Prior::normal({.mean = {0}, .precision = {0}, .noise_variance = 1});
+  for (const Element state : {Element::float64, Element::float32}) {
+    const Context checked = verifying();
+    Posterior posterior(checked, 1, flat, {.state = state, .half_life = 1});
+    EXPECT_EQ(backtest(posterior, table, {}, {}, {0, 100}).status[1],
+              state == Element::float64 ? Status::ok : Status::unidentified);
+    EXPECT_TRUE(verified(checked));
+  }
+}
+
+TEST_P(HeldOut, ACountThatIsLostInRoundingLeavesNoDegreeOfFreedom) {
+  const Table table{.features = 1, .x = {1, 1}, .y = {1, 3}, .counts = {1e-20, 1}};
+  const Prior prior = Prior::normal_inverse_gamma({.mean = {0}, .precision = {1}, .shape = 0, .scale = 0});
+  const Context checked = verifying();
+  EXPECT_EQ(leave_one_out(fitted(checked, 1, prior, table), table).status,
+            (Statuses{Status::ok, Status::unidentified}));
+  EXPECT_TRUE(verified(checked));
+}
+
 TEST_P(HeldOut, LeavingOneOutEqualsRefitsOnTheOtherRows) {
   Table all = generate({.features = 3, .lengths = {9, 0, 1, 3, 4, 5}, .weighted = true}).shuffled(2);
   all.weights[0] = all.counts[1] = 0;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/priors.hpp"
+#include "kernels/reference/model.hpp"
+
+namespace manybayes::kernels::reference {
+
+/// The model as `Forgetting` leaves it, within the limits of `state` but not yet rounded to it.
+Model forgotten(Model model, const Priors& priors, Wide factor, Element state);
+
+}  // namespace manybayes::kernels::reference
