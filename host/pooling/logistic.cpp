@@ -17,9 +17,11 @@ using Answer = kernels::LogisticPoolAnswer;
 /// No search goes beyond this `extent`.
 constexpr double widest_extent = 1e4;
 
-/// Laplace's method overrates a group of one or two rows under a very wide prior, which makes a false peak where the
-/// logits' `spread` is about 30. A repeated search that ends beyond this does not count.
-constexpr double widest_trusted_spread = 10;
+/// Laplace's method overrates a group of one class under a wide prior. Where most groups are such, that makes a false
+/// peak, whose sign is a `posterior_spread` above this.
+constexpr double widest_trusted_spread = 2.5;
+/// The `spread` of the prior that stands in for a false peak. Up to here the method is good for groups of any size.
+constexpr double stand_in_spread = 1.5;
 
 // The hyperprior of the stand-in for a maximum at infinity, in whitened columns: a normal on the mean, and a Wishart
 // whose mode is this variance in every direction.
@@ -56,6 +58,13 @@ bool at_infinity(const Problem& problem, const Peak& peak, const Vector& active)
   return no_lower(top.mean + move, 1) || no_lower(top.mean - move, 1);
 }
 
+// The root of the mean variance of a typical row's logit, under the models' posteriors: V - V P V, averaged.
+double posterior_spread(const Trial& trial, const Slope& slope, const Vector& active) {
+  const Matrix root = active.asDiagonal() * product(trial.basis, trial.factor);
+  const Matrix learned = congruent(slope.information / slope.models, trial.factor);
+  return std::sqrt(std::max(root.squaredNorm() - congruent(learned, root.transpose()).trace(), 0.0));
+}
+
 Slope with_hyperprior(Slope slope, const Trial& trial) {
   if (!std::isfinite(slope.evidence)) return slope;
   const Matrix metric = product(trial.basis.transpose(), trial.basis);
@@ -85,12 +94,18 @@ class LogisticLearner {
     const double tolerance = 1e-9 + 1e-12 * whitening_.survey().answer[kernels::PoolSum::rows];
     Problem problem{[this](const Trial& trial) { return evaluate(trial); }, tolerance};
     std::optional<Peak> peak = bounded_peak(problem);
-    const bool unbounded = !peak;
-    if (!peak) {
-      problem.evaluate = [this](const Trial& trial) { return with_hyperprior(evaluate(trial), trial); };
-      const Population start = Population::with_variances(Vector::Ones(features_), options_.variance_floor);
+    bool unbounded = false;
+    const auto stand_in = [&](const Population& start, bool learns_covariance) {
+      problem.evaluate = [this, learns_covariance](const Trial& trial) {
+        Slope slope = with_hyperprior(evaluate(trial), trial);
+        if (!learns_covariance) slope.by_covariance.setZero();
+        return slope;
+      };
       peak = climb(problem, whitening_.storable(start), options_.max_steps, options_);
-    }
+      unbounded = true;
+    };
+    if (!peak) stand_in(Population::with_variances(Vector::Ones(features_), options_.variance_floor), true);
+    if (is_false(*peak)) stand_in(with_spread(stand_in_spread), false);
     peak = whitening_.make_storable(problem, *peak, options_);
 
     const Trial trial = peak->population.trial();
@@ -104,25 +119,37 @@ class LogisticLearner {
   }
 
  private:
+  [[nodiscard]] Population with_spread(double sd) const {
+    const Vector active = whitening_.active();
+    return Population::with_variances(sd * sd * active / std::max(active.sum(), 1.0), options_.variance_floor);
+  }
+
+  // A spread that the caller's floor asks for is no sign.
+  [[nodiscard]] bool is_false(const Peak& peak) {
+    if (!std::isfinite(peak.slope.evidence)) return false;
+    const Trial trial = peak.population.trial();
+    const Vector active = whitening_.active();
+    const double trusted = std::hypot(widest_trusted_spread, std::sqrt(trial.floor * active.sum()));
+    return spread(trial) > trusted && posterior_spread(trial, evaluate(trial), active) > trusted;
+  }
+
   // Nothing, if the highest is at infinity. The first search starts with no variance at all, where Laplace's
   // approximation is exact, and so finds the peak nearest to that.
-  [[nodiscard]] std::optional<Peak> bounded_peak(const Problem& problem) const {
+  [[nodiscard]] std::optional<Peak> bounded_peak(const Problem& problem) {
     constexpr double newton_steps = 8;
     bool first = true;
     const auto search = [&](Population start) -> std::optional<Peak> {
       if (first) start.root.setZero();
       const Peak peak = climb(problem, whitening_.storable(start), options_.max_steps, options_);
-      const bool trusted = std::exchange(first, false) || spread(peak.population.trial()) < widest_trusted_spread;
+      const bool trusted = std::exchange(first, false) || !is_false(peak);
       return trusted ? std::optional(peak) : std::nullopt;
     };
-    const Vector active = whitening_.active();
     const double work = newton_steps * static_cast<double>(rows_.x.shape[0]) * (features_ * features_ + 20);
-    std::optional<Peak> peak = highest_peak(
-        problem, {.guess = Population::with_variances(active / std::max(active.sum(), 1.0), options_.variance_floor),
-                  .models = whitening_.survey().answer[kernels::PoolSum::models],
-                  .work = work,
-                  .search = search});
-    if (peak && at_infinity(problem, *peak, active)) peak.reset();
+    std::optional<Peak> peak = highest_peak(problem, {.guess = with_spread(1),
+                                                      .models = whitening_.survey().answer[kernels::PoolSum::models],
+                                                      .work = work,
+                                                      .search = search});
+    if (peak && at_infinity(problem, *peak, whitening_.active())) peak.reset();
     return peak;
   }
 

@@ -44,7 +44,7 @@ class PooledPrior:
     variance_floor: float
     """As used."""
     unbounded: bool
-    """The evidence has no maximum, as when a feature separates the two classes, and `prior` is a finite stand-in."""
+    """The evidence has no maximum, as with separated classes, or only a false one. Then `prior` is a stand-in."""
     borrowed: bool
     """Of a segment with fewer than three models to learn from: `prior` is that of all models together."""
 

@@ -92,6 +92,24 @@ TEST(LogisticPoolingSearch, GroupsOfOneRowDoNotLeadToLaplacesFalsePeak) {
   EXPECT_GT(evidence_under(false_peak, 1000, table.rows()), evidence_under(prior, 1000, table.rows()));
 }
 
+// Laplace's evidence rises all the way to a mean of -8 and a standard deviation of 7.
+TEST(LogisticPoolingSearch, RareEventsInTinyGroupsGetAStandInForTheFalsePeak) {
+  const Table table = Population{{-4}, {2}, inf, Family::logistic}.draw(Integers(2500, 2));
+  const PooledPrior pooled = pool_logistic(Context::cpu(), 2500, table.rows());
+  EXPECT_TRUE(pooled.unbounded && !pooled.converged);
+  EXPECT_NEAR(pooled.prior.mean()[0], -4, 0.6);
+  EXPECT_NEAR(pooled.prior.covariance()[0], 1.5 * 1.5, 1e-6);
+  EXPECT_NEAR(evidence_under(pooled.prior, 2500, table.rows()), pooled.log_evidence, 1e-6);
+}
+
+TEST(LogisticPoolingSearch, AWidePriorStandsIfTheRowsOrTheFloorCallForIt) {
+  const Table table = Population{{0}, {4}, inf, Family::logistic}.draw(Integers(2500, 10));
+  const PooledPrior wide = pool_logistic(Context::cpu(), 2500, table.rows());
+  EXPECT_TRUE(wide.converged);
+  EXPECT_NEAR(std::sqrt(wide.prior.covariance()[0]), 4, 0.5);
+  EXPECT_TRUE(pool_logistic(Context::cpu(), 2500, table.rows(), {.variance_floor = 100}).converged);
+}
+
 TEST(LogisticPoolingSearch, AMaximumAtInfinityIsReportedWithAFiniteStandIn) {
   Table separable = clicks(Integers(10, 10));
   Table all_zero = separable;

@@ -45,7 +45,7 @@ def learn_prior(models: int, pool: Callable[[], PooledPrior], *, keyed: bool = T
         else:
             if pooled.models >= FEWEST_GROUPS:
                 if pooled.unbounded:
-                    warn("the evidence grows without bound, so the prior is only a stand-in; better give one")
+                    warn("the evidence has no true maximum, so the prior is only a stand-in; better give one")
                 elif not pooled.converged:
                     warn(f"the pooled prior has not converged after {pooled.steps} steps")
                 return pooled
