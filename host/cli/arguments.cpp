@@ -205,6 +205,10 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   CLI::App* show_command = app.add_subcommand("show", "Print saved models, as fit did");
   CLI::App* info_command = app.add_subcommand("info", "Say which backend would be used, and why");
   add_model(*show_command, model);
+  for (CLI::App* command : {fit_command, update_command, merge_command}) {
+    add_value(*command, "--variance-floor", "V", "In this run, pool with no variance below V (default: 1e-8)",
+              [&job](const std::string& text) { job.variance_floor = variance_floor_of(text); });
+  }
   for (CLI::App* command : {fit_command, update_command, merge_command, show_command}) {
     add_destination(*command, "--save-prior", "FILE.json", job.save_prior, "Save the prior, for fit --prior");
     add_job(*command, job);

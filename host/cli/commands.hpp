@@ -18,6 +18,7 @@ struct JobOptions {
   bool verify = false;
   std::string as_of;
   std::string save_prior;
+  std::optional<double> variance_floor;
 
   /// Whether another thread may read the table meanwhile.
   [[nodiscard]] bool overlap() const { return threads != 1; }

@@ -102,7 +102,7 @@ TableModels<Posterior> fit_logistic(const FitOptions& options, const JobOptions&
   const Rows rows = table.rows_of(used);
   const Prior prior = given ? *given
                             : learn_logistic_prior(context, models_for(keys), rows, options.half_life,
-                                                   pooling_time(table, rows, job.as_of));
+                                                   pooling_time(table, rows, job.as_of), job);
   TableModels<Posterior> result = {.models = Posterior(context, 0, prior, {.half_life = options.half_life}),
                                    .columns = std::move(columns),
                                    .keys = std::move(keys)};
@@ -115,6 +115,7 @@ template <class Models>
 void update_as(const std::string& model, const TableOptions& table, const JobOptions& job) {
   auto result = TableModels<Models>::load(make_context(job), model);
   if (result.columns.target.empty()) fail("{}: was saved without the name of its target column", model);
+  result.check_variance_floor(model, job.variance_floor);
   absorb_table(table, job, result);
   conclude(std::move(result), model, job);
 }

@@ -16,8 +16,9 @@ namespace {
 constexpr std::int64_t fewest_groups = 3;
 
 // Only a long search reports its progress.
-PoolOptions with_progress(PoolOptions options) {
+PoolOptions for_job(const JobOptions& job, PoolOptions options = {}) {
   using Clock = std::chrono::steady_clock;
+  options.variance_floor = job.variance_floor.value_or(options.variance_floor);
   options.progress = [last = Clock::now()](int step, double log_evidence) mutable {
     if (Clock::now() - last < std::chrono::seconds(5)) return;
     last = Clock::now();
@@ -31,9 +32,12 @@ void report(const PooledPrior& pooled) {
        pooled.converged ? "converged in" : "not converged after", counted(pooled.steps, "step"),
        pooled.exact_fits > 0 ? fmt::format("; left out {}", counted(pooled.exact_fits, "exact fit")) : "");
   if (pooled.unbounded) {
-    note("warning: the evidence grows without bound, so the prior is only a stand-in; a --prior file would be better");
+    note("warning: the evidence has no true maximum, so the prior is only a stand-in; a --prior file would be better");
   } else if (!pooled.converged) {
     note("warning: a prior with more evidence may exist");
+  }
+  if (pooled.exact_fits > pooled.models / 10) {
+    note("warning: with so many exact fits left out, the prior speaks only for the groups whose target varies");
   }
 }
 
@@ -71,13 +75,13 @@ Prior flat_prior(Family family, std::int64_t features) {
   return Prior::logistic({.mean = std::vector<double>(features), .precision = {0}});
 }
 
-Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time) {
+Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job) {
   return learn(summary.models(), Family::gaussian, summary.features(),
-               [&] { return summary.pool(with_progress({.noise = noise, .time = time})); });
+               [&] { return summary.pool(for_job(job, {.noise = noise, .time = time})); });
 }
 
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
-                           std::optional<double> half_life, double time) {
+                           std::optional<double> half_life, double time, const JobOptions& job) {
   Rows aged = rows;
   std::vector<double> counts;
   if (half_life) {
@@ -89,7 +93,7 @@ Prior learn_logistic_prior(const Context& context, std::int64_t models, const Ro
     aged.times = {};
   }
   return learn(models, Family::logistic, rows.x.shape[1],
-               [&] { return pool_logistic(context, models, aged, with_progress({})); });
+               [&] { return pool_logistic(context, models, aged, for_job(job)); });
 }
 
 }  // namespace manybayes::cli

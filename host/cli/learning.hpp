@@ -4,16 +4,17 @@
 #include <cstdint>
 #include <optional>
 
+#include "host/cli/commands.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes::cli {
 
 Prior flat_prior(Family family, std::int64_t features);
 
-Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time);
+Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job);
 
 /// With a half-life, each row counts as much as it does at `time`.
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
-                           std::optional<double> half_life, double time);
+                           std::optional<double> half_life, double time, const JobOptions& job);
 
 }  // namespace manybayes::cli

@@ -100,6 +100,7 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
 
   const Context context = make_context(job);
   Shard whole = load_shard(context, models.front());
+  whole.check_variance_floor(models.front(), job.variance_floor);
   for (auto path = models.begin() + 1; path != models.end(); ++path) {
     const Shard shard = load_shard(context, *path);
     require_alike(whole, models.front(), shard, *path);

@@ -62,6 +62,12 @@ double probability_of(std::string_view option, const std::string& given) {
   return value;
 }
 
+double variance_floor_of(const std::string& given) {
+  const double value = read_number(given).value_or(0);
+  if (value < 1e-16 || value > 100) fail<UsageError>("--variance-floor: {} is not from 1e-16 to 100", shown(given));
+  return value;
+}
+
 std::string time_of(const std::string& given) {
   if (!is_number(given) && !Dates().read(given)) {
     fail<UsageError>("--as-of: {} is neither a number nor an ISO 8601 date, such as 2020-03-04", shown(given));
@@ -90,6 +96,8 @@ void check_fit(const FitOptions& options, const JobOptions& job) {
   const bool timed = options.half_life.has_value();
   refuse_if(common_noise && options.prior != "pooled",
             "--common-noise says how to learn the prior, so it needs --prior pooled");
+  refuse_if(job.variance_floor && options.prior != "pooled",
+            "--variance-floor says how to learn the prior, so it needs --prior pooled");
   refuse_if(common_noise && logistic, "--common-noise: logistic models have no noise");
   refuse_if(logistic && !columns.weights.empty(), "--weights: logistic models take none, but --counts repeats rows");
   refuse_if(!logistic && !columns.logit_offsets.empty(), "--logit-offsets needs --family logistic");

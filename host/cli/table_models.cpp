@@ -38,6 +38,12 @@ void TableModels<Models>::save(const std::string& path) && {
 }
 
 template <class Models>
+void TableModels<Models>::check_variance_floor(const std::string& path, std::optional<double> floor) const {
+  const bool learns_again = std::same_as<Models, Summary> && pooled;
+  if (floor && !learns_again) fail("--variance-floor: {} keeps its prior", path);
+}
+
+template <class Models>
 TimeKind TableModels<Models>::time_kind() const {
   if (columns.dates) return TimeKind::dates;
   return latest_time() ? TimeKind::numbers : TimeKind::undecided;

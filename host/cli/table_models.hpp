@@ -25,6 +25,8 @@ struct TableModels {
   /// Throws if the file lacks what the command needs.
   static TableModels load(const Context& context, const std::string& path);
   void save(const std::string& path) &&;
+  /// Throws if a floor is given, but the prior of the file at `path` is not one to learn again.
+  void check_variance_floor(const std::string& path, std::optional<double> floor) const;
 
   [[nodiscard]] TimeKind time_kind() const;
   /// The time of the latest row that any model has, if there is one and a half-life.

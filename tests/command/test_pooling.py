@@ -45,6 +45,35 @@ class Pooling(CommandTest):
         self.assertEqual(outcome.column("status"), ["ok"] * 4)
         self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
 
+    def test_many_exact_fits_are_warned_of(self) -> None:
+        varied = "k,y\n" + "".join(f"{k},{k}\n{k},{k + 1}\n" for k in range(10))
+        self.assertNotIn("warning", self.fit(varied + "a,0\n" * 2, *BY).err)
+        self.assertIn("so many exact fits", self.fit(varied + "a,0\nb,0\n" * 2, *BY).err)
+
+    def test_a_variance_floor_keeps_groups_that_look_alike_apart(self) -> None:
+        # Every group has mean 0, so the variance between them falls to the floor: half the noise's, or 2 rows' worth.
+        alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
+        floor = ("--variance-floor", "0.5")
+        for outcome in (
+            self.fit(alike, *BY, "--common-noise", *floor, "--save", "m"),
+            self.succeed("update", "m", "-", *floor, input=b"k,y\n"),
+            self.succeed("merge", "m", "--save", "n", *floor),
+        ):
+            self.assertAlmostEqual(float(outcome.rows[0]["se_intercept"]), 0.5, 4)
+        clicks = self.fit(alike.replace("-1", "0"), *BY, "--family", "logistic", *floor, "--save", "clicks")
+        self.assertAlmostEqual(float(clicks.rows[0]["se_intercept"]), math.sqrt(1 / (2 + 2 / 4)), 4)
+
+    def test_a_variance_floor_needs_a_prior_to_learn(self) -> None:
+        self.fit(BALANCED, *BY, "--prior", "flat", "--save", "m")
+        fit = ("fit", "-", "--target", "y", "--variance-floor")
+        for words, status, cause in (
+            ((*fit, "0"), 2, "is not from 1e-16 to 100"),
+            ((*fit, "1", "--prior", "flat"), 2, "needs --prior pooled"),
+            (("update", "m", "-", "--variance-floor", "1"), 1, "m keeps its prior"),
+            (("merge", "m", "--save", "n", "--variance-floor", "1"), 1, "m keeps its prior"),
+        ):
+            self.assert_refused(status, cause, *words, input=b"")
+
     def test_only_groups_that_it_can_learn_from_count_toward_three(self) -> None:
         two = "k,y\na,-1\na,1\nb,3\nb,5\n"
         for table, cause in (
