@@ -1,7 +1,7 @@
 # The settings that all of the project's own code is compiled with.
 function(manybayes_own_code target)
   set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MANYBAYES_WERROR}>:-Werror>)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
@@ -18,16 +18,14 @@ function(manybayes_part target)
                VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-# The whole library, with `cuda_part` as its CUDA backend. Further arguments go to add_library.
-function(manybayes_library target cuda_part)
+# The whole library, with `more_parts` for its CUDA backend and whatever else. Further arguments go to add_library.
+function(manybayes_library target more_parts)
   add_library(${target} ${ARGN})
   foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records manybayes_reference manybayes_cpu
-               ${cuda_part})
+               ${more_parts})
     target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${part}>)
   endforeach()
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
-                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tidy import tidy_commands
 
-CXX_SOURCES = {".cpp", ".cu"}
+CXX_SOURCES = {".c", ".cpp", ".cu"}
 CXX_HEADERS = {".hpp", ".cuh", ".h"}
 
 

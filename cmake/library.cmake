@@ -1,0 +1,22 @@
+# The library that users link: shared or static, as BUILD_SHARED_LIBS says.
+set(outer_parts manybayes_cuda manybayes_c)
+manybayes_library(manybayes "${outer_parts}")
+add_library(manybayes::manybayes ALIAS manybayes)
+
+if(NOT BUILD_SHARED_LIBS)
+  set(static_library manybayes)
+  return()
+endif()
+
+# Hidden visibility is not enough: the standard library and Boost ask for some of their templates to be exported.
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(manybayes PRIVATE LINKER:--version-script=${exports})
+set_target_properties(manybayes PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
+                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# An installation has both kinds, which share their objects.
+if(MANYBAYES_INSTALL)
+  set(static_library manybayes_static)
+  manybayes_library(manybayes_static "${outer_parts}" STATIC)
+  set_target_properties(manybayes_static PROPERTIES OUTPUT_NAME manybayes EXPORT_NAME manybayes)
+endif()

@@ -1,0 +1,209 @@
+// Posteriors and summaries.
+#include "host/c/arguments.hpp"
+
+using namespace manybayes;
+using namespace manybayes::c;
+
+namespace {
+
+constexpr auto create_posterior = [](const auto&... arguments) { return Posterior(arguments...); };
+constexpr auto create_summary = [](const auto&... arguments) { return Summary(arguments...); };
+constexpr auto condition = [](const Summary& summary, const auto& priors) { return summary.condition(priors); };
+
+View<const Real, 1> factors_of(const manybayes_array* factors) { return view(required(factors, "factors"), "factors"); }
+
+void report_on(const auto& models, Family family, manybayes_models_info* out) {
+  Report(out, "out")
+      .fill({.size = 0,
+             .models = models.models(),
+             .features = models.features(),
+             .family = static_cast<std::int64_t>(family),
+             .half_life = models.half_life().value_or(0),
+             .times = models.half_life() ? models.times().data() : nullptr});
+}
+
+}  // namespace
+
+manybayes_error* manybayes_posterior_create(const manybayes_context* context, int64_t models,
+                                            const manybayes_prior* prior, const manybayes_model_options* options,
+                                            manybayes_posterior** posterior) {
+  return make(__func__, posterior, create_posterior, context, models, prior, options);
+}
+
+manybayes_error* manybayes_posterior_create_from_table(const manybayes_context* context,
+                                                       const manybayes_prior_table* priors,
+                                                       const manybayes_model_options* options,
+                                                       manybayes_posterior** posterior) {
+  return make(__func__, posterior, create_posterior, context, priors, options);
+}
+
+void manybayes_posterior_free(manybayes_posterior* posterior) { delete posterior; }
+
+manybayes_error* manybayes_posterior_fit(manybayes_posterior* posterior, const manybayes_rows* rows,
+                                         const manybayes_update_options* options) {
+  return pass_on(__func__, &Posterior::fit, posterior, rows, options);
+}
+
+manybayes_error* manybayes_posterior_fit_and_describe(manybayes_posterior* posterior, const manybayes_rows* rows,
+                                                      const manybayes_description* out,
+                                                      const manybayes_update_options* options) {
+  return pass_on(__func__, &Posterior::fit_and_describe, posterior, rows, out, options);
+}
+
+manybayes_error* manybayes_posterior_update(manybayes_posterior* posterior, const manybayes_rows* rows,
+                                            const manybayes_update_options* options) {
+  return pass_on(__func__, &Posterior::update, posterior, rows, options);
+}
+
+manybayes_error* manybayes_posterior_fit_shared(manybayes_posterior* posterior, const manybayes_shared_rows* rows,
+                                                const manybayes_update_options* options) {
+  return pass_on(__func__, &Posterior::fit_shared, posterior, rows, options);
+}
+
+manybayes_error* manybayes_posterior_update_shared(manybayes_posterior* posterior, const manybayes_shared_rows* rows,
+                                                   const manybayes_update_options* options) {
+  return pass_on(__func__, &Posterior::update_shared, posterior, rows, options);
+}
+
+manybayes_error* manybayes_posterior_describe(const manybayes_posterior* posterior, const manybayes_description* out,
+                                              const manybayes_describe_options* options) {
+  return pass_on(__func__, &Posterior::describe, posterior, out, options);
+}
+
+manybayes_error* manybayes_posterior_predict(const manybayes_posterior* posterior, const manybayes_queries* queries,
+                                             const manybayes_predictions* out,
+                                             const manybayes_predict_options* options) {
+  return pass_on(__func__, &Posterior::predict, posterior, queries, out, options);
+}
+
+manybayes_error* manybayes_posterior_backtest(manybayes_posterior* posterior, const manybayes_rows* rows,
+                                              const manybayes_predictions* out,
+                                              const manybayes_backtest_options* options) {
+  return pass_on(__func__, &Posterior::backtest, posterior, rows, out, options);
+}
+
+manybayes_error* manybayes_posterior_leave_one_out(const manybayes_posterior* posterior, const manybayes_rows* rows,
+                                                   const manybayes_predictions* out,
+                                                   const manybayes_predict_options* options) {
+  return pass_on(__func__, &Posterior::leave_one_out, posterior, rows, out, options);
+}
+
+manybayes_error* manybayes_posterior_forget(manybayes_posterior* posterior, double factor,
+                                            const manybayes_forget_options* options) {
+  return guarded(__func__, [&] { native(posterior).forget(factor, native(options)); });
+}
+
+manybayes_error* manybayes_posterior_forget_each(manybayes_posterior* posterior, const manybayes_array* factors,
+                                                 const manybayes_forget_options* options) {
+  return guarded(__func__, [&] { native(posterior).forget(factors_of(factors), native(options)); });
+}
+
+manybayes_error* manybayes_posterior_advance(manybayes_posterior* posterior, double time) {
+  return pass_on(__func__, &Posterior::advance, posterior, time);
+}
+
+manybayes_error* manybayes_posterior_reset(manybayes_posterior* posterior, const manybayes_array* ids) {
+  return pass_on(__func__, &Posterior::reset, posterior, ids);
+}
+
+manybayes_error* manybayes_posterior_add_models(manybayes_posterior* posterior, int64_t count, int64_t* first_id) {
+  return get(__func__, first_id, &Posterior::add_models, posterior, count);
+}
+
+manybayes_error* manybayes_posterior_select(const manybayes_posterior* posterior, const manybayes_array* ids,
+                                            manybayes_posterior** copy) {
+  return make(__func__, copy, &Posterior::select, posterior, ids);
+}
+
+manybayes_error* manybayes_posterior_copy_to(const manybayes_posterior* posterior, const manybayes_context* context,
+                                             manybayes_posterior** copy) {
+  return make(__func__, copy, &Posterior::copy_to, posterior, context);
+}
+
+manybayes_error* manybayes_posterior_get_info(const manybayes_posterior* posterior, manybayes_models_info* out) {
+  return guarded(__func__, [&] { report_on(native(posterior), native(posterior).family(), out); });
+}
+
+manybayes_error* manybayes_posterior_default_prior(const manybayes_posterior* posterior, manybayes_prior** prior) {
+  return make(__func__, prior, &Posterior::default_prior, posterior);
+}
+
+manybayes_error* manybayes_summary_create(const manybayes_context* context, int64_t models, int64_t features,
+                                          const manybayes_model_options* options, manybayes_summary** summary) {
+  return make(__func__, summary, create_summary, context, models, features, options);
+}
+
+void manybayes_summary_free(manybayes_summary* summary) { delete summary; }
+
+manybayes_error* manybayes_summary_update(manybayes_summary* summary, const manybayes_rows* rows,
+                                          const manybayes_update_options* options) {
+  return pass_on(__func__, &Summary::update, summary, rows, options);
+}
+
+manybayes_error* manybayes_summary_update_shared(manybayes_summary* summary, const manybayes_shared_rows* rows,
+                                                 const manybayes_update_options* options) {
+  return pass_on(__func__, &Summary::update_shared, summary, rows, options);
+}
+
+manybayes_error* manybayes_summary_merge(manybayes_summary* summary, const manybayes_summary* other,
+                                         const manybayes_merge_options* options) {
+  return pass_on(__func__, &Summary::merge, summary, other, options);
+}
+
+manybayes_error* manybayes_summary_condition(const manybayes_summary* summary, const manybayes_prior* prior,
+                                             manybayes_posterior** posterior) {
+  return make(__func__, posterior, condition, summary, prior);
+}
+
+manybayes_error* manybayes_summary_condition_on_table(const manybayes_summary* summary,
+                                                      const manybayes_prior_table* priors,
+                                                      manybayes_posterior** posterior) {
+  return make(__func__, posterior, condition, summary, priors);
+}
+
+manybayes_error* manybayes_summary_tune_ridge(const manybayes_summary* summary, const manybayes_ridge_fit* out,
+                                              const manybayes_ridge_options* options, manybayes_posterior** posterior) {
+  return make(__func__, posterior, &Summary::tune_ridge, summary, out, options);
+}
+
+manybayes_error* manybayes_summary_maximum_likelihood(const manybayes_summary* summary,
+                                                      const manybayes_maximum_likelihood* out,
+                                                      const manybayes_describe_options* options) {
+  return pass_on(__func__, &Summary::maximum_likelihood, summary, out, options);
+}
+
+manybayes_error* manybayes_summary_forget(manybayes_summary* summary, double factor,
+                                          const manybayes_forget_options* options) {
+  return guarded(__func__, [&] { native(summary).forget(factor, native(options)); });
+}
+
+manybayes_error* manybayes_summary_forget_each(manybayes_summary* summary, const manybayes_array* factors,
+                                               const manybayes_forget_options* options) {
+  return guarded(__func__, [&] { native(summary).forget(factors_of(factors), native(options)); });
+}
+
+manybayes_error* manybayes_summary_advance(manybayes_summary* summary, double time) {
+  return pass_on(__func__, &Summary::advance, summary, time);
+}
+
+manybayes_error* manybayes_summary_reset(manybayes_summary* summary, const manybayes_array* ids) {
+  return pass_on(__func__, &Summary::reset, summary, ids);
+}
+
+manybayes_error* manybayes_summary_add_models(manybayes_summary* summary, int64_t count, int64_t* first_id) {
+  return get(__func__, first_id, &Summary::add_models, summary, count);
+}
+
+manybayes_error* manybayes_summary_select(const manybayes_summary* summary, const manybayes_array* ids,
+                                          manybayes_summary** copy) {
+  return make(__func__, copy, &Summary::select, summary, ids);
+}
+
+manybayes_error* manybayes_summary_copy_to(const manybayes_summary* summary, const manybayes_context* context,
+                                           manybayes_summary** copy) {
+  return make(__func__, copy, &Summary::copy_to, summary, context);
+}
+
+manybayes_error* manybayes_summary_get_info(const manybayes_summary* summary, manybayes_models_info* out) {
+  return guarded(__func__, [&] { report_on(native(summary), Family::gaussian, out); });
+}

@@ -1,0 +1,32 @@
+// Errors are values of their own, so any thread may read one, at any later time.
+#ifndef MANYBAYES_C_ERRORS_H
+#define MANYBAYES_C_ERRORS_H
+
+#include "manybayes/c/basics.h"
+
+typedef struct manybayes_error manybayes_error;
+
+enum {
+  MANYBAYES_OK,
+  /// Misuse, such as a null pointer or a wrong shape. Nothing has changed.
+  MANYBAYES_ERROR_INVALID_ARGUMENT,
+  /// A struct uses a field that this version of the library does not know. Nothing has changed.
+  MANYBAYES_ERROR_UNSUPPORTED,
+  MANYBAYES_ERROR_OUT_OF_MEMORY,
+  MANYBAYES_ERROR_DEVICE,
+  MANYBAYES_ERROR_FILE,
+  MANYBAYES_ERROR_NOTHING_TO_POOL,
+  /// A callback returned other than zero.
+  MANYBAYES_ERROR_STOPPED,
+  /// Any other failure, such as the use of models that an earlier one has damaged.
+  MANYBAYES_ERROR_RUNTIME
+};
+
+/// MANYBAYES_OK for null.
+MANYBAYES_C_API int64_t manybayes_error_code(const manybayes_error* error);
+/// Valid until the error is freed. Empty for null.
+MANYBAYES_C_API const char* manybayes_error_message(const manybayes_error* error);
+/// Like every function that frees, it does nothing with null.
+MANYBAYES_C_API void manybayes_error_free(manybayes_error* error);
+
+#endif

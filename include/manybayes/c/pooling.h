@@ -1,0 +1,65 @@
+// Priors that are learned from the models. See manybayes/pooling.hpp.
+#ifndef MANYBAYES_C_POOLING_H
+#define MANYBAYES_C_POOLING_H
+
+#include "manybayes/c/errors.h"
+#include "manybayes/c/rows.h"
+
+enum { MANYBAYES_POOLED_NOISE_OWN, MANYBAYES_POOLED_NOISE_COMMON };
+
+typedef struct manybayes_pool_options {
+  uint64_t size;
+  int64_t noise;
+  double variance_floor;  ///< Zero means 1e-8.
+  int64_t max_steps;      ///< Zero means 500.
+  const double* time;
+  /// Runs on the calling thread. Returns zero to go on.
+  int64_t (*progress)(void* user_data, int64_t step, double log_evidence);
+  void* user_data;
+} manybayes_pool_options;
+
+/// A call that fails leaves it as it was.
+typedef struct manybayes_pooled_prior {
+  uint64_t size;
+  manybayes_prior* prior;  ///< The caller frees it.
+  double log_evidence;
+  int64_t steps;
+  int64_t converged;
+  int64_t models;
+  int64_t exact_fits;
+  double variance_floor;
+  int64_t unbounded;
+  int64_t borrowed;
+} manybayes_pooled_prior;
+
+MANYBAYES_C_API manybayes_error* manybayes_summary_pool(const manybayes_summary* summary,
+                                                        const manybayes_pool_options* options,
+                                                        manybayes_pooled_prior* out);
+/// `out` is an array of `segment_count` structs, one more than the highest segment, each with its `size` set.
+/// `default_prior` is that of all models together.
+MANYBAYES_C_API manybayes_error* manybayes_summary_pool_segments(const manybayes_summary* summary,
+                                                                 const manybayes_array* segments,
+                                                                 const manybayes_pool_options* options,
+                                                                 manybayes_pooled_prior* out, int64_t segment_count,
+                                                                 manybayes_prior** default_prior);
+MANYBAYES_C_API manybayes_error* manybayes_pool_logistic(const manybayes_context* context, int64_t models,
+                                                         const manybayes_rows* rows,
+                                                         const manybayes_pool_options* options,
+                                                         manybayes_pooled_prior* out);
+
+/// Collects the answers to one question of `manybayes_pool_shards`, and is valid until the callback returns.
+typedef struct manybayes_answers manybayes_answers;
+/// Puts the question to every shard, and adds their answers in any fixed order. Returns zero to go on.
+typedef int64_t (*manybayes_ask_shards)(void* user_data, const manybayes_doubles* question, manybayes_answers* answers);
+
+MANYBAYES_C_API manybayes_error* manybayes_pool_shards(int64_t features, manybayes_ask_shards ask, void* user_data,
+                                                       const manybayes_pool_options* options,
+                                                       manybayes_pooled_prior* out);
+MANYBAYES_C_API manybayes_error* manybayes_answers_add(manybayes_answers* answers, const manybayes_doubles* answer);
+/// The caller frees the answer with `manybayes_answer_free`.
+MANYBAYES_C_API manybayes_error* manybayes_summary_answer_pooling(const manybayes_summary* summary,
+                                                                  const manybayes_doubles* question,
+                                                                  manybayes_doubles* answer);
+MANYBAYES_C_API void manybayes_answer_free(manybayes_doubles* answer);
+
+#endif

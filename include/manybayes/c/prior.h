@@ -1,0 +1,54 @@
+// What is believed of a model before any rows. See manybayes/prior.hpp.
+#ifndef MANYBAYES_C_PRIOR_H
+#define MANYBAYES_C_PRIOR_H
+
+#include "manybayes/c/errors.h"
+
+enum { MANYBAYES_FAMILY_GAUSSIAN, MANYBAYES_FAMILY_LOGISTIC };
+
+/// Each kind of prior refuses the noise fields of the others.
+typedef struct manybayes_prior_parameters {
+  uint64_t size;
+  manybayes_doubles mean;
+  manybayes_doubles covariance;
+  manybayes_doubles precision;
+  manybayes_doubles precision_factor;
+  double noise_variance;  ///< Normal.
+  double shape;           ///< Normal-inverse-gamma.
+  double scale;           ///< Normal-inverse-gamma.
+} manybayes_prior_parameters;
+
+typedef struct manybayes_prior_table {
+  uint64_t size;
+  const manybayes_prior* const* priors;
+  int64_t prior_count;
+  manybayes_integers index;
+  const manybayes_prior* default_prior;
+} manybayes_prior_table;
+
+typedef struct manybayes_prior_info {
+  uint64_t size;
+  int64_t family;
+  int64_t features;
+  double noise_variance;  ///< Zero if the prior has none.
+  double shape;
+  double scale;
+} manybayes_prior_info;
+
+MANYBAYES_C_API manybayes_error* manybayes_prior_normal(const manybayes_prior_parameters* parameters,
+                                                        manybayes_prior** prior);
+MANYBAYES_C_API manybayes_error* manybayes_prior_normal_inverse_gamma(const manybayes_prior_parameters* parameters,
+                                                                      manybayes_prior** prior);
+MANYBAYES_C_API manybayes_error* manybayes_prior_logistic(const manybayes_prior_parameters* parameters,
+                                                          manybayes_prior** prior);
+MANYBAYES_C_API manybayes_error* manybayes_prior_flat(int64_t features, manybayes_prior** prior);
+MANYBAYES_C_API void manybayes_prior_free(manybayes_prior* prior);
+
+MANYBAYES_C_API manybayes_error* manybayes_prior_get_info(const manybayes_prior* prior, manybayes_prior_info* out);
+/// `count` is the length of `out`: the features, or for a matrix their square.
+MANYBAYES_C_API manybayes_error* manybayes_prior_mean(const manybayes_prior* prior, double* out, int64_t count);
+MANYBAYES_C_API manybayes_error* manybayes_prior_covariance(const manybayes_prior* prior, double* out, int64_t count);
+MANYBAYES_C_API manybayes_error* manybayes_prior_precision_factor(const manybayes_prior* prior, double* out,
+                                                                  int64_t count);
+
+#endif
