@@ -8,10 +8,12 @@ build_packages=(
   libcctz-dev libcli11-dev libfast-float-dev libutf8proc-dev
   # Tests, the emulator and benchmarks.
   libgtest-dev libbenchmark-dev libboost-context-dev libopenblas-dev liblapacke-dev gcovr time
+  # Packages and their tests.
+  pkg-config dpkg-dev file
 )
 # One version of clang-format everywhere, as versions disagree on layout.
 lint_packages=(clang-format-14 shellcheck python3-venv)
-peer_packages=(libxsmm-dev pkg-config python3-numpy python3-matplotlib)
+peer_packages=(libxsmm-dev python3-numpy python3-matplotlib)
 
 die() {
   echo "dev: $*" >&2

@@ -1,30 +1,19 @@
-# Installs this build into a scratch prefix, and builds and runs outside projects against it.
-set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
-
-add_test(NAME package.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${prefix} ${CMAKE_CURRENT_BINARY_DIR}/clients)
-add_test(NAME package.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-set_tests_properties(package.clean package.install PROPERTIES FIXTURES_SETUP installed_package)
-set_tests_properties(package.install PROPERTIES DEPENDS package.clean)
-
-add_test(NAME package.command COMMAND ${prefix}/${CMAKE_INSTALL_BINDIR}/manybayes info)
-set_tests_properties(package.command PROPERTIES FIXTURES_REQUIRED installed_package)
-
-# A client gets this build's flags, since a library with sanitizers or coverage needs them at the link.
-function(manybayes_client_test name source program)
-  add_test(
-    NAME package.${name}
-    COMMAND
-      ${CMAKE_CTEST_COMMAND} --build-and-test ${source} ${CMAKE_CURRENT_BINARY_DIR}/clients/${name} --build-generator
-      ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-      "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" --test-command ${program})
-  set_tests_properties(package.${name} PROPERTIES FIXTURES_REQUIRED installed_package)
-endfunction()
-
-manybayes_client_test(quick_start ${CMAKE_CURRENT_SOURCE_DIR}/quick_start quick_start)
-
-if(EXISTS ${MANYBAYES_SHARED_DIR}/client/CMakeLists.txt)
-  manybayes_client_test(client ${MANYBAYES_SHARED_DIR}/client pipeline)
-else()
-  add_test(NAME package.client COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${MANYBAYES_SHARED_DIR} holds no client")
-  set_tests_properties(package.client PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+# Outside projects, built against each form in which the library ships. The claims are in `check`.
+cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
+if(MANYBAYES_SANITIZE)
+  set(sanitizer_flag -fsanitize=${MANYBAYES_SANITIZE})
 endif()
+configure_file(settings.in settings @ONLY)
+
+set(installed_claims quick_start client static pkg_config exports no_driver)
+foreach(claim install ${installed_claims} archive debian presets fetch_content)
+  add_test(NAME package.${claim} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${CMAKE_CURRENT_BINARY_DIR}/settings ${claim})
+  set_tests_properties(package.${claim} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed_package)
+list(TRANSFORM installed_claims PREPEND package.)
+set_tests_properties(${installed_claims} PROPERTIES FIXTURES_REQUIRED installed_package)
+# Each writes the build's install manifest.
+set_tests_properties(package.install package.archive package.debian PROPERTIES RESOURCE_LOCK install_manifest)
+set_tests_properties(package.fetch_content PROPERTIES COST 50)

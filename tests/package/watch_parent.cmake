@@ -1,0 +1,53 @@
+# Given as CMAKE_PROJECT_INCLUDE to a project that fetches manybayes, this fails if that changes the project's settings.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(watched_properties COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_OPTIONS)
+
+# Sets `result` to a NAME=VALUE for each variable, cache entry and directory property.
+function(list_settings result)
+  get_cmake_property(names VARIABLES)
+  set(settings "")
+  foreach(name IN LISTS names)
+    string(SHA1 value "${${name}}|$CACHE{${name}}")
+    list(APPEND settings ${name}=${value})
+  endforeach()
+  foreach(property IN LISTS watched_properties)
+    get_directory_property(value ${property})
+    string(SHA1 value "${value}")
+    list(APPEND settings CMAKE_DIRECTORY_${property}=${value})
+  endforeach()
+  list(FILTER settings INCLUDE REGEX "^(CMAKE|BUILD|CPACK|CTEST|PROJECT|EXECUTABLE|LIBRARY)_")
+  list(FILTER settings EXCLUDE REGEX "^CMAKE_(CURRENT_|MATCH_|PARENT_LIST_FILE)")
+  set(${result} ${settings} PARENT_SCOPE)
+endfunction()
+
+function(check_parent)
+  list_settings(settings)
+  set(changed ${settings_before})
+  list(REMOVE_ITEM changed ${settings})
+  list(REMOVE_ITEM settings ${settings_before})
+  # CMake itself caches what it finds out about threads and about the CUDA compiler.
+  list(FILTER settings EXCLUDE REGEX "^CMAKE_(HAVE_|CUDA_(COMPILER|HOST_COMPILER|ARCHITECTURES|FLAGS[A-Z_]*)=)")
+  list(APPEND changed ${settings})
+  list(TRANSFORM changed REPLACE "=.*" "")
+  if(changed)
+    message(SEND_ERROR "Fetching manybayes changed ${changed}")
+  endif()
+
+  get_directory_property(folders DIRECTORY ${manybayes_SOURCE_DIR} SUBDIRECTORIES)
+  list(TRANSFORM folders REPLACE ".*/" "")
+  if(NOT folders STREQUAL "kernels;host")
+    message(SEND_ERROR "Fetching manybayes builds more than the library: ${folders}")
+  endif()
+
+  get_target_property(type manybayes::manybayes TYPE)
+  if((BUILD_SHARED_LIBS AND NOT type STREQUAL SHARED_LIBRARY) OR (NOT BUILD_SHARED_LIBS AND type STREQUAL SHARED_LIBRARY))
+    message(SEND_ERROR "manybayes is a ${type}, though BUILD_SHARED_LIBS is \"${BUILD_SHARED_LIBS}\"")
+  endif()
+  message(STATUS "The parent's settings were compared")
+endfunction()
+
+list_settings(settings_before)
+cmake_language(DEFER CALL check_parent)
