@@ -25,14 +25,15 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE ${development})
 
 # What the static library leaves to its user's link, as CMake targets and as flags.
 set(dependencies hwy::hwy TBB::tbb fmt::fmt)
-if(MANYBAYES_HAS_CUDA)
-  list(APPEND dependencies CUDA::cudart_static)
-endif()
 set(dependency_flags "")
 foreach(dependency IN LISTS dependencies)
   string(REGEX REPLACE ".*::" "" name ${dependency})
   string(APPEND dependency_flags "-L$<TARGET_LINKER_FILE_DIR:${dependency}> -l${name} ")
 endforeach()
+if(MANYBAYES_HAS_CUDA)
+  list(APPEND dependencies CUDA::cudart_static)
+  string(APPEND dependency_flags "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static ")
+endif()
 # A C compiler does not add the C++ runtime.
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER cxx_runtime INCLUDE REGEX [[^(stdc\+\+|c\+\+|m)$]])

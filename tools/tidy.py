@@ -61,7 +61,7 @@ def tidy_commands(program: str, build: Path, sources: list[Path]) -> list[list[s
     for number, (compilation, files) in enumerate(batches(build, sources)):
         file = files[0]
         if len(files) > 1:
-            file = folder / f"batch_{number}.cpp"
+            file = folder / f"batch_{number}{'.c' if file.suffix == '.c' else '.cpp'}"
             file.write_text("".join(f'#include "{each}"  // NOLINT(bugprone-suspicious-include)\n' for each in files))
         arguments = [*compilation.flags, "-c", str(file)]
         database.append({"directory": compilation.directory, "file": str(file), "arguments": arguments})

@@ -24,7 +24,7 @@ manybayes_error* translate(const char* call) {
   try {
     throw;
   } catch (const Refusal& refusal) {
-    return new manybayes_error{refusal.code, fmt::format("{}: {}", call, refusal.complaint)};
+    return new manybayes_error{refusal.code, fmt::format("{}: {}", call, refusal.what())};
   } catch (const std::invalid_argument& error) {
     return new manybayes_error{MANYBAYES_ERROR_INVALID_ARGUMENT, error.what()};
   } catch (const DeviceError& error) {

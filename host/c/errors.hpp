@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -12,9 +13,10 @@
 namespace manybayes::c {
 
 /// A failure of the C interface's own. Its message gets the function's name on the way out.
-struct Refusal {
+struct Refusal : std::runtime_error {
+  Refusal(std::int64_t error_code, const std::string& complaint) : runtime_error(complaint), code(error_code) {}
+
   std::int64_t code;
-  std::string complaint;
 };
 
 template <class... Arguments>

@@ -7,7 +7,6 @@ function(manybayes_c_objects target)
   add_library(${target} OBJECT ${ARGN})
   manybayes_own_code(${target})
   target_compile_options(${target} PRIVATE -O0) # They take longer to optimise than to run.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 manybayes_c_objects(manybayes_c_support support.c)

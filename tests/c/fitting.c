@@ -1,7 +1,6 @@
 #include "support.h"
 
 static const double log_two_pi = 1.8378770664093453;
-static const double ones[] = {1, 1, 1, 1};
 
 static void describe_fills_each_field(const manybayes_posterior* posterior) {
   double mean[4], error[4], covariance[8], scale[8], noise_sd[2], dof[2], evidence[2], rows[2];
@@ -57,13 +56,13 @@ static void predict_fills_each_field(const manybayes_posterior* posterior) {
 
 static void every_layout_and_grouping_gives_the_same_fit(manybayes_posterior* posterior) {
   const float columns[] = {1, 1, 1, 0, 1, 2};
-  const double backwards[] = {2, 2, 1};
+  const double backwards[] = {2, 2, 1}, one = 1;
   const int64_t offsets[] = {0, 3, 3};
   double mean[4];
   manybayes_rows rows = {.size = sizeof rows,
                          .x = ARRAY(FLOAT32, columns, 3, 2),
                          .y = DOUBLES(backwards + 2, 3),
-                         .weights = DOUBLES(ones, 3),
+                         .weights = DOUBLES(&one, 3),
                          .groups.offsets = INTEGERS(offsets, 3)};
   rows.x.layout = MANYBAYES_COLUMN_MAJOR;
   rows.y.layout = rows.weights.layout = MANYBAYES_STRIDED;

@@ -29,7 +29,7 @@ function(check_parent)
   list(REMOVE_ITEM changed ${settings})
   list(REMOVE_ITEM settings ${settings_before})
   # CMake itself caches what it finds out about threads and about the CUDA compiler.
-  list(FILTER settings EXCLUDE REGEX "^CMAKE_(HAVE_|CUDA_(COMPILER|HOST_COMPILER|ARCHITECTURES|FLAGS[A-Z_]*)=)")
+  list(FILTER settings EXCLUDE REGEX "^CMAKE_(HAVE_|CUDA_(ARCHITECTURES|FLAGS|HOST_|COMPILER(_LAUNCHER)?=))")
   list(APPEND changed ${settings})
   list(TRANSFORM changed REPLACE "=.*" "")
   if(changed)

@@ -4,6 +4,7 @@
 
 #include "manybayes/c/basics.h"
 
+// NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_randomness {
   uint64_t seed;
   int64_t first_draw;
@@ -96,5 +97,6 @@ typedef struct manybayes_decide_options {
   uint64_t size;
   const double* time;
 } manybayes_decide_options;
+// NOLINTEND(modernize-use-using)
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+// NOLINTBEGIN(modernize-use-using)
 #ifdef __cplusplus
 #define MANYBAYES_C_API extern "C" __attribute__((visibility("default")))
 #else
@@ -69,5 +70,6 @@ typedef struct manybayes_integers {
 MANYBAYES_C_API const char* manybayes_version(void);
 /// Such as "invalid_data".
 MANYBAYES_C_API const char* manybayes_status_name(int64_t status);
+// NOLINTEND(modernize-use-using)
 
 #endif

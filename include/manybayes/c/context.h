@@ -4,6 +4,7 @@
 
 #include "manybayes/c/errors.h"
 
+// NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_cpu_options {
   uint64_t size;
   int64_t threads;
@@ -68,5 +69,6 @@ MANYBAYES_C_API manybayes_error* manybayes_context_get_info(const manybayes_cont
 MANYBAYES_C_API manybayes_error* manybayes_context_verification(const manybayes_context* context,
                                                                 manybayes_verification* out);
 MANYBAYES_C_API manybayes_error* manybayes_context_wait(const manybayes_context* context);
+// NOLINTEND(modernize-use-using)
 
 #endif

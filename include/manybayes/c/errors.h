@@ -4,6 +4,7 @@
 
 #include "manybayes/c/basics.h"
 
+// NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_error manybayes_error;
 
 enum {
@@ -28,5 +29,6 @@ MANYBAYES_C_API int64_t manybayes_error_code(const manybayes_error* error);
 MANYBAYES_C_API const char* manybayes_error_message(const manybayes_error* error);
 /// Like every function that frees, it does nothing with null.
 MANYBAYES_C_API void manybayes_error_free(manybayes_error* error);
+// NOLINTEND(modernize-use-using)
 
 #endif

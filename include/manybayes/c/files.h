@@ -4,6 +4,7 @@
 
 #include "manybayes/c/errors.h"
 
+// NOLINTBEGIN(modernize-use-using)
 enum { MANYBAYES_FILE_SUMMARY, MANYBAYES_FILE_POSTERIOR };
 
 typedef struct manybayes_texts {
@@ -82,5 +83,6 @@ MANYBAYES_C_API void manybayes_bytes_free(manybayes_bytes* bytes);
 MANYBAYES_C_API void manybayes_attachments_release(manybayes_attachments* attachments);
 
 MANYBAYES_C_API manybayes_error* manybayes_file_kind(const char* path, int64_t* kind);
+// NOLINTEND(modernize-use-using)
 
 #endif

@@ -5,6 +5,7 @@
 #include "manybayes/c/errors.h"
 #include "manybayes/c/rows.h"
 
+// NOLINTBEGIN(modernize-use-using)
 enum { MANYBAYES_POOLED_NOISE_OWN, MANYBAYES_POOLED_NOISE_COMMON };
 
 typedef struct manybayes_pool_options {
@@ -61,5 +62,6 @@ MANYBAYES_C_API manybayes_error* manybayes_summary_answer_pooling(const manybaye
                                                                   const manybayes_doubles* question,
                                                                   manybayes_doubles* answer);
 MANYBAYES_C_API void manybayes_answer_free(manybayes_doubles* answer);
+// NOLINTEND(modernize-use-using)
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "manybayes/c/errors.h"
 
+// NOLINTBEGIN(modernize-use-using)
 enum { MANYBAYES_FAMILY_GAUSSIAN, MANYBAYES_FAMILY_LOGISTIC };
 
 /// Each kind of prior refuses the noise fields of the others.
@@ -50,5 +51,6 @@ MANYBAYES_C_API manybayes_error* manybayes_prior_mean(const manybayes_prior* pri
 MANYBAYES_C_API manybayes_error* manybayes_prior_covariance(const manybayes_prior* prior, double* out, int64_t count);
 MANYBAYES_C_API manybayes_error* manybayes_prior_precision_factor(const manybayes_prior* prior, double* out,
                                                                   int64_t count);
+// NOLINTEND(modernize-use-using)
 
 #endif

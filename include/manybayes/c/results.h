@@ -4,6 +4,7 @@
 
 #include "manybayes/c/basics.h"
 
+// NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_description {
   uint64_t size;
   manybayes_out_array mean;
@@ -75,5 +76,6 @@ typedef struct manybayes_maximum_likelihood {
   manybayes_out_array log_likelihood;
   manybayes_out_array status;
 } manybayes_maximum_likelihood;
+// NOLINTEND(modernize-use-using)
 
 #endif

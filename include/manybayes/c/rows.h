@@ -4,6 +4,7 @@
 
 #include "manybayes/c/basics.h"
 
+// NOLINTBEGIN(modernize-use-using)
 /// Give at most one of the three. With none, the rows are dealt out in equal runs.
 typedef struct manybayes_groups {
   int64_t rows_per_model;
@@ -47,5 +48,6 @@ typedef struct manybayes_update_options {
   int64_t skip_nan_rows;
   int64_t max_steps;  ///< Zero means 100.
 } manybayes_update_options;
+// NOLINTEND(modernize-use-using)
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "manybayes/c/basics.h"
 
+// NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_model_options {
   uint64_t size;
   int64_t state;     ///< An element. Zero means MANYBAYES_FLOAT64.
@@ -30,5 +31,6 @@ typedef struct manybayes_merge_options {
   uint64_t size;
   manybayes_array into;
 } manybayes_merge_options;
+// NOLINTEND(modernize-use-using)
 
 #endif
