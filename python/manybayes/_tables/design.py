@@ -47,7 +47,7 @@ def used_rows(rows: TableRows) -> Selection:
 
 
 def absorb(models: Models, rows: TableRows, ids: NDArray[np.int64] | None, progress: Progress | None = None) -> Models:
-    """Adds the rows that are not skipped. Returns the models, or an updated copy if an interrupt could split the job."""
+    """Adds the rows that are not skipped. Returns the models, or a copy where an interrupt could split the job."""
     if isinstance(models, Posterior) and models.family == "logistic":
         # Chunk by chunk, each solution would be only an approximate prior for the next.
         chunks = [used_rows(rows)]

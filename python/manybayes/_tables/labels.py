@@ -1,6 +1,6 @@
 """Columns of keys or categories, as one code for each row and one text for each code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 

@@ -34,7 +34,7 @@ def flat_prior(features: int, *, logistic: bool) -> Prior:
     return Prior.logistic(np.zeros(features), precision=0) if logistic else Prior.flat(features)
 
 
-def learn_prior(models: int, pool: Callable[[], PooledPrior], *, keyed: bool = True) -> PooledPrior | None:
+def learn_prior(models: int, pool: Callable[[], PooledPrior], *, keyed: bool = True, instead: str = "flat") -> PooledPrior | None:
     """What `pool` finds, or None if the prior is to be flat. Models with no keys are one, which is no surprise."""
     obstacle = f"pooling needs {FEWEST_GROUPS} groups, and has {models}"
     if models >= FEWEST_GROUPS:
@@ -53,7 +53,7 @@ def learn_prior(models: int, pool: Callable[[], PooledPrior], *, keyed: bool = T
                 f"pooling needs {FEWEST_GROUPS} groups with rows that are not exact fits, and has {pooled.models}"
             )
     if keyed:
-        warn(f"the prior is flat: {obstacle}")
+        warn(f"the prior is {instead}: {obstacle}")
     return None
 
 

@@ -50,6 +50,12 @@ class TableKeys:
     texts: list[list[str]]
     """For each key column, the texts of the codes that are present. A key may come more than once."""
 
+    @classmethod
+    def of(cls, codes: NDArray[np.int64], texts: list[list[str]]) -> Self:
+        """From the texts of all the codes."""
+        present = np.all([np.fromiter(map(bool, column), dtype=np.bool_) for column in texts], axis=0)
+        return cls(codes, present, texts if present.all() else [list(compress(column, present)) for column in texts])
+
     def ids_in(self, index: KeyIndex, *, insert: bool) -> NDArray[np.int64]:
         """Each row's id, or -1 for a key that is empty, or is unknown and not to be inserted."""
         ids = np.full(len(self.present), -1)
@@ -182,13 +188,12 @@ def _read_categories(column: Column, roles: ColumnRoles, name: str) -> NDArray[n
 
 def _read_keys(columns: Sequence[Column], roles: ColumnRoles, known: KeyIndex | None) -> TableKeys:
     labels = read_labels(*columns)
-    texts, present = [], np.ones(len(labels.texts[0]), dtype=np.bool_)
+    texts = []
     for place, (name, column) in enumerate(zip(roles.keys, columns, strict=True)):
         by_value = name in roles.by_value
         spellings = known.texts(place) if known and not by_value and holds_values(column) else ()
         texts.append(_respelt(labels.texts[place], column, by_value=by_value, known=spellings))
-        present &= np.fromiter(map(bool, texts[-1]), dtype=np.bool_, count=len(present))
-    return TableKeys(labels.codes, present, texts if present.all() else [list(compress(t, present)) for t in texts])
+    return TableKeys.of(labels.codes, texts)
 
 
 def _respelt(texts: list[str], column: Column, *, by_value: bool, known: Sequence[str]) -> list[str]:

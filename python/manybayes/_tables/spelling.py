@@ -52,7 +52,8 @@ def spell_floats(values: NDArray[np.floating[Any]]) -> list[str]:
 
 def spell_instants(instants: NDArray[np.datetime64]) -> list[str]:
     """As 2020-03-04 at midnight, and else as 2020-03-04T10:30:00Z."""
-    texts = np.datetime_as_string(instants, "us", "UTC").astype(object)
+    fractions = np.strings.rstrip(np.datetime_as_string(instants, "us"), "0")
+    texts = np.strings.add(fractions, "Z").astype(object)
     for unit in ("s", "D"):
         whole = instants == instants.astype(f"datetime64[{unit}]")
         texts[whole] = np.datetime_as_string(instants[whole].astype(f"datetime64[{unit}]"), timezone="UTC")

@@ -1,0 +1,236 @@
+"""A regressor and a classifier for scikit-learn, with a model for each of the `groups` that are routed to them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags, check_array
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from manybayes._context import Context, context_or_default
+from manybayes._keys import KeyIndex
+from manybayes._pooling import PooledPrior, pool_logistic
+from manybayes._posterior import Posterior
+from manybayes._prior import Prior
+from manybayes._summary import Summary
+from manybayes._tables.groups import read_groups
+from manybayes._tables.learning import learn_prior
+
+__all__ = ["ManyBayesClassifier", "ManyBayesRegressor", "grouped_scorer"]
+
+Floats = NDArray[np.float64]
+_WANTS_GROUPS = {"groups": True}
+
+
+class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
+    # As for a splitter by groups, there is no need to ask for them. scikit-learn finds these by their mangled names.
+    __metadata_request__fit: ClassVar = _WANTS_GROUPS
+    __metadata_request__predict: ClassVar = _WANTS_GROUPS
+    __metadata_request__score: ClassVar = _WANTS_GROUPS
+
+    prior: Literal["pooled"] | Prior
+    fit_intercept: bool
+    context: Context | None
+    posterior_: Posterior
+
+    def _design(self, x: Floats) -> Floats:
+        return np.column_stack([np.ones(len(x)), x]) if self.fit_intercept else x
+
+    def _begin_fit(self, x: Floats, y: Floats, sample_weight: ArrayLike | None, groups: Any) -> dict[str, Any]:
+        """Makes the keys, and returns the keywords of `update`."""
+        if not isinstance(self.prior, Prior) and self.prior != "pooled":
+            raise ValueError(f"prior is {self.prior!r}, but must be 'pooled' or a Prior, such as Prior.flat(features)")
+        counts = None if sample_weight is None else _checked_counts(sample_weight, len(x))
+        self.keys_, ids = None, None
+        if groups is not None:
+            keys = read_groups(groups, len(x))
+            if not keys.present.all():
+                raise ValueError(f"groups has a null or an empty text in row {keys.present[keys.codes].argmin()}")
+            self.keys_ = KeyIndex(len(keys.texts))
+            ids = keys.ids_in(self.keys_, insert=True)
+        return {"x": self._design(x), "y": y, "counts": counts, "ids": ids}
+
+    def _end_fit(self, posterior: Posterior, pooled: PooledPrior | None) -> Self:
+        mean = posterior.describe(outputs=["mean"]).mean
+        self.posterior_, self.pooled_ = posterior, pooled
+        self.coef_ = mean[:, int(self.fit_intercept) :]
+        self.intercept_ = mean[:, 0] if self.fit_intercept else np.zeros(len(mean))
+        return self
+
+    @property
+    def _models(self) -> int:
+        return 1 if self.keys_ is None else len(self.keys_)
+
+    def _predicted(self, x: ArrayLike, groups: Any, *outputs: str) -> Any:
+        check_is_fitted(self, "posterior_")
+        design = self._design(validate_data(self, x, dtype=np.float64, reset=False))
+        if (groups is None) != (self.keys_ is None):
+            raise ValueError(
+                "groups must be given both to fit and to predict, or to neither. Of the scorers, only the estimator's "
+                "own `score` passes them on, so leave `scoring` out, or make one with `grouped_scorer`"
+            )
+        ids = None if self.keys_ is None else read_groups(groups, len(design)).ids_in(self.keys_, insert=False)
+        return self.posterior_.predict(design, ids=ids, outputs=outputs)
+
+    def _weak_precision(self, rows: dict[str, Any]) -> Floats:
+        """A diagonal prior for which each feature, at its typical size, has an effect of about one."""
+        squares = np.average(np.square(rows["x"]), axis=0, weights=rows["counts"])
+        return np.where(squares > 0, squares, 1)
+
+
+class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[misc]
+    """A Bayesian linear regression for each group, under a prior that is learned from them all.
+
+    `groups` has a key for each row, or a column for each part of it. A key that `fit` did not see is answered by the
+    prior. `sample_weight` counts repeats.
+
+    Args:
+        prior: "pooled", or a `Prior` in which the intercept comes first. With fewer than three groups there is nothing
+            to pool, and a weak prior stands in, so that every prediction is a number.
+        common_noise: Pools with one noise variance for all the groups.
+
+    Attributes:
+        coef_: groups x features, in the order of `keys_`. Without groups it has one row.
+        intercept_: One for each group.
+        keys_: A `KeyIndex`, or None without groups.
+        posterior_: The `Posterior`.
+        pooled_: The `PooledPrior`, or None if none was learned.
+    """
+
+    def __init__(
+        self,
+        *,
+        prior: Literal["pooled"] | Prior = "pooled",
+        common_noise: bool = False,
+        fit_intercept: bool = True,
+        context: Context | None = None,
+    ) -> None:
+        self.prior = prior
+        self.common_noise = common_noise
+        self.fit_intercept = fit_intercept
+        self.context = context
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
+        x, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        rows = self._begin_fit(x, target.astype(np.float64), sample_weight, groups)
+        summary = Summary(self._models, rows["x"].shape[1], context=self.context).update(**rows)
+        if isinstance(self.prior, Prior):
+            return self._end_fit(summary.condition(self.prior), None)
+        noise: Literal["own", "common"] = "common" if self.common_noise else "own"
+        pooled = learn_prior(self._models, lambda: summary.pool(noise=noise), keyed=groups is not None, instead="a weak one")
+        return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
+
+    def predict(self, X: ArrayLike, return_std: bool = False, groups: Any = None) -> Any:
+        """The predictive means and, with `return_std`, the standard deviations of new observations."""
+        if not return_std:
+            return self._predicted(X, groups, "mean").mean
+        found = self._predicted(X, groups, "mean", "variance")
+        return found.mean, np.sqrt(found.variance)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
+        """The coefficient of determination."""
+        return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
+
+    def _weak_prior(self, rows: dict[str, Any]) -> Prior:
+        # A millionth of one row: least squares wherever the rows determine that.
+        precision = 1e-6 * self._weak_precision(rows)
+        mean = np.zeros(len(precision))
+        if self.fit_intercept:
+            mean[0] = np.average(rows["y"], weights=rows["counts"])
+        spread = np.average(np.square(rows["y"] - mean[0]), weights=rows["counts"]) or 1
+        return Prior.normal_inverse_gamma(mean, precision=precision, shape=1e-6, scale=1e-6 * spread)
+
+
+class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[misc]
+    """A Bayesian logistic regression for each group, for two classes. All else is as in `ManyBayesRegressor`."""
+
+    __metadata_request__predict_proba: ClassVar = _WANTS_GROUPS
+
+    def __init__(
+        self, *, prior: Literal["pooled"] | Prior = "pooled", fit_intercept: bool = True, context: Context | None = None
+    ) -> None:
+        self.prior = prior
+        self.fit_intercept = fit_intercept
+        self.context = context
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
+        x, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        classes, outcomes = np.unique(labels, return_inverse=True)
+        if len(classes) != 2:
+            raise ValueError(f"Only binary classification is supported. But y has {len(classes)} class(es)")
+        rows = self._begin_fit(x, outcomes.astype(np.float64), sample_weight, groups)
+        context, pooled = context_or_default(self.context), None
+        if isinstance(self.prior, Prior):
+            if self.prior.family != "logistic":
+                raise ValueError("a classifier's prior must be made by Prior.logistic")
+            prior = self.prior
+        else:
+            pooled = learn_prior(
+                self._models,
+                lambda: pool_logistic(**rows, models=self._models, context=context),
+                keyed=groups is not None, instead="a weak one",
+            )
+            prior = pooled.prior if pooled else self._weak_prior(rows)
+        self.classes_ = classes
+        return self._end_fit(Posterior(self._models, prior, context=context).fit(**rows), pooled)
+
+    def predict_proba(self, X: ArrayLike, groups: Any = None) -> Floats:
+        """Each class's probability, averaged over the posterior."""
+        second = self._predicted(X, groups, "mean").mean
+        return np.column_stack([1 - second, second])
+
+    def predict(self, X: ArrayLike, groups: Any = None) -> NDArray[Any]:
+        likelier = self.predict_proba(X, groups).argmax(axis=1)
+        return np.asarray(self.classes_[likelier])
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
+        """The accuracy."""
+        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _weak_prior(self, rows: dict[str, Any]) -> Prior:
+        # Ten on the logit scale spans all probabilities that rows can tell apart, and keeps separated ones finite.
+        precision = self._weak_precision(rows) / 10**2
+        return Prior.logistic(np.zeros(len(precision)), precision=precision)
+
+
+def grouped_scorer(metric: Callable[..., float], *, greater_is_better: bool = True, method: str = "predict") -> Any:
+    """As `make_scorer`, but it passes `groups` on to `method`, which scikit-learn's own scorers do not."""
+    return _GroupedScorer(metric, 1 if greater_is_better else -1, method)
+
+
+@dataclass(frozen=True)
+class _GroupedScorer:
+    metric: Callable[..., float]
+    sign: int
+    method: str
+
+    def __call__(self, estimator: Any, X: ArrayLike, y: ArrayLike, groups: Any = None) -> float:
+        predicted = getattr(estimator, self.method)(X, groups=groups)
+        return self.sign * self.metric(y, predicted[:, 1] if self.method == "predict_proba" else predicted)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner="grouped_scorer")
+        request.score.add_request(param="groups", alias=True)
+        return request
+
+
+def _checked_counts(sample_weight: ArrayLike, rows: int) -> Floats:
+    given = np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
+    counts: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if counts.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {counts.shape}, but X has {rows} rows")
+    if counts.min() < 0 or counts.max() == 0:
+        raise ValueError("sample_weight must hold no negative weight, and at least one that is not zero")
+    return counts

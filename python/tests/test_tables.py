@@ -1,0 +1,262 @@
+import datetime as dt
+import pickle
+import re
+from pathlib import Path
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import manybayes as mb
+
+MAKERS = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
+DAYS = [dt.date(2020, 3, 4), dt.date(1969, 1, 1)]
+NOON = [dt.datetime(2020, 3, 4, 12, 0, 0, 500_000), dt.datetime(2020, 3, 5)]
+
+
+@pytest.fixture(params=MAKERS)
+def make(request):
+    return MAKERS[request.param]
+
+
+def cells(table, name):
+    return nw.from_native(table)[name].to_list()
+
+
+def lines(keys, **more):
+    """y is 1 + 2x for the first key and 5 - x for the second, with residuals of 1, -2 and 1."""
+    return {"key": [*keys] * 3, "x": [0, 0, 1, 1, 2, 2], "y": [2.0, 6, 1, 2, 6, 4], **more}
+
+
+def flat(**settings):
+    return mb.GroupedRegression(**{"by": "key", "target": "y", "features": "x", "prior": "flat"} | settings)
+
+
+def random_columns(rows=600, keys=12):
+    random = np.random.default_rng(1)
+    key, x = random.integers(0, keys, rows), random.normal(size=rows)
+    return {"key": key, "x": x, "y": random.normal(size=keys)[key] * (1 + x) + random.normal(size=rows)}
+
+
+def test_coefficients_are_tidy_and_in_the_callers_type(make):
+    table = make(lines("ba"))
+    tidy = flat().fit(table).coefficients()
+    assert type(tidy) is type(table)
+    assert nw.from_native(tidy).columns == ["key", "term", "mean", "standard_error", "status"]
+    assert cells(tidy, "key") == ["b", "b", "a", "a"]
+    assert cells(tidy, "term") == ["intercept", "x"] * 2
+    assert cells(tidy, "mean") == pytest.approx([1, 2, 5, -1])
+    assert cells(tidy, "standard_error") == pytest.approx(np.sqrt([5, 3, 5, 3]))
+    assert cells(tidy, "status") == ["ok"] * 4
+
+
+def test_predictions_keep_the_row_order_and_say_what_was_wrong(make):
+    model = flat().fit(make(lines("ba")))
+    found = model.predict(make({"x": [10, 10, None, 1, 1], "key": ["a", "b", "a", None, " "]}))
+    assert cells(found, "mean")[:2] == pytest.approx([-5, 21])
+    assert nw.from_native(found)["mean"].null_count() == 3
+    assert cells(found, "status") == ["ok", "ok", *["invalid_data"] * 3]
+
+
+def test_predictions_keep_a_pandas_index_with_repeats():
+    table = pd.DataFrame(lines("ba"), index=pd.Index([9, 9, 3, 2, 7, 0], name="day"))
+    found = flat().fit(table).predict(table)
+    pd.testing.assert_index_equal(found.index, table.index)
+    assert list(found["key"]) == list(table["key"])
+    assert list(found["mean"]) == pytest.approx([1, 5, 3, 4, 5, 3])
+
+
+@pytest.mark.parametrize("keys", [[7, -3], [2**62 + 1, 2**62], [True, False], [0.1, 2.5], DAYS, NOON, ["7", "07"]])
+def test_keys_keep_their_values_and_match_across_libraries(make, keys):
+    model = flat().fit(make(lines(keys)))
+    found = cells(model.describe(), "key")
+    assert found == keys or (make is pd.DataFrame and [time.date() for time in found] == keys)
+    for other in MAKERS.values():
+        assert cells(model.predict(other({"key": keys[::-1], "x": [0, 0]})), "mean") == pytest.approx([5, 1])
+
+
+@pytest.mark.parametrize("keys", [["b", "a"], [7, 3]])
+def test_keys_may_be_categories(keys):
+    table = pd.DataFrame(lines(keys)).astype({"key": "category"})
+    polars = [pl.DataFrame(lines(keys)).cast({"key": kind}) for kind in (pl.Categorical, pl.Enum(["a", "b"])) if "a" in keys]
+    for given in table, pa.table(table), *polars:
+        model = flat().fit(given)
+        assert cells(model.describe(), "key") == keys
+        assert cells(model.predict(pl.DataFrame({"key": keys, "x": [0, 0]})), "mean") == pytest.approx([1, 5])
+
+
+def test_integers_that_a_null_turned_into_floats_are_the_same_keys():
+    table = pd.DataFrame(lines([7, 3]))
+    with_null = pd.concat([table, pd.DataFrame({"key": [np.nan], "x": [1], "y": [1]})])
+    model = flat().fit(with_null).partial_fit(table)
+    assert model.keys.texts() == ["7", "3"]
+    assert list(model.describe()["rows"]) == [6, 6]
+    with pytest.raises(ValueError, match="too large for a float"):
+        model.predict(pd.DataFrame({"key": [2.0**60], "x": [1]}))
+
+
+def test_keys_of_several_columns_are_trimmed_and_composed(make):
+    table = make(lines([1, 1], part=["\u00e9", "f", " e\u0301", "f ", "\u00e9", "f"]))
+    described = flat(by=["key", "part"]).fit(table).describe()
+    assert (cells(described, "key"), cells(described, "part")) == ([1, 1], ["\u00e9", "f"])
+    assert cells(described, "coef_x") == pytest.approx([2, -1])
+
+
+def test_rows_with_a_gap_are_skipped_and_counted(make):
+    gaps = {"key": ["c", "a", None, ""], "x": [None, 1, None, 1], "y": [1, float("nan"), 1, 1]}
+    model = flat().fit(make({name: values + gaps[name] for name, values in lines("ba").items()}))
+    assert model.row_counts == mb.RowCounts(used=6, missing_cell=2, empty_key=2)
+    assert cells(model.describe(), "rows") == [3, 3, 0]
+    assert cells(model.describe(), "status") == ["ok", "ok", "unidentified"]
+
+
+def test_numbers_that_were_read_as_text_are_numbers(make):
+    model = flat(by=()).fit(make({"x": ["0", " 1", "NA", "2e0", None], "y": [1, 3, 0, 5, 0]}))
+    assert cells(model.coefficients(), "mean") == pytest.approx([1, 2])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"x": ["1", "2", "3", "12 EUR", "4", "5"]}, "column 'x' holds '12 EUR' in row 3, which is not a number"),
+        ({"y": [1, 2, np.inf, 4, 5, 6]}, "column 'y' holds inf in row 2, which is not finite"),
+        ({"w": [1, -1, 1, 1, 1, 1]}, "column 'w' holds -1 in row 1, but a weight or a count cannot be negative"),
+    ],
+)
+def test_a_bad_cell_is_named_and_changes_nothing(make, changes, message):
+    model = flat(weights="w").fit(make(lines("ba", w=[1] * 6)))
+    for method in model.fit, model.partial_fit:
+        with pytest.raises(ValueError, match=re.escape(message)):
+            method(make(lines("ac", w=[1] * 6) | changes))
+    assert cells(model.describe(), "rows") == [3, 3]
+
+
+def test_a_row_that_overflows_spares_the_other_rows(make):
+    with pytest.warns(mb.FitWarning, match="rejected 1 row"):
+        model = flat().fit(make({name: [*values, "a" if name == "key" else 1e200] for name, values in lines("ba", x=[0.0, 0, 1, 1, 2, 2]).items()}))
+    assert cells(model.describe(), "status") == ["ok", "invalid_data"]
+    assert cells(model.describe(), "coef_x") == pytest.approx([2, -1])
+
+
+def test_categories_are_encoded_and_remembered(make):
+    table = make({"size": ["s", "l", "m", "s", "l", "m", "xl"], "y": [1, 10, 5, 3, 12, 7, None]})
+    model = flat(by=(), features="size").fit(table)
+    assert model.terms == ["intercept", "size[m]", "size[s]"]
+    found = model.predict(make({"size": ["s", "xl", None, "l"]}))
+    assert cells(found, "mean")[::3] == pytest.approx([2, 11])
+    assert cells(found, "status") == ["ok", "invalid_data", "invalid_data", "ok"]
+    with pytest.raises(ValueError, match="holds 'xl' in row 1, which is not among its categories, 'l', 'm', 's'"):
+        model.partial_fit(make({"size": ["s", "xl"], "y": [1, 1]}))
+
+    declared = flat(by=(), features="size", intercept=False, categories={"size": ["s", "m", "l", "xl"]}).fit(table)
+    declared.partial_fit(make({"size": ["xl"], "y": [20]}))
+    assert cells(declared.coefficients(), "mean") == pytest.approx([2, 6, 11, 20])
+
+
+def test_categories_keep_their_own_order():
+    table = pd.DataFrame({"a": pd.Categorical([*"sl"] * 3, [*"sml"]), "b": [10, 9, 2] * 2, "y": range(6)})
+    model = flat(by=(), features=["a", "b"], categories={"b": None}).fit(table)
+    assert model.terms == ["intercept", "a[l]", "b[9]", "b[10]"]
+
+
+def test_any_split_gives_the_result_of_one_fit_and_survives_pickling(make):
+    table = nw.from_native(make(random_columns())).sort("key")
+    whole, parts = flat(prior="pooled").fit(table.to_native()), flat(prior="pooled")
+    for first in range(0, 600, 70):
+        parts = pickle.loads(pickle.dumps(parts.partial_fit(table[first : first + 70].to_native())))
+    assert cells(parts.coefficients(), "mean") == pytest.approx(cells(whole.coefficients(), "mean"), abs=1e-5)
+    stranger = parts.predict(make({"key": [99], "x": [0]}))
+    assert (cells(stranger, "status"), cells(stranger, "mean")) == (["new_key"], [pytest.approx(parts.prior.mean[0])])
+
+
+def test_a_table_of_many_chunks_gives_what_the_array_call_does():
+    columns = random_columns(3_000_000, 50)
+    columns["x"][::1000] = np.nan
+    x = np.column_stack([np.ones(3_000_000), columns["x"]])
+    expected = mb.Posterior(50, mb.Prior.flat(2)).fit(x, columns["y"], ids=columns["key"], skip_nan_rows=True)
+    model = flat().fit(pl.LazyFrame(columns))
+    found = model.predict(pl.DataFrame(columns))["mean"].to_numpy()
+    np.testing.assert_allclose(found, expected.predict(x, ids=columns["key"], outputs=["mean"]).mean, atol=1e-10)
+
+
+def test_too_few_groups_get_the_flat_prior_and_a_warning(make):
+    with pytest.warns(mb.FitWarning, match="the prior is flat: pooling needs 3 groups, and has 2") as caught:
+        model = flat(prior="pooled").fit(make(lines("ba")))
+    assert (model.pooled, model.prior, caught[0].filename) == (None, mb.Prior.flat(2), __file__)
+
+
+def test_an_empty_table_gives_empty_results(make):
+    empty = nw.from_native(make(lines("ba"))).head(0).to_native()
+    model = flat().fit(empty)
+    assert len(model.coefficients()) == len(model.describe()) == len(model.predict(empty)) == 0
+    assert cells(model.partial_fit(make(lines("ba"))).describe(), "coef_x") == pytest.approx([2, -1])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [dt.date(2020, 3, 1), dt.date(2020, 3, 3)],
+        [dt.datetime(2020, 3, day, 1, tzinfo=dt.timezone(dt.timedelta(hours=1))) for day in (1, 3)],
+        ["2020/03/01", "2020-03-03T02:00:00+02:00"],
+        [20200301, 20200303],
+    ],
+)
+def test_a_row_counts_half_after_a_half_life(make, times):
+    model = flat(by=(), features=(), half_life="48h", time="t").fit(make({"t": times, "y": [3, 6]}))
+    assert cells(model.describe(), "coef_intercept") == pytest.approx([5])
+    assert cells(model.describe(as_of="2020-03-05"), "rows") == pytest.approx([0.75])
+
+
+@pytest.mark.parametrize("outcomes", [[1, 0, 0, 0], [True, False, False, False], ["Yes", "no", "FALSE", "0"]])
+def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
+    model = mb.GroupedClassifier(target="y").fit(make({"y": [*outcomes, None]}))
+    assert cells(model.coefficients(), "mean") == pytest.approx([np.log(1 / 3)])
+    with pytest.raises(ValueError, match="a share needs `counts`"):
+        model.partial_fit(make({"y": [0.5]}))
+
+
+def test_names_match_in_another_case_and_never_clash_with_results(make):
+    table = make({"Status": lines("ba")["key"], "intercept": lines("ba")["x"], "y": lines("ba")["y"]})
+    model = flat(by="status", features="intercept").fit(table)
+    assert cells(model.describe(), "coef_intercept_") == pytest.approx([2, -1])
+    assert cells(model.predict(table), "status_") == [*"bababa"]
+    with pytest.raises(ValueError, match="there is no column 'key'; the table has 'Status', 'intercept', 'y'"):
+        flat(features=()).fit(table)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"features": "y"}, "both the target and a feature"),
+        ({"features": ["x", "x"]}, "names a column twice"),
+        ({"common_noise": True}, "needs prior='pooled'"),
+        ({"half_life": 3}, "half_life needs time"),
+        ({"half_life": "3m", "time": "x"}, "one of the units"),
+        ({"prior": "ridge"}, "must be 'pooled', 'flat' or a Prior"),
+        ({"prior": mb.Prior.flat(3)}, "the prior has 3 features, but the terms are"),
+        ({"features": (), "intercept": False}, "nothing to fit"),
+        ({"categories": {"z": None}}, "categories names"),
+    ],
+)
+def test_settings_that_make_no_sense_are_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        flat(**settings).fit(pd.DataFrame(lines("ba")))
+
+
+def test_the_snippets_of_the_manual_run(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    store, price = random.integers(0, 20, 900), random.uniform(1, 3, 900)
+    units = 50 + store - (5 + store / 4) * price + random.normal(size=900) * 3
+    sales = {"store": store, "price": price, "shelf": random.choice(["low", "top"], 900), "units": units}
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(sales | {"sold_out": units > 45}).to_parquet("sales.parquet")
+    page = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
+    names = {}
+    with pytest.importorskip("sklearn").config_context():
+        for snippet in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+            exec(snippet, names)
+    assert len(names["forecast"]) == 900
+    assert names["scores"].min() > 0.6
