@@ -13,6 +13,7 @@ add_library(
   input.cpp
   numbers.cpp
   records.cpp
+  spelling.cpp
   table.cpp
   table_cells.cpp
   text.cpp

@@ -11,6 +11,8 @@
 #include "host/cli/destination.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/report.hpp"
+#include "host/cli/spelling.hpp"
+#include "host/cli/text.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -38,6 +40,14 @@ std::string names(const std::vector<std::string>& columns) {
 
 std::string name(const std::string& column) { return column.empty() ? "none" : names({column}); }
 
+std::string categories_of(const ColumnRoles& columns) {
+  std::vector<std::string> lists;
+  for (const auto& [column, categories] : columns.categories) {
+    lists.push_back(fmt::format("{:?} in {:?}", fmt::join(categories, ", "), column));
+  }
+  return lists.empty() ? "none" : fmt::format("{}", fmt::join(lists, " and "));
+}
+
 std::string choice_of_prior(const Shard& shard) {
   if (shard.pooled) return shard.pooled == PooledNoise::common ? "pooled with --common-noise" : "pooled";
   return shard.prior && is_same_prior(*shard.prior, Prior::flat(shard.models.features())) ? "flat" : "from a file";
@@ -50,6 +60,7 @@ auto settings_of(const Shard& shard) {
   return std::to_array<std::pair<std::string_view, std::string>>({
       {"--target", name(columns.target)},
       {"--features", names(columns.features)},
+      {"categories", categories_of(columns)},
       {"intercept", columns.intercept ? "one" : "none"},
       {"--by", names(columns.keys)},
       {"--weights", name(columns.weights)},
@@ -70,6 +81,22 @@ void require_alike(const Shard& ours, const std::string& our_path, const Shard& 
   if (our != our_settings.end()) differ_in(our->first, our->second, their->second);
   if (!ours.pooled && ours.prior && theirs.prior && !is_same_prior(*ours.prior, *theirs.prior)) {
     differ_in("--prior", "one file's numbers", "another's");
+  }
+}
+
+// Where only one file matches keys by value, the other's "7.0" would quietly become a second model beside its "7".
+void require_usual_spellings(const Shard& shard, const ColumnRoles& other, const std::string& path) {
+  Dates dates;
+  for (std::int64_t column = 0; shard.keys && column < shard.keys->columns(); ++column) {
+    const std::string& key_name = shard.columns.keys[column];
+    if (std::ranges::count(other.by_value, key_name) <= std::ranges::count(shard.columns.by_value, key_name)) continue;
+    for (std::int64_t id = 0; id < shard.keys->size(); ++id) {
+      const std::string_view key = shard.keys->key(id, column);
+      if (const std::string usual = usual_spelling(key, dates); usual != key) {
+        fail("the files differ in their keys: with {}, one has the text {} where the other would have the value {}",
+             path, shown(key), usual);
+      }
+    }
   }
 }
 
@@ -104,6 +131,8 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
   for (auto path = models.begin() + 1; path != models.end(); ++path) {
     const Shard shard = load_shard(context, *path);
     require_alike(whole, models.front(), shard, *path);
+    require_usual_spellings(shard, whole.columns, *path);
+    require_usual_spellings(whole, shard.columns, *path);
     // A file with no rows yet may have either kind.
     const auto kinds = std::minmax({whole.time_kind(), shard.time_kind()});
     if (kinds == std::pair(TimeKind::numbers, TimeKind::dates)) {

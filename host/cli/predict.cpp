@@ -44,8 +44,8 @@ class Predictor {
   void predict(const Table& table, Chunk& chunk) {
     const std::size_t count = chunk.rows();
     for (std::size_t row = 0; row < count; ++row) {
-      // The library answers a NaN with `invalid_data`, which is what an empty key is to get.
-      if (chunk.gaps[row] == Gap::key) chunk.numbers[row * table.stride()] = std::numeric_limits<double>::quiet_NaN();
+      // The library answers a NaN with `invalid_data`, which is what a row with any gap is to get.
+      if (chunk.gaps[row] != Gap::none) chunk.numbers[row * table.stride()] = std::numeric_limits<double>::quiet_NaN();
     }
     const Rows rows = table.rows_of(chunk.numbers);
     Queries queries = {.x = rows.x, .weights = rows.weights, .times = rows.times, .logit_offsets = rows.logit_offsets};

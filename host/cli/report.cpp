@@ -11,6 +11,7 @@
 #include "host/cli/messages.hpp"
 #include "host/cli/output.hpp"
 #include "host/cli/prior_file.hpp"
+#include "host/files/roles.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -18,7 +19,15 @@ namespace {
 std::vector<std::string> result_names(const ColumnRoles& columns) {
   std::vector<std::string> terms;
   if (columns.intercept) terms.emplace_back("intercept");
-  for (const std::string& feature : columns.features) terms.push_back(distinct_name(feature, terms));
+  for (const std::string& feature : columns.features) {
+    if (!columns.categories.contains(feature)) {
+      terms.push_back(distinct_name(feature, terms));
+      continue;
+    }
+    for (const std::string& category : files::indicated_categories(columns, feature)) {
+      terms.push_back(distinct_name(fmt::format("{}[{}]", feature, category), terms));
+    }
+  }
   std::vector<std::string> names = {"rows", "status"};
   for (const std::string& term : terms) names.insert(names.end(), {"coef_" + term, "se_" + term});
   names.insert(names.end(), {"noise_sd", "dof", "log_evidence"});

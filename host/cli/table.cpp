@@ -50,7 +50,10 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles, Family famil
       time_kind_(options.time_format.empty() ? times : TimeKind::dates),
       intercept_(roles.intercept),
       features_(feature_count(roles)),
-      seeking_totals_(!roles.target.empty() && !options.keep_last_row) {
+      stride_(features_),
+      holds_queries_(roles.target.empty()),
+      seeking_totals_(!holds_queries_ && !options.keep_last_row),
+      by_value_(header_.names.size()) {
   std::map<std::size_t, std::string> claims;
   const auto place_of = [&](const std::string& column) -> std::optional<std::size_t> {
     const auto place = column.empty() ? std::nullopt : find_column(header_, column, name());
@@ -69,10 +72,11 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles, Family famil
     const std::optional<std::size_t> place = place_of(column);
     if (!place) return std::nullopt;
     number_columns_.push_back({*place, content});
-    return stride() - 1;
+    return stride_++;
   };
   for (const std::string& key : roles.keys) key_places_.push_back(require(key));
-  for (const std::string& feature : roles.features) number_columns_.push_back({require(feature), Content::number});
+  for (const std::string& feature : roles.features) add_feature(roles, feature, require(feature));
+  for (const std::string& column : roles.by_value) by_value_[require(column)] = true;
   y_ = append(roles.target, family == Family::logistic ? Content::outcome : Content::number);
   weight_ = append(roles.weights, Content::amount);
   count_ = append(roles.counts, Content::amount);
@@ -84,6 +88,16 @@ Table::Table(const TableOptions& options, const ColumnRoles& roles, Family famil
   if (!weight_ && !roles.weights.empty()) {
     note("{}: has no column {}, so every weight is 1", name(), shown(roles.weights));
   }
+}
+
+void Table::add_feature(const ColumnRoles& roles, const std::string& column, std::size_t place) {
+  const auto found = roles.categories.find(column);
+  number_columns_.push_back({place, found == roles.categories.end() ? Content::number : Content::category});
+  if (found == roles.categories.end()) return;
+  Categories& categories = categories_[place];
+  categories.width = files::indicated_categories(roles, column).size();
+  std::int64_t feature = categories.width < found->second.size() ? -1 : 0;
+  for (const std::string& category : found->second) categories.features[category] = feature++;
 }
 
 void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& consume) {
@@ -160,7 +174,8 @@ void Table::read_row(Chunk& chunk) {
   if (intercept_) chunk.numbers.push_back(1);
   Gap gap = append_numbers(chunk) ? Gap::none : Gap::number;
   for (const std::size_t place : key_places_) {
-    if (!append_key(place, chunk)) gap = Gap::key;
+    if (!append_label(place, chunk.key_text)) gap = Gap::key;
+    chunk.key_ends.push_back(chunk.key_text.size());
   }
   chunk.gaps.push_back(gap);
   if (seeking_totals_) look_for_totals(gap);

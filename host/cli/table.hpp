@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 #include "host/cli/numbers.hpp"
 #include "host/cli/records.hpp"
 #include "host/cli/times.hpp"
+#include "host/files/roles.hpp"
 #include "manybayes/attachments.hpp"
 #include "manybayes/rows.hpp"
 
@@ -58,10 +60,7 @@ struct UsedRows {
   std::vector<std::int64_t> ids;
 };
 
-/// With the intercept.
-inline std::int64_t feature_count(const ColumnRoles& roles) {
-  return std::ssize(roles.features) + (roles.intercept ? 1 : 0);
-}
+using files::feature_count;
 
 /// A cell of a column that `Table::rows_of` gave, or 1 if the table has no such column.
 inline double value_or_one(const View<const Real, 1>& column, std::int64_t row) {
@@ -83,20 +82,27 @@ class Table {
   [[nodiscard]] Rows rows_of(std::span<const double> numbers) const;
   [[nodiscard]] Rows rows_of(const UsedRows& used) const;
 
-  [[nodiscard]] std::size_t stride() const { return number_columns_.size() + (intercept_ ? 1 : 0); }
+  [[nodiscard]] std::size_t stride() const { return stride_; }
   [[nodiscard]] bool has_times() const { return time_.has_value(); }
   /// Not while `for_each_chunk` runs.
   [[nodiscard]] TimeKind time_kind() const { return time_kind_; }
   [[nodiscard]] const std::string& name() const { return records_.name(); }
 
  private:
-  enum class Content : std::uint8_t { number, amount, outcome, time };
+  enum class Content : std::uint8_t { number, category, amount, outcome, time };
 
   struct Column {
     std::size_t place = 0;
     Content content = Content::number;
   };
 
+  struct Categories {
+    /// Which of the column's features is 1 for each. The baseline has -1.
+    std::map<std::string, std::int64_t, std::less<>> features;
+    std::size_t width = 0;
+  };
+
+  void add_feature(const ColumnRoles& roles, const std::string& column, std::size_t place);
   /// Returns whether there may be more.
   bool read_chunk(Chunk& chunk);
   void read_row(Chunk& chunk);
@@ -104,13 +110,15 @@ class Table {
   void check_width();
   /// Returns false if one is missing.
   bool append_numbers(Chunk& chunk);
+  /// Returns false if it is missing, or is unknown in a query.
+  bool append_category(std::size_t place, Chunk& chunk);
   double read_number(std::size_t place);
   double read_amount(std::size_t place);
   double read_outcome(std::size_t place);
   double read_time(std::size_t place);
   void decide_time_kind(std::size_t place, std::string_view cell);
-  /// Returns false if the key is empty.
-  bool append_key(std::size_t place, Chunk& chunk) const;
+  /// Appends a key or a category as the models know it. Returns false if it is empty.
+  bool append_label(std::size_t place, std::string& to);
   void look_for_totals(Gap gap);
   void settle_decimal_mark();
   [[nodiscard]] std::string about_cell(std::size_t place) const;
@@ -119,12 +127,19 @@ class Table {
   Header header_;
   Numbers numbers_;
   Dates dates_;
+  /// For keys and categories, to which --time-format does not apply.
+  Dates iso_dates_;
   TimeKind time_kind_;
   bool intercept_;
   std::size_t features_;
+  std::size_t stride_;
+  bool holds_queries_;
   bool seeking_totals_;
   std::vector<Column> number_columns_;
   std::vector<std::size_t> key_places_;
+  /// By place, like the next.
+  std::map<std::size_t, Categories> categories_;
+  std::vector<bool> by_value_;
   /// Where they are among a row's numbers.
   std::optional<std::size_t> y_;
   std::optional<std::size_t> weight_;

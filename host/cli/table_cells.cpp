@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "host/cli/messages.hpp"
+#include "host/cli/spelling.hpp"
 #include "host/cli/table.hpp"
 #include "host/cli/text.hpp"
 
@@ -11,6 +12,10 @@ namespace manybayes::cli {
 bool Table::append_numbers(Chunk& chunk) {
   bool complete = true;
   for (const auto [place, content] : number_columns_) {
+    if (content == Content::category) {
+      complete &= append_category(place, chunk);
+      continue;
+    }
     const double value = content == Content::number    ? read_number(place)
                          : content == Content::amount  ? read_amount(place)
                          : content == Content::outcome ? read_outcome(place)
@@ -18,6 +23,21 @@ bool Table::append_numbers(Chunk& chunk) {
     complete &= !std::isnan(chunk.numbers.emplace_back(value));
   }
   return complete;
+}
+
+bool Table::append_category(std::size_t place, Chunk& chunk) {
+  const Categories& categories = categories_.at(place);
+  const std::size_t first = chunk.numbers.size();
+  chunk.numbers.resize(first + categories.width);
+  std::string text;
+  if (!append_label(place, text)) return false;
+  const auto found = categories.features.find(text);
+  if (found == categories.features.end()) {
+    if (holds_queries_) return false;
+    fail("{}, which is not among the categories that the models were first fitted with", about_cell(place));
+  }
+  if (found->second >= 0) chunk.numbers[first + found->second] = 1;
+  return true;
 }
 
 double Table::read_number(std::size_t place) {
@@ -70,18 +90,19 @@ void Table::decide_time_kind(std::size_t place, std::string_view cell) {
   }
 }
 
-bool Table::append_key(std::size_t place, Chunk& chunk) const {
+bool Table::append_label(std::size_t place, std::string& to) {
   const Cell cell = {trimmed(record_.cells[place].text), record_.cells[place].quoted};
   if (!is_ascii(cell.text)) {
     const std::optional<std::string> text = normalized(cell.unescaped());
     if (!text) fail("{}, which is not UTF-8; {}", about_cell(place), encoding_advice);
-    chunk.key_text += *text;
+    to += *text;
   } else if (cell.quoted && cell.text.find('"') != std::string_view::npos) {
-    chunk.key_text += cell.unescaped();
+    to += cell.unescaped();
+  } else if (by_value_[place]) {
+    to += usual_spelling(cell.text, iso_dates_);
   } else {
-    chunk.key_text += cell.text;
+    to += cell.text;
   }
-  chunk.key_ends.push_back(chunk.key_text.size());
   return !cell.text.empty();
 }
 

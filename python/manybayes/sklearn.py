@@ -123,7 +123,9 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         if isinstance(self.prior, Prior):
             return self._end_fit(summary.condition(self.prior), None)
         noise: Literal["own", "common"] = "common" if self.common_noise else "own"
-        pooled = learn_prior(self._models, lambda: summary.pool(noise=noise), keyed=groups is not None, instead="a weak one")
+        pooled = learn_prior(
+            self._models, lambda: summary.pool(noise=noise), keyed=groups is not None, instead="a weak one"
+        )
         return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
 
     def predict(self, X: ArrayLike, return_std: bool = False, groups: Any = None) -> Any:
@@ -175,7 +177,8 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
             pooled = learn_prior(
                 self._models,
                 lambda: pool_logistic(**rows, models=self._models, context=context),
-                keyed=groups is not None, instead="a weak one",
+                keyed=groups is not None,
+                instead="a weak one",
             )
             prior = pooled.prior if pooled else self._weak_prior(rows)
         self.classes_ = classes

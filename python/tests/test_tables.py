@@ -81,7 +81,9 @@ def test_keys_keep_their_values_and_match_across_libraries(make, keys):
 @pytest.mark.parametrize("keys", [["b", "a"], [7, 3]])
 def test_keys_may_be_categories(keys):
     table = pd.DataFrame(lines(keys)).astype({"key": "category"})
-    polars = [pl.DataFrame(lines(keys)).cast({"key": kind}) for kind in (pl.Categorical, pl.Enum(["a", "b"])) if "a" in keys]
+    polars = [
+        pl.DataFrame(lines(keys)).cast({"key": kind}) for kind in (pl.Categorical, pl.Enum(["a", "b"])) if "a" in keys
+    ]
     for given in table, pa.table(table), *polars:
         model = flat().fit(given)
         assert cells(model.describe(), "key") == keys
@@ -122,7 +124,7 @@ def test_numbers_that_were_read_as_text_are_numbers(make):
     ("changes", "message"),
     [
         ({"x": ["1", "2", "3", "12 EUR", "4", "5"]}, "column 'x' holds '12 EUR' in row 3, which is not a number"),
-        ({"y": [1, 2, np.inf, 4, 5, 6]}, "column 'y' holds inf in row 2, which is not finite"),
+        ({"y": [1.0, 2, np.inf, 4, 5, 6]}, "column 'y' holds inf in row 2, which is not finite"),
         ({"w": [1, -1, 1, 1, 1, 1]}, "column 'w' holds -1 in row 1, but a weight or a count cannot be negative"),
     ],
 )
@@ -136,7 +138,14 @@ def test_a_bad_cell_is_named_and_changes_nothing(make, changes, message):
 
 def test_a_row_that_overflows_spares_the_other_rows(make):
     with pytest.warns(mb.FitWarning, match="rejected 1 row"):
-        model = flat().fit(make({name: [*values, "a" if name == "key" else 1e200] for name, values in lines("ba", x=[0.0, 0, 1, 1, 2, 2]).items()}))
+        model = flat().fit(
+            make(
+                {
+                    name: [*values, "a" if name == "key" else 1e200]
+                    for name, values in lines("ba", x=[0.0, 0, 1, 1, 2, 2]).items()
+                }
+            )
+        )
     assert cells(model.describe(), "status") == ["ok", "invalid_data"]
     assert cells(model.describe(), "coef_x") == pytest.approx([2, -1])
 

@@ -85,8 +85,9 @@ class Fitted:
         self.columns, self.row_counts, self.library = rows.roles, rows.row_counts, str(frame.implementation.value)
         self.key_dtypes = {name: get_column(frame, name).dtype for name in rows.roles.keys}
         if rows.extreme is not None and rows.extreme.any():
-            found = self.posterior().describe(outputs=["rejected_rows"])
-            if rejected := found.rejected_rows.sum():
+            models = self.models  # Any prior shows the rejections, and the pooled one is not due yet.
+            posterior = models.condition(Prior.flat(models.features)) if isinstance(models, Summary) else models
+            if rejected := posterior.describe(outputs=["rejected_rows"]).rejected_rows.sum():
                 warn(f"the models have rejected {rejected} row(s), with numbers so large that their squares overflow")
 
     def expire(self) -> None:

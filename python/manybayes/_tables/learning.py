@@ -34,7 +34,9 @@ def flat_prior(features: int, *, logistic: bool) -> Prior:
     return Prior.logistic(np.zeros(features), precision=0) if logistic else Prior.flat(features)
 
 
-def learn_prior(models: int, pool: Callable[[], PooledPrior], *, keyed: bool = True, instead: str = "flat") -> PooledPrior | None:
+def learn_prior(
+    models: int, pool: Callable[[], PooledPrior], *, keyed: bool = True, instead: str = "flat"
+) -> PooledPrior | None:
     """What `pool` finds, or None if the prior is to be flat. Models with no keys are one, which is no surprise."""
     obstacle = f"pooling needs {FEWEST_GROUPS} groups, and has {models}"
     if models >= FEWEST_GROUPS:
