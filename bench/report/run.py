@@ -14,6 +14,7 @@ import gpu_targets
 from cpu_details import backends_table, details
 from cpu_targets import targets_table
 from page import fill_region, paragraphs
+from python_results import python_tables
 from results import Results
 
 REPOSITORY = Path(__file__).resolve().parent.parent.parent
@@ -25,6 +26,9 @@ def parse_arguments() -> argparse.Namespace:
     source.add_argument("--build", type=Path, help="run this build's benchmarks, and leave their JSON in it")
     source.add_argument("--results", type=Path, nargs="+", help="print the tables of earlier runs' JSON")
     parser.add_argument("--filter", help="run only the benchmarks that match, such as '^fit/.*x8/', and write no docs")
+    parser.add_argument(
+        "--python", type=Path, help="time the package too, in this Python, which has bench/python's peers"
+    )
     parser.add_argument("--write", action="store_true", help="with --results, write the docs too")
     parser.add_argument("--docs", type=Path, default=REPOSITORY / "docs", help="the folder of performance.md")
     return parser.parse_args()
@@ -53,13 +57,18 @@ def installed(package: str) -> bool:
     return importlib.util.find_spec(package) is not None
 
 
-def run_build(build: Path, pattern: str | None) -> Results:
+def run_build(build: Path, pattern: str | None, python: Path | None) -> Results:
     run = "filtered" if pattern else "whole"
     outputs = [build / f"bench-{run}-cpu.json"]
     run_program(build / "bin/manybayes_bench", pattern, outputs[0])
     if "cuda" in Results.read(outputs).context:
         outputs.append(build / f"bench-{run}-gpu.json")
         run_program(build / "bin/manybayes_gpu_bench", pattern, outputs[1])
+    if python:
+        outputs.append(build / f"bench-{run}-python.json")
+        script = [python, "-B", REPOSITORY / "bench/python/measure.py", build / "bin/manybayes_bench", outputs[-1]]
+        if subprocess.run([*script, f"--filter={pattern or ''}"], stdout=sys.stderr, check=False).returncode != 0:
+            sys.exit("the Python benchmarks failed, so there is no report")
     return Results.read(outputs)
 
 
@@ -71,6 +80,7 @@ def regions(results: Results, *, measured_only: bool) -> dict[str, str]:
         "cpu-targets": paragraphs(results.machine("cpu", "cpu"), targets) if cpu_details else "",
         "cpu-details": cpu_details,
         "backends": backends_table(results),
+        "python": python_tables(results),
         "gpu": gpu_targets.gpu_table(results) if gpu_targets.measured(results) else "",
     }
 
@@ -92,7 +102,10 @@ def write_docs(results: Results, docs: Path) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    results = run_build(arguments.build, arguments.filter) if arguments.build else Results.read(arguments.results)
+    if arguments.build:
+        results = run_build(arguments.build, arguments.filter, arguments.python)
+    else:
+        results = Results.read(arguments.results)
     if results.failures:
         sys.exit("\n".join(["These benchmarks failed, so there is no report:", *results.failures]))
     if not results.workloads:
