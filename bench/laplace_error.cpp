@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 #include <random>
 #include <string>
@@ -162,13 +163,16 @@ void print_chunks() {
     }
     fmt::print("\n");
   };
-  std::vector<Row> rows = simulated(1000);
+  const std::vector<Row> rows = simulated(1000);
   print("one call", rows, 1);
   print("10 calls", rows, 10);
   print("100 calls", rows, 100);
   print("1,000 calls", rows, 1000);
-  std::ranges::stable_sort(rows, {}, &Row::y);
-  print("10 calls, the zeros first", rows, 10);
+  std::vector<Row> sorted;
+  for (const double y : {0, 1}) {
+    std::ranges::copy_if(rows, std::back_inserter(sorted), [y](const Row& row) { return row.y == y; });
+  }
+  print("10 calls, the zeros first", sorted, 10);
 }
 
 }  // namespace

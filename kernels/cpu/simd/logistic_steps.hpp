@@ -20,7 +20,7 @@ class NewtonSteps {
         work_(point_ + features) {}
 
   HWY_NOINLINE void begin(Factor start, int max_steps) {
-    Mask flat = zero() < zero();
+    Mask flat = mask_of(0);
     for (int j = 0; j < features_; ++j) {
       const Vec pivot = pivots_[j] = start[packed_index(start.order, j, j)];
       flat = either(flat, pivot == zero());
