@@ -122,15 +122,19 @@ class Fitted:
         return None if latest == -np.inf else latest
 
     def report_time(self, as_of: Time | None) -> float | None:
-        latest = self.latest_time()
-        if as_of is None:
-            return latest
-        if self.models.half_life is None:
-            raise ValueError("as_of is given, but the models have no half-life, so they do not change with time")
-        time = read_as_of(as_of, dates=self.columns.dates)
-        if latest is not None and time < latest:
-            warn("as_of is before the latest row; a model with later rows keeps them, and is as of its latest")
-        return time
+        return report_time(as_of, self.latest_time(), self.models.half_life, self.columns.dates)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"conditioned": None}
+
+
+def report_time(as_of: Time | None, latest: float | None, half_life: float | None, dates: bool) -> float | None:
+    """The time that results are as of, given that of the latest row."""
+    if as_of is None:
+        return latest
+    if half_life is None:
+        raise ValueError("as_of is given, but the models have no half-life, so they do not change with time")
+    time = read_as_of(as_of, dates=dates)
+    if latest is not None and time < latest:
+        warn("as_of is before the latest row; a model with later rows keeps them, and is as of its latest")
+    return time
