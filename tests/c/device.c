@@ -13,14 +13,14 @@ static void* allocate(void* user_data, uint64_t bytes, void* stream) {
   Pool* pool = user_data;
   void* memory = NULL;
   if (pool->exhausted) return NULL;
-  EXPECT(stream == pool->stream && cudaMallocAsync(&memory, bytes, stream) == cudaSuccess);
+  EXPECT(stream == pool->stream && cudaMalloc(&memory, bytes) == cudaSuccess);
   pool->bytes += bytes;
   return memory;
 }
 
 static void deallocate(void* user_data, void* memory, uint64_t bytes, void* stream) {
   ((Pool*)user_data)->bytes -= bytes;
-  EXPECT(cudaFreeAsync(memory, stream) == cudaSuccess);
+  EXPECT(cudaStreamSynchronize(stream) == cudaSuccess && cudaFree(memory) == cudaSuccess);
 }
 
 static void device_arrays_are_ordered_on_the_stream(const manybayes_posterior* posterior, cudaStream_t stream) {
