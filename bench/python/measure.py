@@ -17,12 +17,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import manybayes as mb
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from table_contenders import Contender, contenders, unsorted_table
 
-import manybayes as mb
+from table_contenders import Contender, contenders, unsorted_table
 
 SHRINK = int(os.environ.get("MANYBAYES_BENCH_SHRINK") or 1)
 ROUNDS = 3 if SHRINK == 1 else 1

@@ -6,14 +6,13 @@ from functools import partial
 from timeit import repeat
 from typing import Any, Literal
 
+import manybayes as mb
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars_ols
 from numpy.typing import NDArray
 from sklearn.linear_model import BayesianRidge
-
-import manybayes as mb
 
 SAMPLED_KEYS = 1000
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from cpu_targets import targets_table
 from gpu_targets import gpu_table
+from python_results import python_tables
 from results import Results
 from run import write_docs
 
-REGIONS = ("cpu-targets", "cpu-details", "backends", "gpu")
+REGIONS = ("cpu-targets", "cpu-details", "python", "backends", "gpu")
 EMPTY_PAGE = "".join(f"Before {name}.\n<!-- bench:{name} -->\n<!-- /bench:{name} -->\n" for name in REGIONS)
 
 
@@ -112,6 +113,15 @@ class Docs(unittest.TestCase):
             self.written(results_of(*FITS, shrink="100"))
         with self.assertRaisesRegex(ValueError, "no region"):
             self.written(results_of(*FITS), page="No markers.")
+
+
+class PythonTargets(unittest.TestCase):
+    def test_each_peer_is_set_against_our_time_on_its_own_table(self) -> None:
+        times = {"polars": 10, "pandas": 20, "polars_ols": 35, "bayesian_ridge": 1900}
+        text = python_tables(results_of(*(entry(f"table/100x8x4/{way}", time) for way, time in times.items())))
+        self.assertIn("polars-ols | at least 3x | 3.50x | met |", text)
+        self.assertIn("| at least 100x | 95.00x | **missed** |", text)
+        self.assertEqual(python_tables(results_of(*FITS)), "")
 
 
 if __name__ == "__main__":

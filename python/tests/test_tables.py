@@ -227,6 +227,25 @@ def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
         model.partial_fit(make({"y": [0.5]}))
 
 
+def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
+    with pytest.warns(mb.FitWarning, match="give half_life a unit"):
+        flat(half_life=30, time="t").fit(make(lines("ba", t=[20200131, 20200201] * 3)))
+
+
+def test_pandas_may_have_periods_as_keys_and_unused_names_twice():
+    table = pd.DataFrame(lines(["2020-01", "2020-02"], note=0)).astype({"key": "period[M]"})
+    assert list(flat().fit(table[["key", "x", "y", "note", "note"]]).describe()["key"]) == ["2020-01", "2020-02"]
+    with pytest.raises(ValueError, match="call reset_index first"):
+        flat().fit(table.set_index("key"))
+
+
+def test_a_lazy_table_computes_only_the_used_columns():
+    table = pl.LazyFrame(lines("ba")).with_columns(unreadable=pl.col("key").cast(pl.Int64))
+    assert cells(flat().fit(table).describe(), "coef_x") == pytest.approx([2, -1])
+    with pytest.raises(ValueError, match="the table has 'key', 'x', 'y', 'unreadable'"):
+        flat(features="z").fit(table)
+
+
 def test_names_match_in_another_case_and_never_clash_with_results(make):
     table = make({"Status": lines("ba")["key"], "intercept": lines("ba")["x"], "y": lines("ba")["y"]})
     model = flat(by="status", features="intercept").fit(table)

@@ -121,6 +121,22 @@ def test_numbers_do_not_guess_between_keys_that_the_command_kept_apart(table):
         mb.GroupedClassifier.load("a.model")
 
 
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"categories": {"x": ["a", "b", "c"]}}, "make 3 features, but the models have 2"),
+        ({"categories": {"x": ["a", "a"]}}, "distinct texts"),
+        ({"categories": {"x": []}}, "distinct texts"),
+        ({"categories": {"z": ["a", "b"]}}, "which is not one feature"),
+        ({"by_value": ["x"]}, "neither keys nor categories"),
+    ],
+)
+def test_a_file_takes_no_roles_that_contradict_its_models(tmp_path, roles, message):
+    columns = mb.ColumnRoles(features=["x"], intercept=True, **roles)
+    with pytest.raises(ValueError, match=message):
+        mb.Summary(1, 2).save(tmp_path / "a.model", mb.Attachments(columns=columns))
+
+
 @pytest.mark.skipif("MANYBAYES_SHARED_DIR" not in os.environ, reason="MANYBAYES_SHARED_DIR is not set")
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
 def test_the_flights_give_the_commands_results(read):

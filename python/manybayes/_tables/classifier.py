@@ -34,8 +34,8 @@ class GroupedClassifier(GroupedModels):
         self,
         *,
         target: str,
-        features: Names = (),
-        by: Names = (),
+        features: Names | None = None,
+        by: Names | None = None,
         intercept: bool = True,
         categories: Categories | None = None,
         counts: str | None = None,
@@ -47,9 +47,9 @@ class GroupedClassifier(GroupedModels):
     ) -> None:
         roles = ColumnRoles(
             target=target,
-            features=features,
+            features=() if features is None else features,
             intercept=intercept,
-            keys=by,
+            keys=() if by is None else by,
             counts=counts or "",
             time=time or "",
             logit_offsets=logit_offsets or "",

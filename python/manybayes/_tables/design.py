@@ -4,7 +4,9 @@ A model's rows lie all over an unsorted table. Side by side, a row's numbers cos
 """
 
 import copy
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,8 +24,10 @@ Arrays: TypeAlias = dict[str, Any]
 Progress: TypeAlias = Callable[[int], object]
 """Is told how many more rows are done."""
 
-# A tile stays in the second-level cache while one column after another is written to it.
-_TILE_BYTES = 1 << 19
+_TILE_BYTES = 1 << 20
+_FEWEST_TILE_ROWS = 512
+# The threads need the interpreter's lock between NumPy's calls, so many would only queue for it.
+_MOST_THREADS = 4
 _CHUNK_BYTES = 1 << 25
 # Each chunk costs every model a factorisation, which takes as long as several rows do.
 _ROWS_PER_MODEL = 16
@@ -34,9 +38,13 @@ def gather(rows: TableRows, ids: NDArray[np.int64] | None, some: Selection, buff
     features = len(term_names(rows.roles))
     width = features + len(rows.others)
     block = np.empty((len(some), width)) if buffer is None else buffer[: len(some)]
-    step = max(256, _TILE_BYTES // (8 * width))
-    for first in range(0, len(some), step):
-        _fill(block[first : first + step], rows, _index(some[first : first + step]))
+    threads = min(_MOST_THREADS, len(os.sched_getaffinity(0)), block.nbytes // (4 * _TILE_BYTES))
+    if threads > 1:
+        shares = [slice(len(some) * i // threads, len(some) * (i + 1) // threads) for i in range(threads)]
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda share: _fill(block[share], rows, some[share]), shares))
+    elif len(some):
+        _fill(block, rows, some)
     arrays = {"x": block[:, :features], "ids": None if ids is None else ids[_index(some)]}
     return arrays | {role: block[:, features + place] for place, role in enumerate(rows.others)}
 
@@ -46,8 +54,18 @@ def used_rows(rows: TableRows) -> Selection:
     return range(rows.count) if skipped is None else np.flatnonzero(~skipped)
 
 
-def absorb(models: Models, rows: TableRows, ids: NDArray[np.int64] | None, progress: Progress | None = None) -> Models:
-    """Adds the rows that are not skipped. Returns the models, or a copy where an interrupt could split the job."""
+def absorb(
+    models: Models,
+    rows: TableRows,
+    ids: NDArray[np.int64] | None,
+    progress: Progress | None = None,
+    *,
+    in_place: bool = False,
+) -> Models:
+    """Adds the rows that are not skipped, and returns the models.
+
+    Unless `in_place`, a job of several chunks updates a copy, so that an interrupt cannot leave it half done.
+    """
     if isinstance(models, Posterior) and models.family == "logistic":
         # Chunk by chunk, each solution would be only an approximate prior for the next.
         chunks = [used_rows(rows)]
@@ -59,7 +77,7 @@ def absorb(models: Models, rows: TableRows, ids: NDArray[np.int64] | None, progr
         if rows.extreme is not None:
             chunks.append(np.flatnonzero(rows.extreme if rows.skipped is None else rows.extreme & ~rows.skipped))
     chunks = [chunk for chunk in chunks if len(chunk)]
-    updated = copy.copy(models) if len(chunks) > 1 else models
+    updated = copy.copy(models) if len(chunks) > 1 and not in_place else models
     for chunk, arrays in _gathered(rows, ids, chunks):
         updated.update(**arrays)
         if progress:
@@ -117,16 +135,22 @@ def _gathered(
         yield chunk, gather(rows, ids, chunk, buffer)
 
 
-def _fill(tile: NDArray[np.float64], rows: TableRows, some: slice | NDArray[np.intp]) -> None:
-    place = int(rows.roles.intercept)
-    tile[:, :place] = 1
-    for name, values in rows.features.items():
-        if name in rows.roles.categories:
-            indicated = np.arange(baselines(rows.roles, name), len(rows.roles.categories[name]))
-            tile[:, place : place + len(indicated)] = values[some, np.newaxis] == indicated
-            place += len(indicated)
-        else:
-            tile[:, place] = values[some]
-            place += 1
-    for offset, values in enumerate(rows.others.values()):
-        tile[:, place + offset] = values[some]
+def _fill(block: NDArray[np.float64], rows: TableRows, some: Selection) -> None:
+    """Transposing a tile that is in the cache takes little more than half as long as scattering each column."""
+    step = max(_FEWEST_TILE_ROWS, _TILE_BYTES // block[:1].nbytes)
+    space = np.ones((block.shape[1], min(step, len(some))))
+    for first in range(0, len(some), step):
+        part = block[first : first + step]
+        tile, index = space[:, : len(part)], _index(some[first : first + step])
+        place = int(rows.roles.intercept)
+        for name, values in rows.features.items():
+            if name in rows.roles.categories:
+                indicated = np.arange(baselines(rows.roles, name), len(rows.roles.categories[name]))
+                tile[place : place + len(indicated)] = values[index] == indicated[:, np.newaxis]
+                place += len(indicated)
+            else:
+                tile[place] = values[index]
+                place += 1
+        for offset, values in enumerate(rows.others.values()):
+            tile[place + offset] = values[index]
+        part[...] = tile.T

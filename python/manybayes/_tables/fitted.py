@@ -78,10 +78,10 @@ class Fitted:
             if len(self.keys) > self.models.models:
                 self.models.add_models(len(self.keys) - self.models.models)
 
-    def absorb(self, frame: Frame, rows: TableRows, ids: NDArray[np.int64] | None) -> None:
+    def absorb(self, frame: Frame, rows: TableRows, ids: NDArray[np.int64] | None, *, in_place: bool = False) -> None:
         self.expire()
         with progress_bar("Fitting", "rows", rows.row_counts.used) as advance:
-            self.models = design.absorb(self.models, rows, ids, advance)
+            self.models = design.absorb(self.models, rows, ids, advance, in_place=in_place)
         self.columns, self.row_counts, self.library = rows.roles, rows.row_counts, str(frame.implementation.value)
         self.key_dtypes = {name: get_column(frame, name).dtype for name in rows.roles.keys}
         if rows.extreme is not None and rows.extreme.any():

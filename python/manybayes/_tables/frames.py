@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import narwhals as nw
+import numpy as np
 
 Table: TypeAlias = Any
 """A table of pandas, Polars or PyArrow."""
@@ -24,10 +25,15 @@ def installed_library() -> str:
 
 def frame_of(table: Table, names: Iterable[str]) -> Frame:
     """Of a lazy table, only the columns with these names are collected."""
+    wanted = set(map(_folded, names))
+    if nw.dependencies.is_pandas_dataframe(table) and table.columns.has_duplicates:
+        # Narwhals refuses any name that comes twice, but those that are not used do no harm.
+        used = np.array([_folded(str(name)) in wanted for name in table.columns])
+        table = table.loc[:, used | ~table.columns.duplicated()]
     frame = nw.from_native(table, pass_through=True)
     if isinstance(frame, nw.LazyFrame) and frame.implementation.is_polars():
-        present, wanted = frame.collect_schema().names(), set(map(_folded, names))
-        frame = frame.select([name for name in present if _folded(name) in wanted] or present).collect()
+        unused = [name for name in frame.collect_schema().names() if _folded(name) not in wanted]
+        frame = frame.with_columns(nw.lit(False).alias(name) for name in unused).collect()  # Messages list their names.
     if not isinstance(frame, nw.DataFrame):
         raise TypeError(f"expected a table of pandas, Polars or PyArrow, not {type(table).__name__}")
     return frame
@@ -46,7 +52,9 @@ def find_column(frame: Frame, name: str) -> Column | None:
 def get_column(frame: Frame, name: str) -> Column:
     column = find_column(frame, name)
     if column is None:
-        raise ValueError(f"there is no column {name!r}; the table has {shortened(frame.columns)}")
+        index = nw.maybe_get_index(frame)
+        advice = "; it is in the index, so call reset_index first" if index is not None and name in index.names else ""
+        raise ValueError(f"there is no column {name!r}; the table has {shortened(frame.columns)}{advice}")
     return column
 
 

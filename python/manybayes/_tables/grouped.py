@@ -15,11 +15,11 @@ from manybayes._prior import Family, Prior
 from manybayes._progress import progress_bar
 from manybayes._tables import design, results
 from manybayes._tables.fitted import Fitted
-from manybayes._tables.frames import LIBRARIES, Frame, Table, frame_of, installed_library
-from manybayes._tables.learning import flat_prior
+from manybayes._tables.frames import LIBRARIES, Frame, Table, frame_of, get_column, installed_library
+from manybayes._tables.learning import flat_prior, warn
 from manybayes._tables.roles import Categories, check_width, column_names, settle_roles, spelt_categories, term_names
 from manybayes._tables.rows import RowCounts, TableRows, read_rows
-from manybayes._tables.times import Duration, Time, read_half_life
+from manybayes._tables.times import Duration, Time, may_hold_dates, read_half_life
 
 PriorChoice: TypeAlias = Literal["pooled", "flat"] | Prior
 Names: TypeAlias = str | Sequence[str]
@@ -183,6 +183,8 @@ class GroupedModels(abc.ABC):
             raise ValueError("as_of needs half_life and time")
         frame = frame_of(table, column_names(self._roles))
         roles = settle_roles(frame, self._roles, self._categories)
+        if roles.time and not roles.dates and may_hold_dates(get_column(frame, roles.time)):
+            warn(f"column {roles.time!r} is read as numbers; if it holds dates, give half_life a unit, as in '30d'")
         rows = read_rows(frame, roles, logistic=self._family == "logistic")
         rows = rows.without_unused_categories(name for name in roles.categories if not self._categories.get(name))
         check_width(rows.roles)

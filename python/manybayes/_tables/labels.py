@@ -40,7 +40,7 @@ def holds_values(column: Column) -> bool:
     if _is_pandas(column, "category"):
         return not all(isinstance(value, str) for value in native.cat.categories[:1])
     if _is_pandas(column, "object"):
-        return not all(isinstance(value, str) for value in native.dropna().iloc[:1])
+        return not all(isinstance(value, str | bytes) for value in native.dropna().iloc[:1])
     if dtype == nw.Categorical and column.implementation.is_pyarrow():
         dtype = nw.from_native(native[:0].cast(native.type.value_type), series_only=True).dtype
     return dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean
@@ -71,13 +71,13 @@ def _hashable(column: Column) -> tuple[KeyColumn, Speller]:
     native, dtype = column.to_native(), column.dtype
     if _is_pandas(column, "category"):
         return _coded(native.cat.codes.to_numpy(), native.cat.categories)
-    if _is_pandas(column, "object"):
+    if _is_pandas(column, "object") or (column.implementation.is_pandas_like() and dtype == nw.Unknown):
         return _coded(*native.factorize())
     if dtype == nw.Categorical and column.implementation.is_pyarrow() and holds_values(column):
         return _hashable(nw.from_native(native.cast(native.type.value_type), series_only=True).alias(column.name))
     if dtype.is_integer():
         return native, list
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
+    if dtype in (nw.String, nw.Binary, nw.Categorical, nw.Enum):
         return native, tidied
     if dtype == nw.Boolean:
         return as_floats(column).view(np.int64), _spell_truths

@@ -40,8 +40,8 @@ class GroupedRegression(GroupedModels):
         self,
         *,
         target: str,
-        features: Names = (),
-        by: Names = (),
+        features: Names | None = None,
+        by: Names | None = None,
         intercept: bool = True,
         categories: Categories | None = None,
         weights: str | None = None,
@@ -54,9 +54,9 @@ class GroupedRegression(GroupedModels):
     ) -> None:
         roles = ColumnRoles(
             target=target,
-            features=features,
+            features=() if features is None else features,
             intercept=intercept,
-            keys=by,
+            keys=() if by is None else by,
             weights=weights or "",
             counts=counts or "",
             time=time or "",
@@ -67,5 +67,5 @@ class GroupedRegression(GroupedModels):
         prior, features = self._given_prior(rows.roles), len(term_names(rows.roles))
         summary = Summary(int(keys is None), features, context=self._context, half_life=self._half_life)
         fitted = Fitted(summary, rows.roles, keys, prior, self._noise if prior is None else None)
-        fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True))
+        fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True), in_place=True)
         return fitted

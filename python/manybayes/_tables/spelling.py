@@ -69,6 +69,8 @@ def spell(value: object) -> str:
         return spell_floats(np.array([float(value) if isinstance(value, Decimal) else value]))[0]
     if isinstance(value, dt.date | np.datetime64):
         return spell_instants(np.array([instant_of(value)]))[0]
+    if isinstance(value, bytes):
+        value = value.decode(errors="surrogateescape")
     return "" if value is None else tidied([str(value)])[0]
 
 

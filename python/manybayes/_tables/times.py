@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from manybayes._tables.cells import read_numbers
 from manybayes._tables.frames import Column, bad_cell
 from manybayes._tables.labels import as_instants, read_labels
-from manybayes._tables.spelling import MISSING, NUMBER, instant_of, read_instant
+from manybayes._tables.spelling import MISSING, NUMBER, instant_of, read_instant, spell
 
 Time: TypeAlias = float | str | dt.date | np.datetime64
 Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
@@ -48,6 +48,15 @@ def holds_dates(column: Column) -> bool:
         return column.dtype.is_temporal()
     times = (text for text in read_labels(column).texts[0] if text.lower() not in MISSING)
     return not NUMBER.fullmatch(next(times, "0"))
+
+
+def may_hold_dates(column: Column) -> bool:
+    """As numbers, dates such as 20200304 would seem to work, but leap by 70 at the end of each month."""
+    first = column.drop_nulls().head(1).to_list()
+    return any(
+        text.startswith(("19", "20")) and text.isdigit() and read_instant(text) is not None
+        for text in map(spell, first)
+    )
 
 
 def read_times(column: Column, *, dates: bool) -> NDArray[np.float64]:
