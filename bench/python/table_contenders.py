@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from timeit import repeat
 from typing import Any, Literal
 
@@ -62,7 +61,7 @@ def polars_ols_query(table: pl.DataFrame, mode: str) -> Callable[[], pl.DataFram
     given = table.with_columns(intercept=np.ones(len(table))).rechunk()
     options = polars_ols.OLSKwargs(solve_method="chol", null_policy="ignore")
     fit = polars_ols.compute_least_squares("y", "intercept", *features_of(table), mode=mode, ols_kwargs=options)
-    return partial(given.lazy().group_by("key").agg(found=fit).collect, engine="in-memory")
+    return lambda: given.lazy().group_by("key").agg(found=fit).collect(engine="in-memory")
 
 
 def polars_ols_coefficients(table: pl.DataFrame) -> Contender:

@@ -66,7 +66,13 @@ def run_build(build: Path, pattern: str | None, python: Path | None) -> Results:
         run_program(build / "bin/manybayes_gpu_bench", pattern, outputs[1])
     if python:
         outputs.append(build / f"bench-{run}-python.json")
-        script = [python, "-B", REPOSITORY / "bench/python/measure.py", build / "bin/manybayes_bench", outputs[-1]]
+        script: list[str | Path] = [
+            python,
+            "-B",
+            REPOSITORY / "bench/python/measure.py",
+            build / "bin/manybayes_bench",
+            outputs[-1],
+        ]
         if subprocess.run([*script, f"--filter={pattern or ''}"], stdout=sys.stderr, check=False).returncode != 0:
             sys.exit("the Python benchmarks failed, so there is no report")
     return Results.read(outputs)

@@ -1,5 +1,7 @@
 """A regressor and a classifier for scikit-learn, with a model for each of the `groups` that are routed to them."""
 
+# ruff: noqa: N803 (scikit-learn tells the data from the metadata by the name X)
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self

@@ -4,9 +4,11 @@ A model's rows lie all over an unsorted table. Side by side, a row's numbers cos
 """
 
 import copy
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -40,9 +42,9 @@ def gather(rows: TableRows, ids: NDArray[np.int64] | None, some: Selection, buff
     block = np.empty((len(some), width)) if buffer is None else buffer[: len(some)]
     threads = min(_MOST_THREADS, len(os.sched_getaffinity(0)), block.nbytes // (4 * _TILE_BYTES))
     if threads > 1:
-        shares = [slice(len(some) * i // threads, len(some) * (i + 1) // threads) for i in range(threads)]
+        share = math.ceil(len(some) / threads)
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda share: _fill(block[share], rows, some[share]), shares))
+            list(pool.map(_fill, np.split(block, range(share, len(some), share)), repeat(rows), _cut(some, share)))
     elif len(some):
         _fill(block, rows, some)
     arrays = {"x": block[:, :features], "ids": None if ids is None else ids[_index(some)]}

@@ -40,6 +40,7 @@ class GroupedModels(abc.ABC):
         half_life: Duration | None,
         context: Context | None,
     ) -> None:
+        self._half_life: float | None
         self._half_life, dates = (None, False) if half_life is None else read_half_life(half_life)
         self._roles = dataclasses.replace(roles, dates=dates)
         self._categories = spelt_categories(categories or {})
@@ -120,7 +121,7 @@ class GroupedModels(abc.ABC):
             other = "GroupedClassifier" if fitted.logistic else "GroupedRegression"
             raise FileError(f"{path}: holds the models of a {other}, so read it with {other}.load")
         models = cls.__new__(cls)
-        models._roles, models._categories = fitted.columns, dict(fitted.columns.categories)
+        models._roles, models._categories = fitted.columns, spelt_categories(fitted.columns.categories)
         models._prior = "pooled" if fitted.noise else fitted.prior or fitted.posterior().default_prior
         models._noise, models._half_life = fitted.noise or "own", fitted.models.half_life
         models._context, models._state = context, fitted

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -27,7 +28,7 @@ _MAYBE_RESPELT = re.compile(r"(?!(-?[1-9]\d*|\d{4}-\d\d-\d\d)$)([+-]?\d|true$|fa
 
 def tidied(texts: Sequence[str]) -> list[str]:
     """Without the spaces around them, and with accents composed."""
-    return list(map(unicodedata.normalize, repeat("NFC"), map(str.strip, texts, repeat(_BLANKS))))
+    return list(map(partial(unicodedata.normalize, "NFC"), map(str.strip, texts, repeat(_BLANKS))))
 
 
 def replaced(texts: Sequence[str], replacements: Mapping[str, str]) -> list[str]:
@@ -78,7 +79,8 @@ def instant_of(value: dt.date | np.datetime64) -> np.datetime64:
     """A time with no zone is in UTC."""
     if isinstance(value, dt.datetime) and value.tzinfo is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    return np.datetime64(value).astype("datetime64[us]")
+    instant: np.datetime64 = np.datetime64(value).astype("datetime64[us]")
+    return instant
 
 
 def read_instant(text: str) -> np.datetime64 | None:
@@ -93,7 +95,7 @@ def read_instant(text: str) -> np.datetime64 | None:
 def values_of(texts: Sequence[str]) -> NDArray[Any] | None:
     """The values that were spelt so, if all are of one type."""
     if set(texts) <= {"true", "false"}:
-        return np.array(texts, dtype=str) == "true"
+        return np.isin(texts, "true")
     if all(map(_INTEGER.fullmatch, texts)):
         for dtype in (np.int64, np.uint64):
             with contextlib.suppress(OverflowError, ValueError):
