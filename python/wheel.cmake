@@ -57,7 +57,7 @@ block()
 endblock()
 
 if(MANYBAYES_HAS_CUDA)
-  set(CMAKE_PREFIX_PATH ${CUDAToolkit_LIBRARY_ROOT})
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH CMAKE_PREFIX_PATH)
   manybayes_ship_licence(CUDA-runtime cuda-cudart-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}
                          nvidia-cuda-dev .)
 endif()

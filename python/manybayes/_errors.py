@@ -9,7 +9,7 @@ class FileError(OSError):
     """A file could not be read or written, or does not hold what it should."""
 
 
-class NothingToPool(RuntimeError):
+class NothingToPool(RuntimeError):  # noqa: N818 (as in C++)
     """The rows determine no prior: there are none, or they leave no residual."""
 
     exact_fits: int = 0

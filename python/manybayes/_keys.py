@@ -73,6 +73,8 @@ def _readable(column: KeyColumn) -> object:
         values = np.asarray(column)
         if values.ndim != 1:
             raise ValueError(f"a column of keys must have one axis, but has shape {values.shape}")
+        if values.dtype.kind in "mM":  # These would turn into counts of their unit.
+            raise TypeError(f"keys must be strings or integers, not {values.dtype}")
         fits = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
         return np.ascontiguousarray(values, dtype=np.int64) if fits else values.tolist()
     return list(column)

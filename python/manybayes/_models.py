@@ -67,6 +67,8 @@ class Models(Generic[Handle]):
 
     def forget(self, factor: float | Array, *, ids: Array | None = None) -> Self:
         """Multiplies the count of every row so far by a factor from 0 to 1, or by one for each model or id."""
+        if factor is None:
+            raise TypeError("factor must be a number or an array, not None")
         with Call(self._context) as call:
             if np.isscalar(factor) or getattr(factor, "ndim", None) == 0:
                 call.arguments["factor"] = factor

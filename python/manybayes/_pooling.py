@@ -50,7 +50,7 @@ class PooledPrior:
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        return cls(**found | {"prior": Prior._wrap(found["prior"])})
+        return cls(prior=Prior._wrap(found.pop("prior")), **found)
 
 
 @dataclass(frozen=True)
