@@ -26,16 +26,16 @@ def is_shell_script(file: Path) -> bool:
 
 
 def is_python_test(file: Path) -> bool:
-    return file.parts[0] == "tests" or file.name.startswith("test_")
+    return "tests" in file.parts or file.name.startswith("test_")
 
 
-def lint_commands(files: list[Path], build: Path, clang_tidy: str) -> list[list[str]]:
-    python = [file for file in files if file.suffix == ".py"]
+def lint_commands(files: list[Path], build: Path, clang_tidy: str, interpreter: str) -> list[list[str]]:
+    python = [file for file in files if file.suffix in {".py", ".pyi"}]
     tools = [
         (["clang-format-14", "--dry-run", "--Werror"], [f for f in files if f.suffix in CXX_SOURCES | CXX_HEADERS]),
         (["ruff", "check", "--no-cache"], python),
         (["ruff", "format", "--check", "--no-cache"], python),
-        (["mypy"], [file for file in python if not is_python_test(file)]),
+        (["mypy", "--python-executable", interpreter], [file for file in python if not is_python_test(file)]),
         (["shellcheck", "--external-sources"], [file for file in files if is_shell_script(file)]),
     ]
     commands = [[*tool, *map(str, subjects)] for tool, subjects in tools if subjects]
@@ -53,13 +53,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="a configured build folder")
     parser.add_argument("--clang-tidy", default="clang-tidy")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter that has what the package imports")
     parser.add_argument("paths", nargs="*", help="files or folders; by default, all")
     arguments = parser.parse_args()
 
     files = repository_files(arguments.paths)
     if not files:
         parser.error(f"the repository has no files in {' '.join(arguments.paths)}")
-    commands = lint_commands(files, arguments.build, arguments.clang_tidy)
+    commands = lint_commands(files, arguments.build, arguments.clang_tidy, arguments.python)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(passes, commands)).count(False)
     print(f"lint: {len(commands) - failures} of {len(commands)} checks passed")

@@ -12,7 +12,8 @@ build_packages=(
   pkg-config dpkg-dev file
 )
 # One version of clang-format everywhere, as versions disagree on layout.
-lint_packages=(clang-format-14 shellcheck python3-venv)
+lint_packages=(clang-format-14 shellcheck)
+python_packages=(python3-dev python3-venv)
 peer_packages=(libxsmm-dev python3-numpy python3-matplotlib)
 
 die() {
@@ -58,6 +59,6 @@ install_python_tools() {
   cmp --silent "$2" "$1/requirements.txt" && return
   echo "dev: installing $2 in a virtual environment, $1"
   python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2"
   cp "$2" "$1/requirements.txt"
 }

@@ -124,14 +124,14 @@ class Home:
 
     @classmethod
     def of(cls, array: Array) -> "Home":
-        single = getattr(array, "dtype", None)
+        dtype = getattr(array, "dtype", None)
         if isinstance(array, np.ndarray):
-            return _SINGLE_HOST if single == np.float32 else HOST
+            return _SINGLE_HOST if dtype == np.float32 else HOST
         library = _library_of(array)
         if library is None:
             return HOST
         gpu = gpu_of(array, "like")
-        real = "float32" if single == library.float32 else "float64"
+        real = "float32" if dtype == library.float32 else "float64"
         return cls(library, None if gpu is None else array.device, gpu, real)
 
     def in_float64(self) -> Self:
@@ -178,7 +178,7 @@ def _is_jax(library: Any) -> bool:
 
 def _available(library: Any, dtype: str) -> str:
     # JAX has no 64-bit types unless its user has turned them on.
-    return str(library.result_type(dtype).name) if _is_jax(library) else dtype
+    return str(sys.modules["jax"].dtypes.canonicalize_dtype(dtype).name) if _is_jax(library) else dtype
 
 
 def _dtype(library: Any, name: str) -> Any:

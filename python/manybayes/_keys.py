@@ -68,7 +68,7 @@ def _readable(column: KeyColumn) -> object:
         if hasattr(column, "__arrow_c_stream__"):
             return (column.__arrow_c_stream__(),)
     if hasattr(column, "isna"):
-        return list(column.astype(object).where(~column.isna(), None))
+        return np.where(column.isna(), None, np.asarray(column.astype(object))).tolist()
     if hasattr(column, "__array__"):
         values = np.asarray(column)
         if values.ndim != 1:

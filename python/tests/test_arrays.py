@@ -128,6 +128,7 @@ def address(array):
     return np.from_dlpack(array).ctypes.data
 
 
+@pytest.mark.filterwarnings("error")
 def test_results_are_like_the_input(library):
     x, y, ids = (library.asarray(values) for values in (X.astype(np.float32), Y, IDS))
     posterior = unfitted().fit(x, y, ids=ids)

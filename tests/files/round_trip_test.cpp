@@ -57,6 +57,25 @@ TEST_P(Files, SaveLoadAndUpdateEqualsUpdatingWithoutThePause) {
   }
 }
 
+TEST_P(Files, BytesAreTheFilesContent) {
+  Summary summary(context(), 4, 3);
+  summary.update(some_rows(1).rows());
+  summary.save(path, {.prior = unit_prior(3)});
+  const std::string bytes = summary.to_bytes({.prior = unit_prior(3)});
+  EXPECT_EQ(bytes, bytes_of(path));
+
+  Attachments attached;
+  const Summary twin = Summary::from_bytes(context(), bytes, &attached);
+  EXPECT_EQ(twin.to_bytes(attached), bytes);
+  const Posterior posterior = Posterior::from_bytes(context(), Posterior::from_bytes(context(), bytes).to_bytes());
+  EXPECT_TRUE(identical(describe(posterior), describe(summary.condition(unit_prior(3)))));
+
+  for (const std::size_t length : {std::size_t{0}, std::size_t{9}, bytes.size() - 1}) {
+    const std::vector<char> cut(bytes.data(), bytes.data() + length);
+    EXPECT_THROW((void)Summary::from_bytes(context(), {cut.data(), length}), FileError);
+  }
+}
+
 TEST_P(Files, ASummaryResumesToo) {
   Summary unpaused(context(), 4, 3);
   unpaused.update(some_rows(1).rows());

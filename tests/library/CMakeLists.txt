@@ -11,6 +11,7 @@ target_sources(
           float32_test.cpp
           half_life_test.cpp
           held_out_test.cpp
+          interruption_test.cpp
           layout_test.cpp
           merge_test.cpp
           logistic_fit_test.cpp
