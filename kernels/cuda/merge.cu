@@ -9,7 +9,7 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-enum class Purpose : std::uint8_t {
+enum class MergePurpose : std::uint8_t {
   subtrees,
   chunks_into_models,
   partials_into_models,
@@ -20,7 +20,7 @@ enum class Purpose : std::uint8_t {
 };
 
 struct MergeArguments {
-  Purpose purpose = Purpose::subtrees;
+  MergePurpose purpose = MergePurpose::subtrees;
   Jobs jobs = {};
   /// Where the absorbing records come from, where they go, and what they absorb.
   Records origins = {};
@@ -68,14 +68,16 @@ __device__ __forceinline__ Merge plan_forgetting(const MergeArguments& arguments
 // its subtree. The model itself absorbs the last `fan_in` survivors or fewer.
 __device__ __forceinline__ Merge plan_merge(const MergeArguments& arguments, std::int64_t i, int fan_in) {
   const Jobs& jobs = arguments.jobs;
-  if (arguments.purpose == Purpose::priors) return {jobs[i], i, arguments.results.tally(i).prior};
-  if (arguments.purpose == Purpose::partials_into_models) return {jobs[i], arguments.models.origin(jobs[i].target), i};
-  if (arguments.purpose == Purpose::forgetting) return plan_forgetting(arguments, i);
-  if (arguments.purpose == Purpose::sources_into_models || arguments.purpose == Purpose::sources_into_partials) {
+  if (arguments.purpose == MergePurpose::priors) return {jobs[i], i, arguments.results.tally(i).prior};
+  if (arguments.purpose == MergePurpose::partials_into_models)
+    return {jobs[i], arguments.models.origin(jobs[i].target), i};
+  if (arguments.purpose == MergePurpose::forgetting) return plan_forgetting(arguments, i);
+  if (arguments.purpose == MergePurpose::sources_into_models ||
+      arguments.purpose == MergePurpose::sources_into_partials) {
     const Job run = jobs[i];
     if (run.target < 0) return {};
     const auto count = static_cast<int>(run.rows);
-    if (arguments.purpose == Purpose::sources_into_models) return {run, run.target, run.first_row, 1, count};
+    if (arguments.purpose == MergePurpose::sources_into_models) return {run, run.target, run.first_row, 1, count};
     return {{run.first_row, run.rows, i}, PriorRecords::blank, run.first_row, 1, count};
   }
 
@@ -83,7 +85,7 @@ __device__ __forceinline__ Merge plan_merge(const MergeArguments& arguments, std
   if (owner.whole.target < 0) return {};
   const std::int64_t place = i - owner.first_chunk;
   const std::int64_t chunks = divide_up(owner.whole.rows, jobs.length);
-  if (arguments.purpose == Purpose::chunks_into_models) {
+  if (arguments.purpose == MergePurpose::chunks_into_models) {
     if (place != 0) return {};
     std::int64_t step = 1;
     while (step * fan_in < chunks) step *= fan_in;
@@ -134,7 +136,7 @@ __device__ __forceinline__ void conclude_summaries(const MergeArguments& argumen
     for (int i = 0; i < merge.count; ++i) {
       add_source(sum, arguments.others.tally(arguments.other_at(merge.first_other + i * merge.step)));
     }
-    if (arguments.purpose == Purpose::subtrees || arguments.purpose == Purpose::sources_into_partials) {
+    if (arguments.purpose == MergePurpose::subtrees || arguments.purpose == MergePurpose::sources_into_partials) {
       add_source(record.tally(), sum);
     } else {
       overflowed = !settle_merge(record.tally(), sum, triangle_fits);
@@ -153,7 +155,7 @@ __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const 
     return true;
   }
   Tally& tally = record.tally();
-  if (arguments.purpose == Purpose::priors) {
+  if (arguments.purpose == MergePurpose::priors) {
     if (team.rank() == 0) {
       if (!triangle_fits) tally = {.rejected_rows = tally.rejected_rows, .latest_rejected = 1};
       tally.prior = static_cast<std::int32_t>(merge.first_other);
@@ -164,13 +166,13 @@ __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const 
 
   Intake intake;
   if (team.rank() == 0) {
-    intake.invalid = arguments.purpose == Purpose::subtrees && tally.latest_rejected != 0;
+    intake.invalid = arguments.purpose == MergePurpose::subtrees && tally.latest_rejected != 0;
     for (int i = 0; i < merge.count; ++i) {
       intake.add(intake_of(arguments.others.tally(merge.first_other + i * merge.step)));
     }
   }
   if (settle_as(team, tally, intake, merge.job.rows, triangle_fits)) return true;
-  if (arguments.purpose == Purpose::partials_into_models) {
+  if (arguments.purpose == MergePurpose::partials_into_models) {
     if (team.rank() == 0) append(arguments.retries, merge.job);
     return false;
   }
@@ -197,7 +199,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
 
     bool write = false;
     if (!merge.job.idle()) {
-      const bool forgets = arguments.purpose == Purpose::forgetting;
+      const bool forgets = arguments.purpose == MergePurpose::forgetting;
       const State multiple = forgets ? fade<State>(arguments, merge, team, record) : 1;
       for (int other = 0; other < merge.count; ++other) {
         const State* const values =
@@ -220,7 +222,7 @@ void merge(const Device& device, MergeArguments arguments) {
   });
 }
 
-MergeArguments into_models(Purpose purpose, const Jobs& jobs, const Records& others, const Destination& models,
+MergeArguments into_models(MergePurpose purpose, const Jobs& jobs, const Records& others, const Destination& models,
                            const Spares& spares) {
   return {.purpose = purpose,
           .jobs = jobs,
@@ -235,7 +237,7 @@ MergeArguments into_models(Purpose purpose, const Jobs& jobs, const Records& oth
 void merge_tree(const Device& device, const MergeArguments& last, std::int64_t longest) {
   const int fan_in = bucket_of(last.others.features()).fan_in;
   MergeArguments level = last;
-  level.purpose = Purpose::subtrees;
+  level.purpose = MergePurpose::subtrees;
   level.origins = level.results = last.others;
   for (; level.step * fan_in < longest; level.step *= fan_in) merge(device, level);
   merge(device, last);
@@ -245,12 +247,12 @@ void merge_tree(const Device& device, const MergeArguments& last, std::int64_t l
 
 void merge_chunks(const Device& device, const Jobs& chunks, std::int64_t longest, const Records& partials,
                   const Destination& destination, const Spares& spares) {
-  merge_tree(device, into_models(Purpose::chunks_into_models, chunks, partials, destination, spares), longest);
+  merge_tree(device, into_models(MergePurpose::chunks_into_models, chunks, partials, destination, spares), longest);
 }
 
 void merge_partials(const Device& device, const Jobs& jobs, const Records& partials, const Destination& destination,
                     const JobList& retries, const Spares& spares) {
-  MergeArguments arguments = into_models(Purpose::partials_into_models, jobs, partials, destination, spares);
+  MergeArguments arguments = into_models(MergePurpose::partials_into_models, jobs, partials, destination, spares);
   arguments.retries = retries;
   merge(device, arguments);
 }
@@ -258,14 +260,14 @@ void merge_partials(const Device& device, const Jobs& jobs, const Records& parti
 void merge_priors(const Device& device, std::int64_t models, const Records& summaries, const Destination& destination,
                   const Spares& spares) {
   MergeArguments arguments =
-      into_models(Purpose::priors, Jobs::even(models, 0), destination.priors.records, destination, spares);
+      into_models(MergePurpose::priors, Jobs::even(models, 0), destination.priors.records, destination, spares);
   arguments.origins = summaries;
   merge(device, arguments);
 }
 
 void merge_summaries(const Device& device, const SummaryMerge& work) {
   MergeArguments direct =
-      into_models(Purpose::sources_into_models, work.runs, work.sources, work.destination, work.spares);
+      into_models(MergePurpose::sources_into_models, work.runs, work.sources, work.destination, work.spares);
   direct.of_summaries = true;
   direct.order = work.order;
   direct.retries = work.overflowed;
@@ -273,14 +275,14 @@ void merge_summaries(const Device& device, const SummaryMerge& work) {
 
   if (work.chunks.most == 0) return;
   MergeArguments chunks = direct;
-  chunks.purpose = Purpose::sources_into_partials;
+  chunks.purpose = MergePurpose::sources_into_partials;
   chunks.jobs = work.chunks;
   chunks.origins = work.destination.priors.records;
   chunks.results = work.partials;
   merge(device, chunks);
 
   MergeArguments last = direct;
-  last.purpose = Purpose::chunks_into_models;
+  last.purpose = MergePurpose::chunks_into_models;
   last.jobs = work.chunks;
   last.others = work.partials;
   last.order = nullptr;
@@ -291,7 +293,8 @@ void forget_models(const Device& device, std::int64_t count, const Forgetting& w
                    const Destination& destination, const Spares& spares) {
   const Jobs jobs =
       what.ids.given() ? Jobs{.kind = Jobs::Kind::by_id, .most = count, .ids = what.ids} : Jobs::even(count, 1);
-  MergeArguments arguments = into_models(Purpose::forgetting, jobs, destination.priors.records, destination, spares);
+  MergeArguments arguments =
+      into_models(MergePurpose::forgetting, jobs, destination.priors.records, destination, spares);
   arguments.forgetting = what;
   arguments.spoiled = spoiled;
   merge(device, arguments);
