@@ -1,0 +1,5 @@
+"""Grouped models for a Dask DataFrame, spread over the workers of a cluster. Needs `manybayes[dask]`."""
+
+from manybayes.dask._sharded import ShardedModels
+
+__all__ = ["ShardedModels"]
