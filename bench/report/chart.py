@@ -28,7 +28,8 @@ def draw_panel(axes: Axes, title: str, workloads: list[Workload]) -> None:
         multiples = [workloads[place].counter(contender, "x_floor") for place in places]
         ours = contender == "cpu"
         label = PEERS.get(contender, "manybayes")
-        axes.scatter(multiples, places, 70 if ours else 26, colour, marker, label=label, zorder=4 if ours else 3)
+        size = 70 if ours else 26
+        axes.scatter(multiples, places, s=size, c=colour, marker=marker, label=label, zorder=4 if ours else 3)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -68,7 +68,9 @@ def _readable(column: KeyColumn) -> object:
         if hasattr(column, "__arrow_c_stream__"):
             return (column.__arrow_c_stream__(),)
     if hasattr(column, "isna"):
-        return np.where(column.isna(), None, np.asarray(column.astype(object))).tolist()
+        keys = np.array(column.astype(object), dtype=object)
+        keys[np.asarray(column.isna())] = None
+        return keys.tolist()
     if hasattr(column, "__array__"):
         values = np.asarray(column)
         if values.ndim != 1:
