@@ -12,15 +12,20 @@ install(
         include(\"${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.cmake\")"
   ${in_wheel})
 
-# Ships the licence of a library that is bundled or compiled in. Further arguments are the names of its package.
+# Ships the licence of a library that is bundled or compiled in. Further arguments are the names of its package, or
+# folders that may hold the licence.
 function(manybayes_ship_licence library)
-  set(places ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
   set(folders)
   foreach(package ${ARGN})
-    list(APPEND folders share/doc/${package} share/licenses/${package} ${package})
+    if(IS_ABSOLUTE ${package})
+      list(APPEND folders ${package})
+      continue()
+    endif()
+    foreach(prefix ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
+      list(APPEND folders ${prefix}/share/doc/${package} ${prefix}/share/licenses/${package})
+    endforeach()
   endforeach()
-  find_file(licence NAMES copyright LICENSE LICENSE.txt COPYING EULA.txt PATHS ${places} PATH_SUFFIXES ${folders}
-            NO_DEFAULT_PATH NO_CACHE)
+  find_file(licence NAMES copyright LICENSE LICENSE.txt COPYING EULA.txt PATHS ${folders} NO_DEFAULT_PATH NO_CACHE)
   if(NOT licence)
     message(WARNING "manybayes: the licence of ${library} was not found. Add it before you give this wheel to others.")
     return()
@@ -49,15 +54,8 @@ manybayes_ship_licence(oneTBB libtbb-dev onetbb tbb)
 manybayes_ship_licence(Random123 librandom123-dev random123)
 manybayes_ship_licence(utf8proc libutf8proc-dev utf8proc)
 manybayes_ship_licence(xxHash libxxhash-dev xxhash)
-
-block()
-  cmake_path(SET packages NORMALIZE ${nanobind_DIR}/../..)
-  set(CMAKE_PREFIX_PATH ${packages})
-  manybayes_ship_licence(nanobind nanobind-${nanobind_VERSION}.dist-info/licenses)
-endblock()
-
+manybayes_ship_licence(nanobind ${nanobind_DIR}/../../nanobind-${nanobind_VERSION}.dist-info/licenses)
 if(MANYBAYES_HAS_CUDA)
-  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH CMAKE_PREFIX_PATH)
-  manybayes_ship_licence(CUDA-runtime cuda-cudart-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}
-                         nvidia-cuda-dev .)
+  manybayes_ship_licence(CUDA-runtime ${CUDAToolkit_BIN_DIR}/.. nvidia-cuda-dev
+                         cuda-cudart-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
 endif()

@@ -47,7 +47,8 @@ def test_the_module_loads_nothing_but_the_wheel_and_the_runtimes():
 def test_the_command_runs_and_loads_nothing_else(tmp_path):
     table = tmp_path / "table.csv"
     table.write_text("x,y\n1,3\n2,5\n3,8\n")
-    arguments = ["fit", table, "--target", "y", "--prior", "flat", "--backend", "cpu", "--save", tmp_path / "model"]
+    options = "--target y --features x --prior flat --backend cpu"
+    arguments = ["fit", table, *options.split(), "--save", tmp_path / "model"]
     run(COMMAND, *arguments)
     assert mb.Posterior.load(tmp_path / "model").describe().mean[0] == pytest.approx([1 / 3, 2.5])
     assert foreign(loaded_by(PACKAGES / "_manybayes_command" / "manybayes", *arguments)) == set()
