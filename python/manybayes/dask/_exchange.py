@@ -46,6 +46,6 @@ def exchange(sent: Sequence[Task], receivers: int) -> list[Task]:
     return list(delivered.to_delayed())
 
 
-def table_of(partitions: Sequence[Task], empty: Partition, divisions: Sequence[Any] | None = None) -> DaskTable:
+def table_of(partitions: Sequence[Task], empty: Partition, divisions: tuple[Any, ...] | None = None) -> DaskTable:
     with dask.config.set({"dataframe.convert-string": False}):  # That would turn a caller's objects into texts.
         return dd.from_delayed(partitions, meta=empty, divisions=divisions, verify_meta=False)

@@ -76,7 +76,7 @@ def receive_rows(earlier: Shard | None, mail: Mail, layout: Layout, recipe: byte
         rows = read_rows(frame_of(_joined(tables), ()), layout.roles, logistic=layout.logistic, known=shard.keys)
         ids = shard.fitted().ids_of(rows, insert=True)
         before = 0 if rows.extreme is None else _rejected_rows(shard)
-        shard = dataclasses.replace(shard, models=design.absorb(models, rows, ids))  # type: ignore[type-var, arg-type]
+        shard = dataclasses.replace(shard, models=design.absorb(models, rows, ids))
         rejected = 0 if rows.extreme is None else _rejected_rows(shard) - before
         row_counts += rows.row_counts
     return dataclasses.replace(shard, row_counts=row_counts, rejected_rows=rejected)
