@@ -9,13 +9,11 @@
 namespace manybayes::cli {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
-
 // As text, since a key may have more digits than any number type.
 std::optional<std::string> usual_integer(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
-  std::string_view whole = text.substr(0, text.find_first_not_of(digits));
+  std::string_view whole = text.substr(0, text.find_first_not_of(decimal_digits));
   const std::string_view rest = text.substr(whole.size());
   const bool no_fraction = rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) == std::string_view::npos);
   if (whole.empty() || !no_fraction) return std::nullopt;
@@ -24,7 +22,7 @@ std::optional<std::string> usual_integer(std::string_view text) {
 }
 
 std::optional<std::string> usual_date(std::string_view text, Dates& dates) {
-  const bool year_first = text.size() >= 10 && text.find_first_not_of(digits) == 4 && text[4] != '.';
+  const bool year_first = text.size() >= 10 && text.find_first_not_of(decimal_digits) == 4 && text[4] != '.';
   const std::optional<double> days = year_first ? dates.read(text) : std::nullopt;
   // The usual spelling has no place for less than a millisecond, and distinct keys must stay distinct.
   if (!days || std::abs(std::remainder(*days * 86'400'000, 1)) > 0.0005) return std::nullopt;

@@ -8,6 +8,8 @@
 
 namespace manybayes::cli {
 
+inline constexpr std::string_view decimal_digits = "0123456789";
+
 /// What every message about undecodable text ends with.
 inline constexpr std::string_view encoding_advice =
     "name the table's encoding, as in --encoding WINDOWS-1252 or --encoding UTF-16";

@@ -16,8 +16,6 @@ namespace {
 
 using Days = std::chrono::duration<double, std::chrono::days::period>;
 
-constexpr std::string_view digits = "0123456789";
-
 // Beside ISO 8601 itself, the near forms that databases and spreadsheets write, in which the year still comes first.
 std::vector<std::string> iso_formats() {
   std::vector<std::string> formats = {"%E4Y-%m-%d", "%E4Y/%m/%d", "%E4Y%m%d", "%E4Y-%m"};
@@ -40,7 +38,7 @@ std::string with_whole_years(std::string format) {
 
 // As 03/04/2020, 3.4.20 and 03-04-2020 10:00 do.
 bool starts_with_day_or_month(std::string_view text) {
-  const std::size_t length = text.find_first_not_of(digits);
+  const std::size_t length = text.find_first_not_of(decimal_digits);
   return (length == 1 || length == 2) && std::string_view("/.-").find(text[length]) != std::string_view::npos &&
          text.find(text[length], length + 1) != std::string_view::npos;
 }
@@ -53,7 +51,7 @@ Dates::Dates(const std::string& format)
 std::optional<double> Dates::read(std::string_view text) {
   // The parser stops at a NUL, and lets fields be short: 2020111 would be the first of November.
   if (text.find('\0') != std::string_view::npos) return std::nullopt;
-  if (given_format_.empty() && text.size() != 8 && text.find_first_not_of(digits) == std::string_view::npos) {
+  if (given_format_.empty() && text.size() != 8 && text.find_first_not_of(decimal_digits) == std::string_view::npos) {
     return std::nullopt;
   }
   const std::string cell(text);
@@ -99,7 +97,7 @@ std::optional<Duration> read_duration(std::string_view text) {
                                           {"d", "day", 86'400},
                                           {"w", "week", 604'800},
                                           {"y", "year", 31'557'600}}};
-  const std::size_t end = text.find_last_of(digits) + 1;
+  const std::size_t end = text.find_last_of(decimal_digits) + 1;
   const std::optional<double> number = read_number(trimmed(text.substr(0, end)));
   const std::string_view name = trimmed(text.substr(end));
   if (!number) return std::nullopt;

@@ -162,14 +162,14 @@ class Climber {
     const double noise_rise = std::max(here.by_inverse_shape, 0.0);
     const double noise_step = noise_rise * std::pow(here.models / here.noise_information, 2);
     const double rate = product(rising.transpose(), rising).squaredNorm() + noise_rise * noise_step;
-    const double least_gain = 1000 * problem_.tolerance;
+    const double worthwhile_gain = 1000 * problem_.tolerance;
     double length = 2 / here.models;
-    for (int trial = 0; trial < 8 && length * rate > 2 * least_gain && peak_.steps < most_steps_; ++trial) {
+    for (int trial = 0; trial < 8 && length * rate > 2 * worthwhile_gain && peak_.steps < most_steps_; ++trial) {
       Population wider = peak_.population;
       wider.root = upper_root(wider.root, std::sqrt(length) * rising);
       wider.dispersion = std::sqrt(wider.dispersion * wider.dispersion + length * noise_step);
       const Slope there = problem_.evaluate(wider.trial());
-      if (there.evidence > here.evidence + least_gain) {
+      if (there.evidence > here.evidence + worthwhile_gain) {
         move_to(wider, there);
         return true;
       }

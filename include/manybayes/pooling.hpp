@@ -49,8 +49,8 @@ struct PooledPrior {
   std::int64_t exact_fits = 0;
   /// That of the options, or more if the models' state could not hold so nearly singular a prior.
   double variance_floor = 0;
-  /// The evidence has no maximum, as when a feature separates the two classes. Then `prior` is a finite stand-in,
-  /// and `converged` is false.
+  /// The evidence has no maximum, as when a feature separates the two classes, or only one that Laplace's method
+  /// invents. Then `prior` is a finite stand-in, and `converged` is false.
   bool unbounded = false;
   /// Of a segment with fewer than three models to learn from: `prior` is that of all models together.
   bool borrowed = false;
