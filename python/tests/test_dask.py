@@ -114,7 +114,7 @@ def test_each_worker_has_one_context_of_its_own(on_cluster):
 
 
 def test_a_worker_that_is_killed_midway_loses_no_row_and_counts_none_twice(on_cluster, tmp_path):
-    """The worker dies in its second partition of the update, while it holds the only copy of an earlier shard."""
+    """The worker dies in its fourth partition of the update, while it holds the only copy of an earlier shard."""
     first, second = sales(3000, 50), sales(3000, 80, seed=1)
     sharded = ShardedModels(GroupedRegression(**SIMPLE), shards=4).partial_fit(cut(first, 1000, 2000))
     shards = futures_of(sharded._state.shards)
@@ -122,21 +122,23 @@ def test_a_worker_that_is_killed_midway_loses_no_row_and_counts_none_twice(on_cl
     on_cluster.replicate(shards, n=1)
     holders = on_cluster.who_has(shards)
     (victim,) = holders[shards[0].key]
-    death, begun = tmp_path / "death", tmp_path / "begun"
+    (nanny,) = (nanny for nanny in on_cluster.cluster.workers.values() if nanny.worker_address == victim)
+    nanny.close_gracefully()  # It will not replace its worker, so this must be the last test on the cluster.
+    death = tmp_path / "death"
 
     def fatal(part):
         if not death.exists() and get_worker().address != victim:
             deadline = time.monotonic() + PATIENCE  # Stays busy, so that the other partitions go to the victim.
             while not death.exists() and time.monotonic() < deadline:
                 time.sleep(0.02)
-        elif not begun.exists():
-            begun.touch()
+        elif (done := len(list(tmp_path.glob("read-*")))) < 3:
+            (tmp_path / f"read-{done}").touch()
         elif not death.exists():
             death.touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return part
 
-    update = dd.from_map(fatal, [second.iloc[start::8] for start in range(8)], meta=second.iloc[:0])
+    update = dd.from_map(fatal, [second.iloc[start::12] for start in range(12)], meta=second.iloc[:0])
     pool = ThreadPoolExecutor(1)
     try:
         pool.submit(sharded.partial_fit, update).result(PATIENCE)
@@ -147,7 +149,6 @@ def test_a_worker_that_is_killed_midway_loses_no_row_and_counts_none_twice(on_cl
     assert victim not in on_cluster.nthreads()
     assert sharded.row_counts.used == len(second)
     assert_same_models(sharded, GroupedRegression(**SIMPLE).fit(pd.concat([first, second])), 1e-5)
-    on_cluster.wait_for_workers(2, timeout=PATIENCE)
 
 
 def test_a_task_that_runs_again_gives_the_same_shard():
