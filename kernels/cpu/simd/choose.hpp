@@ -98,7 +98,19 @@ class ProductChooser final : public Drawer {
       const Drawn draw = drawn(lane);
       ranker_.rank(draw.ticket.place, draw.status, draw.identified, [&](Range some, double* scores) MANYBAYES_INLINED {
         const auto w = [shared = draw.coefficients](int) MANYBAYES_INLINED { return shared; };
-        for (std::int64_t first = some.begin; first < some.end; first += lanes, scores += lanes) {
+        std::int64_t first = some.begin;
+        if (const std::ptrdiff_t pitch = ranker_.x().pitch_in_place(); pitch != 0) {
+          const double* row = ranker_.x().row(first, 0);
+          for (; first + 2 * lanes <= some.end; first += 2 * lanes) {
+            prefetcher().fetch(2);
+            unrolled_for (int half = 0; half < 2; ++half, scores += lanes) {
+              PerLane<const double*> rows;
+              unrolled_for (int i = 0; i < lanes; ++i, row += pitch) rows[i] = row;
+              store(row_products(rows, w, size_of_w), scores);
+            }
+          }
+        }
+        for (; first < some.end; first += lanes, scores += lanes) {
           prefetcher().fetch(1);
           store(row_products(ranker_.x().from(first, some.end), w, size_of_w), scores);
         }

@@ -14,6 +14,9 @@ class LaneRows {
     return in_place_ ? &at<double>(x_, i) : converted(i, buffers_ + lane * x_.shape[1]);
   }
 
+  /// From one row to the next, or zero if rows have to be converted.
+  [[nodiscard]] std::ptrdiff_t pitch_in_place() const { return in_place_ ? x_.strides[0] : 0; }
+
   /// The rows from `first`. Lanes beyond `end` repeat the last.
   [[nodiscard]] HWY_INLINE PerLane<const double*> from(std::int64_t first, std::int64_t end) const {
     PerLane<const double*> rows;
