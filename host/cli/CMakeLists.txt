@@ -9,15 +9,18 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 # Reads CSV tables, for the command and for the examples that take one. Link it before some build of the library.
 add_library(
   manybayes_table STATIC
+  formulas.cpp
   header.cpp
   input.cpp
   numbers.cpp
   records.cpp
+  shape.cpp
   spelling.cpp
   table.cpp
   table_cells.cpp
   text.cpp
   times.cpp
+  totals.cpp
   used_rows.cpp)
 manybayes_own_code(manybayes_table)
 target_include_directories(manybayes_table INTERFACE ${PROJECT_SOURCE_DIR})
@@ -39,6 +42,7 @@ add_library(
   learning.cpp
   main.cpp
   merge.cpp
+  model_lock.cpp
   option_values.cpp
   output.cpp
   predict.cpp

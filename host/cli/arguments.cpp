@@ -18,8 +18,8 @@ constexpr auto overview = R"(Examples:
   manybayes update sales.model this_week.csv
 
 Results are CSV on standard output; counts and warnings go to standard error.
-Exit status: 0 if the job ran, even if some models have a bad status; 1 for bad input or a
-failed verification; 2 for bad usage.)";
+Exit status: 0 if the job ran, even if some models have a bad status; 1 for bad input, a failed
+write or a failed verification; 2 for bad usage. Each subcommand has its own --help.)";
 
 constexpr auto fit_details =
     R"(Prints a line for each model: the keys, rows, status, coef_ and se_ of each feature, noise_sd,
@@ -80,10 +80,10 @@ void add_table(CLI::App& command, TableOptions& table) {
   command.add_option("TABLE", table.path, "A CSV file with a header, or - for standard input")
       ->required()
       ->type_name("");
-  add_value(command, "--delimiter", "CHAR", "Default: whichever of , ; tab | fits the header",
+  add_value(command, "--delimiter", "CHAR", "Between cells (default: whichever of , ; tab | fits the header)",
             [&table](const std::string& text) { table.delimiter = delimiter_of(text); })
       ->group(reading);
-  add_value(command, "--decimal", "CHAR", "The decimal mark, . or , (default: as the numbers show)",
+  add_value(command, "--decimal", "CHAR", "The mark, . or , (default: as the numbers show); allows 1,234.5",
             [&table](const std::string& text) { table.decimal = decimal_mark_of(text); })
       ->group(reading);
   command.add_option("--encoding", table.encoding, "Such as WINDOWS-1252 or UTF-16 (default: UTF-8)")
@@ -96,7 +96,8 @@ void add_table(CLI::App& command, TableOptions& table) {
 
 void add_training_table(CLI::App& command, TableOptions& table) {
   add_table(command, table);
-  command.add_flag("--keep-last-row", table.keep_last_row, "It is data, though it looks like totals")->group(reading);
+  command.add_flag("--keep-last-row", table.keep_last_row, "The last row is data, though it looks like totals")
+      ->group(reading);
 }
 
 constexpr auto computing = "Computing";
@@ -106,15 +107,14 @@ void add_backend(CLI::App& command, JobOptions& job) {
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "reference"}).description(""))
       ->type_name("NAME")
       ->group(computing);
-  command.add_option("--threads", job.threads, "Default, and 0: one for each core")
+  command.add_option("--threads", job.threads, "CPU threads (default, and 0: one for each core)")
       ->check(CLI::Range(0, 4096).description(""))
       ->type_name("N")
       ->group(computing);
 }
 
-void add_job(CLI::App& command, JobOptions& job) {
-  add_value(command, "--as-of", "TIME", "Age the models until then (default: the latest row's time)",
-            [&job](const std::string& text) { job.as_of = time_of(text); });
+void add_job(CLI::App& command, JobOptions& job, const char* as_of_help) {
+  add_value(command, "--as-of", "TIME", as_of_help, [&job](const std::string& text) { job.as_of = time_of(text); });
   add_backend(command, job);
   command.add_flag("--verify", job.verify, "Recompute every model on the reference backend, and compare")
       ->group(computing);
@@ -132,24 +132,25 @@ CLI::App* add_fit(CLI::App& app, FitOptions& options) {
   add_column(*command, "--target", columns.target, "The column to predict")->required();
   add_columns(*command, "--features", columns.features, "Columns to predict it from (default: only the intercept)")
       ->type_name("A,B");
-  add_columns(*command, "--by", columns.keys, "Key columns: each key gets a model (default: one model)")
+  add_columns(*command, "--by", columns.keys, "Key columns: each key is a group, with a model (default: one model)")
       ->type_name("KEY1,KEY2");
   command->add_flag_callback(
       "--no-intercept", [&columns] { columns.intercept = false; }, "Leave out the intercept");
   add_column(*command, "--weights", columns.weights, "Precisions: weight 2 halves a row's noise variance");
   add_column(*command, "--counts", columns.counts, "Repeats: count 2 is the same row twice");
-  add_column(*command, "--logit-offsets", columns.logit_offsets, "A known term of each row's logit");
+  add_column(*command, "--logit-offsets", columns.logit_offsets,
+             "For logistic models, a known term of each row's logit");
   add_value(*command, "--family", "NAME", "gaussian (the default), or logistic for a target of 0 and 1",
             [&options](const std::string& name) {
               options.family = name == "logistic" ? Family::logistic : Family::gaussian;
             })
       ->check(CLI::IsMember({"gaussian", "logistic"}).description(""));
-  command->add_option("--prior", options.prior, "pooled (the default) is learned from all groups; flat is none")
+  command->add_option("--prior", options.prior, "pooled (the default) is learned from all groups; flat is no prior")
       ->type_name("pooled|flat|FILE.json");
   command->add_flag_callback(
       "--common-noise", [&options] { options.noise = PooledNoise::common; },
       "Pool with one noise variance for all groups, as a mixed model has");
-  add_value(*command, "--half-life", "H", "A row counts half after H; for dates, in days or such as 12h",
+  add_value(*command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
             [&options](const std::string& text) { set_half_life(text, options); });
   add_column(*command, "--time", columns.time, "When each row was observed: a number or a date");
   add_destination(*command, "--save", "MODEL", options.save, "Save the models, for the other subcommands");
@@ -164,7 +165,7 @@ CLI::App* add_predict(CLI::App& app, PredictionOptions& options) {
   add_table(*command, options.table);
   add_value(*command, "--level", "P", "The probability between lower and upper (default: 0.95)",
             [&options](const std::string& text) { options.level = probability_of("--level", text); });
-  add_value(*command, "--quantile", "Q", "Add the value that is not exceeded with probability Q",
+  add_value(*command, "--quantile", "Q", "Add a column: the value that is not exceeded with probability Q",
             [&options](const std::string& text) { options.quantile = probability_of("--quantile", text); });
   return command;
 }
@@ -211,9 +212,9 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
   for (CLI::App* command : {fit_command, update_command, merge_command, show_command}) {
     add_destination(*command, "--save-prior", "FILE.json", job.save_prior, "Save the prior, for fit --prior");
-    add_job(*command, job);
+    add_job(*command, job, "With a half-life, report as of then (default: the latest row's time)");
   }
-  add_job(*predict_command, job);
+  add_job(*predict_command, job, "With a half-life, predict as of then (default: each row's time)");
   add_backend(*info_command, job);
   app.footer(overview);  // Last, or the subcommands would inherit it.
 

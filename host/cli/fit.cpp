@@ -9,6 +9,7 @@
 #include "host/cli/destination.hpp"
 #include "host/cli/learning.hpp"
 #include "host/cli/messages.hpp"
+#include "host/cli/model_lock.hpp"
 #include "host/cli/prior_file.hpp"
 #include "host/cli/report.hpp"
 #include "host/cli/text.hpp"
@@ -101,7 +102,7 @@ TableModels<Posterior> fit_logistic(const FitOptions& options, const JobOptions&
 
   const Rows rows = table.rows_of(used);
   const Prior prior = given ? *given
-                            : learn_logistic_prior(context, models_for(keys), rows, options.half_life,
+                            : learn_logistic_prior(context, models_for(keys), rows, used.ids, options.half_life,
                                                    pooling_time(table, rows, job.as_of), job);
   TableModels<Posterior> result = {.models = Posterior(context, 0, prior, {.half_life = options.half_life}),
                                    .columns = std::move(columns),

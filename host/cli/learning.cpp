@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -41,12 +42,25 @@ void report(const PooledPrior& pooled) {
   }
 }
 
+// The search converges all the same, to a prior with no variance between the groups, and so to tiny standard errors.
+void warn_if_forgotten(const std::vector<double>& aged_rows) {
+  const std::int64_t groups = std::ranges::count_if(aged_rows, [](double rows) { return rows >= 1; });
+  if (aged_rows.empty() || groups >= fewest_groups) return;
+  note(
+      "warning: the rows have aged until they count as {:.2g} in all, and fewer than {} groups have a whole one, so "
+      "the "
+      "pooled prior cannot be trusted; give a longer --half-life, an earlier --as-of or a --prior file",
+      std::reduce(aged_rows.begin(), aged_rows.end()), fewest_groups);
+}
+
 std::string too_few(std::int64_t groups, std::int64_t exact_fits) {
   return fmt::format("pooling needs {} groups with rows, and has {}{}", fewest_groups, groups,
                      exact_fits > 0 ? fmt::format(" beside {}", counted(exact_fits, "exact fit")) : "");
 }
 
-Prior learn(std::int64_t models, Family family, std::int64_t features, const std::function<PooledPrior()>& pool) {
+// `aged_rows` has each model's rows as they count in the search, or is empty if there is no half-life.
+Prior learn(std::int64_t models, Family family, std::int64_t features, const std::vector<double>& aged_rows,
+            const std::function<PooledPrior()>& pool) {
   std::string obstacle = fmt::format("pooling needs {} groups, and there {}", fewest_groups,
                                      models == 1 ? "is 1" : fmt::format("are {}", models));
   if (models >= fewest_groups) {
@@ -54,6 +68,7 @@ Prior learn(std::int64_t models, Family family, std::int64_t features, const std
       const PooledPrior pooled = pool();
       if (pooled.models >= fewest_groups) {
         report(pooled);
+        warn_if_forgotten(aged_rows);
         return pooled.prior;
       }
       obstacle = too_few(pooled.models, pooled.exact_fits);
@@ -76,23 +91,29 @@ Prior flat_prior(Family family, std::int64_t features) {
 }
 
 Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job) {
-  return learn(summary.models(), Family::gaussian, summary.features(),
+  std::vector<double> aged_rows(time ? summary.models() : 0);
+  if (!aged_rows.empty())
+    summary.condition(Prior::flat(summary.features())).describe({.rows = aged_rows}, {.time = time});
+  return learn(summary.models(), Family::gaussian, summary.features(), aged_rows,
                [&] { return summary.pool(for_job(job, {.noise = noise, .time = time})); });
 }
 
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
-                           std::optional<double> half_life, double time, const JobOptions& job) {
+                           std::span<const std::int64_t> ids, std::optional<double> half_life, double time,
+                           const JobOptions& job) {
   Rows aged = rows;
   std::vector<double> counts;
+  std::vector<double> aged_rows(half_life ? models : 0);
   if (half_life) {
     for (std::int64_t row = 0; row < rows.x.shape[0]; ++row) {
       const double age = std::max(time - value_or_one(rows.times, row), 0.0);
       counts.push_back(value_or_one(rows.counts, row) * std::exp2(-age / *half_life));
+      aged_rows[ids.empty() ? 0 : ids[row]] += counts.back();
     }
     aged.counts = counts;
     aged.times = {};
   }
-  return learn(models, Family::logistic, rows.x.shape[1],
+  return learn(models, Family::logistic, rows.x.shape[1], aged_rows,
                [&] { return pool_logistic(context, models, aged, for_job(job)); });
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "host/cli/commands.hpp"
 #include "manybayes/summary.hpp"
@@ -13,8 +14,9 @@ Prior flat_prior(Family family, std::int64_t features);
 
 Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job);
 
-/// With a half-life, each row counts as much as it does at `time`.
+/// With a half-life, each row counts as much as it does at `time`. `ids` are those of `rows`, or empty for one model.
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
-                           std::optional<double> half_life, double time, const JobOptions& job);
+                           std::span<const std::int64_t> ids, std::optional<double> half_life, double time,
+                           const JobOptions& job);
 
 }  // namespace manybayes::cli

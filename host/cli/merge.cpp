@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "host/cli/backend.hpp"
 #include "host/cli/destination.hpp"
 #include "host/cli/messages.hpp"
+#include "host/cli/model_lock.hpp"
 #include "host/cli/report.hpp"
 #include "host/cli/spelling.hpp"
 #include "host/cli/text.hpp"
@@ -42,6 +44,7 @@ std::string name(const std::string& column) { return column.empty() ? "none" : n
 
 std::string categories_of(const ColumnRoles& columns) {
   std::vector<std::string> lists;
+  lists.reserve(columns.categories.size());
   for (const auto& [column, categories] : columns.categories) {
     lists.push_back(fmt::format("{:?} in {:?}", fmt::join(categories, ", "), column));
   }
@@ -128,6 +131,7 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
   const Context context = make_context(job);
   Shard whole = load_shard(context, models.front());
   whole.check_variance_floor(models.front(), job.variance_floor);
+  std::set<std::string> merged = {resolved(models.front())};
   for (auto path = models.begin() + 1; path != models.end(); ++path) {
     const Shard shard = load_shard(context, *path);
     require_alike(whole, models.front(), shard, *path);
@@ -139,8 +143,7 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
       fail("the files differ in their times: {} has {}, but those before it do not", *path,
            shard.columns.dates ? "dates" : "numbers");
     }
-    if (std::find(models.begin(), path, *path) != path)
-      note("warning: {} is named again, so its rows count again", *path);
+    if (!merged.insert(resolved(*path)).second) note("warning: {} is named again, so its rows count again", *path);
     add_shard(shard, whole);
   }
   conclude(std::move(whole), save, job);

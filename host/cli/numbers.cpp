@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -40,9 +41,38 @@ bool may_be_thousands(std::string_view number, char mark) {
          std::ranges::all_of(number.substr(place + 1), is_digit);
 }
 
+// The number without its thousands separators, if it has some and they are all alike and in their places.
+std::optional<std::string> ungrouped(std::string_view text, char mark) {
+  constexpr std::array<std::string_view, 7> separators = {".", ",", " ", "\u00a0", "\u202f", "'", "\u2019"};
+  const auto digits_at = [&text](std::size_t at) {
+    return std::min(text.find_first_not_of(decimal_digits, at), text.size()) - at;
+  };
+  const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  const std::size_t leading = digits_at(sign);
+  if (leading < 1 || leading > 3 || text[sign] == '0') return std::nullopt;
+  std::string plain(text.substr(0, sign + leading));
+  text.remove_prefix(plain.size());
+  const auto* const separator = std::ranges::find_if(separators, [&](auto one) { return text.starts_with(one); });
+  if (separator == separators.end() || separator->front() == mark) return std::nullopt;
+  while (text.starts_with(*separator) && digits_at(separator->size()) == 3) {
+    plain += text.substr(separator->size(), 3);
+    text.remove_prefix(separator->size() + 3);
+  }
+  if (!text.empty() && (text[0] != mark || digits_at(1) != text.size() - 1)) return std::nullopt;
+  return plain.append(text);
+}
+
+// As Swedish, Norwegian and Finnish programs write it. Returns whether it was there.
+bool remove_minus_sign(std::string_view& text) {
+  constexpr std::string_view minus_sign = "\u2212";
+  const bool negated = text.starts_with(minus_sign) && text.find_first_of(decimal_digits) == minus_sign.size();
+  if (negated) text.remove_prefix(minus_sign.size());
+  return negated;
+}
+
 }  // namespace
 
-Numbers::Numbers(char mark) : mark_(mark), certain_(mark != 0) {}
+Numbers::Numbers(char mark) : mark_(mark), given_(mark != 0), certain_(given_) {}
 
 [[gnu::flatten]] double Numbers::read(std::string_view cell) {
   double value = 0;
@@ -53,14 +83,15 @@ Numbers::Numbers(char mark) : mark_(mark), certain_(mark != 0) {}
 
 [[gnu::noinline]] double Numbers::read_unusual(std::string_view cell) {
   if (means_missing(cell)) return missing;
-  constexpr std::string_view minus_sign = "\u2212";  // As Swedish, Norwegian and Finnish programs write it.
-  const bool negated = cell.starts_with(minus_sign) && cell.find_first_of("0123456789") == minus_sign.size();
-  if (negated) cell.remove_prefix(minus_sign.size());
+  const bool negated = remove_minus_sign(cell);
+  const std::optional<std::string> plain = given_ ? ungrouped(cell, mark_) : std::nullopt;
+  if (plain) cell = *plain;
   const auto* const own_mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
   const bool marked = own_mark != cell.end();
   if (marked && mark_ != 0 && *own_mark != mark_) return unreadable;
   double value = 0;
   if (!parse(cell, marked ? *own_mark : '.', value) || !std::isfinite(value)) return unreadable;
+  met_thousands_ = met_thousands_ || plain;
   if (marked) {
     mark_ = *own_mark;
     certain_ = certain_ || !may_be_thousands(cell, mark_);
@@ -70,20 +101,23 @@ Numbers::Numbers(char mark) : mark_(mark), certain_(mark != 0) {}
 
 std::string Numbers::complaint(std::string_view cell) const {
   cell = trimmed(cell);
+  remove_minus_sign(cell);
   const char mark = mark_ == 0 ? '.' : mark_;
-  const char other = mark == '.' ? ',' : '.';
+  const char other = other_mark(mark);
   double value = 0;
   if (parse(cell, mark, value) && std::isinf(value)) return "is not finite";
-  if (cell.find(other) != std::string_view::npos && parse(cell, other, value)) {
-    return fmt::format(
-        "is not a number where the decimal mark is \"{}\"; give --decimal '{}' if that is the mark in "
-        "all the table, or save it without thousands separators",
-        mark, other);
+  const bool has_other_mark = cell.find(other) != std::string_view::npos && parse(cell, other, value);
+  const std::string fault =
+      has_other_mark ? fmt::format("is not a number where the decimal mark is \"{}\"", mark) : "is not a number";
+  for (const char candidate : {mark, other}) {
+    if (ungrouped(cell, candidate)) {
+      return fmt::format("{}; if it has thousands separators, give --decimal '{}'", fault, candidate);
+    }
   }
-  std::string digits(cell);
-  std::erase_if(digits, [](char c) { return std::string_view(".,' \u00a0\u202f").find(c) != std::string_view::npos; });
-  if (is_number(digits)) return "is not a number; save the table without thousands separators";
-  return "is not a number";
+  if (has_other_mark) return fmt::format("{}; give --decimal '{}' if that is the mark in all the table", fault, other);
+  const bool has_digits = cell.find_first_of(decimal_digits) != std::string_view::npos;
+  return fault +
+         (has_digits ? "; save numbers with no unit or special format" : "; a missing cell is empty, NA, NaN or null");
 }
 
 std::optional<double> read_number(std::string_view text) {
@@ -95,8 +129,8 @@ std::optional<double> read_number(std::string_view text) {
 bool means_missing(std::string_view cell) { return is_one_of(cell, {"", "na", "nan", "-nan", "null"}); }
 
 std::optional<double> read_truth(std::string_view cell) {
-  if (is_one_of(cell, {"true", "yes"})) return 1;
-  if (is_one_of(cell, {"false", "no"})) return 0;
+  if (is_one_of(cell, {"true", "yes", "t"})) return 1;
+  if (is_one_of(cell, {"false", "no", "f"})) return 0;
   return std::nullopt;
 }
 

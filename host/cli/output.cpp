@@ -8,18 +8,12 @@
 #include <cstdio>
 #include <system_error>
 
+#include "host/cli/formulas.hpp"
 #include "host/cli/messages.hpp"
-#include "host/cli/numbers.hpp"
 #include "host/cli/text.hpp"
 
 namespace manybayes::cli {
 namespace {
-
-// Apostrophes that a text already starts with are looked past, so that "=a" and "'=a" still differ when printed.
-bool looks_like_formula(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
-  return text.size() > 1 && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos && !is_number(text);
-}
 
 // Semicolons and tabs too, as a spreadsheet may split at those and find a formula behind one.
 bool needs_quotes(char c) { return c == ',' || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t'; }

@@ -7,6 +7,7 @@
 #include "host/cli/table.hpp"
 #include "host/cli/table_models.hpp"
 #include "host/cli/text.hpp"
+#include "host/cli/used_rows.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -51,6 +52,7 @@ class Predictor {
     Queries queries = {.x = rows.x, .weights = rows.weights, .times = rows.times, .logit_offsets = rows.logit_offsets};
     if (saved_.keys) {
       ids_.resize(count);
+      restore_guarded_keys(chunk.keys, *saved_.keys, saved_.keys->size());
       saved_.keys->find_many(chunk.keys, ids_);
       queries.groups = Groups::ids(ids_);
     }

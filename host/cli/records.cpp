@@ -138,6 +138,11 @@ std::string_view Records::skip_line() {
   return text.substr(0, length);
 }
 
+std::string_view Records::lines_ahead() const {
+  const std::string_view text(buffer_.data() + start_, std::min(end_ - start_, block_bytes / 4));
+  return text.substr(0, text.find_last_of("\r\n") + 1);
+}
+
 std::string Records::describe(Split fault, const Record& record) const {
   if (fault == Split::too_many_cells) {
     return fmt::format("{}:{}: the record has more than {} cells", name(), line_, max_record_cells);

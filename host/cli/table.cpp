@@ -32,14 +32,6 @@ std::string delimiters_for(const TableOptions& options) {
   return options.decimal == ',' ? ";\t|," : ",;\t|";
 }
 
-bool is_blank(const Cell& cell) { return trimmed(cell.text).empty(); }
-
-// As "Total", "TOTALS:" and "Grand total" are.
-bool is_totals_label(std::string_view text) {
-  if (text.ends_with(':')) text.remove_suffix(1);
-  return is_one_of(text, {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"});
-}
-
 }  // namespace
 
 Table::Table(const TableOptions& options, const ColumnRoles& roles, Family family, TimeKind times)
@@ -111,12 +103,8 @@ void Table::for_each_chunk(bool overlap, const std::function<bool(Chunk&)>& cons
     more = reading.get();
   }
   if (current->rows() > 0 && !consume(*current)) return;
-  if (empty_rows_ > 0) note("{}: ignored {}", name(), counted(empty_rows_, "empty row"));
-  // Even as a key of its own, it would distort a pooled prior.
-  if (totals_line_ > 0) {
-    fail("{}:{}: the last row looks like totals; remove it and any subtotals, or give --keep-last-row if it is data",
-         name(), totals_line_);
-  }
+  if (shape_.empty_rows() > 0) note("{}: ignored {}", name(), counted(shape_.empty_rows(), "empty row"));
+  totals_.conclude(name());
 }
 
 Rows Table::rows_of(std::span<const double> numbers) const {
@@ -151,11 +139,7 @@ bool Table::read_chunk(Chunk& chunk) {
     split = records_.peek(header_.delimiter, record_);
     if (split == Split::no_more) break;
     if (split != Split::complete) throw std::runtime_error(records_.describe(split, record_));
-    if (record_is_empty()) {
-      ++empty_rows_;
-    } else {
-      read_row(chunk);
-    }
+    if (shape_.is_row(record_, header_, records_)) read_row(chunk);
     records_.advance(record_);
   }
   settle_decimal_mark();
@@ -170,7 +154,6 @@ bool Table::read_chunk(Chunk& chunk) {
 }
 
 void Table::read_row(Chunk& chunk) {
-  check_width();
   if (intercept_) chunk.numbers.push_back(1);
   Gap gap = append_numbers(chunk) ? Gap::none : Gap::number;
   for (const std::size_t place : key_places_) {
@@ -178,44 +161,17 @@ void Table::read_row(Chunk& chunk) {
     chunk.key_ends.push_back(chunk.key_text.size());
   }
   chunk.gaps.push_back(gap);
-  if (seeking_totals_) look_for_totals(gap);
+  if (seeking_totals_) look_for_totals(gap, chunk.numbers[chunk.numbers.size() - stride_ + y_.value()]);
 }
 
-void Table::look_for_totals(Gap gap) {
+void Table::look_for_totals(Gap gap, double target) {
+  totals_.add_target(records_.line(), target, gap == Gap::none);
   const bool reaches_a_model = gap == Gap::none || (gap == Gap::number && !key_places_.empty());
   if (!reaches_a_model) return;
-  const auto first = std::ranges::find_if_not(record_.cells, is_blank);
-  if (is_totals_label(trimmed(first->text))) {
-    totals_line_ = records_.line();
-  } else if (gap == Gap::none) {  // A footnote may follow the totals.
-    totals_line_ = 0;
-  }
-}
-
-bool Table::record_is_empty() const {
-  // In a table of one column, "" is how a row with a missing cell differs from an empty line.
-  if (header_.names.size() == 1 && record_.cells.front().quoted) return false;
-  return std::ranges::all_of(record_.cells, is_blank);
-}
-
-void Table::check_width() {
-  const std::size_t width = record_.cells.size();
-  const std::size_t expected = header_.names.size();
-  if (first_width_ == 0) first_width_ = width;
-  if (width == expected) return;
-  // Some programs end the header with a delimiter and not the rows, or the reverse. One row alone that ends so may
-  // instead have had its cells shifted by an unquoted delimiter.
-  const bool only_trailing_blanks =
-      width < expected
-          ? std::ranges::all_of(std::span(header_.names).subspan(width), &std::string::empty)
-          : width == first_width_ && std::ranges::all_of(std::span(record_.cells).subspan(expected), is_blank);
-  if (only_trailing_blanks) return;
-  const std::string advice =
-      width < expected ? ""
-      : expected == 1  ? "; if a comma is the decimal mark, give --decimal ','"
-                       : fmt::format("; a cell that holds {} must be in quotes", shown({&header_.delimiter, 1}));
-  fail("{}:{}: the row has {}, but the header on line {} has {}{}", name(), records_.line(),
-       counted(std::ssize(record_.cells), "cell"), header_.line, expected, advice);
+  // R and pandas number the rows in a first column with no name.
+  const bool numbered = header_.names.front().empty() && is_number(record_.cells.front().text);
+  const auto label = std::find_if_not(record_.cells.begin() + (numbered ? 1 : 0), record_.cells.end(), is_blank);
+  if (label != record_.cells.end()) totals_.add_label(records_.line(), trimmed(label->text), gap == Gap::none);
 }
 
 }  // namespace manybayes::cli

@@ -14,7 +14,9 @@
 #include "host/cli/header.hpp"
 #include "host/cli/numbers.hpp"
 #include "host/cli/records.hpp"
+#include "host/cli/shape.hpp"
 #include "host/cli/times.hpp"
+#include "host/cli/totals.hpp"
 #include "host/files/roles.hpp"
 #include "manybayes/attachments.hpp"
 #include "manybayes/rows.hpp"
@@ -106,12 +108,12 @@ class Table {
   /// Returns whether there may be more.
   bool read_chunk(Chunk& chunk);
   void read_row(Chunk& chunk);
-  [[nodiscard]] bool record_is_empty() const;
-  void check_width();
   /// Returns false if one is missing.
   bool append_numbers(Chunk& chunk);
   /// Returns false if it is missing, or is unknown in a query.
   bool append_category(std::size_t place, Chunk& chunk);
+  /// As `Numbers::read`, and keeps the place of a number that could be read in two ways.
+  double try_number(std::size_t place);
   double read_number(std::size_t place);
   double read_amount(std::size_t place);
   double read_outcome(std::size_t place);
@@ -119,8 +121,11 @@ class Table {
   void decide_time_kind(std::size_t place, std::string_view cell);
   /// Appends a key or a category as the models know it. Returns false if it is empty.
   bool append_label(std::size_t place, std::string& to);
-  void look_for_totals(Gap gap);
+  void look_for_totals(Gap gap, double target);
   void settle_decimal_mark();
+  [[noreturn]] void refuse_encoding(std::size_t place) const;
+  /// `cause` follows the cell's place and text, unless the cell shows a plainer one.
+  [[noreturn]] void refuse_cell(std::size_t place, std::string_view cause) const;
   [[nodiscard]] std::string about_cell(std::size_t place) const;
 
   Records records_;
@@ -148,10 +153,9 @@ class Table {
   std::optional<std::size_t> logit_offset_;
 
   Record record_;
-  std::size_t first_width_ = 0;
-  std::int64_t empty_rows_ = 0;
-  /// The line of a row that begins with a label such as "Total", if no complete row has followed it.
-  std::int64_t totals_line_ = 0;
+  Shape shape_;
+  Totals totals_;
+  bool noted_thousands_ = false;
   std::string first_doubt_;
 };
 

@@ -1,6 +1,7 @@
 // How a table reads one cell of each kind, and what it says of a bad one.
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "host/cli/messages.hpp"
 #include "host/cli/spelling.hpp"
@@ -34,36 +35,42 @@ bool Table::append_category(std::size_t place, Chunk& chunk) {
   const auto found = categories.features.find(text);
   if (found == categories.features.end()) {
     if (holds_queries_) return false;
-    fail("{}, which is not among the categories that the models were first fitted with", about_cell(place));
+    refuse_cell(place, "which is not among the categories that the models were first fitted with");
   }
   if (found->second >= 0) chunk.numbers[first + found->second] = 1;
   return true;
 }
 
-double Table::read_number(std::size_t place) {
-  const std::string_view cell = record_.cells[place].text;
-  const double value = numbers_.read(cell);
-  if (std::isinf(value)) fail("{}, which {}", about_cell(place), numbers_.complaint(cell));
+double Table::try_number(std::size_t place) {
+  const double value = numbers_.read(record_.cells[place].text);
   if (numbers_.in_doubt() && first_doubt_.empty()) first_doubt_ = about_cell(place);
+  if (numbers_.met_thousands() && !std::exchange(noted_thousands_, true)) {
+    note("{}, which is read as {}, since --decimal is '{}'", about_cell(place), value, numbers_.mark());
+  }
+  return value;
+}
+
+double Table::read_number(std::size_t place) {
+  const double value = try_number(place);
+  if (std::isinf(value)) refuse_cell(place, "which " + numbers_.complaint(record_.cells[place].text));
   return value;
 }
 
 double Table::read_amount(std::size_t place) {
   const double value = read_number(place);
-  if (value < 0) fail("{}, but a weight or a count cannot be negative", about_cell(place));
+  if (value < 0) refuse_cell(place, "but a weight or a count cannot be negative");
   return value;
 }
 
 double Table::read_outcome(std::size_t place) {
-  const std::string_view cell = record_.cells[place].text;
-  double value = numbers_.read(cell);
-  if (std::isinf(value)) value = read_truth(trimmed(cell)).value_or(value);
+  double value = try_number(place);
+  if (std::isinf(value)) value = read_truth(trimmed(record_.cells[place].text)).value_or(value);
   const bool share = value > 0 && value < 1;
   if (value == 0 || value == 1 || std::isnan(value) || (share && count_)) return value;
-  fail("{}, but a logistic target is 0 or 1, true or false, or yes or no{}", about_cell(place),
-       count_  ? ", or else the share of ones among the row's count"
-       : share ? "; a share needs --counts, with the number of trials"
-               : "");
+  const char* const advice = count_  ? ", or else the share of ones among the row's count"
+                             : share ? "; a share needs --counts, with the number of trials"
+                                     : "";
+  refuse_cell(place, fmt::format("but a logistic target is 0 or 1, true or false, or yes or no{}", advice));
 }
 
 double Table::read_time(std::size_t place) {
@@ -72,11 +79,11 @@ double Table::read_time(std::size_t place) {
   if (time_kind_ == TimeKind::undecided) decide_time_kind(place, cell);
   if (time_kind_ == TimeKind::dates) {
     const std::optional<double> time = dates_.read(cell);
-    if (!time) fail("{}, which {}", about_cell(place), dates_.complaint(cell));
+    if (!time) refuse_cell(place, "which " + dates_.complaint(cell));
     return *time;
   }
   if (std::isinf(numbers_.read(cell)) && dates_.read(cell)) {
-    fail("{}, which is a date, but earlier times were numbers", about_cell(place));
+    refuse_cell(place, "which is a date, but earlier times were numbers");
   }
   return read_number(place);
 }
@@ -94,7 +101,7 @@ bool Table::append_label(std::size_t place, std::string& to) {
   const Cell cell = {trimmed(record_.cells[place].text), record_.cells[place].quoted};
   if (!is_ascii(cell.text)) {
     const std::optional<std::string> text = normalized(cell.unescaped());
-    if (!text) fail("{}, which is not UTF-8; {}", about_cell(place), encoding_advice);
+    if (!text) refuse_encoding(place);
     to += *text;
   } else if (cell.quoted && cell.text.find('"') != std::string_view::npos) {
     to += cell.unescaped();
@@ -114,10 +121,22 @@ void Table::settle_decimal_mark() {
   if (mark != '.' || header_.delimiter != ',') {
     fail(
         "{}, where \"{}\" may be a decimal mark or a thousands separator; give --decimal '{}' if it is the first, or "
-        "save the table without thousands separators",
-        first_doubt_, mark, mark);
+        "--decimal '{}' if it is the second",
+        first_doubt_, mark, mark, other_mark(mark));
   }
-  numbers_ = Numbers(mark);
+  numbers_.confirm_mark();
+}
+
+void Table::refuse_encoding(std::size_t place) const {
+  fail("{}, which is not UTF-8; {}", about_cell(place), encoding_advice);
+}
+
+void Table::refuse_cell(std::size_t place, std::string_view cause) const {
+  const std::optional<std::string> text = folded(trimmed(record_.cells[place].text));
+  if (!text) refuse_encoding(place);
+  const bool repeats_header = text == folded(header_.names[place]);
+  fail("{}, {}{}", about_cell(place), cause,
+       repeats_header ? "; if tables were joined, keep only the first header" : "");
 }
 
 std::string Table::about_cell(std::size_t place) const {

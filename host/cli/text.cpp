@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
-#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -11,7 +10,26 @@
 namespace manybayes::cli {
 namespace {
 
+// Is it UTF-8, but far longer than any name, or with more marks on one letter than the 30 that Unicode's stream-safe
+// form allows? Putting those in order takes quadratic time.
+bool is_too_costly_to_compose(std::string_view text) {
+  bool costly = text.size() > std::size_t{1} << 16;
+  for (int marks = 0; !text.empty();) {
+    utf8proc_int32_t point = 0;
+    const auto bytes =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
+    if (bytes < 0) return false;
+    text.remove_prefix(bytes);
+    if (costly) continue;
+    const utf8proc_category_t category = utf8proc_category(point);
+    marks = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ? marks + 1 : 0;
+    costly = marks > 30;
+  }
+  return costly;
+}
+
 std::optional<std::string> composed(std::string_view text, int further_options) {
+  if (text.size() > 60 && is_too_costly_to_compose(text)) return std::string(text);
   utf8proc_uint8_t* mapped = nullptr;
   const utf8proc_ssize_t size =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
@@ -21,6 +39,8 @@ std::optional<std::string> composed(std::string_view text, int further_options) 
   if (size < 0) return std::nullopt;
   return std::string(mapped, mapped + size);
 }
+
+constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 // The bytes of the blank at either end of `text`, or zero.
 template <bool front>
@@ -47,13 +67,13 @@ std::optional<std::string> normalized(std::string_view text) {
 std::optional<std::string> folded(std::string_view text) {
   if (!is_ascii(text)) return composed(text, UTF8PROC_CASEFOLD);
   std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  std::ranges::transform(lower, lower.begin(), lower_case);
   return lower;
 }
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return std::ranges::any_of(words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
+  return std::ranges::any_of(words,
+                             [text](std::string_view word) { return std::ranges::equal(text, word, {}, lower_case); });
 }
 
 std::string shown(std::string_view text) {

@@ -22,13 +22,13 @@ inline bool is_ascii(std::string_view text) {
 std::string_view trimmed(std::string_view text);
 
 /// In Unicode's composed form (NFC), so that texts which differ only in how an accent is stored are equal.
-/// Nothing if `text` is not UTF-8.
+/// Nothing if `text` is not UTF-8. One of over 64 KiB, or with over 30 accents on a letter, stays as it is.
 std::optional<std::string> normalized(std::string_view text);
 
 /// The same, and with no letter case.
 std::optional<std::string> folded(std::string_view text);
 
-/// Is `text` one of these lower-case ASCII words, in any letter case?
+/// Is `text` one of these words, once its ASCII letters are in lower case?
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words);
 
 /// For a message: in quotes, shortened, and with anything unprintable escaped.

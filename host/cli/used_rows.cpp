@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "host/cli/formulas.hpp"
 #include "host/cli/messages.hpp"
+#include "host/cli/text.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -24,13 +26,38 @@ void filter_rows(std::vector<Value>& values, std::size_t width, const Marks& mar
   values.erase(kept, values.end());
 }
 
+std::string shown_key(const KeyIndex& keys, std::int64_t id) {
+  std::string text = shown(keys.key(id));
+  for (std::int64_t column = 1; column < keys.columns(); ++column) text += ", " + shown(keys.key(id, column));
+  return text;
+}
+
 }  // namespace
+
+void restore_guarded_keys(std::span<std::string_view> keys, const KeyIndex& index, std::int64_t known) {
+  const auto id_of = [&index](std::span<const std::string_view> key) {
+    std::int64_t id = -1;
+    index.find_many(key, {&id, 1});
+    return id;
+  };
+  const std::size_t columns = index.columns();
+  std::vector<std::string_view> plain(columns);
+  for (; known > 0 && !keys.empty(); keys = keys.subspan(columns)) {
+    const std::span key = keys.first(columns);
+    if (std::ranges::none_of(key, [](std::string_view text) { return text.starts_with('\''); })) continue;
+    std::ranges::transform(key, plain.begin(), unguarded);
+    if (const std::int64_t id = id_of(plain); id >= 0 && id < known && id_of(key) < 0) {
+      std::ranges::copy(plain, key.begin());
+    }
+  }
+}
 
 void for_used_rows(Table& table, bool overlap, std::optional<KeyIndex>& keys,
                    const std::function<void(UsedRows&)>& consume) {
   std::int64_t complete = 0;
   std::int64_t without_number = 0;
   std::int64_t without_key = 0;
+  const std::int64_t known_keys = keys ? keys->size() : 0;
   UsedRows used;
   table.for_each_chunk(overlap, [&](Chunk& chunk) {
     const auto is_complete = [](Gap gap) { return gap == Gap::none; };
@@ -41,6 +68,7 @@ void for_used_rows(Table& table, bool overlap, std::optional<KeyIndex>& keys,
       filter_rows(chunk.keys, keys->columns(), chunk.gaps, [](Gap gap) { return gap != Gap::key; });
       without_key += static_cast<std::int64_t>(std::erase(chunk.gaps, Gap::key));
       used.ids.resize(chunk.rows());
+      restore_guarded_keys(chunk.keys, *keys, known_keys);
       keys->insert_many(chunk.keys, used.ids);
       filter_rows(used.ids, 1, chunk.gaps, is_complete);
     }
@@ -53,6 +81,11 @@ void for_used_rows(Table& table, bool overlap, std::optional<KeyIndex>& keys,
   if (without_number > 0) skipped += fmt::format("; skipped {} with a missing cell", counted(without_number, "row"));
   if (without_key > 0) skipped += fmt::format("; skipped {} with an empty key", counted(without_key, "row"));
   note("{}: used {}{}", table.name(), counted(complete, "row"), skipped);
+  // It is the only sign of keys that a spreadsheet has respelt, as 007 to 7.
+  if (known_keys > 0 && keys->size() > known_keys) {
+    note("{}: has {}, such as {}", table.name(), counted(keys->size() - known_keys, "new key"),
+         shown_key(*keys, known_keys));
+  }
 }
 
 UsedRows read_all(Table& table, std::optional<KeyIndex>& keys, bool overlap) {

@@ -1,13 +1,20 @@
 // From a table's chunks to the rows that models can absorb: those with no gap, each with its model's id.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "host/cli/table.hpp"
 #include "manybayes/key_index.hpp"
 
 namespace manybayes::cli {
+
+/// So that our own output reads back, takes the apostrophes off each key that `index` lacks as it is, but has among its
+/// first `known` without them. `keys` is as for `KeyIndex::find_many`.
+void restore_guarded_keys(std::span<std::string_view> keys, const KeyIndex& index, std::int64_t known);
 
 /// Gives `consume` each chunk's complete rows, which may be none, and then reports what was skipped. New keys are
 /// added to `keys`, which is empty if the table has no key columns. A row that lacks only a number still adds its key.

@@ -16,8 +16,30 @@ namespace manybayes::files {
 namespace {
 
 constexpr auto own_descriptors = "/proc/self/fd";
+constexpr int most_links = 40;  // As Linux has it.
+
+// Only root may give a file away, but any member of its group may keep that.
+void copy_owner_and_mode(const struct stat& old, int descriptor) {
+  for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
+    if (::fchown(descriptor, owner, old.st_gid) == 0) break;
+  }
+  ::fchmod(descriptor, old.st_mode & 0777);
+}
 
 }  // namespace
+
+std::string behind_links(const std::string& path, std::error_code& error) {
+  namespace fs = std::filesystem;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  // That stops short at a link to a file which does not exist yet.
+  struct stat status {};
+  for (int links = 0; !error && ::lstat(target.c_str(), &status) == 0 && S_ISLNK(status.st_mode); ++links) {
+    const fs::path next = fs::read_symlink(target, error);
+    if (links == most_links) error = std::make_error_code(std::errc::too_many_symbolic_link_levels);
+    if (!error) target = fs::weakly_canonical(target.parent_path() / next, error);
+  }
+  return error ? "" : target;
+}
 
 File::File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
 
@@ -77,7 +99,7 @@ void Replacement::name_temporary(Create create) {
 Replacement::Replacement(const std::string& path) : file_(path, -1) {
   // A symbolic link stays one: it is the file behind it that is replaced.
   std::error_code error;
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
+  const std::filesystem::path target = behind_links(path, error);
   if (error) file_.fail("cannot be written: " + error.message());
   target_ = target;
   struct stat status {};
@@ -96,7 +118,7 @@ Replacement::Replacement(const std::string& path) : file_(path, -1) {
     });
   }
   // Before any byte is written, so that a private file's successor is never open to others.
-  if (S_ISREG(status.st_mode)) ::fchmod(file_.descriptor_, status.st_mode & 0777);
+  if (S_ISREG(status.st_mode)) copy_owner_and_mode(status, file_.descriptor_);
 }
 
 Replacement::~Replacement() {
@@ -122,8 +144,11 @@ void Replacement::commit() {
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) file_.fail_to("be replaced");
   temporary_.clear();
   // This makes the new name last through a power cut. Not every file system can, and either file would be whole.
-  const File directory(folder_, ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (directory.descriptor_ >= 0) ::fsync(directory.descriptor_);
+  // Nothing may throw now that the file is replaced.
+  if (const int folder = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
 }
 
 }  // namespace manybayes::files

@@ -4,8 +4,12 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace manybayes::files {
+
+/// The absolute path, with no link in it, of a file that need not exist. Empty on an error.
+std::string behind_links(const std::string& path, std::error_code& error);
 
 class File {
  public:
@@ -37,8 +41,8 @@ class File {
   std::string_view content_;
 };
 
-/// A temporary file beside `path`, which takes its place and permissions on `commit`, and is removed otherwise.
-/// Where the file system allows, it has no name until then, so that even a killed process leaves nothing behind.
+/// A temporary file beside `path`, which takes its place, owner and mode on `commit`, and is removed otherwise.
+/// Where the file system allows, it has no name until then, so that even a killed process leaves no part of a file.
 class Replacement {
  public:
   explicit Replacement(const std::string& path);

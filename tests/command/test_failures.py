@@ -1,10 +1,6 @@
-"""Bad usage, bad prior files, and what a job that fails leaves behind."""
+"""Bad usage and bad prior files."""
 
-import os
-import resource
-import subprocess
-
-from harness import COMMAND, CommandTest, main
+from harness import CommandTest, main
 
 TABLE = "k,x,y\na,0,1\na,1,2\na,2,2\n"
 FIT = ("fit", "t.csv", "--target", "y")
@@ -92,76 +88,6 @@ class Usage(CommandTest):
                 outcome = self.run_command(*FIT, "--features", "x", "--prior", self.write("p.json", text))
                 self.assertEqual(outcome.status, 1)
                 self.assertRegex(outcome.err, f"^manybayes: p.json: .*{message}")
-
-
-class Saving(CommandTest):
-    def setUp(self) -> None:
-        super().setUp()
-        self.fit(TABLE, "--save", "m")
-
-    def contents(self) -> dict[str, bytes]:
-        return {path.name: path.read_bytes() for path in self.folder.iterdir()}
-
-    def test_it_never_replaces_an_input(self) -> None:
-        (self.folder / "link").symlink_to("t.csv")
-        prior = self.prior({"mean": 0, "covariance": 1, "noise_variance": 1})
-        before = self.contents()
-        self.assert_refused(2, "is the table itself", *FIT, "--save", "./link")
-        self.assert_refused(2, "is the prior file itself", *FIT, "--prior", prior, "--save", prior)
-        self.assert_refused(2, "is the table itself", "update", "m", "t.csv", "--save-prior", "link")
-        self.assert_refused(2, "is the model file itself", "show", "m", "--save-prior", "m")
-        self.assert_refused(2, "is the model file itself", *FIT, "--save", "new", "--save-prior", "./new")
-        self.assert_refused(2, "is a model file itself", "merge", "m", "--save", "new", "--save-prior", "m")
-        with (self.folder / "t.csv").open("rb") as table:
-            self.assert_refused(2, "is the table itself", "fit", "-", "--target", "y", "--save", "t.csv", stdin=table)
-        self.assertEqual(self.contents(), before)
-
-    def test_a_bad_destination_is_found_before_the_work(self) -> None:
-        self.assert_refused(1, "no/m: cannot be written: No such file", *FIT, "--save", "no/m")
-        self.assert_refused(1, "is not a regular file", *FIT, "--save", ".")
-
-    def test_no_failure_touches_the_old_model(self) -> None:
-        self.write("bad.csv", "y\n1\noops\n")
-        before = self.contents()
-        self.assert_refused(1, "oops", "fit", "bad.csv", "--target", "y", "--save", "m")
-        self.assert_refused(1, "oops", "update", "m", "bad.csv")
-        for job in ((*FIT, "--by", "k", "--save", "m"), ("update", "m", "t.csv"), ("merge", "m", "m", "--save", "m")):
-            with (self.folder / "bad.csv").open("rb") as read_only:
-                self.assert_refused(1, "standard output cannot be written", *job, stdout=read_only)
-            outcome = self.run_command(*job, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
-            self.assertEqual(outcome.status, 1)
-            self.assertIn("m: cannot be written: File too large", outcome.err)
-        self.assertEqual(self.contents(), before)
-
-    def test_updates_of_one_file_take_turns_and_lose_no_rows(self) -> None:
-        def start(*words: str) -> subprocess.Popen[bytes]:
-            pipe = subprocess.PIPE
-            job = subprocess.Popen([COMMAND, *words], cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe)
-            self.addCleanup(job.kill)
-            return job
-
-        self.fit(TABLE, "--save", "shard")
-        first = start("update", "m", "-")
-        assert first.stdin
-        # More than a pipe holds, so this returns only once the command has locked and loaded the file.
-        first.stdin.write(b"y\n" + b"1\n" * 100_000)
-        others = [start("update", "m", "t.csv"), start("merge", "m", "shard", "--save", "m")]
-        for job in others:
-            assert job.stderr
-            self.assertIn(b"m: waiting for another command", job.stderr.readline())
-        for job in (first, *others):
-            job.communicate()
-            self.assertEqual(job.returncode, 0)
-        self.assertEqual(self.succeed("show", "m").column("rows"), ["100009"])
-
-    def test_a_closed_pipe_ends_quietly_and_still_saves(self) -> None:
-        reader, writer = os.pipe()
-        os.close(reader)
-        self.addCleanup(os.close, writer)
-        refit = (*FIT, "--by", "k", "--prior", "flat", "--save", "m")
-        self.assertEqual(self.succeed(*refit, stdout=writer).err, "t.csv: used 3 rows\n")
-        self.assertEqual(self.succeed("predict", "m", "t.csv", stdout=writer).err, "")
-        self.assertEqual(self.succeed("show", "m").column("k"), ["a"])
 
 
 if __name__ == "__main__":

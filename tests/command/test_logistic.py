@@ -25,6 +25,7 @@ class Logistic(CommandTest):
         for table, flags in (
             ("y\n1\n1.0\n1\n0\nNA\n", ()),
             ('y\nTRUE\n Yes \n"true"\nnO\n', ()),
+            ("y\nt\nt\nf\nt\n", ()),
             ("y,n\n0.75,4\n", ("--counts", "n")),
             ("y,n\nyes,3\nFalse,1\n", ("--counts", "n")),
         ):
@@ -43,6 +44,10 @@ class Logistic(CommandTest):
         ):
             self.write("t.csv", f"y,n\n1,4\n{cell},4\n")
             self.assert_refused(1, message, *FIT, *LOGISTIC, *flags)
+
+    def test_a_target_that_may_have_a_thousands_separator_is_named(self) -> None:
+        self.write("t.csv", "k;y\na;1.000\n")
+        self.assert_refused(1, 't.csv:2: column "y" holds "1.000", where "." may be', *FIT, *LOGISTIC)
 
     def test_a_prior_with_noise_is_refused(self) -> None:
         noisy = self.write("p.json", '{"mean": 0, "covariance": 1, "noise_variance": 1}')
@@ -82,6 +87,9 @@ class Logistic(CommandTest):
         table = "k,t,n,y\n" + "".join(f"{key},{time},{0.5 ** (2 - time / 5)},{y}\n" for key, time, y in rows)
         timed = self.fit(table, *LOGISTIC, "--by", "k", "--half-life", "5", "--time", "t")
         self.assert_same_results(timed, self.fit(table, *LOGISTIC, "--by", "k", "--counts", "n"), 1e-5)
+        self.assertNotIn("cannot be trusted", timed.err)
+        late = self.fit(table, *LOGISTIC, "--by", "k", "--half-life", "5", "--time", "t", "--as-of", "60")
+        self.assertIn("the pooled prior cannot be trusted", late.err)
 
 
 if __name__ == "__main__":

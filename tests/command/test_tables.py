@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
-from harness import CommandTest, main
+from harness import UNIT_PRIOR, CommandTest, main
 
 CLEAN = "café,x,y\nZoë,1,2.5\nZoë,2,-3\nZoë,4,1234.75\nb,1,1\n"
 OPTIONS = ("--by", "café", "--features", "x")
@@ -56,6 +56,50 @@ class SameResult(CommandTest):
         err = self.assert_as_clean('sep=,\n"Sales, y and x\n,,\n# Exported; today\n' + CLEAN)
         self.assertIn("ignored 3 lines above the header", err)
 
+    def test_what_r_pandas_and_spreadsheets_write_serves_every_subcommand_on_standard_input(self) -> None:
+        header, *rows = (line.split(",") for line in CLEAN.splitlines())
+
+        def numbered(first: str, template: str) -> str:
+            return first.format(*header) + "".join(template.format(i, *row) for i, row in enumerate(rows, 1))
+
+        forms = {
+            "write.csv": (numbered('"","{}","{}","{}"\n', '"{}","{}",{},{}\n').encode(), ()),
+            "write.csv2": (numbered('"";"{}";"{}";"{}"\n', '"{}";"{}";{};{}\n').replace(".", ",").encode(), ()),
+            "to_csv": (numbered(",{},{},{}\r\n", "{},{},{}.0,{}\r\n").encode("utf-8-sig"), ()),
+            "sep=": (("sep=;\r\n" + each_line("{};{};{};;").replace("\n", "\r\n")).encode(), ()),
+            "Unicode Text": (CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"), ("--encoding", "UTF-16")),
+            "Macintosh": (CLEAN.replace("\n", "\r").encode("mac-roman"), ("--encoding", "MACINTOSH")),
+        }
+        jobs = (("fit", "-", "--target", "y", *OPTIONS, "--save", "m"), ("update", "m", "-"), ("predict", "m", "-"))
+        clean = [self.succeed(*job, input=CLEAN.encode()).out for job in jobs]
+        for name, (table, flags) in forms.items():
+            with self.subTest(name):
+                self.assertEqual([self.succeed(*job, *flags, input=table).out for job in jobs], clean)
+
+    def test_a_title_may_name_the_columns_that_are_used(self) -> None:
+        for title in ("Y\n", "y,,\n,,\n", "Y\nJan 5, 2024\n\n", "Metric,y\r\nExported,2024-01-05\r\n"):
+            for table in ("id,k,y\n7,a,1\n8,b,3\n", "id;k;y\n7;a;0,5\n8;b;3,5\n"):
+                with self.subTest(title + table):
+                    self.assert_cells(self.fit(title + table).rows[0], rows="2", coef_intercept=2)
+
+    def test_no_row_is_taken_for_a_fuller_header(self) -> None:
+        for table, target in ((",0,1\na,0,1\nb,0,3\n", "1"), ('y,u\nNA,"\ny,a,b\n"\n1,\n3,"\ny,a,b\n"\n', "y")):
+            outcome = self.succeed("fit", "-", "--target", target, input=table.encode())
+            self.assert_cells(outcome.rows[0], rows="2", coef_intercept=2)
+
+    def test_numbers_may_have_thousands_separators_once_the_mark_is_given(self) -> None:
+        points = ("1,234,567.5", "1'234'567.5", "+1\u2019234\u2019567.50")
+        commas = ("1.234.567,5", "1 234 567,5", "1\u00a0234\u00a0567,5", "1\u202f234\u202f567,5")
+        for mark, cells in ((".", points), (",", commas)):
+            for cell in cells:
+                outcome = self.fit(f"k;y\na;{cell}\na;0{mark}5\n", "--decimal", mark)
+                self.assert_cells(outcome.rows[0], coef_intercept=617_284)
+                self.assertIn("which is read as 1234567.5", outcome.err)
+        self.assert_cells(self.fit("k;y\na;-1.500\na;\u22122.500\n", "--decimal", ",").rows[0], coef_intercept=-2000)
+        for cell in ("1.5", "0.123", "1.2345", "1234.567", "1.234 567", "1.234.56", "1.234,567.8", "1.234e3", ".234"):
+            table = f"k;y\na;{cell}\n".encode()
+            self.assert_refused(1, "is not a number", "fit", "-", "--target", "y", "--decimal", ",", input=table)
+
     def test_flags_settle_the_rest(self) -> None:
         self.assert_as_clean(CLEAN.replace(",", ":"), "--delimiter", ":")
         self.assert_as_clean(CLEAN.replace(",", "\t"), "--delimiter", "tab")
@@ -78,7 +122,6 @@ class SameResult(CommandTest):
         self.assertEqual(self.fit("k,y\na,1\nTotal,3\n", "--by", "k", "--keep-last-row").column("k"), ["a", "Total"])
         self.assert_cells(self.fit("k,y\na,1\na,2\nTotal,3\n", "--keep-last-row", "--save", "m").rows[0], rows="3")
         self.assertEqual(len(self.succeed("predict", "m", "t.csv").rows), 3)
-        self.assert_cells(self.fit("k,y\nTotal,1\nShell,2\n").rows[0], rows="2")
 
     def test_an_exact_name_wins_and_a_name_may_hold_a_comma(self) -> None:
         (row,) = self.fit('Y,y,"a,b",u,u\n9,2,1,,\n9,4,2,,\n9,6,3,,\n', "--features", '"a,b"').rows
@@ -96,7 +139,15 @@ class Refusals(CommandTest):
             ("k,y\na,1" + "," * (1 << 20), "t.csv:2: the record has more than 1048576 cells"),
             ("k,y\na,+-1\n", '"+-1", which is not a number'),
             ("k,y\na,\x1b[1m\n", r'"\x1b[1m", which is not a number'),
-            ('k,y\na,"1,234.5"\n', "without thousands separators"),
+            ('k,y\na,"1,234.5"\n', "if it has thousands separators, give --decimal '.'"),
+            ("k;y\na;1.234,5\n", "if it has thousands separators, give --decimal ','"),
+            ("k,y\na,#N/A\n", "a missing cell is empty, NA, NaN or null"),
+            ("k,y\na,1\nk,y\nb,2\n", "if tables were joined, keep only the first header"),
+            ("k,y\na,1\n(1 row)\n", "if it is a note or a footer, remove it"),
+            ('"k"\t"y"\n"1"\t"a"\t5\n', "row names need a header cell"),
+            (",key,units\n0,a,1\n", 't.csv:1: there is no column "k", "y"; the columns are "", "key", "units"'),
+            ("k,y\na,1\u00a0234\n".encode("cp1252"), "which is not UTF-8; name the"),
+            ("k,yy,é\na,1,\n".encode("cp1252"), r'the columns are "k", "yy", "\xe9"; the line is not UTF-8'),
             ('k,y\na,"1,500"\n', 'where "," may be a decimal mark or a thousands separator'),
             ('k,y\na,1.5\na,"1,5"\n', "give --decimal ','"),
             ("k;y\na;1,5\na;1.234\n", 't.csv:3: column "y" holds "1.234", which is not a number where the decimal'),
@@ -115,6 +166,7 @@ class Refusals(CommandTest):
             ("k y\na 1\n", "give --delimiter"),
             ("k,y\nZoë,1\n".encode("cp1252"), r'column "k" holds "Zo\xeb", which is not UTF-8; name the'),
             ("k,y\na,1\n".encode("utf-16"), "--encoding UTF-16"),
+            ("\n" * 20_000, "t.csv: has no header in its first 10000 lines"),
             ("", "t.csv: is empty"),
             ("\ufeff\n \n", "t.csv: is empty"),
         ]
@@ -131,6 +183,10 @@ class Refusals(CommandTest):
             table = self.write("t.csv", f"k,y\na,1\nb,2\n{ending}\n")
             self.assert_refused(1, "t.csv:4: the last row looks like", "fit", table, "--target", "y", "--by", "k")
 
+    def test_totals_are_found_behind_the_row_numbers_of_r_and_pandas(self) -> None:
+        for table in ('"","k","y"\n"1","a",1\n"2","Total",1\n', ",k,y\n0,a,1\n1,Итого,1\n"):
+            self.assert_refused(1, ":3: the last row looks like", "fit", "-", "--target", "y", input=table.encode())
+
     def test_what_the_flags_rule_out(self) -> None:
         cases: list[tuple[str | bytes, str, tuple[str, str]]] = [
             ("y,w\n1,-2\n", 'column "w" holds "-2", but a weight or a count cannot be negative', ("--weights", "w")),
@@ -143,9 +199,34 @@ class Refusals(CommandTest):
                 self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", *flags)
 
 
+class Warnings(CommandTest):
+    def test_a_row_that_may_be_misread_is_used_and_named(self) -> None:
+        cases = [
+            ("k,y\nTotal,3\na,1\nb,2\n", "3", "t.csv:2: warning: the row looks like totals, but is used as data"),
+            ("k,y\na,1\nSubtotal,1\nb,2\nSubtotal,2\nc,1\n", "5", "with 1 later row like it"),
+            ("k,y\na,10.4\nb,10.4\nc,10.4\n,31.2\n", "4", "t.csv:5: warning: the last row's target is the sum"),
+            ('k,u,y\na,",1\nb,",2\nc,,3\n', "2", "t.csv:2: warning: quotes make one row of 2 lines"),
+        ]
+        for table, rows, message in cases:
+            with self.subTest(message):
+                outcome = self.fit(table)
+                self.assertEqual(outcome.column("rows"), [rows])
+                self.assertIn(message, outcome.err)
+
+    def test_ordinary_rows_get_none(self) -> None:
+        for table in ("u,y\ntotal,1\ntotal,2\n", "y\n1\n2\n3\n", "y\n1\n1\n1\n3\n2\n", 'k,u,y\na,"b,\nc",1\n'):
+            self.assertNotIn("warning", self.fit(table).err)
+
+    def test_an_update_counts_its_new_keys(self) -> None:
+        self.assertNotIn("new key", self.fit("k,j,y\n007,a,1\n", "--by", "k,j", "--save", "m").err)
+        self.assertNotIn("new key", self.succeed("update", "m", "t.csv").err)
+        self.assertIn('has 1 new key, such as "7", "a"', self.succeed("update", "m", "-", input=b"k,j,y\n7,a,1\n").err)
+
+
 class Output(CommandTest):
     def test_keys_stay_text_and_stay_distinct(self) -> None:
         printed = {"=1+2": "'=1+2", "'=1+2": "''=1+2", "@A1": "'@A1", "-2+3": "'-2+3", "+x": "'+x", "-5": "-5"}
+        printed["\uff1dA1"] = "'\uff1dA1"
         printed.update({key: key for key in ('say "hi"', "a,b", "two\nlines", "a;=1", "'tis")})
         table = "=k,y\n" + "".join('"{}",1\n'.format(key.replace('"', '""')) for key in printed)
         fitted = self.fit(table, "--by", "=k", "--save", "m")
@@ -153,6 +234,15 @@ class Output(CommandTest):
         for outcome in (fitted, self.succeed("predict", "m", "t.csv")):
             self.assertEqual(outcome.column("'=k"), list(printed.values()))
             self.assertNotIn("new_key", outcome.out)
+
+    def test_our_own_output_reads_back_to_the_same_keys(self) -> None:
+        table = '@k,j,y\n=A1,-x,1\n=A1,"a,""b""",2\n\'=B1,\'tis,3\n'
+        fitted = self.fit(table, "--by", "@k,j", "--prior", self.prior(UNIT_PRIOR), "--save", "m")
+        self.assertEqual(fitted.column("'@k"), ["'=A1", "'=A1", "''=B1"])
+        predicted = self.succeed("predict", "m", "-", input=fitted.out.encode())
+        self.assertEqual(predicted.out, self.succeed("predict", "m", "t.csv").out)
+        updated = self.succeed("update", "m", "-", input=predicted.out.replace("mean", "y").encode())
+        self.assertEqual(updated.column("rows"), ["2", "2", "2"])
 
     def test_a_name_that_the_results_use_gets_an_underscore(self) -> None:
         outcome = self.fit("status,status_,intercept,y\na,b,1,1\n", "--by", "status,status_", "--features", "intercept")

@@ -106,6 +106,18 @@ class HalfLife(CommandTest):
         expected = self.fit("n," + HEADER + aged, *COLUMNS, "--counts", "n", "--common-noise")
         got = self.fit(HEADER + "".join(lines), *COLUMNS, *TIMED, "--as-of", "25", "--common-noise")
         self.assert_same_results(got, expected, 1e-5)
+        self.assertNotIn("warning", got.err)
+
+    def test_a_prior_that_is_pooled_from_forgotten_rows_is_warned_of(self) -> None:
+        table = "k,t,y\n" + "".join(f"{k},0,{3 * k + y}\n" for k in range(4) for y in (0, 1))
+        options = ("--by", "k", *TIMED, "--common-noise", "--save", "m")
+        self.assertNotIn("warning", self.fit(table, *options, "--as-of", "5").err)
+        self.assertNotIn("warning", self.succeed("show", "m", "--as-of", "100").err)
+        for outcome in (
+            self.fit(table, *options, "--as-of", "100"),
+            self.succeed("update", "m", "-", "--as-of", "100", input=b"k,t,y\n"),
+        ):
+            self.assertIn("warning: the rows have aged until they count as 0.0078 in all", outcome.err)
 
 
 if __name__ == "__main__":
