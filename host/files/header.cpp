@@ -4,39 +4,89 @@
 
 #include <bit>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include "host/files/json.hpp"
 
 namespace manybayes::files {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
-using Json = nlohmann::json;
-
 constexpr std::int64_t length_bytes = sizeof(std::uint64_t);
 constexpr auto metadata_name = "__metadata__";
 
-// The library's own conversion would let fractions and negative numbers through.
+Json json_of(bool truth) { return {truth}; }
+Json json_of(std::int64_t count) { return {count}; }
+Json json_of(const std::string& text) { return {text}; }
+
+template <class T>
+Json json_of(const std::vector<T>& entries) {
+  Json::List list;
+  for (const T& entry : entries) list.push_back(json_of(entry));
+  return {std::move(list)};
+}
+
+template <class T, class Order>
+Json json_of(const std::map<std::string, T, Order>& members) {
+  Json::Object object;
+  for (const auto& [name, member] : members) object[name] = json_of(member);
+  return {std::move(object)};
+}
+
+template <class T>
+void read_json(const Json& json, T& value) {
+  value = json.as<T>();
+}
+
+void read_json(const Json& json, std::vector<std::string>& texts) {
+  for (const Json& entry : json.as<Json::List>()) texts.push_back(entry.as<std::string>());
+}
+
+template <class T, class Order>
+void read_json(const Json& json, std::map<std::string, T, Order>& members) {
+  for (const auto& [name, member] : json.as<Json::Object>()) read_json(member, members[name]);
+}
+
 std::vector<std::int64_t> sizes_in(const File& file, const Json& list) {
   std::vector<std::int64_t> sizes;
-  for (const Json& size : list.get_ref<const Json::array_t&>()) {
-    if (!size.is_number_unsigned() || size.get<std::int64_t>() < 0) {
+  for (const Json& size : list.as<Json::List>()) {
+    if (!std::holds_alternative<std::int64_t>(size.value)) {
       file.fail("is damaged: its header holds a size that is not a count");
     }
-    sizes.push_back(size.get<std::int64_t>());
+    sizes.push_back(size.as<std::int64_t>());
   }
   return sizes;
+}
+
+// Calls `visit(name, role, required)`. A role that is not required is left out when it is empty.
+template <class Roles, class Visit>
+void for_each_role(Roles& roles, Visit visit) {
+  visit("target", roles.target, true);
+  visit("features", roles.features, true);
+  visit("intercept", roles.intercept, true);
+  visit("keys", roles.keys, true);
+  visit("weights", roles.weights, true);
+  visit("counts", roles.counts, true);
+  visit("time", roles.time, true);
+  visit("dates", roles.dates, true);
+  visit("logit_offsets", roles.logit_offsets, true);
+  visit("categories", roles.categories, false);
+  visit("by_value", roles.by_value, false);
 }
 
 }  // namespace
 
 std::string encode_header(const Header& header) {
-  Json json = {{metadata_name, header.metadata}};
+  Json::Object json = {{metadata_name, json_of(header.metadata)}};
   for (const auto& [name, tensor] : header.tensors) {
-    json[name] = {{"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {tensor.begin, tensor.end}}};
+    json[name].value = Json::Object{{"dtype", json_of(tensor.dtype)},
+                                    {"shape", json_of(tensor.shape)},
+                                    {"data_offsets", json_of(std::vector{tensor.begin, tensor.end})}};
   }
-  std::string bytes = std::string(length_bytes, '\0') + json.dump();
+  std::string bytes = std::string(length_bytes, '\0') + text_of({std::move(json)});
   bytes.resize((bytes.size() + 7) / 8 * 8, ' ');
   const std::uint64_t length = bytes.size() - length_bytes;
   std::memcpy(bytes.data(), &length, length_bytes);
@@ -55,59 +105,49 @@ std::string read_header_bytes(const File& file) {
 }
 
 Header decode_header(const File& file, std::string_view bytes) try {
-  const Json json = Json::parse(bytes.substr(length_bytes));
+  const Json json = parse_json(bytes.substr(length_bytes));
   Header header;
-  for (const auto& [name, entry] : json.get_ref<const Json::object_t&>()) {
+  for (const auto& [name, entry] : json.as<Json::Object>()) {
     if (name == metadata_name) {
-      entry.get_to(header.metadata);
+      read_json(entry, header.metadata);
       continue;
     }
+    if (entry.as<Json::Object>().size() != 3) throw BadJson();
     const std::vector<std::int64_t> offsets = sizes_in(file, entry.at("data_offsets"));
     if (offsets.size() != 2) file.fail("is damaged: a tensor does not have two offsets");
-    header.tensors[name] = {entry.at("dtype").get<std::string>(), sizes_in(file, entry.at("shape")), offsets[0],
+    header.tensors[name] = {entry.at("dtype").as<std::string>(), sizes_in(file, entry.at("shape")), offsets[0],
                             offsets[1]};
   }
   return header;
-} catch (const Json::exception&) {
+} catch (const BadJson&) {
   file.fail("is damaged, or is not a model file: its header is not the JSON of safetensors");
 }
 
 std::string encode_roles(std::string_view call, const ColumnRoles& roles) try {
-  Json json = {{"target", roles.target}, {"features", roles.features}, {"intercept", roles.intercept},
-               {"keys", roles.keys},     {"weights", roles.weights},   {"counts", roles.counts},
-               {"time", roles.time},     {"dates", roles.dates},       {"logit_offsets", roles.logit_offsets}};
-  if (!roles.categories.empty()) json["categories"] = roles.categories;
-  if (!roles.by_value.empty()) json["by_value"] = roles.by_value;
-  return json.dump();
-} catch (const Json::type_error&) {
+  Json::Object json;
+  for_each_role(roles, [&](const char* name, const auto& role, bool required) {
+    if (required || role != std::remove_cvref_t<decltype(role)>()) json[name] = json_of(role);
+  });
+  return text_of({std::move(json)});
+} catch (const BadJson&) {
   throw std::invalid_argument(
       fmt::format("{}: the names of the columns must be UTF-8, as must their categories", call));
 }
 
 ColumnRoles decode_roles(const File& file, std::string_view text) try {
-  Json json = Json::parse(text);
-  const auto take = [&json](const char* name, auto& role) {
-    json.at(name).get_to(role);
-    json.erase(name);
-  };
+  auto json = std::get<Json::Object>(parse_json(text).value);
   ColumnRoles roles;
-  take("target", roles.target);
-  take("features", roles.features);
-  take("intercept", roles.intercept);
-  take("keys", roles.keys);
-  take("weights", roles.weights);
-  take("counts", roles.counts);
-  take("time", roles.time);
-  take("dates", roles.dates);
-  take("logit_offsets", roles.logit_offsets);
-  if (json.contains("categories")) take("categories", roles.categories);
-  if (json.contains("by_value")) take("by_value", roles.by_value);
+  for_each_role(roles, [&](const char* name, auto& role, bool required) {
+    const auto member = json.extract(name);
+    if (member) read_json(member.mapped(), role);
+    if (!member && required) throw BadJson();
+  });
   if (!json.empty()) {
     file.fail(
-        fmt::format("has the column role {:.40?}, which this release of manybayes does not know", json.begin().key()));
+        fmt::format("has the column role {:.40?}, which this release of manybayes does not know", json.begin()->first));
   }
   return roles;
-} catch (const Json::exception&) {
+} catch (const BadJson&) {
   file.fail("is damaged: its column roles are incomplete");
 }
 

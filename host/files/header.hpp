@@ -1,4 +1,4 @@
-// The header of a safetensors file. It is the only JSON in the library, and header.cpp the only file that parses any.
+// The header of a safetensors file. It is the only JSON in the library.
 #pragma once
 
 #include <cstdint>
