@@ -6,6 +6,7 @@
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <future>
 #include <optional>
@@ -35,6 +36,14 @@ int cores() {
                                                                : static_cast<int>(std::thread::hardware_concurrency());
 }
 
+// Each thread reserves some 70 MiB of addresses for its stack and its heap, and oneTBB ends the program if it cannot.
+int within_address_limit(int threads) {
+  constexpr rlim_t bytes_for_each = rlim_t{256} << 20;
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_AS, &limit);
+  return static_cast<int>(std::clamp<rlim_t>(limit.rlim_cur / bytes_for_each, 1, threads));
+}
+
 template <class Work>
 void run_on_new_threads(int workers, const Work& work) {
   std::vector<std::future<void>> others;
@@ -56,7 +65,8 @@ struct Threads::Scheduler {
 };
 
 Threads::Threads(int count)
-    : count_(count > 0 ? count : cores()), scheduler_(use_tbb ? std::make_unique<Scheduler>(count_) : nullptr) {}
+    : count_(within_address_limit(count > 0 ? count : cores())),
+      scheduler_(use_tbb ? std::make_unique<Scheduler>(count_) : nullptr) {}
 
 Threads::~Threads() {
   if (!use_tbb) std::ignore = scheduler_.release();  // One from before a fork cannot be taken down safely.
