@@ -10,7 +10,7 @@ manybayes_emulated_suite(emulator.suite.thread manybayes_tests_thread random
 foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records manybayes_cpu)
   get_target_property(directory ${part} SOURCE_DIR)
   get_target_property(sources ${part} SOURCES)
-  list(REMOVE_ITEM sources prior_factor.cpp header.cpp shared_design.cpp)
+  list(REMOVE_ITEM sources prior_factor.cpp json.cpp shared_design.cpp)
   list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
   add_library(${part}_address OBJECT ${sources})
   manybayes_unite(${part}_address)
