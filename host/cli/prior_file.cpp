@@ -24,13 +24,27 @@ using Invalid = std::invalid_argument;
 // A whole matrix of the most features takes about half of this.
 constexpr std::size_t most_bytes = std::size_t{64} << 20;
 
+// The parser's complaint, without the text that it last read, which may be huge and may hold any bytes.
+std::string_view cause_of(const Json::exception& error) {
+  std::string_view message = error.what();  // "[json.exception.kind.number] cause"
+  message.remove_prefix(message.find(' ') + 1);
+  return message.substr(0, std::min<std::size_t>(message.find("; last read"), 200));
+}
+
 Json parse(const std::string& text) {
+  constexpr std::int64_t most_numbers = 2 * max_features * max_features;
+  const auto require_small = [](bool small) {
+    if (!small) fail<Invalid>("it holds more than a prior does");
+  };
+  // To complain, the parser would spell out each line end in eight bytes, several times over.
+  require_small(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= 4 * most_numbers);
   constexpr std::array<std::string_view, 7> known = {"mean",           "covariance", "precision", "precision_factor",
                                                      "noise_variance", "shape",      "scale"};
   std::set<std::string> seen;
   std::int64_t events = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > 3 || ++events > 2 * max_features * max_features) fail<Invalid>("it holds more than a prior does");
+    // With a callback, the parser takes quadratic time over a list of objects.
+    require_small(depth <= (event == Json::parse_event_t::object_start ? 0 : 3) && ++events <= most_numbers);
     if (event != Json::parse_event_t::key) return true;
     const auto& field = parsed.get_ref<const std::string&>();
     if (std::ranges::count(known, field) == 0) {
@@ -124,17 +138,19 @@ Prior read_prior_file(const std::string& path, Family family, std::int64_t featu
   while (input.append_to(text, std::size_t{1} << 16)) {
     if (text.size() > most_bytes) fail("{}: is not a prior: it is longer than {} MiB", path, most_bytes >> 20);
   }
+  // The parser would take one for the end of the text.
+  if (text.find('\0') != std::string::npos)
+    fail("{}: is not JSON in UTF-8: it holds a zero byte, as UTF-16 does", path);
   try {
     return make_prior(parse(text), family, features);
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.kind.number] cause"
-    fail("{}: is not JSON in UTF-8: {:.200}", path, message.substr(message.find(' ') + 1));
+    fail("{}: is not JSON in UTF-8: {}", path, cause_of(error));
   } catch (const Invalid& error) {
     fail("{}: is not a valid prior: {}", path, error.what());
   }
 }
 
-void write_prior_file(const std::string& path, const Prior& prior) {
+std::string prior_text(const Prior& prior) {
   const auto row = [](std::span<const double> values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
   const std::vector<double> factor = prior.precision_factor();
   const std::size_t features = prior.mean().size();
@@ -148,7 +164,11 @@ void write_prior_file(const std::string& path, const Prior& prior) {
   } else if (prior.family() == Family::gaussian) {
     text += fmt::format(",\n  \"shape\": {},\n  \"scale\": {}", prior.shape(), prior.scale());
   }
-  text += "\n}\n";
+  return text + "\n}\n";
+}
+
+void write_prior_file(const std::string& path, const Prior& prior) {
+  const std::string text = prior_text(prior);
   files::Replacement file(path);
   file.write(0, text.data(), std::ssize(text));
   file.commit();

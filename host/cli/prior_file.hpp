@@ -11,7 +11,10 @@ namespace manybayes::cli {
 /// For models of this family, with this many features, the intercept included.
 Prior read_prior_file(const std::string& path, Family family, std::int64_t features);
 
-/// Replaces the file whole or not at all. Reading it gives exactly this prior again.
+/// Reading it gives exactly this prior again.
+std::string prior_text(const Prior& prior);
+
+/// Replaces the file with that text, whole or not at all.
 void write_prior_file(const std::string& path, const Prior& prior);
 
 }  // namespace manybayes::cli

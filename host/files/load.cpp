@@ -18,15 +18,6 @@ namespace manybayes {
 namespace files {
 namespace {
 
-bool is_triangle(const double* packed, std::int64_t order) {
-  bool valid = true;
-  for (std::int64_t length = order; length > 0; packed += length--) {
-    valid &= packed[0] >= 0;
-    for (std::int64_t j = 0; j < length; ++j) valid &= std::isfinite(packed[j]);
-  }
-  return valid;
-}
-
 // Entry `models`, the last, is for the models that are added later.
 std::vector<std::int32_t> read_prior_index(const Reader& in, std::int64_t first, std::int64_t count) {
   if (in.sizes().priors <= 1) return std::vector<std::int32_t>(count);
@@ -60,17 +51,10 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
   const auto priors = read_prior_index(in, first, count);
   piece.tallies.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
-    if (!is_triangle(&piece.triangles[i * sizes.triangle()], sizes.features + 1)) {
-      in.damaged(fmt::format("the triangle of model {} is not finite, or has a negative diagonal", first + i));
-    }
-    // Half the range is left for the rows that are yet to be rejected.
-    if (!std::isfinite(rows[i]) || rows[i] < 0 || !std::isfinite(log_weights[i]) || rejected_rows[i] < 0 ||
-        rejected_rows[i] > INT64_MAX / 2 || latest_rejected[i] > 1 || not_converged[i] > 1) {
-      in.damaged(fmt::format("the counts of model {} are out of range", first + i));
-    }
     piece.tallies.push_back(
         {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i]});
   }
+  if (const std::string fault = impossible_value(piece, sizes, first); !fault.empty()) in.damaged(fault);
   return piece;
 }
 
@@ -82,10 +66,20 @@ std::vector<double> read_times(const Reader& in) {
   return times;
 }
 
+// A flat feature has zeros for its row and its column. The factories would change any other triangle, or refuse it.
+std::vector<double> unpacked_factor(std::int64_t d, const double* packed) {
+  std::vector<double> factor(d * d);
+  for (std::int64_t i = 0; i < d; packed += d - i++) {
+    const bool flat = std::all_of(packed, packed + d - i, [](double entry) { return entry == 0; });
+    if (!flat && packed[0] <= 0) throw std::invalid_argument("its factor has a pivot that is not positive");
+    std::copy_n(packed, d - i, &factor[i * d + i]);
+  }
+  return factor;
+}
+
 // A logistic prior has no `noise`.
 Prior make_prior(std::int64_t d, const double* mean, const double* packed, const double* noise) {
-  std::vector<double> factor(d * d);
-  for (std::int64_t i = 0; i < d; packed += d - i++) std::copy_n(packed, d - i, &factor[i * d + i]);
+  std::vector<double> factor = unpacked_factor(d, packed);
   if (noise == nullptr) return Prior::logistic({.mean = {mean, mean + d}, .precision_factor = std::move(factor)});
   if (noise[0] == 0) {
     return Prior::normal_inverse_gamma(
@@ -178,7 +172,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 }
 
 std::unique_ptr<detail::Models> load_posterior(std::string_view call, const Context& context, const File& file,
-                                               Attachments* attachments) {
+                                               Attachments* attachments) try {
   const Reader in(file);
   if (in.holds_summary() && in.sizes().priors == 0) {
     file.fail("holds a summary with no prior; load it as a Summary, and condition that on one");
@@ -189,6 +183,8 @@ std::unique_ptr<detail::Models> load_posterior(std::string_view call, const Cont
   }
   if (attachments != nullptr) *attachments = std::move(found);
   return std::move(models);
+} catch (const std::invalid_argument& error) {  // A prior can be valid, and yet out of the range of the models' state.
+  file.fail(fmt::format("holds a prior that its models cannot take ({})", error.what()));
 }
 
 std::unique_ptr<detail::Models> load_summary(std::string_view call, const Context& context, const File& file,

@@ -68,12 +68,16 @@ std::vector<Stored> column_of(const std::vector<kernels::Tally>& tallies, Field 
   return values;
 }
 
-void write_models(Writer& out, const kernels::Batch& batch, const Sizes& sizes) {
+void write_models(std::string_view call, Writer& out, const kernels::Batch& batch, const Sizes& sizes) {
   std::vector<std::int64_t> ids;
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
     ids.resize(std::min(sizes.piece(), sizes.models - first));
     std::iota(ids.begin(), ids.end(), first);
     const kernels::Snapshot piece = batch.read(ids);
+    // A file that would not load must never take the place of one that does.
+    if (const std::string fault = impossible_value(piece, sizes, first); !fault.empty()) {
+      throw FileError(fmt::format("{}: nothing was saved, as {}; reset that model", call, fault));
+    }
     out.append("rows", column_of<double>(piece.tallies, &kernels::Tally::rows));
     out.append(sizes.log_tensor(), column_of<double>(piece.tallies, &kernels::Tally::log_weights));
     out.append("rejected_rows", column_of<std::int64_t>(piece.tallies, &kernels::Tally::rejected_rows));
@@ -174,7 +178,7 @@ std::string save(std::string_view call, const std::string* path, const char* kin
   }
 
   Writer out(path, std::move(bytes), std::move(header.tensors));
-  write_models(out, batch, sizes);
+  write_models(call, out, batch, sizes);
   if (sizes.timed) out.append("times", models.clock().times);
   if (sizes.priors > 1) out.append("prior_index", std::vector{models.default_prior()});
   write_priors(out, priors, sizes);

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <set>
 #include <utility>
@@ -14,13 +15,44 @@
 namespace manybayes::files {
 namespace {
 
+bool is_triangle(const double* packed, std::int64_t order) {
+  bool valid = true;
+  for (std::int64_t length = order; length > 0; packed += length--) {
+    valid &= packed[0] >= 0;
+    for (std::int64_t j = 0; j < length; ++j) valid &= std::isfinite(packed[j]);
+  }
+  return valid;
+}
+
+bool is_tally(const kernels::Tally& tally) {
+  // Half the range is left for the rows that are yet to be rejected.
+  return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) && tally.rejected_rows >= 0 &&
+         tally.rejected_rows <= INT64_MAX / 2 && tally.latest_rejected <= 1 && tally.not_converged <= 1;
+}
+
+// Far more than any table has, and few enough that work on every pair of them is quick.
+constexpr std::int64_t max_columns = 4096;
+
+bool are_distinct(const std::vector<std::string>& texts) {
+  return std::set<std::string_view>(texts.begin(), texts.end()).size() == texts.size();
+}
+
+std::string contradiction_in_lists(const ColumnRoles& roles) {
+  for (const auto& [role, names] :
+       {std::pair("features", &roles.features), {"keys", &roles.keys}, {"by_value", &roles.by_value}}) {
+    if (std::ssize(*names) > max_columns || !are_distinct(*names)) {
+      return fmt::format("the column role \"{}\" must have at most {} names, and none twice", role, max_columns);
+    }
+  }
+  return {};
+}
+
 std::string contradiction_in_categories(const ColumnRoles& roles) {
   for (const auto& [column, categories] : roles.categories) {
-    if (std::ranges::count(roles.features, column) != 1) {
-      return fmt::format("the column roles give categories for {:.40?}, which is not one feature", column);
+    if (std::ranges::count(roles.features, column) == 0) {
+      return fmt::format("the column roles give categories for {:.40?}, which is not a feature", column);
     }
-    const std::set<std::string_view> distinct(categories.begin(), categories.end());
-    if (distinct.empty() || distinct.size() < categories.size() || distinct.contains("")) {
+    if (categories.empty() || !are_distinct(categories) || std::ranges::count(categories, "") > 0) {
       return fmt::format("the categories of {:.40?} must be one or more distinct texts, none of them empty", column);
     }
   }
@@ -74,8 +106,8 @@ std::string checksum(const File& file, std::string_view header) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
   XXH3_64bits_update(&state, header.data(), header.size());
-  std::vector<char> block(std::size_t{1} << 18);
   const std::int64_t size = file.size();
+  std::vector<char> block(std::min(size, std::int64_t{1} << 18));
   for (std::int64_t offset = std::ssize(header); offset < size; offset += std::ssize(block)) {
     const std::int64_t count = std::min(std::ssize(block), size - offset);
     file.read(offset, block.data(), count);
@@ -84,12 +116,26 @@ std::string checksum(const File& file, std::string_view header) {
   return fmt::format("{:016x}", XXH3_64bits_digest(&state));
 }
 
+std::string impossible_value(const kernels::Snapshot& piece, const Sizes& sizes, std::int64_t first) {
+  for (std::int64_t i = 0; i < std::ssize(piece.tallies); ++i) {
+    if (!is_triangle(&piece.triangles[i * sizes.triangle()], sizes.features + 1)) {
+      return fmt::format("the triangle of model {} is not finite, or has a negative diagonal", first + i);
+    }
+    if (!is_tally(piece.tallies[i])) return fmt::format("the counts of model {} are out of range", first + i);
+  }
+  return {};
+}
+
 std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (attachments.keys && attachments.keys->size() != sizes.models) {
     return fmt::format("there are {} distinct keys for {} models", attachments.keys->size(), sizes.models);
   }
+  if (sizes.key_columns > max_columns) {
+    return fmt::format("the keys have {} columns, but {} is the most", sizes.key_columns, max_columns);
+  }
   if (!attachments.columns) return {};
   const ColumnRoles& roles = *attachments.columns;
+  if (std::string found = contradiction_in_lists(roles); !found.empty()) return found;
   if (std::string found = contradiction_in_categories(roles); !found.empty()) return found;
   const std::int64_t features = feature_count(roles);
   if (features != sizes.features) {

@@ -7,6 +7,7 @@
 
 #include "host/files/file.hpp"
 #include "host/files/header.hpp"
+#include "kernels/backend.hpp"
 #include "manybayes/attachments.hpp"
 #include "manybayes/view.hpp"
 
@@ -52,6 +53,9 @@ std::int64_t data_bytes(const Tensors& tensors);
 
 /// The hash of `header`, in which the checksum is blank, and of the rest of the file after it.
 std::string checksum(const File& file, std::string_view header);
+
+/// Says what no file may hold among the models from `first` on, or nothing if they are sound.
+std::string impossible_value(const kernels::Snapshot& piece, const Sizes& sizes, std::int64_t first);
 
 /// Says how the keys or the column roles contradict the sizes, or nothing if they agree.
 std::string contradiction(const Attachments& attachments, const Sizes& sizes);

@@ -23,6 +23,15 @@ constexpr std::int64_t id_in(std::uint64_t slot) { return static_cast<std::int64
 // How many keys' slots are fetched from memory together.
 constexpr std::size_t window = 32;
 
+// An address, so that it differs from run to run and no table can be made of keys that collide. No id depends on it.
+std::uint64_t hash_seed() { return reinterpret_cast<std::uintptr_t>(&window); }
+
+template <class State>
+State& held(const std::unique_ptr<State>& state) {
+  if (!state) throw std::invalid_argument("KeyIndex: this object was moved from; assign another to it first");
+  return *state;
+}
+
 }  // namespace
 
 // Open addressing with linear probing, over texts that lie end to end in one string.
@@ -71,7 +80,7 @@ class KeyIndex::State {
     for (std::size_t first = 0; first < count; first += window) {
       const std::size_t length = std::min(window, count - first);
       for (std::size_t i = 0; i < length; ++i) {
-        std::uint64_t hash = 0;
+        std::uint64_t hash = hash_seed();
         for (std::size_t column = 0; column < columns_; ++column) {
           const std::string_view part = text_of(first + i, column);
           hash = XXH3_64bits_withSeed(part.data(), part.size(), hash);
@@ -143,10 +152,10 @@ KeyIndex::KeyIndex(std::int64_t columns) {
   state_ = std::make_unique<State>(columns);
 }
 
-KeyIndex::KeyIndex(const KeyIndex& other) : state_(std::make_unique<State>(*other.state_)) {}
+KeyIndex::KeyIndex(const KeyIndex& other) : state_(std::make_unique<State>(held(other.state_))) {}
 
 KeyIndex& KeyIndex::operator=(const KeyIndex& other) {
-  if (this != &other) state_ = std::make_unique<State>(*other.state_);
+  if (this != &other) state_ = std::make_unique<State>(held(other.state_));
   return *this;
 }
 
@@ -158,7 +167,7 @@ std::int64_t KeyIndex::insert(std::string_view key) { return insert(std::initial
 
 std::int64_t KeyIndex::insert(std::initializer_list<std::string_view> key) {
   std::int64_t id = -1;
-  state_->insert("insert", key, {&id, 1});
+  held(state_).insert("insert", key, {&id, 1});
   return id;
 }
 
@@ -166,16 +175,16 @@ std::int64_t KeyIndex::find(std::string_view key) const { return find(std::initi
 
 std::int64_t KeyIndex::find(std::initializer_list<std::string_view> key) const {
   std::int64_t id = -1;
-  state_->find("find", key, {&id, 1});
+  held(state_).find("find", key, {&id, 1});
   return id;
 }
 
 void KeyIndex::insert_many(std::span<const std::string_view> keys, std::span<std::int64_t> ids) {
-  state_->insert("insert_many", keys, ids);
+  held(state_).insert("insert_many", keys, ids);
 }
 
 void KeyIndex::find_many(std::span<const std::string_view> keys, std::span<std::int64_t> ids) const {
-  state_->find("find_many", keys, ids);
+  held(state_).find("find_many", keys, ids);
 }
 
 std::string_view KeyIndex::key(std::int64_t id, std::int64_t column) const {
@@ -184,10 +193,10 @@ std::string_view KeyIndex::key(std::int64_t id, std::int64_t column) const {
         fmt::format("KeyIndex::key: id is {} and column is {}, but there are {} keys of {} columns", id, column, size(),
                     columns()));
   }
-  return state_->text(id, column);
+  return held(state_).text(id, column);
 }
 
-std::int64_t KeyIndex::size() const { return static_cast<std::int64_t>(state_->size()); }
-std::int64_t KeyIndex::columns() const { return static_cast<std::int64_t>(state_->columns()); }
+std::int64_t KeyIndex::size() const { return static_cast<std::int64_t>(held(state_).size()); }
+std::int64_t KeyIndex::columns() const { return static_cast<std::int64_t>(held(state_).columns()); }
 
 }  // namespace manybayes

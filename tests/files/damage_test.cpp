@@ -133,6 +133,36 @@ TEST_P(DamagedFile, ImpossibleValuesAreRefused) {
   EXPECT_EQ(refusal_of_value("key_text", 1, 'a'), "is damaged: there are 1 distinct keys for 2 models");
 }
 
+TEST_P(DamagedFile, APriorThatWouldBeChangedOrCannotBeUsedIsRefused) {
+  EXPECT_EQ(refusal_of_value("prior_factor", 1, -1.0),
+            "is damaged: prior 1 is invalid (its factor has a pivot that is not positive)");
+  const std::string out_of_range = "holds a prior that its models cannot take (Posterior::load: the prior's precision";
+  EXPECT_TRUE(refusal_of_value("prior_mean", 0, 1e300).starts_with(out_of_range));
+  Summary(context(), 1, 1).save(good, {.prior = unit_prior(1)});
+  EXPECT_TRUE(refusal_of_value("prior_factor", 0, 1e-200).starts_with(out_of_range));
+}
+
+TEST_P(DamagedFile, WhatWouldNotLoadIsNotSaved) {
+  SavedFile file(good);
+  file.set("rejected_rows", 1, INT64_MAX / 2);
+  file.write(bad);
+  Posterior posterior = Posterior::load(context(), bad);
+  posterior.update(Table{.x = {1, 1}, .y = {1, nan}}.rows());
+  const std::string before = bytes_of(good);
+  EXPECT_EQ(file_error_of([&] { posterior.save(good); }),
+            "Posterior::save: nothing was saved, as the counts of model 1 are out of range; reset that model");
+  EXPECT_EQ(bytes_of(good), before);
+  const Integers ids = {1};
+  posterior.reset(ids);
+  posterior.save(good);
+}
+
+TEST_P(DamagedFile, KeysOfCountlessColumnsAreRefusedThoughTheyTakeNoBytes) {
+  Posterior(context(), 0, unit_prior(1)).save(good, {.keys = KeyIndex(4096)});
+  EXPECT_EQ(refusal_of_patch(R"({"key_ends": {"shape": [0, 4097]}})"),
+            "is damaged: the keys have 4097 columns, but 4096 is the most");
+}
+
 TEST_P(DamagedFile, ImpossibleTimesAndLogisticStatesAreRefused) {
   Posterior(context(), 2, Prior::logistic({.mean = {0}, .covariance = {1}}), {.half_life = 10}).save(good);
   EXPECT_EQ(refusal_of_value("times", 1, nan), "is damaged: the time of model 1 is nan");

@@ -85,6 +85,9 @@ TEST(Keys, MisuseSaysWhatCameAndWhatWouldWork) {
   EXPECT_EQ(misuse_of([&] { (void)keys.key(0); }),
             "KeyIndex::key: id is 0 and column is 0, but there are 0 keys of 2 columns");
   EXPECT_EQ(misuse_of([] { KeyIndex(0); }), "KeyIndex: columns is 0, but must be 1 or more");
+  const KeyIndex taken = std::move(keys);
+  EXPECT_EQ(misuse_of([&] { (void)keys.size(); }),  // NOLINT(bugprone-use-after-move)
+            "KeyIndex: this object was moved from; assign another to it first");
 }
 
 }  // namespace
