@@ -10,7 +10,7 @@ endfunction()
 
 # The tests whose outcome depends on the backend.
 function(manybayes_command_tests name executable backend)
-  foreach(topic results pooling upkeep logistic public_data)
+  foreach(topic results pooling upkeep logistic public_data kept_files)
     manybayes_command_test(command.${name}.${topic} test_${topic}.py ${executable} ${backend})
   endforeach()
 endfunction()
