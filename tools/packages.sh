@@ -11,8 +11,13 @@ build_packages=(
   # Packages and their tests.
   pkg-config dpkg-dev file
 )
+# Debian 12's default clang is too old to compile the fuzzers. Version 22 also passes over system headers, which makes
+# clang-tidy three times as fast. Ubuntu 24.04 does not have it.
+if grep --quiet --no-messages '^ID=debian' /etc/os-release; then llvm=-22; else llvm=; fi
+clang_tidy=clang-tidy$llvm
+fuzz_packages=("clang$llvm" "libclang-rt$llvm-dev")
 # One version of clang-format everywhere, as versions disagree on layout.
-lint_packages=(clang-format-14 shellcheck)
+lint_packages=(clang-format-14 "$clang_tidy" shellcheck)
 python_packages=(python3-dev python3-venv)
 peer_packages=(libxsmm-dev python3-numpy python3-matplotlib)
 
@@ -47,11 +52,6 @@ install_missing() {
   echo "dev: installing the packages that are missing: ${missing[*]}"
   apt_get update
   apt_get install --no-install-recommends "${missing[@]}"
-}
-
-# Version 22 passes over system headers, which makes it three times as fast. Debian 12 has it; Ubuntu 24.04 does not.
-clang_tidy_package() {
-  if grep --quiet --no-messages '^ID=debian' /etc/os-release; then echo clang-tidy-22; else echo clang-tidy; fi
 }
 
 # install_python_tools FOLDER REQUIREMENTS

@@ -1,0 +1,141 @@
+// A model file is refused with a clear `FileError`, or else loses nothing when saved again, and its models work.
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "manybayes/summary.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace manybayes::fuzz {
+namespace {
+
+std::string_view tensors_of(std::string_view file) {
+  std::uint64_t header = 0;
+  std::memcpy(&header, file.data(), sizeof header);
+  return file.substr(sizeof header + header);
+}
+
+// A prior does not keep the sign of every zero.
+bool same_but_for_signs_of_zeros(std::string_view first, std::string_view second) {
+  constexpr std::string_view negative_zero("\0\0\0\0\0\0\0\x80", 8);
+  constexpr std::string_view zero("\0\0\0\0\0\0\0\0", 8);
+  bool same = first.size() == second.size();
+  for (std::size_t i = 0; same && i < first.size(); i += 8) {
+    same = first.substr(i, 8) == second.substr(i, 8) ||
+           (first.substr(i, 8) == negative_zero && second.substr(i, 8) == zero);
+  }
+  return same;
+}
+
+template <class Models>
+std::optional<Models> load(const Context& context, std::string_view bytes, Attachments& attachments) try {
+  return Models::from_bytes(context, bytes, &attachments);
+} catch (const FileError& refusal) {
+  require_clear(refusal, "the buffer: ");
+  return std::nullopt;
+}
+
+// One row for each model.
+struct SomeRows {
+  SomeRows(std::int64_t models, std::int64_t width) : features(width), x(models * width, 0.5), ones(models, 1) {}
+
+  [[nodiscard]] Rows rows(bool timed) const {
+    Rows rows = {.x = {x.data(), {std::ssize(ones), features}}, .y = ones};
+    if (timed) rows.times = ones;
+    return rows;
+  }
+
+  std::int64_t features;
+  std::vector<double> x;
+  std::vector<double> ones;
+};
+
+void ask(const Posterior& posterior) {
+  const std::int64_t models = posterior.models();
+  const std::int64_t features = posterior.features();
+  std::vector<double> means(models * features);
+  std::vector<double> errors(models * features);
+  std::vector<double> first(models);
+  std::vector<double> second(models);
+  std::vector<Status> statuses(models);
+  posterior.describe({.mean = {means.data(), {models, features}},
+                      .standard_error = {errors.data(), {models, features}},
+                      .log_evidence = first,
+                      .rows = second,
+                      .status = statuses});
+  require(std::ranges::all_of(second, [](double rows) { return std::isfinite(rows) && rows >= 0; }), "rows is a count");
+  const SomeRows queries(models, features);
+  posterior.predict({.x = queries.rows(false).x}, {.mean = first, .upper = second, .status = statuses});
+}
+
+template <class Number>
+bool holds_more_than(Number most, std::string_view tensors) {
+  std::vector<Number> numbers(tensors.size() / sizeof(Number));
+  tensors.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(Number));
+  return std::ranges::any_of(numbers,
+                             [most](Number number) { return std::isfinite(number) && std::abs(number) > most; });
+}
+
+// No rows lead to numbers whose squares overflow. They load, but what is made of them may be too wild to save.
+bool is_wild(std::string_view file) {
+  return holds_more_than(1e153, tensors_of(file)) ||
+         (file.find("F32") != std::string_view::npos && holds_more_than(1e18F, tensors_of(file)));
+}
+
+template <class Models>
+void use(Models& models, Attachments attachments, bool wild) {
+  constexpr bool answers = std::same_as<Models, Posterior>;
+  if constexpr (answers) ask(models);
+  const std::int64_t added = models.add_models(1);
+  models.update(SomeRows(added + 1, models.features()).rows(models.half_life().has_value()));
+  if constexpr (answers) {
+    ask(models);
+  } else {
+    models.merge(models.copy_to(models.context()));
+  }
+  models.forget(0.5);
+  attachments.keys.reset();  // The new model has none.
+  attachments.columns.reset();
+  std::string saved;
+  try {
+    saved = models.to_bytes(attachments);
+  } catch (const FileError& refusal) {
+    return require(wild, refusal.what());
+  }
+  require(Models::from_bytes(models.context(), saved).models() == added + 1, "what was saved loads");
+}
+
+template <class Models>
+void require_nothing_lost(std::string_view bytes, const Models& models, const Attachments& attachments) {
+  const std::string saved = models.to_bytes(attachments);
+  require(same_but_for_signs_of_zeros(tensors_of(bytes), tensors_of(saved)),
+          "saving gives the tensors that were loaded");
+  Attachments again;
+  const Models reloaded = Models::from_bytes(models.context(), saved, &again);
+  require(reloaded.to_bytes(again) == saved, "a file of ours is saved again byte for byte");
+}
+
+}  // namespace
+
+void try_input(std::string_view bytes) {
+  static const Context cpu = Context::cpu({.threads = 1});
+  static const Context reference = Context::reference();
+  Attachments attachments;
+  for (const Context& context : {cpu, reference}) {
+    std::optional<Summary> summary = load<Summary>(context, bytes, attachments);
+    if (summary) {
+      require_nothing_lost(bytes, *summary, attachments);
+      use(*summary, attachments, is_wild(bytes));
+    }
+    std::optional<Posterior> posterior = load<Posterior>(context, bytes, attachments);
+    if (!posterior) return;
+    if (!summary) require_nothing_lost(bytes, *posterior, attachments);
+    use(*posterior, attachments, is_wild(bytes));
+  }
+}
+
+}  // namespace manybayes::fuzz
