@@ -17,7 +17,7 @@ manybayes_own_code(manybayes_bench_peers)
 target_sources(manybayes_bench_peers PRIVATE logistic.cpp)
 set_target_properties(manybayes_bench_peers PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(manybayes_bench_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno)
-target_compile_options(manybayes_bench_peers PRIVATE -Wno-maybe-uninitialized) # GCC 12 warns of its own AVX-512 header.
+target_compile_options(manybayes_bench_peers PRIVATE -Wno-maybe-uninitialized -Wno-uninitialized) # In GCC 12's AVX-512 header.
 target_compile_definitions(manybayes_bench_peers PRIVATE NDEBUG EIGEN_DONT_PARALLELIZE)
 target_link_libraries(manybayes_bench_peers PRIVATE Boost::headers Eigen3::Eigen OpenMP::OpenMP_CXX ${LIBXSMM_LIBRARY}
                                                     PkgConfig::OpenBLAS ${CMAKE_DL_LIBS})

@@ -4,7 +4,9 @@ find_program(MANYBAYES_GCOVR gcovr REQUIRED)
 
 target_compile_options(manybayes_cuda_plain PRIVATE --coverage)
 target_link_options(manybayes_plain_flags INTERFACE --coverage)
-target_compile_options(manybayes_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--no-compress>) # So that the PTX can be read.
+if(NOT CMAKE_CUDA_FLAGS MATCHES --no-compress) # So that the PTX can be read.
+  target_compile_options(manybayes_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--no-compress>)
+endif()
 
 set(log ${CMAKE_CURRENT_BINARY_DIR}/executed_kernels.txt)
 add_test(NAME emulator.coverage.reset COMMAND find ${CMAKE_CURRENT_BINARY_DIR} ( -name *.gcda -o -path ${log} ) -delete)
