@@ -3,6 +3,7 @@
 #include <functional>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "bench/harness/ours.hpp"
 #include "bench/harness/timing.hpp"
@@ -27,7 +28,8 @@ std::vector<double> reward_noise(Shape shape) { return random_values(shape.model
 
 // Requests are served in batches, and the caller's own copying of the chosen rows is timed too.
 Outcome time_our_bandits(const mb::Context& cpu, const Table& table) {
-  constexpr std::int64_t batch = 2048;
+  // Few enough for each core that the models chosen for are still in the cache when they are updated.
+  const std::int64_t batch = std::int64_t{256} * std::thread::hardware_concurrency();
   const auto [models, candidates, features] = table.shape;
   mb::Posterior posterior = trained(cpu, table);
   const std::vector<double> noise = reward_noise(table.shape);

@@ -26,7 +26,9 @@ Tasks tasks_of(const Groups& groups, std::int64_t models, std::int64_t rows, int
   if (groups.kind() == Groups::Kind::uniform) return equal_segments(models, groups.rows_per_model().value_or(0), order);
   if (groups.kind() == Groups::Kind::offsets)
     return tasks_of_at_least(rows_per_task(order), rows + models * rows_like_a_model(order));
-  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / 4), rows);
+  // Where rows are few beside the models, each brings the cost of a model with it.
+  const std::int64_t row_cost = rows > models ? 4 : rows_like_a_model(order);
+  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / row_cost), rows);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ class QueryRuns {
         pitch_(call.source.x.strides[0]),
         fallback_(fallback),
         inverse_pivots_(scratch.take<double>(records_.order + lanes)),
-        solved_(scratch.take<Vec>(std::int64_t{tall} * records_.order)) {}
+        solved_(scratch.take<Vec>(std::int64_t{tallest} * records_.order)) {}
 
   void run(Segments& segments) {
     with_order(records_.order, [&](auto order) MANYBAYES_INLINED { run(order, segments); });
@@ -26,7 +26,7 @@ class QueryRuns {
   }
 
  private:
-  static constexpr int tall = 4;  // Vectors of queries that share each entry of a triangle too large to unroll.
+  static constexpr int tallest = 4;  // Vectors of queries that share each entry of a triangle too large to unroll.
 
   /// The model in hand, and how far its queries have got.
   struct Run {
@@ -48,8 +48,16 @@ class QueryRuns {
 
   template <class Order>
   HWY_INLINE bool answer(Order order, const Segment& segment) {
-    constexpr int height = std::is_same_v<Order, int> ? tall : 1;
-    constexpr std::int64_t queries = height * lanes;
+    if constexpr (std::is_same_v<Order, int>) {
+      return segment.count >= tallest * lanes ? answer<tallest>(order, segment) : answer<tallest / 2>(order, segment);
+    } else {
+      return answer<1>(order, segment);
+    }
+  }
+
+  template <int Height, class Order>
+  HWY_INLINE bool answer(Order order, const Segment& segment) {
+    constexpr std::int64_t queries = Height * lanes;
     const std::int64_t steps = (segment.count + queries - 1) / queries;
     if (segment.count < queries || !call_.batch.known_regular(segment.model)) return false;
     const Records records{records_.zeroth, order, Element::float64};
@@ -63,12 +71,12 @@ class QueryRuns {
     Run run{triangle, splat(noise.squared_scale), splat(noise.variance_of(1)), zero(), address_of(&tally), 0};
     records_ahead_.resume(run.record_reached);
     rows_ahead_.resume(address_of(&at<double>(call_.source.x, segment.first)));
-    if constexpr (height > 1) run.record_step = 256 * sizeof(double) / steps;
+    if constexpr (Height > 1) run.record_step = 256 * sizeof(double) / steps;
     // The last step overlaps the one before it, if the queries do not fill it.
     for (std::int64_t step = 0; step < steps; ++step) {
       const std::int64_t row = segment.first + std::min(step * queries, segment.count - queries);
-      if constexpr (height > 1) {
-        solve_in_blocks(order, row, run);
+      if constexpr (Height > 1) {
+        solve_in_blocks<Height>(order, row, run);
       } else {
         solve_in_registers(order, row, run);
       }
@@ -114,26 +122,28 @@ class QueryRuns {
     put(row, zero() - v[features], leverage_of(v, features), run);
   }
 
+  template <int Height>
   HWY_INLINE void solve_in_blocks(int order, std::int64_t row, Run& run) {
-    constexpr int width = 2;
+    constexpr int width = lanes == 8 || Height < tallest ? 4 : 2;  // The sums take at most half the registers.
     const int features = order - 1;
     const PerLane<const double*> x = rows_from(row);
     int j = 0;
     for (; j < features; j += width) {
-      rows_ahead_.reach(address_of(x[0]) + tall * sizeof(Vec) * (j + width));
-      run.record_reached += static_cast<std::uintptr_t>(width * (j + 2)) * run.record_step / 256;
+      rows_ahead_.reach(address_of(x[0]) + Height * sizeof(Vec) * (j + width));
+      run.record_reached += static_cast<std::uintptr_t>(width * (j + width / 2 + 1)) * run.record_step / 256;
       records_ahead_.reach(run.record_reached);
-      with_constant<width>(features - j,
-                           [&](auto columns) MANYBAYES_INLINED { solve_columns<columns>(x, run.triangle, order, j); });
+      with_constant<width>(features - j, [&](auto columns) MANYBAYES_INLINED {
+        solve_columns<Height, columns>(x, run.triangle, order, j);
+      });
     }
-    Vec sums[tall][3];  // Of -v'z, and of the squares at even and at odd places.
-    unrolled_for (int a = 0; a < tall; ++a) sums[a][0] = sums[a][1] = sums[a][2] = zero();
+    Vec sums[Height][3];  // Of -v'z, and of the squares at even and at odd places.
+    unrolled_for (int a = 0; a < Height; ++a) sums[a][0] = sums[a][1] = sums[a][2] = zero();
     const double* z = run.triangle + features;
     const auto add = [&](int k, int parity) MANYBAYES_INLINED {
       const Vec entry = splat(*z);
       z += features - k;
-      unrolled_for (int a = 0; a < tall; ++a) {
-        const Vec v = held(solved_[k * tall + a]);
+      unrolled_for (int a = 0; a < Height; ++a) {
+        const Vec v = held(solved_[k * Height + a]);
         sums[a][0] = NegMulAdd(v, entry, sums[a][0]);
         sums[a][1 + parity] = MulAdd(v, v, sums[a][1 + parity]);
       }
@@ -143,30 +153,30 @@ class QueryRuns {
       add(j + 1, 1);
     }
     if (j < features) add(j, 0);
-    unrolled_for (int a = 0; a < tall; ++a) put(row + a * lanes, zero() - sums[a][0], sums[a][1] + sums[a][2], run);
+    unrolled_for (int a = 0; a < Height; ++a) put(row + a * lanes, zero() - sums[a][0], sums[a][1] + sums[a][2], run);
   }
 
   /// Finishes the columns of v from j.
-  template <int Width>
+  template <int Height, int Width>
   HWY_INLINE void solve_columns(const PerLane<const double*>& x, const double* triangle, std::ptrdiff_t order,
                                 int j) const {
-    Vec rest[tall][Width];
-    unrolled_for (int a = 0; a < tall; ++a) transpose_in(x, a * lanes * pitch_ + j, Width, rest[a]);
+    Vec rest[Height][Width];
+    unrolled_for (int a = 0; a < Height; ++a) transpose_in(x, a * lanes * pitch_ + j, Width, rest[a]);
     const double* entries = triangle + j;
     Vec* v = solved_;
     std::ptrdiff_t length = order - 1;
-    for (; length >= order - j; entries += length--, v += tall) {
+    for (; length >= order - j; entries += length--, v += Height) {
       Vec across[Width];
       unrolled_for (int b = 0; b < Width; ++b) across[b] = splat(entries[b]);
-      unrolled_for (int a = 0; a < tall; ++a) {
+      unrolled_for (int a = 0; a < Height; ++a) {
         const Vec solved = held(v[a]);
         unrolled_for (int b = 0; b < Width; ++b) rest[a][b] = NegMulAdd(solved, across[b], rest[a][b]);
       }
     }
     unrolled_for (int k = 0; k < Width; ++k, entries += length--) {
       const Vec inverse = splat(inverse_pivots_[j + k]);
-      unrolled_for (int a = 0; a < tall; ++a) {
-        const Vec solved = v[k * tall + a] = rest[a][k] * inverse;
+      unrolled_for (int a = 0; a < Height; ++a) {
+        const Vec solved = v[k * Height + a] = rest[a][k] * inverse;
         unrolled_for (int b = k + 1; b < Width; ++b) rest[a][b] = NegMulAdd(solved, splat(entries[b]), rest[a][b]);
       }
     }
