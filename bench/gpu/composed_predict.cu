@@ -22,7 +22,7 @@ struct Prepare {
   }
 };
 
-struct Collect {
+struct CollectPredictions {
   const double* products;
   int features;
   double* means;
@@ -60,7 +60,8 @@ Outcome time_composed_predict(const Table& table) {
   const double seconds = best_device_seconds([&] {
     queries.widen();
     libraries.multiply(maps, queries.wide().data(), CUBLAS_OP_N, products);
-    for_each(shape.all_rows(), Collect{products.values.data(), shape.features, means.data(), variances.data()});
+    for_each(shape.all_rows(),
+             CollectPredictions{products.values.data(), shape.features, means.data(), variances.data()});
   });
   return {seconds, {{"mean", means.to_host()}, {"variance", variances.to_host()}}};
 }

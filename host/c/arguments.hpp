@@ -95,6 +95,7 @@ template <class Handle, class Function, class... Arguments>
 manybayes_error* make(const char* call, Handle** handle, Function function, Arguments... arguments) noexcept {
   return guarded(call, [&] {
     required(handle, "the place for the new handle") = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it.
     *handle = new Handle{std::invoke(function, native(arguments)...)};
   });
 }

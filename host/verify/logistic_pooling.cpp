@@ -35,7 +35,7 @@ void allow_for_model(const kernels::reference::Model& model, const std::vector<d
   }
 }
 
-std::string_view name_of(int place) {
+std::string_view name_of_logistic_sum(int place) {
   return place == Answer::models ? "totals" : place == Answer::log_evidence ? "log_evidence" : "gradient";
 }
 
@@ -72,7 +72,7 @@ Answer VerifyingBatch::pool_logistic(const kernels::LogisticPoolQuestion& questi
   }
   const bool whole = replica.size() == models_;
   const Answer actual = whole ? answer : tuned_->pool_logistic({rows, question.whitening, &replica.ids});
-  verifier_.ledger.record("pool_logistic", summed.compare(actual.sums, replica.size(), name_of));
+  verifier_.ledger.record("pool_logistic", summed.compare(actual.sums, replica.size(), name_of_logistic_sum));
   return answer;
 }
 

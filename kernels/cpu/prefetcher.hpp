@@ -40,9 +40,12 @@ inline constexpr int onward_streams = 4;
 /// Follows a kernel through an array, and asks for each line of the window ahead just once.
 class OnwardStream {
  public:
+  /// It does nothing for an array of which the kernel reads too little.
+  explicit OnwardStream(bool mostly_read = true) : next_(mostly_read ? 0 : never) {}
+
   /// Says where the kernel is. After a jump, the lines passed over are not asked for.
   [[gnu::always_inline]] void resume(std::uintptr_t address) {
-    if (next_ - address > step) next_ = address;
+    if (next_ - address > step && next_ != never) next_ = address;
   }
 
   [[gnu::always_inline]] void reach(std::uintptr_t address) {
@@ -54,7 +57,8 @@ class OnwardStream {
 
  private:
   static constexpr std::uintptr_t step = onward_streams * cache_line;
-  std::uintptr_t next_ = 0;
+  static constexpr std::uintptr_t never = UINTPTR_MAX;
+  std::uintptr_t next_;
 };
 
 [[gnu::always_inline]] inline void prefetch_bytes(std::uintptr_t address, std::size_t bytes) {

@@ -34,6 +34,8 @@ struct RowSource {
   [[nodiscard]] bool x_in_place() const {
     return x.element == Element::float64 && (x.strides[1] == 1 || features() == 1);
   }
+  /// Whether the rows of x take up at least half of the memory that they span.
+  [[nodiscard]] bool x_is_compact() const { return x.strides[0] <= std::int64_t{2} * features(); }
   /// Whether every row counts once, with nothing to convert.
   [[nodiscard]] bool plain() const {
     return x_in_place() && y.element != Element::float32 && !weighted() && !skip_nan_rows;

@@ -132,7 +132,8 @@ MANYBAYES_RUN_ON(ManyQueries, cpu_backends());
 // Means and variances alone have paths of their own: for runs of queries, and for one query each under a known noise.
 TEST_P(ManyQueries, TheUsualRequestHasTheBitsOfTheFullOne) {
   for (const std::int64_t features : {1, 3, 4, 8, 9, 16, 35}) {
-    const Integers runs = {0, 1, 3, 4, 5, 8, 15, 16, 17, 33, 40, 40, 40, 2500};
+    Integers runs = {0, 1, 3, 4, 5, 8, 15, 16, 17, 33, 40, 40, 40, 2500, 7, 9, 31, 32};
+    runs.resize(35, 2);  // So that the widest vectors hold some groups of models with nothing unusual.
     const std::int64_t models = std::ssize(runs);
     Integers lengths(models, 2 * features + 5);
     lengths[10] = features + 1;
@@ -142,9 +143,11 @@ TEST_P(ManyQueries, TheUsualRequestHasTheBitsOfTheFullOne) {
     in_runs.x[features * (in_runs.offsets[12] + 21)] = inf;
     Table one_each{.features = features, .x = in_runs.slice(0, models).x};
     one_each.x[0] = nan;
+    Table by_id = one_each;
+    for (std::int64_t row = 0; row < models; ++row) by_id.ids.push_back(row * 3 % models);
     for (const Prior& prior : {Prior::flat(features), unit_prior(features)}) {
       const Posterior posterior = fitted(context(), models, prior, table);
-      for (const Table& queries : {in_runs, one_each}) {
+      for (const Table& queries : {in_runs, one_each, by_id}) {
         SCOPED_TRACE(testing::Message() << features << " features, " << queries.size() << " queries");
         const Predicted expected = predict(posterior, queries);
         const Queries asked{.x = queries.queries().x, .groups = queries.queries().groups};

@@ -2,6 +2,13 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
+/// For results that are written in order. Their lines must come from memory too.
+HWY_INLINE void store_in_turn(Vec value, double* to) {
+  constexpr std::uintptr_t bytes_ahead = 1024;
+  prefetch_line(address_of(to) + bytes_ahead);
+  store(value, to);
+}
+
 class PredictionWriter {
  public:
   PredictionWriter(const PredictCall& call, Arena& scratch)

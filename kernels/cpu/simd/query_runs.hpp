@@ -183,15 +183,9 @@ class QueryRuns {
   }
 
   HWY_INLINE void put(std::int64_t row, Vec mean, Vec leverage, Run& run) const {
-    constexpr std::uintptr_t bytes_ahead = 1024;
     run.poison = MulAdd(mean + leverage, zero(), run.poison);
-    const auto put_one = [row](double* out, Vec value) MANYBAYES_INLINED {
-      if (out == nullptr) return;
-      prefetch_line(address_of(out + row) + bytes_ahead);
-      store(value, out + row);
-    };
-    put_one(means_, mean);
-    put_one(variances_, (run.scale * leverage + run.scale) * run.inflation);
+    if (means_ != nullptr) store_in_turn(mean, means_ + row);
+    if (variances_ != nullptr) store_in_turn((run.scale * leverage + run.scale) * run.inflation, variances_ + row);
   }
 
   const PredictCall& call_;
@@ -202,7 +196,7 @@ class QueryRuns {
   SegmentSink& fallback_;
   double* const inverse_pivots_;
   Vec* const solved_;
-  OnwardStream rows_ahead_;
+  OnwardStream rows_ahead_{call_.source.x_is_compact()};
   OnwardStream records_ahead_;
 };
 

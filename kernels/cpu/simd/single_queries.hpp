@@ -17,26 +17,35 @@ class SingleQueries {
         fallback_(fallback),
         row_(scratch.take<Vec>(records_.order)) {}
 
-  /// Each lane has a stretch of a task to itself, since several streams come from memory faster than one.
   void run(Tasks& rows) {
     for (Range task = rows.claim(); !task.empty(); task = rows.claim()) {
-      const std::int64_t stretch = task.size() / lanes;
-      with_order(records_.order, [&](auto order) MANYBAYES_INLINED { run_stretches(order, task.begin, stretch); });
-      for (std::int64_t row = task.begin + lanes * stretch; row < task.end; ++row) decline(row);
+      const std::int64_t steps = task.size() / lanes;
+      with_order(records_.order, [&](auto order) MANYBAYES_INLINED { run_steps(order, task.begin, steps); });
+      for (std::int64_t row = task.begin + lanes * steps; row < task.end; ++row) decline(row);
     }
     fallback_.finish();
   }
 
  private:
+  static constexpr int most_order_for_neighbours = 7;
+
   [[nodiscard]] std::int64_t model_of(std::int64_t row) const { return ids_.given() ? index_at(ids_, row) : row; }
 
   HWY_NOINLINE void decline(std::int64_t row) { fallback_.push({model_of(row), row, 1, model_of(row)}); }
 
+  /// Each lane has a stretch of the rows to itself, since several streams come from memory faster than one. Small
+  /// records gain more from lanes on neighbouring rows, whose results are stored as vectors.
   template <class Order>
-  HWY_NOINLINE void run_stretches(Order order, std::int64_t first, std::int64_t stretch) {
+  HWY_NOINLINE void run_steps(Order order, std::int64_t first, std::int64_t steps) {
+    const bool neighbours = !std::is_same_v<Order, int> && order <= most_order_for_neighbours;
+    const std::int64_t stretch = neighbours ? 1 : steps;
+    const std::int64_t hop = neighbours ? lanes : 1;
+    const std::int64_t last_step = first + (steps - 1) * hop;
     const Records records{records_.zeroth, order, Element::float64};
     const int last = triangle_size(order) - 1;
-    for (std::int64_t step = first; step < first + stretch; ++step) {
+    records_ahead_.resume(address_of(&records.tally(first)));
+    rows_ahead_.resume(address_of(&at<double>(call_.source.x, first)));
+    for (std::int64_t step = first; step <= last_step; step += hop) {
       PerLane<std::int64_t> models;
       PerLane<const double*> triangles;
       PerLane<const double*> x;
@@ -47,7 +56,11 @@ class SingleQueries {
         triangles[lane] = records.triangle<double>(models[lane]);
         x[lane] = &at<double>(call_.source.x, row);
         regular &= call_.batch.known_regular(models[lane]);
-        if (ids_.given()) prefetch_model(records, std::min(step + 2, first + stretch - 1) + lane * stretch);
+        if (ids_.given()) prefetch_model(records, std::min(step + 2 * hop, last_step) + lane * stretch);
+      }
+      if (neighbours) {
+        records_ahead_.reach(address_of(triangles[lanes - 1]));
+        rows_ahead_.reach(address_of(x[lanes - 1]));
       }
       if (!regular) {
         for (int lane = 0; lane < lanes; ++lane) decline(step + lane * stretch);
@@ -72,6 +85,7 @@ class SingleQueries {
     if (shared_noise_ == 0 || !all((mean + leverage) * zero() == zero())) return false;
     const auto put = [&](double* out, Vec value) MANYBAYES_INLINED {
       if (out == nullptr) return;
+      if (stretch == 1) return store_in_turn(value, out + row);
       const PerLane<double> each = lanes_of(value);
       unrolled_for (int lane = 0; lane < lanes; ++lane) out[row + lane * stretch] = each[lane];
     };
@@ -115,6 +129,8 @@ class SingleQueries {
   PredictionWriter& writer_;
   SegmentSink& fallback_;
   Vec* const row_;
+  OnwardStream records_ahead_{!ids_.given()};
+  OnwardStream rows_ahead_{call_.source.x_is_compact()};
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
