@@ -1,5 +1,7 @@
 #include "host/files/json.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -86,16 +88,14 @@ Json parse_json(std::string_view text) {
 }
 
 std::string text_of(const Json& json) {
-  std::string inside;
+  std::vector<std::string> parts;
   if (const auto* const object = std::get_if<Json::Object>(&json.value)) {
-    for (const auto& [name, member] : *object) {
-      inside += (inside.empty() ? "" : ",") + quoted_string(name) + ':' + text_of(member);
-    }
-    return '{' + inside + '}';
+    for (const auto& [name, member] : *object) parts.push_back(quoted_string(name) + ':' + text_of(member));
+    return fmt::format("{{{}}}", fmt::join(parts, ","));
   }
   if (const auto* const list = std::get_if<Json::List>(&json.value)) {
-    for (const Json& entry : *list) inside += (inside.empty() ? "" : ",") + text_of(entry);
-    return '[' + inside + ']';
+    for (const Json& entry : *list) parts.push_back(text_of(entry));
+    return fmt::format("[{}]", fmt::join(parts, ","));
   }
   if (const auto* const text = std::get_if<std::string>(&json.value)) return quoted_string(*text);
   if (const auto* const truth = std::get_if<bool>(&json.value)) return *truth ? "true" : "false";
