@@ -33,6 +33,13 @@ struct Projected {
   }
 };
 
+/// Asks for the record that will be written a few models later.
+void prefetch_following(const Records& records, std::int64_t model) {
+  constexpr std::int64_t enough_to_start_a_stream = 4096;
+  prefetch_bytes(address_of(&records.tally(model)) + 3 * records.pitch(),
+                 std::min(records.pitch(), enough_to_start_a_stream));
+}
+
 }  // namespace
 
 void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows, const Absorption& how,
@@ -56,7 +63,9 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
     on_their_own.push_back({model, 0, given_rows, model});
   };
 
-  Tasks tasks(batch.models, design.models_at_once());
+  // A worker takes several turns running, as each turn prefetches the next one's responses.
+  const std::int64_t turn = design.models_at_once();
+  Tasks tasks(batch.models, turn * std::clamp<std::int64_t>(batch.models / turn / 64, 1, 16));
   const std::size_t own_bytes = (design.space_needed() + triangle_size(order)) * sizeof(double) + 2 * cache_line;
   Crew crew(machine.threads, tasks.count(), own_bytes + MergeBatch::scratch_bytes(machine.simd, order));
   commit.began = true;
@@ -65,23 +74,27 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
     auto* const whole = scratch.take<double>(triangle_size(order));
     std::ranges::copy(design.triangle(), whole);
     MergeBatch merges(machine.simd, order, scratch);
-    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
-      const Projected projected{design, order, task, design.project(machine.simd, task, space, scratch)};
+    const auto take_turn = [&](Range models) {
+      const Projected projected{design, order, models, design.project(machine.simd, models, space, scratch)};
       if (design.has_prior()) {
-        for (std::int64_t model = task.begin; model < task.end; ++model) {
+        for (std::int64_t model = models.begin; model < models.end; ++model) {
+          prefetch_following(batch.records, model);
           const double square = projected.complete(model, whole);
           finish(projected, model, whole, std::isnan(square) ? square : std::max(design.largest_square(), square));
         }
-        continue;
+        return;
       }
       const auto plan = [&](std::int64_t model, double* result, double* triangle) {
         std::ranges::copy(design.triangle(), triangle);
         projected.complete(model, triangle);
         return Merge{destination.start(model, result), triangle, result};
       };
-      merges.run(task, plan, [&](std::int64_t model, const Merge& merge) {
+      merges.run(models, plan, [&](std::int64_t model, const Merge& merge) {
         finish(projected, model, merge.result, merge.largest_square);
       });
+    };
+    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+      for (; !task.empty(); task.begin += turn) take_turn({task.begin, std::min(task.begin + turn, task.end)});
     }
   });
 

@@ -44,6 +44,13 @@ TEST_P(SharedDesign, SoItDoesWithManyResponsesOrManyFeatures) {
   expect_as_repeated(generate_shared({.features = 129, .lengths = {140}}, 2), 2);
 }
 
+class ManyResponses : public SharedDesign {};
+MANYBAYES_RUN_ON(ManyResponses, cpu_backends());
+
+TEST_P(ManyResponses, NoneIsMissedWhenAWorkerTakesSeveralTurns) {
+  expect_as_repeated(generate_shared({.features = 2, .lengths = {3}}, 12'401), 12'401);
+}
+
 TEST_P(SharedDesign, ANanResponseCostsOnlyItsOwnModelThatRow) {
   Table design = generate_shared({.features = 2, .lengths = {8}}, 3);
   design.y[3 * 5 + 1] = nan;

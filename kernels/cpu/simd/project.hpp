@@ -89,10 +89,12 @@ class Projector {
         unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
           unrolled_for (int v = 0; v < vectors; ++v) sums[a][v] = zero();
         }
-        // Each row of y is a stream of its own, too many for the hardware to follow. So the passes ask for it.
-        const std::size_t line = j / most_width / (rank > 2 * most_width ? 2 : 1);
+        // Each row of y is a stream of its own, too many for the hardware to follow. So the passes share out its lines.
+        constexpr int lines = (sizeof(Responses) + cache_line - 1) / cache_line;
+        const int first_line = lines * j / rank;
+        const int end_line = lines * (j + width) / rank;
         for (int i = 0; i < count; ++i) {
-          prefetch_line(ahead_[i] + std::min<std::size_t>(line * cache_line, sizeof(Responses)));
+          for (int line = first_line; line < end_line; ++line) prefetch_line(ahead_[i] + line * cache_line);
           Vec responses[vectors];
           unrolled_for (int v = 0; v < vectors; ++v) responses[v] = held(y_[i][v]);
           unrolled_for (int a = 0; a < decltype(width)::value; ++a) {
