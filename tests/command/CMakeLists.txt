@@ -18,7 +18,7 @@ endfunction()
 foreach(backend cpu reference cuda)
   manybayes_command_tests(${backend} manybayes_command ${backend})
 endforeach()
-foreach(topic tables dates streaming failures saving manual)
+foreach(topic tables dates streaming failures limits saving manual)
   manybayes_command_test(command.${topic} test_${topic}.py manybayes_command cpu)
 endforeach()
 
