@@ -41,7 +41,7 @@ AsOf::AsOf(std::string_view call, const Models& models, const Queries& queries, 
   if (!time && !queries.times.given()) return;
   const Callee callee = models.callee(call);
   const std::int64_t rows = queries.x.shape[0];
-  if (time && queries.times.given()) misuse(call, "both time and times were given; give one of them");
+  if (time && queries.times.given()) misuse(call, "both as_of and times were given; give one of them");
   if (time) {
     check_time(call, models.clock(), *time);
   } else {

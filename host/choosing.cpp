@@ -70,7 +70,7 @@ void Posterior::choose(const Requests& requests, const Choices& out, const Choos
   check_choices(callee, out, each_request, requests.offsets.given() ? each_row.length : rows_each);
   check_options(callee, options, each_request, each_request);
 
-  const detail::AsOf aged(call, models, requests.ids, options.time);
+  const detail::AsOf aged(call, models, requests.ids, options.as_of);
   aged.batch().choose({.requests = {requests.x, aged.ids(), requests.offsets, requests.logit_offsets},
                        .rows_each = rows_each,
                        .scoring = scoring_of(options, aged),
@@ -86,7 +86,7 @@ void Posterior::choose_arms(const ArmRequests& requests, const Choices& out, con
   check_choices(callee, out, each_request, each_arm.length);
   check_options(callee, options, each_request, each_arm);
 
-  const detail::AsOf aged(call, models, requests.arms, options.time);
+  const detail::AsOf aged(call, models, requests.arms, options.as_of);
   aged.batch().choose_arms({.requests = {requests.x, aged.ids()},
                             .arms = each_arm.length,
                             .scoring = scoring_of(options, aged),

@@ -61,7 +61,7 @@ void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions
   check_loss(call, loss);
   const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
   check_if_given(callee, "value", out.value, {check_design(callee, queries.x)});
-  const detail::AsOf aged(call, models, checked, options.time);
+  const detail::AsOf aged(call, models, checked, options.as_of);
   aged.batch().decide({aged.queries(), loss, out});
 }
 
@@ -74,7 +74,7 @@ void Posterior::decide_action(const Queries& queries, const std::vector<ActionCo
   const std::vector<double> table = checked_costs(call, costs);
   const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
   check_if_given(callee, "action", out.action, {check_design(callee, queries.x)});
-  const detail::AsOf aged(call, models, checked, options.time);
+  const detail::AsOf aged(call, models, checked, options.as_of);
   aged.batch().predict_logistic(
       {.queries = aged.queries(),
        .out = {.status = out.status},

@@ -101,7 +101,7 @@ void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const Pr
   constexpr std::string_view call = "Posterior::leave_one_out";
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
-  if (options.time) misuse(call, "time was given, but each model answers as of its own; call advance first");
+  if (options.as_of) misuse(call, "as_of was given, but each model answers as of its own; call advance first");
   const Rows checked = checked_for_predicting(callee, models.clock(), rows, out, options);
   const kernels::Batch& batch = models.batch(call);
   if (!models.clock().half_life) return batch.leave_one_out({checked, out, options});

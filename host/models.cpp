@@ -119,7 +119,7 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
 
 void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
   check_description(callee(call), out, options);
-  const AsOf models(call, *this, options.ids, options.time);
+  const AsOf models(call, *this, options.ids, options.as_of);
   models.batch().describe(models.ids(), out);
 }
 
@@ -127,7 +127,7 @@ void Models::predict(std::string_view call, const Queries& queries, const Predic
                      const PredictOptions& options) const {
   Queries checked = queries;
   checked.groups = check_queries(callee(call), queries, out, options);
-  const AsOf models(call, *this, checked, options.time);
+  const AsOf models(call, *this, checked, options.as_of);
   if (family() == Family::logistic) return models.batch().predict_logistic({models.queries(), out, options});
   models.batch().predict(models.queries(), out, options);
 }

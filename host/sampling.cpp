@@ -44,7 +44,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   check_if_given(callee, "status", out.status, {each_model});
   check_if_given(callee, "streams", options.random.streams, {each_model});
 
-  const detail::AsOf aged(call, models, options.ids, options.time);
+  const detail::AsOf aged(call, models, options.ids, options.as_of);
   aged.batch().sample({.ids = aged.ids(),
                        .entries = each_model.length,
                        .draws = std::max<std::int64_t>(each_draw.length, 1),
@@ -69,7 +69,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
   Queries checked = queries;
   checked.groups = detail::check_groups(callee, queries.groups, each_row, -1);
 
-  const detail::AsOf aged(call, models, checked, options.time);
+  const detail::AsOf aged(call, models, checked, options.as_of);
   const Queries& rows = aged.queries();
   const auto indices = [&](Groups::Kind kind) {
     return rows.groups.kind() == kind ? Array{rows.groups.indices()} : Array{};

@@ -193,7 +193,7 @@ void Summary::maximum_likelihood(const MaximumLikelihood& out, const DescribeOpt
   check_if_given(callee, "noise_variance", out.noise_variance, {each_model});
   check_if_given(callee, "log_likelihood", out.log_likelihood, {each_model});
   check_if_given(callee, "status", out.status, {each_model});
-  const detail::AsOf models(call, summary, options.ids, options.time);
+  const detail::AsOf models(call, summary, options.ids, options.as_of);
   models.batch().maximum_likelihood(models.ids(), out);
 }
 

@@ -68,7 +68,7 @@ Outcome time_few(const mb::Context& cpu, const Table& table, std::int64_t models
       }
       summary.merge(summary.select(ids), {.into = ids});
       summary.forget(0.5, {.ids = ids});
-      summary.maximum_likelihood({.status = status}, {.ids = ids, .time = 5});
+      summary.maximum_likelihood({.status = status}, {.ids = ids, .as_of = 5});
     }
   });
   summary.select(ids).condition(prior).describe(means);

@@ -27,7 +27,7 @@ SampleOptions native(const manybayes_sample_options* options) {
   const auto given = read_optional(options);
   return {.random = randomness_of(given.random),
           MANYBAYES_VIEW(ids),
-          .time = if_given(given.time),
+          .as_of = if_given(given.as_of),
           MANYBAYES_VIEW(row_numbers)};
 }
 
@@ -52,7 +52,7 @@ ChooseOptions native(const manybayes_choose_options* options) {
           .factor = if_given(given.factor).value_or(ChooseOptions().factor),
           .random = randomness_of(given.random),
           MANYBAYES_VIEW(draw_numbers),
-          .time = if_given(given.time)};
+          .as_of = if_given(given.as_of)};
 }
 
 Loss native(const manybayes_loss* loss) {
@@ -69,7 +69,7 @@ Decisions native(const manybayes_decisions* out) {
 
 DecideOptions native(const manybayes_decide_options* options) {
   const auto given = read_optional(options);
-  return {.time = if_given(given.time)};
+  return {.as_of = if_given(given.as_of)};
 }
 
 }  // namespace manybayes::c

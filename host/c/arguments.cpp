@@ -59,7 +59,7 @@ Description native(const manybayes_description* out) {
 
 DescribeOptions native(const manybayes_describe_options* options) {
   const auto given = read_optional(options);
-  return {MANYBAYES_VIEW(ids), .time = if_given(given.time)};
+  return {MANYBAYES_VIEW(ids), .as_of = if_given(given.as_of)};
 }
 
 Predictions native(const manybayes_predictions* out) {
@@ -81,7 +81,7 @@ PredictOptions native(const manybayes_predict_options* options) {
   return {.level = or_default(given.level, PredictOptions().level),
           .plug_in = given.plug_in != 0,
           .quantile = or_default(given.quantile, PredictOptions().quantile),
-          .time = if_given(given.time),
+          .as_of = if_given(given.as_of),
           .draws = given.draws,
           .seed = given.seed};
 }

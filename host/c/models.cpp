@@ -30,10 +30,10 @@ manybayes_error* manybayes_posterior_create(const manybayes_context* context, in
   return make(__func__, posterior, create_posterior, context, models, prior, options);
 }
 
-manybayes_error* manybayes_posterior_create_from_table(const manybayes_context* context,
-                                                       const manybayes_prior_table* priors,
-                                                       const manybayes_model_options* options,
-                                                       manybayes_posterior** posterior) {
+manybayes_error* manybayes_posterior_create_from_priors(const manybayes_context* context,
+                                                        const manybayes_prior_table* priors,
+                                                        const manybayes_model_options* options,
+                                                        manybayes_posterior** posterior) {
   return make(__func__, posterior, create_posterior, context, priors, options);
 }
 
@@ -155,9 +155,9 @@ manybayes_error* manybayes_summary_condition(const manybayes_summary* summary, c
   return make(__func__, posterior, condition, summary, prior);
 }
 
-manybayes_error* manybayes_summary_condition_on_table(const manybayes_summary* summary,
-                                                      const manybayes_prior_table* priors,
-                                                      manybayes_posterior** posterior) {
+manybayes_error* manybayes_summary_condition_on_priors(const manybayes_summary* summary,
+                                                       const manybayes_prior_table* priors,
+                                                       manybayes_posterior** posterior) {
   return make(__func__, posterior, condition, summary, priors);
 }
 

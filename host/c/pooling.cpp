@@ -22,7 +22,7 @@ PoolOptions options_of(const manybayes_pool_options* options) {
   PoolOptions ours{.noise = one_up_to(PooledNoise::common, given.noise, "noise"),
                    .variance_floor = or_default(given.variance_floor, PoolOptions().variance_floor),
                    .max_steps = or_default(narrow(given.max_steps, "max_steps"), PoolOptions().max_steps),
-                   .time = if_given(given.time)};
+                   .as_of = if_given(given.as_of)};
   if (given.progress) {
     ours.progress = [given](int step, double log_evidence) {
       go_on_unless(given.progress(given.user_data, step, log_evidence), "progress");

@@ -93,9 +93,9 @@ Prior flat_prior(Family family, std::int64_t features) {
 Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job) {
   std::vector<double> aged_rows(time ? summary.models() : 0);
   if (!aged_rows.empty())
-    summary.condition(Prior::flat(summary.features())).describe({.rows = aged_rows}, {.time = time});
+    summary.condition(Prior::flat(summary.features())).describe({.rows = aged_rows}, {.as_of = time});
   return learn(summary.models(), Family::gaussian, summary.features(), aged_rows,
-               [&] { return summary.pool(for_job(job, {.noise = noise, .time = time})); });
+               [&] { return summary.pool(for_job(job, {.noise = noise, .as_of = time})); });
 }
 
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,

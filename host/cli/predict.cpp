@@ -66,7 +66,7 @@ class Predictor {
                        .lower = column(4),
                        .upper = column(5),
                        .status = statuses_};
-    PredictOptions how = {.level = options_.level, .time = rows.times.given() ? std::nullopt : time_};
+    PredictOptions how = {.level = options_.level, .as_of = rows.times.given() ? std::nullopt : time_};
     if (options_.quantile) {
       out.quantile = column(width);
       how.quantile = *options_.quantile;

@@ -54,7 +54,7 @@ struct Piece {
                         .rows = rows,
                         .rejected_rows = rejected_rows,
                         .status = statuses},
-                       {.ids = ids, .time = time});
+                       {.ids = ids, .as_of = time});
   }
 
   std::vector<std::int64_t> ids;

@@ -28,7 +28,7 @@ void check_options(std::string_view call, const PoolOptions& options) {
     misuse(call, "variance_floor is {}, but must be from 1e-16 to 1e16", options.variance_floor);
   }
   if (options.max_steps < 1) misuse(call, "max_steps is {}, but must be 1 or more", options.max_steps);
-  if (options.time && !std::isfinite(*options.time)) misuse(call, "time is {}, but must be finite", *options.time);
+  if (options.as_of && !std::isfinite(*options.as_of)) misuse(call, "as_of is {}, but must be finite", *options.as_of);
 }
 
 /// Asks the models `ids` of a batch, or all if that is null.
@@ -80,7 +80,7 @@ PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolO
   if (!ask) misuse(call, "ask is empty, but must put a question to every shard");
   const auto count = static_cast<int>(features);
   const auto ask_all = [&](const kernels::PoolQuestion& question) {
-    return detail::pooling::add_answers(call, count, ask(detail::pooling::encode(count, {question, options.time})));
+    return detail::pooling::add_answers(call, count, ask(detail::pooling::encode(count, {question, options.as_of})));
   };
   return learn_gaussian(call, count, ask_all, options).pooled;
 }
@@ -88,7 +88,7 @@ PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolO
 PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows, const PoolOptions& options) {
   constexpr std::string_view call = "pool_logistic";
   check_options(call, options);
-  if (options.time || rows.times.given()) misuse(call, "it takes no times; age the rows through their counts");
+  if (options.as_of || rows.times.given()) misuse(call, "it takes no times; age the rows through their counts");
   if (options.variance_floor > 100) {
     misuse(call, "variance_floor is {}, but that of a logit must be at most 100", options.variance_floor);
   }
@@ -117,7 +117,7 @@ PooledPrior Summary::pool(const PoolOptions& options) const {
   constexpr std::string_view call = "Summary::pool";
   const detail::Models& models = detail::held(call, models_);
   check_options(call, options);
-  const detail::AsOf aged(call, models, View<const Index, 1>(), options.time);
+  const detail::AsOf aged(call, models, View<const Index, 1>(), options.as_of);
   return learn_gaussian(call, static_cast<int>(models.features()), asking(aged.batch(), models.state()), options)
       .pooled;
 }
@@ -129,7 +129,7 @@ SegmentPriors Summary::pool_segments(const View<const Index, 1>& segments, const
   SegmentPriors result;
   const std::vector<Ids> members = members_of_segments(models, call, segments, result.table.index);
 
-  const detail::AsOf aged(call, models, View<const Index, 1>(), options.time);
+  const detail::AsOf aged(call, models, View<const Index, 1>(), options.as_of);
   const auto count = static_cast<int>(models.features());
   const auto whole = learn_gaussian(call, count, asking(aged.batch(), models.state()), options);
   result.table.default_prior = whole.pooled.prior;

@@ -58,7 +58,7 @@ struct ChooseOptions {
   /// A number for each request to use in place of i, which makes its choice independent of its place in the call.
   View<const Index, 1> draw_numbers = {};
   /// As in `DescribeOptions`.
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
 };
 
 }  // namespace manybayes

@@ -43,7 +43,7 @@ struct Actions {
 
 struct DecideOptions {
   /// As in `DescribeOptions`.
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
 };
 
 }  // namespace manybayes

@@ -1,4 +1,5 @@
-// The whole public API.
+// The whole public API, and the one header to include: names may move between the others. Nothing in the namespaces
+// `detail` and `kernels` is part of it.
 #pragma once
 
 #include "manybayes/attachments.hpp"

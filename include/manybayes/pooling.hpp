@@ -30,7 +30,7 @@ struct PoolOptions {
   /// Of each search. With few models there are several, from different starts, and the best is kept.
   int max_steps = 500;
   /// As in `DescribeOptions`.
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
   /// Called after each step of each search, with the log evidence there. It may throw, to stop the call.
   std::function<void(int step, double log_evidence)> progress = {};
 };

@@ -27,7 +27,7 @@ struct Description {
   View<Real, 1> log_evidence = {};
   /// The sum of the counts of the rows that were absorbed.
   View<Real, 1> rows = {};
-  /// How many rows were rejected or skipped since the last `fit`.
+  /// How many rows were rejected or skipped since the last `fit` or `reset`.
   View<Index, 1> rejected_rows = {};
   View<Status, 1> status = {};
 };
@@ -37,7 +37,7 @@ struct DescribeOptions {
   View<const Index, 1> ids = {};
   /// With a half-life: answers as if the models had aged until this time, and waits for the device. Left out, or if
   /// it is earlier, each model answers as of its own latest time. The models do not change.
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
 };
 
 /// Where `predict` writes, one entry for each query row. What is left out is not computed.
@@ -74,7 +74,7 @@ struct PredictOptions {
   /// The probability below `Predictions::quantile`, strictly between 0 and 1.
   double quantile = 0.5;
   /// As in `DescribeOptions`.
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
   /// Logistic models only: if positive, averages over this many random draws instead of by quadrature.
   std::int64_t draws = 0;
   std::uint64_t seed = 0;

@@ -86,7 +86,7 @@ struct Queries {
   Groups groups = {};
   /// Needed only for `Predictions::exceedance`.
   View<const Real, 1> thresholds = {};
-  /// As `PredictOptions::time`, but one for each row. Give at most one of the two.
+  /// As `PredictOptions::as_of`, but one for each row. Give at most one of the two.
   View<const Real, 1> times = {};
   /// As in `Rows`.
   View<const Real, 1> logit_offsets = {};

@@ -45,7 +45,7 @@ struct SampleOptions {
   Randomness random = {};
   /// As in `DescribeOptions`. `sample_predictions` takes its models from the queries, and refuses `ids`.
   View<const Index, 1> ids = {};
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
   /// For `sample_predictions`: the number that sets each row's noise apart from that of other rows with its stream.
   /// Left out, it is the row's place in the call. Give them, and a row keeps its noise however the rows are split up.
   View<const Index, 1> row_numbers = {};

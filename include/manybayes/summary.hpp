@@ -43,7 +43,8 @@ class MANYBAYES_API Summary {
   [[nodiscard]] Posterior condition(const PriorTable& priors) const;
 
   /// Adds the other's rows to ours, as if they had come here. With a half-life, which both must share, each pair is
-  /// first aged to the later of its times. The other may be on any context. O(features^3) for each of its models.
+  /// first aged to the later of its times. The other may be on any context, but float32 state cannot go into float64.
+  /// O(features^3) for each of its models.
   void merge(const Summary& other, const MergeOptions& options = {});
 
   /// Learns one prior from all the models, by maximising their summed evidence. It reads no row again, and each step

@@ -23,7 +23,7 @@ class PoolOptions(TypedDict, total=False):
     variance_floor: float
     """The least variance of the prior in any direction, in whitened columns and units of the noise variance."""
     max_steps: int
-    time: float | None
+    as_of: float | None
     """As in `Posterior.describe`."""
     progress: Callable[[int, float], object] | None
     """Called with the step and the log evidence after each step. It may raise, to stop the call."""

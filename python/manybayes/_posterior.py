@@ -102,7 +102,7 @@ class Posterior(Models[_native.Posterior]):
         *,
         outputs: Outputs = _DESCRIBED,
         ids: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         like: Array | None = None,
     ) -> Description:
         """The coefficients, their uncertainty, the noise and the evidence of each model.
@@ -110,11 +110,11 @@ class Posterior(Models[_native.Posterior]):
         Args:
             outputs: The fields of the result to compute, or a dict from those to arrays to write into.
             ids: The models to describe, in place of all. -1 means a model that has seen no rows.
-            time: With a half-life: answers as if the models had aged until this time. They do not change.
+            as_of: With a half-life: answers as if the models had aged until this time. They do not change.
             like: An array whose type, device and precision the results take. Left out, they are float64, with the
                 type and device of the latest `x` that the models learned from.
         """
-        call, models = self._call_on_models(ids, like, time=time)
+        call, models = self._call_on_models(ids, like, as_of=as_of)
         with call:
             self._give_description(call, outputs, models)
             self._handle.describe(call.arguments)
@@ -130,7 +130,7 @@ class Posterior(Models[_native.Posterior]):
         level: float = 0.95,
         quantile: float | None = None,
         plug_in: bool = False,
-        time: float | None = None,
+        as_of: float | None = None,
         draws: int = 0,
         seed: int = 0,
         **queries: Unpack[Queries],
@@ -145,14 +145,14 @@ class Posterior(Models[_native.Posterior]):
             level: The probability inside the interval.
             quantile: The probability below `Predictions.quantile`.
             plug_in: Treats the posterior mean as the true coefficients, so the epistemic variance is zero.
-            time: As in `describe`.
+            as_of: As in `describe`.
             draws: Logistic models only: if positive, averages over this many draws from `seed`, not by quadrature.
             queries: `ids`, `offsets`, `rows_per_model`, `weights` and `logit_offsets` as in `update`, where id -1
-                means a model that has seen no rows; and `times`, which is `time` for each row.
+                means a model that has seen no rows; and `times`, which is `as_of` for each row.
         """
         extras = {"log_density": y, "exceedance": thresholds, "quantile": quantile}
         with Call(
-            self._context, level=level, quantile=quantile, plug_in=plug_in, time=time, draws=draws, seed=seed
+            self._context, level=level, quantile=quantile, plug_in=plug_in, as_of=as_of, draws=draws, seed=seed
         ) as call:
             call.take(x=x, y=y, thresholds=thresholds, **call.known(queries, Queries))
             call.give(Predictions, _or_usual(outputs, **extras), (call.length("x"),))
@@ -185,11 +185,11 @@ class Posterior(Models[_native.Posterior]):
         level: float = 0.95,
         quantile: float | None = None,
         plug_in: bool = False,
-        time: float | None = None,
+        as_of: float | None = None,
         **rows: Unpack[Rows],
     ) -> Predictions:
         """Predicts each row as its model would if it had never seen it. The rows must be among those it absorbed."""
-        with Call(self._context, level=level, quantile=quantile, plug_in=plug_in, time=time) as call:
+        with Call(self._context, level=level, quantile=quantile, plug_in=plug_in, as_of=as_of) as call:
             call.take(x=x, y=y, **call.known(rows, Rows))
             call.give(Predictions, _or_usual(outputs, log_density=y, quantile=quantile), (call.length("x"),))
             self._handle.leave_one_out(call.arguments)
@@ -201,14 +201,14 @@ class Posterior(Models[_native.Posterior]):
         *,
         outputs: Outputs | None = None,
         ids: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         like: Array | None = None,
         **randomness: Unpack[Randomness],
     ) -> Draws:
         """Draws from the posteriors.
 
         Args:
-            outputs: As in `describe`, and so are `ids`, `time` and `like`. Left out, all that the family has.
+            outputs: As in `describe`, and so are `ids`, `as_of` and `like`. Left out, all that the family has.
             randomness: A draw depends only on the `seed`, its number, which counts from `first_draw`, and its model's
                 entry in `streams`, which is the model's id if those are left out. A call that is repeated gives the
                 same draws: advance `first_draw` for new ones.
@@ -216,7 +216,7 @@ class Posterior(Models[_native.Posterior]):
         draws = extent(draws, "draws")
         if outputs is None:
             outputs = ("coefficients", "status", *(("noise_variance",) if self.family == "gaussian" else ()))
-        call, models = self._call_on_models(ids, like, time=time)
+        call, models = self._call_on_models(ids, like, as_of=as_of)
         with call:
             call.take(**call.known(randomness, Randomness))
             call.give(Draws, outputs, (models, draws), coefficients=(models, draws, self.features))
@@ -233,7 +233,7 @@ class Posterior(Models[_native.Posterior]):
         first_draw: int = 0,
         streams: Array | None = None,
         row_numbers: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         **queries: Unpack[Queries],
     ) -> PredictiveDraws:
         """Draws of the regression function and of new observations. Column k uses draw k of `sample`.
@@ -241,7 +241,7 @@ class Posterior(Models[_native.Posterior]):
         `row_numbers` set each row's noise apart from that of other rows with its stream. Left out, they are the rows'
         places in the call. The other arguments are as in `predict` and `sample`.
         """
-        with Call(self._context, seed=seed, first_draw=first_draw, time=time) as call:
+        with Call(self._context, seed=seed, first_draw=first_draw, as_of=as_of) as call:
             call.take(x=x, streams=streams, row_numbers=row_numbers, **call.known(queries, Queries))
             call.give(PredictiveDraws, outputs, (call.length("x"), extent(draws, "draws")))
             self._handle.sample_predictions(call.arguments)
@@ -258,7 +258,7 @@ class Posterior(Models[_native.Posterior]):
         policy: Policy = "thompson",
         factor: float = 1.0,
         draw_numbers: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         outputs: Outputs = ("choice", "score", "status"),
         **randomness: Unpack[Randomness],
     ) -> Choices:
@@ -271,7 +271,7 @@ class Posterior(Models[_native.Posterior]):
             policy: Scores by x'w for one draw of w, by its mean plus `factor` times its scale, or by its mean.
             draw_numbers: Request i uses draw `first_draw + draw_numbers[i]`. Left out, `first_draw + i`.
         """
-        with Call(self._context, policy=policy, factor=factor, time=time) as call:
+        with Call(self._context, policy=policy, factor=factor, as_of=as_of) as call:
             call.take(x=x, ids=ids, offsets=offsets, logit_offsets=logit_offsets, draw_numbers=draw_numbers)
             call.take(**call.known(randomness, Randomness))
             call.give(Choices, outputs, (self.models if ids is None else call.length("ids"), extent(k, "k")))
@@ -287,12 +287,12 @@ class Posterior(Models[_native.Posterior]):
         policy: Policy = "thompson",
         factor: float = 1.0,
         draw_numbers: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         outputs: Outputs = ("choice", "score", "status"),
         **randomness: Unpack[Randomness],
     ) -> Choices:
         """The best k models at each row of `x`, among `arms` or all. The other arguments are as in `choose`."""
-        with Call(self._context, policy=policy, factor=factor, time=time) as call:
+        with Call(self._context, policy=policy, factor=factor, as_of=as_of) as call:
             call.take(x=x, arms=arms, draw_numbers=draw_numbers, **call.known(randomness, Randomness))
             call.give(Choices, outputs, (call.length("x"), extent(k, "k")))
             self._handle.choose_arms(call.arguments)
@@ -305,7 +305,7 @@ class Posterior(Models[_native.Posterior]):
         *,
         too_much: float = 1.0,
         too_little: float = 1.0,
-        time: float | None = None,
+        as_of: float | None = None,
         outputs: Outputs = ("value", "expected_cost", "status"),
         **queries: Unpack[Queries],
     ) -> Decisions:
@@ -313,7 +313,7 @@ class Posterior(Models[_native.Posterior]):
 
         Under absolute loss, each unit above the outcome costs `too_much`, and each below it `too_little`.
         """
-        with Call(self._context, loss=loss, too_much=too_much, too_little=too_little, time=time) as call:
+        with Call(self._context, loss=loss, too_much=too_much, too_little=too_little, as_of=as_of) as call:
             call.take(x=x, **call.known(queries, Queries))
             call.give(Decisions, outputs, (call.length("x"),))
             self._handle.decide(call.arguments)
@@ -324,7 +324,7 @@ class Posterior(Models[_native.Posterior]):
         x: Array,
         costs: ArrayLike,
         *,
-        time: float | None = None,
+        as_of: float | None = None,
         outputs: Outputs = ("action", "expected_cost", "status"),
         **queries: Unpack[Queries],
     ) -> Actions:
@@ -335,7 +335,7 @@ class Posterior(Models[_native.Posterior]):
         table = np.asarray(costs, dtype=np.float64)
         if table.shape[1:] != (2,):
             raise ValueError(f"costs must be actions x 2, but has shape {table.shape}")
-        with Call(self._context, costs=table.ravel(), time=time) as call:
+        with Call(self._context, costs=table.ravel(), as_of=as_of) as call:
             call.take(x=x, **call.known(queries, Queries))
             call.give(Actions, outputs, (call.length("x"),))
             self._handle.decide_action(call.arguments)

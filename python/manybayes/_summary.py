@@ -57,7 +57,7 @@ class Summary(Models[_native.Summary]):
         Args:
             options: `noise` is "own" for a noise variance in each model, or "common" for one in all. `variance_floor`
                 is the least variance of the prior in any direction. `progress(step, log_evidence)` is called after
-                each of at most `max_steps` steps. `time` is as in `Posterior.describe`.
+                each of at most `max_steps` steps. `as_of` is as in `Posterior.describe`.
 
         Raises:
             NothingToPool: There are no rows, or they leave no residual.
@@ -96,11 +96,11 @@ class Summary(Models[_native.Summary]):
         *,
         outputs: Outputs = ("coefficients", "noise_variance", "log_likelihood", "status"),
         ids: Array | None = None,
-        time: float | None = None,
+        as_of: float | None = None,
         like: Array | None = None,
     ) -> MaximumLikelihood:
         """Each model's fit with no prior and no uncertainty. The arguments are as in `Posterior.describe`."""
-        call, models = self._call_on_models(ids, like, time=time)
+        call, models = self._call_on_models(ids, like, as_of=as_of)
         with call:
             call.give(MaximumLikelihood, outputs, (models,), coefficients=(models, self.features))
             self._handle.maximum_likelihood(call.arguments)

@@ -112,10 +112,10 @@ def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100
     if not fitted.keys or most < 1:
         raise ValueError("there are no keys to show")
     feature, posterior, time = models.terms.index(term), fitted.posterior(), fitted.latest_time()
-    rows = posterior.describe(outputs=["rows"], time=time).rows
+    rows = posterior.describe(outputs=["rows"], as_of=time).rows
     ranks = np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.intp)
     ids = np.argsort(rows, kind="stable")[ranks]
-    found = posterior.describe(outputs=["mean", "standard_error"], ids=ids, time=time)
+    found = posterior.describe(outputs=["mean", "standard_error"], ids=ids, as_of=time)
     mean, error, places = found.mean[:, feature], found.standard_error[:, feature], np.arange(len(ids))
 
     ax = ax or _new_axes(7.5, 4.2)
@@ -125,7 +125,7 @@ def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100
     if np.isfinite(models.prior.covariance[feature, feature]):
         ax.axhline(models.prior.mean[feature], color=_VERMILION, ls="--", lw=1.5, label="Population")
     if isinstance(fitted.models, Summary):
-        fits = fitted.models.maximum_likelihood(outputs=["coefficients"], ids=ids, time=time)
+        fits = fitted.models.maximum_likelihood(outputs=["coefficients"], ids=ids, as_of=time)
         alone, (low, high) = fits.coefficients[:, feature], ax.get_ylim()
         # A few rows can put a least-squares fit so far out that all else would flatten into one line.
         shown = np.clip(alone, low - (high - low), high + (high - low))
@@ -162,9 +162,9 @@ def calibration(models: GroupedModels, table: Table, *, bins: int = 10, ax: Axes
     y = arrays.pop("y")
     counts, time = arrays.pop("counts", np.ones(len(y))), None if "times" in arrays else fitted.latest_time()
     if fitted.logistic:
-        chance = fitted.posterior().predict(**arrays, outputs=["mean"], time=time).mean
+        chance = fitted.posterior().predict(**arrays, outputs=["mean"], as_of=time).mean
     else:
-        chance = fitted.posterior().predict(**arrays, thresholds=y, outputs=["exceedance"], time=time).exceedance
+        chance = fitted.posterior().predict(**arrays, thresholds=y, outputs=["exceedance"], as_of=time).exceedance
     answered = np.isfinite(chance) & (counts > 0)
     if not answered.any():
         raise ValueError("the models can predict none of the table's rows")
@@ -258,7 +258,7 @@ def _predict(
     count = len(next(iter(columns.values())))
     others = {} if fitted.logistic else {"weights": np.full(count, weight, dtype=np.float64)}
     queries = dataclasses.replace(rows, count=count, features=columns, others=others, missing_cell=None, empty_key=None)
-    return design.predict(fitted.posterior(), queries, np.full(count, model), level=level, time=fitted.latest_time())
+    return design.predict(fitted.posterior(), queries, np.full(count, model), level=level, as_of=fitted.latest_time())
 
 
 def _columns(panels: int) -> int:

@@ -109,7 +109,7 @@ void Arguments::fill(Description& out) {
 
 void Arguments::fill(DescribeOptions& options) {
   read("ids", options.ids);
-  read("time", options.time);
+  read("as_of", options.as_of);
 }
 
 void Arguments::fill(Queries& queries) {
@@ -139,7 +139,7 @@ void Arguments::fill(PredictOptions& options) {
   read("level", options.level);
   read("plug_in", options.plug_in);
   read("quantile", options.quantile);
-  read("time", options.time);
+  read("as_of", options.as_of);
   read("draws", options.draws);
   read("seed", options.seed);
 }
@@ -169,7 +169,7 @@ void Arguments::fill(PredictiveDraws& out) {
 }
 
 void Arguments::fill(SampleOptions& options) {
-  read("time", options.time);
+  read("as_of", options.as_of);
   read("row_numbers", options.row_numbers);
   if (!find("x").is_valid()) read("ids", options.ids);  // Beside x, they are the queries'.
   fill(options.random);
@@ -196,7 +196,7 @@ void Arguments::fill(Choices& out) {
 void Arguments::fill(ChooseOptions& options) {
   read("factor", options.factor);
   read("draw_numbers", options.draw_numbers);
-  read("time", options.time);
+  read("as_of", options.as_of);
   choose("policy", options.policy, {"thompson", "upper_bound", "mean"});
   fill(options.random);
 }
@@ -225,7 +225,7 @@ void Arguments::fill(Actions& out) {
   read("out.status", out.status);
 }
 
-void Arguments::fill(DecideOptions& options) { read("time", options.time); }
+void Arguments::fill(DecideOptions& options) { read("as_of", options.as_of); }
 
 void Arguments::fill(ForgetOptions& options) { read("ids", options.ids); }
 
@@ -235,7 +235,7 @@ void Arguments::fill(PoolOptions& options) {
   read("noise", options.noise);
   read("variance_floor", options.variance_floor);
   read("max_steps", options.max_steps);
-  read("time", options.time);
+  read("as_of", options.as_of);
   // Even with no callback, each step is a chance for Ctrl-C, which a GPU gives no other.
   options.progress = [progress = find("progress")](int step, double log_evidence) {
     const nb::gil_scoped_acquire locked;

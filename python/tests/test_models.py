@@ -149,7 +149,7 @@ def test_half_life():
     posterior = mb.Posterior(MODELS, PRIOR, half_life=8).fit(X, Y, times=times)
     later = means(0.5 ** ((40 - times) / 8))
     assert (posterior.half_life, list(posterior.times)) == (8, [EACH - 1] * MODELS)
-    assert_allclose(posterior.describe(time=40).mean, later)
+    assert_allclose(posterior.describe(as_of=40).mean, later)
     assert_allclose(posterior.predict(X, times=np.full(len(X), 40)).mean, np.sum(X * later[IDS], axis=1))
     assert_allclose(posterior.advance(40).describe().mean, later)
 

@@ -132,7 +132,7 @@ static void a_half_life_ages_rows(const manybayes_context* context) {
                                   &posterior));
   MUST(manybayes_posterior_update(
       posterior, SIZED(rows, .x = DOUBLES(line_x, 2, 2), .y = DOUBLES(line_y, 2), .times = DOUBLES(times, 2)), NULL));
-  MUST(manybayes_posterior_describe(posterior, out, SIZED(describe_options, .time = &later)));
+  MUST(manybayes_posterior_describe(posterior, out, SIZED(describe_options, .as_of = &later)));
   EXPECT_NEAR(rows, 0.75);
   MUST(manybayes_posterior_advance(posterior, 30));
   MUST(manybayes_posterior_describe(posterior, out, NULL));

@@ -96,8 +96,8 @@ static void merged_segments_get_a_prior_each(const manybayes_context* context, c
   const manybayes_prior_table* table =
       SIZED(prior_table, .priors = priors, .prior_count = 2, .index = {segments, 8}, .default_prior = whole);
   manybayes_posterior *posterior, *fresh;
-  MUST(manybayes_summary_condition_on_table(all, table, &posterior));
-  MUST(manybayes_posterior_create_from_table(context, table, NULL, &fresh));
+  MUST(manybayes_summary_condition_on_priors(all, table, &posterior));
+  MUST(manybayes_posterior_create_from_priors(context, table, NULL, &fresh));
   EXPECT_WITHIN(coefficient(posterior, 4, 0), 107 - 6 * 19.0 / 20, 1e-3);
   EXPECT_WITHIN(coefficient(posterior, -1, 0), 57, 1e-2);
   EXPECT_WITHIN(coefficient(fresh, 4, 0), 107, 1e-3);

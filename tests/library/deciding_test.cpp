@@ -215,7 +215,7 @@ TEST_P(Deciding, ADecisionCanBeAsOfALaterTime) {
   timed.times = times;
   posterior.update(timed);
   Numbers value(1);
-  posterior.decide({.x = timed.x}, absolute(), {.value = value}, {.time = 10});
+  posterior.decide({.x = timed.x}, absolute(), {.value = value}, {.as_of = 10});
   EXPECT_TRUE(near(value, {1}));
 }
 

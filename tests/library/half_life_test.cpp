@@ -184,15 +184,15 @@ TEST_P(HalfLife, ConstCallsAnswerAsOfATimeAndChangeNothing) {
   const Posterior expected = refitted(table, times, now);
 
   Numbers mean(12);
-  posterior.describe({.mean = {mean.data(), {4, 3}}}, {.time = 37});
+  posterior.describe({.mean = {mean.data(), {4, 3}}}, {.as_of = 37});
   EXPECT_TRUE(near(mean, describe(expected).mean, 1e-10));
   Statuses status(4);
   const Buffer ids = place_indices({1, -1, 3, 1}, {.memory = memory()});
-  posterior.describe({.mean = {mean.data(), {4, 3}}, .status = status}, {.ids = ids, .time = 37});
+  posterior.describe({.mean = {mean.data(), {4, 3}}, .status = status}, {.ids = ids, .as_of = 37});
   EXPECT_TRUE(near(mean, describe(expected, {.ids = {1, -1, 3, 1}}).mean, 1e-10));
   EXPECT_EQ(status[1], Status::new_key);
-  EXPECT_TRUE(agree(predict(posterior, table, {.time = 37}, {.memory = memory()}), predict(expected, table)));
-  EXPECT_TRUE(identical(predict(posterior, table, {.time = -5}), predict(posterior, table)));
+  EXPECT_TRUE(agree(predict(posterior, table, {.as_of = 37}, {.memory = memory()}), predict(expected, table)));
+  EXPECT_TRUE(identical(predict(posterior, table, {.as_of = -5}), predict(posterior, table)));
   EXPECT_TRUE(identical(describe(posterior), before));
   EXPECT_EQ(posterior.times(), latest);
 }
@@ -347,12 +347,12 @@ TEST_P(HalfLife, MisuseIsNamed) {
             }),
             "Posterior::update: ids[0] is 4, but must be from 0 to 3");
   EXPECT_EQ(misuse_of([&] { timed.advance(nan); }), "Posterior::advance: time is nan, but must be finite");
-  EXPECT_EQ(misuse_of([&] { timed.predict(queries, {}, {.time = 1}); }),
-            "Posterior::predict: both time and times were given; give one of them");
+  EXPECT_EQ(misuse_of([&] { timed.predict(queries, {}, {.as_of = 1}); }),
+            "Posterior::predict: both as_of and times were given; give one of them");
   EXPECT_EQ(misuse_of([&] { update(plain, table, times); }), "Posterior::update: times " + no_half_life);
   EXPECT_EQ(misuse_of([&] { plain.predict(queries, {}); }), "Posterior::predict: times " + no_half_life);
   EXPECT_EQ(misuse_of([&] { plain.advance(1); }), "Posterior::advance: a time " + no_half_life);
-  EXPECT_EQ(misuse_of([&] { plain.describe({}, {.time = 1}); }), "Posterior::describe: a time " + no_half_life);
+  EXPECT_EQ(misuse_of([&] { plain.describe({}, {.as_of = 1}); }), "Posterior::describe: a time " + no_half_life);
 }
 
 }  // namespace

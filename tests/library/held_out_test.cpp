@@ -274,8 +274,8 @@ TEST_P(HeldOut, MisuseIsRefused) {
             "Posterior::backtest: level is 2, but must be strictly between 0 and 1");
   EXPECT_EQ(misuse_of([&] { leave_one_out(posterior, {.x = {1}, .y = {1}, .ids = {-1}}); }),
             "Posterior::leave_one_out: ids[0] is -1, but must be from 0 to 0");
-  EXPECT_EQ(misuse_of([&] { posterior.leave_one_out(one.rows(), {}, {.time = 1}); }),
-            "Posterior::leave_one_out: time was given, but each model answers as of its own; call advance first");
+  EXPECT_EQ(misuse_of([&] { posterior.leave_one_out(one.rows(), {}, {.as_of = 1}); }),
+            "Posterior::leave_one_out: as_of was given, but each model answers as of its own; call advance first");
   EXPECT_EQ(describe(posterior).rows, Numbers{0});
 }
 

@@ -127,7 +127,7 @@ TEST(LogisticPoolingSearch, AMaximumAtInfinityIsReportedWithAFiniteStandIn) {
 
 TEST(LogisticPoolingSearch, MisuseIsRefused) {
   Table table = clicks({3, 3});
-  EXPECT_EQ(misuse_of([&] { pool_logistic(Context::cpu(), 2, table.rows(), {.time = 1}); }),
+  EXPECT_EQ(misuse_of([&] { pool_logistic(Context::cpu(), 2, table.rows(), {.as_of = 1}); }),
             "pool_logistic: it takes no times; age the rows through their counts");
   table.y.assign(6, 2);
   EXPECT_THROW(pool_logistic(Context::cpu(), 2, table.rows()), NothingToPool);

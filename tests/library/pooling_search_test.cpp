@@ -149,10 +149,10 @@ TEST(PoolingSearch, ForgettingIsPoolingWithSmallerCounts) {
   Summary summary(Context::cpu(), 40, 2, {.half_life = 1});
   summary.update(timed);
   table.counts.assign(table.size(), 0.5);
-  const PooledPrior aged = summary.pool({.time = 1});
+  const PooledPrior aged = summary.pool({.as_of = 1});
   EXPECT_TRUE(near(numbers_of(aged), numbers_of(pooled(table)), 1e-6));
   const AskShards ask = [&](const Numbers& question) { return std::vector<Numbers>{summary.answer_pooling(question)}; };
-  EXPECT_EQ(numbers_of(pool_shards(2, ask, {.time = 1})), numbers_of(aged));
+  EXPECT_EQ(numbers_of(pool_shards(2, ask, {.as_of = 1})), numbers_of(aged));
 }
 
 TEST(PoolingSearch, ShardsGiveTheResultOfOneSummary) {

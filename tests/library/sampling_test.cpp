@@ -95,12 +95,12 @@ TEST_P(Sampling, AgedModelsKeepTheirStreams) {
   posterior.update({.x = table.rows().x, .y = table.y, .times = times});
   const Table rows{.x = {1, 1, 2}, .ids = {2, -1, 2}};
   const auto results = [&](std::optional<double> time) {
-    return std::vector{sample(posterior, {.ids = {2, -1, 1}, .time = time}).coefficients,
-                       sample(posterior, {.time = time}).coefficients,
-                       sample_predictions(posterior, rows, {.time = time}).y,
-                       sample_predictions(posterior, {.x = rows.x}, {.time = time}).y,
-                       choose(posterior, rows, {.time = time}).score,
-                       choose_arms(posterior, rows, {.width = 2, .ids = {2, 1}, .time = time}).score};
+    return std::vector{sample(posterior, {.ids = {2, -1, 1}, .as_of = time}).coefficients,
+                       sample(posterior, {.as_of = time}).coefficients,
+                       sample_predictions(posterior, rows, {.as_of = time}).y,
+                       sample_predictions(posterior, {.x = rows.x}, {.as_of = time}).y,
+                       choose(posterior, rows, {.as_of = time}).score,
+                       choose_arms(posterior, rows, {.width = 2, .ids = {2, 1}, .as_of = time}).score};
   };
   const std::vector<Numbers> ahead = results(20);
   posterior.advance(20);

@@ -30,9 +30,9 @@ class Arrays {
   [[nodiscard]] const Buffer& logit_offsets() const { return logit_offsets_; }
   [[nodiscard]] const Buffer& status() const { return status_; }
 
-  [[nodiscard]] SampleOptions sample_options() const { return {random(), ids_, request_.time, numbers_}; }
+  [[nodiscard]] SampleOptions sample_options() const { return {random(), ids_, request_.as_of, numbers_}; }
   [[nodiscard]] ChooseOptions choose_options() const {
-    return {request_.policy, request_.factor, random(), numbers_, request_.time};
+    return {request_.policy, request_.factor, random(), numbers_, request_.as_of};
   }
 
   /// Waits for the call.

@@ -22,7 +22,7 @@ struct DrawRequest {
   Numbers logit_offsets = {};
   Policy policy = Policy::thompson;
   double factor = 1;
-  std::optional<double> time = {};
+  std::optional<double> as_of = {};
   Layout layout = {};
 };
 

@@ -29,7 +29,7 @@ typedef struct manybayes_sample_options {
   uint64_t size;
   manybayes_randomness random;
   manybayes_array ids;
-  const double* time;
+  const double* as_of;
   manybayes_array row_numbers;
 } manybayes_sample_options;
 
@@ -62,7 +62,7 @@ typedef struct manybayes_choose_options {
   const double* factor;  ///< Null means 1.
   manybayes_randomness random;
   manybayes_array draw_numbers;
-  const double* time;
+  const double* as_of;
 } manybayes_choose_options;
 
 enum { MANYBAYES_LOSS_SQUARED, MANYBAYES_LOSS_ABSOLUTE };
@@ -95,7 +95,7 @@ typedef struct manybayes_actions {
 
 typedef struct manybayes_decide_options {
   uint64_t size;
-  const double* time;
+  const double* as_of;
 } manybayes_decide_options;
 // NOLINTEND(modernize-use-using)
 

@@ -13,7 +13,7 @@ typedef struct manybayes_pool_options {
   int64_t noise;
   double variance_floor;  ///< Zero means 1e-8.
   int64_t max_steps;      ///< Zero means 500.
-  const double* time;
+  const double* as_of;
   /// Runs on the calling thread. Returns zero to go on.
   int64_t (*progress)(void* user_data, int64_t step, double log_evidence);
   void* user_data;

@@ -13,10 +13,10 @@ MANYBAYES_C_API manybayes_error* manybayes_posterior_create(const manybayes_cont
                                                             const manybayes_prior* prior,
                                                             const manybayes_model_options* options,
                                                             manybayes_posterior** posterior);
-MANYBAYES_C_API manybayes_error* manybayes_posterior_create_from_table(const manybayes_context* context,
-                                                                       const manybayes_prior_table* priors,
-                                                                       const manybayes_model_options* options,
-                                                                       manybayes_posterior** posterior);
+MANYBAYES_C_API manybayes_error* manybayes_posterior_create_from_priors(const manybayes_context* context,
+                                                                        const manybayes_prior_table* priors,
+                                                                        const manybayes_model_options* options,
+                                                                        manybayes_posterior** posterior);
 MANYBAYES_C_API void manybayes_posterior_free(manybayes_posterior* posterior);
 
 MANYBAYES_C_API manybayes_error* manybayes_posterior_fit(manybayes_posterior* posterior, const manybayes_rows* rows,

@@ -22,7 +22,7 @@ typedef struct manybayes_description {
 typedef struct manybayes_describe_options {
   uint64_t size;
   manybayes_array ids;
-  const double* time;
+  const double* as_of;
 } manybayes_describe_options;
 
 typedef struct manybayes_predictions {
@@ -44,7 +44,7 @@ typedef struct manybayes_predict_options {
   double level;  ///< Zero means 0.95.
   int64_t plug_in;
   double quantile;  ///< Zero means 0.5.
-  const double* time;
+  const double* as_of;
   int64_t draws;
   uint64_t seed;
 } manybayes_predict_options;

@@ -24,9 +24,9 @@ MANYBAYES_C_API manybayes_error* manybayes_summary_merge(manybayes_summary* summ
 MANYBAYES_C_API manybayes_error* manybayes_summary_condition(const manybayes_summary* summary,
                                                              const manybayes_prior* prior,
                                                              manybayes_posterior** posterior);
-MANYBAYES_C_API manybayes_error* manybayes_summary_condition_on_table(const manybayes_summary* summary,
-                                                                      const manybayes_prior_table* priors,
-                                                                      manybayes_posterior** posterior);
+MANYBAYES_C_API manybayes_error* manybayes_summary_condition_on_priors(const manybayes_summary* summary,
+                                                                       const manybayes_prior_table* priors,
+                                                                       manybayes_posterior** posterior);
 MANYBAYES_C_API manybayes_error* manybayes_summary_tune_ridge(const manybayes_summary* summary,
                                                               const manybayes_ridge_fit* out,
                                                               const manybayes_ridge_options* options,

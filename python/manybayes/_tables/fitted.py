@@ -104,7 +104,7 @@ class Fitted:
         noise, time = self.noise, self.report_time(as_of)
         with pooling_progress() as progress:
             self.pooled = learn_prior(
-                summary.models, lambda: summary.pool(noise=noise, time=time, progress=progress), keyed=bool(self.keys)
+                summary.models, lambda: summary.pool(noise=noise, as_of=time, progress=progress), keyed=bool(self.keys)
             )
         self.prior = Prior.flat(summary.features) if self.pooled is None else self.pooled.prior
 

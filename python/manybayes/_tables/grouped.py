@@ -95,7 +95,7 @@ class GroupedModels(abc.ABC):
         rows = fitted.read(frame, **unused)
         posterior, ids = fitted.posterior(), fitted.ids_of(rows, insert=False)
         with progress_bar("Predicting", "rows", rows.count) as advance:
-            found = design.predict(posterior, rows, ids, level=level, quantile=quantile, time=time, progress=advance)
+            found = design.predict(posterior, rows, ids, level=level, quantile=quantile, as_of=time, progress=advance)
         return results.prediction_table(frame, roles, found)
 
     def coefficients(self, *, as_of: Time | None = None, library: Library | None = None) -> Table:

@@ -39,7 +39,7 @@ def description_table(
 ) -> Table:
     """The command's table, with a row for each model."""
     scalars = ["noise_sd", "dof", "log_evidence"]
-    found = posterior.describe(outputs=["rows", "status", "mean", "standard_error", *scalars], time=time)
+    found = posterior.describe(outputs=["rows", "status", "mean", "standard_error", *scalars], as_of=time)
     results = {"rows": found.rows, "status": found.status}
     for place, term in enumerate(term_names(roles)):
         results |= {f"coef_{term}": found.mean[:, place], f"se_{term}": found.standard_error[:, place]}
@@ -50,7 +50,7 @@ def coefficient_table(
     posterior: Posterior, roles: ColumnRoles, keys: Sequence[Column], time: float | None, library: Any
 ) -> Table:
     """A row for each model and term."""
-    found = posterior.describe(outputs=["mean", "standard_error", "status"], time=time)
+    found = posterior.describe(outputs=["mean", "standard_error", "status"], as_of=time)
     terms = term_names(roles)
     model = np.repeat(np.arange(posterior.models), len(terms))
     results = {

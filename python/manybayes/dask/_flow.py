@@ -112,7 +112,7 @@ def predict(shard: Shard, table: Partition, question: Question) -> Partition:
     rows = read_rows(frame, roles, logistic=question.layout.logistic, known=shard.keys)
     ids = fitted.ids_of(rows, insert=False)
     found = design.predict(
-        fitted.posterior(), rows, ids, level=question.level, quantile=question.quantile, time=question.time
+        fitted.posterior(), rows, ids, level=question.level, quantile=question.quantile, as_of=question.time
     )
     predictions = results.prediction_table(frame, roles, found)
     if taken := [name for name in question.keep if name in predictions.columns]:

@@ -122,7 +122,7 @@ def pool_together(shards: Sequence[Shard], noise: PooledNoise, time: float | Non
         assert isinstance(shard.models, Summary)
         first = whole.add_models(shard.models.models)
         whole.merge(shard.models, into=np.arange(first, whole.models))
-    return whole.pool(noise=noise, time=time)
+    return whole.pool(noise=noise, as_of=time)
 
 
 def report(shard: Shard, prior: Prior, time: float | None, *, tidy: bool, key_types: Partition) -> Partition:

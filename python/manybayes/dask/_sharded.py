@@ -74,7 +74,7 @@ class _State:
             return _computed(delayed(_shard.answer_pooling)(shard, question) for shard in self.shards)
 
         with pooling_progress() as progress:
-            return pool_shards(self.layout.features, ask, noise=noise, time=time, progress=progress)
+            return pool_shards(self.layout.features, ask, noise=noise, as_of=time, progress=progress)
 
 
 class ShardedModels:
