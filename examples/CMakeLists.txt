@@ -5,6 +5,8 @@ add_test(NAME examples.demo COMMAND manybayes_demo)
 
 add_executable(manybayes_quick_start quick_start.cpp)
 manybayes_own_code(manybayes_quick_start)
+# The public headers must be quiet under a user's strictest warnings.
+target_compile_options(manybayes_quick_start PRIVATE -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual)
 target_link_libraries(manybayes_quick_start PRIVATE manybayes::manybayes)
 add_test(NAME examples.quick_start COMMAND manybayes_quick_start)
 # From the normal equations, solved apart from the library.

@@ -17,5 +17,5 @@ int main() {
   const std::vector<double> queries = {1, 3, 1, 3};
   std::vector<double> mean(2), lower(2), upper(2);
   posterior.predict({.x = {queries.data(), {2, 2}}}, {.mean = mean, .lower = lower, .upper = upper});
-  for (int i = 0; i < 2; ++i) std::cout << mean[i] << " in [" << lower[i] << ", " << upper[i] << "]\n";
+  for (std::size_t i = 0; i < 2; ++i) std::cout << mean[i] << " in [" << lower[i] << ", " << upper[i] << "]\n";
 }

@@ -51,7 +51,7 @@ void check_layout(const Callee& callee, const char* name, const Array& array, st
   if (output && repeats && !empty)
     misuse(callee.call, "{} has a stride of 0, but each result needs a place of its own", name);
   if (array.data == nullptr && !empty) misuse(callee.call, "{} is a null pointer, but is not empty", name);
-  if (array.memory == Memory::device && !callee.backend.takes_device_arrays()) {
+  if (array.memory == Memory::device && !callee.backend.device()) {
     misuse(callee.call, "{} is in device memory, but the {} backend needs it on the host", name, callee.backend.name());
   }
 }

@@ -87,6 +87,7 @@ kernels::Backend& Context::backend() const { return state_->verifier ? *state_->
 
 std::string Context::name() const { return state_->backend->name(); }
 std::string Context::hardware() const { return state_->backend->hardware(); }
+std::optional<int> Context::device() const { return state_->backend->device(); }
 std::string Context::reason() const { return state_->reason; }
 void Context::wait() const { state_->backend->wait(); }
 

@@ -1,12 +1,13 @@
 // The seam between the host layer and the three backends: one virtual method for each whole operation.
 //
 // Arguments arrive checked. Shapes agree, ids and offsets in host memory are valid, uniform groups state their
-// length, and only a backend that `takes_device_arrays` is given any. Times never arrive: the host layer turns them
+// length, and only a backend that has a `device` is given any there. Times never arrive: the host layer turns them
 // into counts and factors.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -129,7 +130,7 @@ class Backend {
 
   // Only a backend with a device overrides the rest.
 
-  [[nodiscard]] virtual bool takes_device_arrays() const { return false; }
+  [[nodiscard]] virtual std::optional<int> device() const { return std::nullopt; }
   /// Copies bytes from the device once the calls so far are complete.
   virtual void download(void* /*host*/, const void* /*device*/, std::size_t /*bytes*/) {}
   /// See `Context::wait`.

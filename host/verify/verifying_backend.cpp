@@ -26,7 +26,7 @@ class Wrapper final : public VerifyingBackend {
 
   [[nodiscard]] std::string name() const override { return verifier_.tuned->name(); }
   [[nodiscard]] std::string hardware() const override { return verifier_.tuned->hardware(); }
-  [[nodiscard]] bool takes_device_arrays() const override { return verifier_.tuned->takes_device_arrays(); }
+  [[nodiscard]] std::optional<int> device() const override { return verifier_.tuned->device(); }
   void download(void* host, const void* device, std::size_t bytes) override {
     verifier_.tuned->download(host, device, bytes);
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "manybayes/export.hpp"
@@ -79,6 +80,8 @@ class MANYBAYES_API Context {
   [[nodiscard]] std::string name() const;
   /// The hardware in use, for people to read.
   [[nodiscard]] std::string hardware() const;
+  /// The GPU's number, as in `cudaSetDevice`. Empty on the other backends.
+  [[nodiscard]] std::optional<int> device() const;
   /// Why this backend was chosen, for people to read.
   [[nodiscard]] std::string reason() const;
 

@@ -1,5 +1,5 @@
 // The whole public API, and the one header to include: names may move between the others. Nothing in the namespaces
-// `detail` and `kernels` is part of it.
+// `detail` and `kernels` is part of it. An object that was moved from may only be assigned to or destroyed.
 #pragma once
 
 #include "manybayes/attachments.hpp"

@@ -41,7 +41,7 @@ struct Extents {
   constexpr Extents(Integers... extents) requires(sizeof...(Integers) == Rank)
       : values{static_cast<std::int64_t>(extents)...} {}
 
-  std::array<std::int64_t, Rank> values;
+  std::array<std::int64_t, std::size_t{Rank}> values;
 };
 
 namespace detail {
@@ -82,7 +82,7 @@ struct View : Array {
   constexpr View(T* first, Extents<Rank> extents, Memory where = Memory::host)
       : Array{const_cast<std::remove_const_t<T>*>(first), detail::element_of<Kind, T>(), where} {
     std::int64_t stride = 1;
-    for (int axis = Rank - 1; axis >= 0; --axis) {
+    for (std::size_t axis = Rank; axis-- > 0;) {
       shape[axis] = extents.values[axis];
       strides[axis] = stride;
       if (axis > 0) stride *= shape[axis];
@@ -93,7 +93,7 @@ struct View : Array {
   template <detail::ElementOf<Kind> T>
   constexpr View(T* first, Extents<Rank> extents, Extents<Rank> steps, Memory where = Memory::host)
       : View(first, extents, where) {
-    for (int axis = 0; axis < Rank; ++axis) strides[axis] = steps.values[axis];
+    for (std::size_t axis = 0; axis < Rank; ++axis) strides[axis] = steps.values[axis];
   }
 
   template <class Container,

@@ -16,7 +16,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::string name() const override { return "cuda"; }
   [[nodiscard]] std::string hardware() const override { return gpu_->device().description(); }
-  [[nodiscard]] bool takes_device_arrays() const override { return true; }
+  [[nodiscard]] std::optional<int> device() const override { return gpu_->device().ordinal(); }
 
   [[nodiscard]] std::unique_ptr<Batch> create(const BatchSpec& spec) override {
     return std::make_unique<DeviceBatch>(gpu_, spec);

@@ -13,6 +13,7 @@ TEST_P(Contexts, AVerifyingOneIsTheSameBackendWithItsOwnReport) {
   EXPECT_EQ(context().name(), GetParam());
   EXPECT_EQ(verifying.name(), GetParam());
   EXPECT_EQ(verifying.hardware(), context().hardware());
+  EXPECT_EQ(verifying.device(), GetParam() == "cuda" ? std::optional(0) : std::nullopt);
 
   const Table table = generate({.features = 3, .lengths = Integers(70, 5)});
   EXPECT_TRUE(identical(describe(fitted(verifying, 70, unit_prior(3), table)),
