@@ -9,7 +9,11 @@
 // - Zero in a field means "left out", or the default. A null `options` means all the defaults.
 // - A struct that starts with `size` may gain fields at its end: set `size` to the struct's sizeof. The fields that an
 //   older caller lacks count as zero, and those that a newer caller adds must be zero. Other structs never change.
+//   Where the library lends you a struct, its `size` says which fields it has.
 // - Every field takes a multiple of 8 bytes, so no struct has padding.
+// - Nothing that you pass is kept after the call, but for device arrays, a stream and an allocator.
+// - A callback must return to the library: no longjmp, panic or exception.
+// - Texts end with a zero byte unless they have a length. An empty list may have a null `data`, in either direction.
 #ifndef MANYBAYES_H
 #define MANYBAYES_H
 

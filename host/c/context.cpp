@@ -100,7 +100,8 @@ manybayes_error* manybayes_context_get_info(const manybayes_context* context, ma
         .fill({.size = 0,
                .name = texts.name.c_str(),
                .hardware = texts.hardware.c_str(),
-               .reason = texts.reason.c_str()});
+               .reason = texts.reason.c_str(),
+               .device = texts.value.device().value_or(-1)});
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "kernels/array.hpp"
+
 namespace manybayes::c {
 
 static_assert(MANYBAYES_FLOAT64 == int(Element::float64) && MANYBAYES_FLOAT32 == int(Element::float32) &&
@@ -53,6 +55,11 @@ Array array_of(const manybayes_array& theirs, int rank, const char* name) {
     ours.shape[axis] = theirs.shape[axis];
     ours.strides[axis] = theirs.layout == MANYBAYES_STRIDED ? theirs.strides[axis] : packed;
     if (__builtin_mul_overflow(packed, ours.shape[axis], &packed)) refuse("{} has more than 2^63 elements", name);
+  }
+  // Other languages hand over byte buffers at any offset, and a GPU would fault on one. An empty one may be anywhere.
+  const std::size_t alignment = kernels::size_of(ours.element);
+  if (packed > 0 && reinterpret_cast<std::uintptr_t>(ours.data) % alignment != 0) {
+    refuse("{} starts at {}, but must be aligned to {} bytes", name, theirs.data, alignment);
   }
   return ours;
 }

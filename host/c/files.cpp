@@ -48,7 +48,7 @@ class Owner {
     if (loaded.pooled) pooled_ = static_cast<std::int64_t>(*loaded.pooled);
     if (!loaded.columns) return;
     names_ = std::move(*loaded.columns);
-    for (const auto& [column, values] : names_.categories) categories_.push_back({column.c_str(), lend(values)});
+    for (const auto& [column, values] : names_.categories) categories_.push_back({text_of(column), lend(values)});
     columns_ = {.size = sizeof(manybayes_column_roles),
                 .target = lend(names_.target),
                 .features = lend(names_.features),
@@ -78,11 +78,19 @@ class Owner {
   }
 
  private:
-  static const char* lend(const std::string& name) { return name.empty() ? nullptr : name.c_str(); }
+  // Cut short, it could pass for another column or category.
+  static const char* text_of(const std::string& name) {
+    if (name.find('\0') == std::string::npos) return name.c_str();
+    throw Refusal{
+        MANYBAYES_ERROR_UNSUPPORTED,
+        fmt::format("the file has a name with a zero byte after \"{}\"; load it without attachments", name.c_str())};
+  }
+
+  static const char* lend(const std::string& name) { return name.empty() ? nullptr : text_of(name); }
 
   manybayes_texts lend(const std::vector<std::string>& texts) {
     std::vector<const char*>& pointers = lists_.emplace_back();
-    for (const std::string& text : texts) pointers.push_back(text.c_str());
+    for (const std::string& text : texts) pointers.push_back(text_of(text));
     return {pointers.data(), std::ssize(pointers)};
   }
 
@@ -100,13 +108,15 @@ manybayes_error* load(const char* call, Load from, const manybayes_context* cont
                       manybayes_attachments* attachments, Handle** handle) {
   return guarded(call, [&] {
     required(handle, "the place for the new handle") = nullptr;
+    std::optional<Report<manybayes_attachments>> report;
+    if (attachments) {
+      report.emplace(attachments, "attachments");
+      if (attachments->owner) refuse("attachments has an owner already; release it first, or start from zeros");
+    }
     Attachments loaded;
     auto models =
         std::make_unique<Handle>(Handle{from(native(context), native(source), attachments ? &loaded : nullptr)});
-    if (attachments) {
-      const Report report(attachments, "attachments");
-      report.fill((new Owner(std::move(loaded)))->lend());
-    }
+    if (report) report->fill((new Owner(std::move(loaded)))->lend());
     *handle = models.release();
   });
 }

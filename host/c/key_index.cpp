@@ -1,3 +1,6 @@
+#include <tuple>
+#include <utility>
+
 #include "host/c/arguments.hpp"
 
 using namespace manybayes;
@@ -38,6 +41,10 @@ manybayes_error* manybayes_key_index_create(int64_t columns, manybayes_key_index
   return make(__func__, keys, [&] { return KeyIndex(columns); });
 }
 
+manybayes_error* manybayes_key_index_copy(const manybayes_key_index* keys, manybayes_key_index** copy) {
+  return make(__func__, copy, std::identity(), keys);
+}
+
 void manybayes_key_index_free(manybayes_key_index* keys) { delete keys; }
 
 manybayes_error* manybayes_key_index_insert(manybayes_key_index* keys, const char* texts, const int64_t* offsets,
@@ -54,8 +61,8 @@ manybayes_error* manybayes_key_index_key(const manybayes_key_index* keys, int64_
                                          int64_t* length) {
   return guarded(__func__, [&] {
     const std::string_view key = native(keys).key(id, column);
-    required(length, "length") = std::ssize(key);
-    required(text, "text") = key.data();
+    // Rust's slices, for one, may not start at null even if they are empty.
+    std::tie(required(text, "text"), required(length, "length")) = std::pair(key.empty() ? "" : key.data(), key.size());
   });
 }
 

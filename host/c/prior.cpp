@@ -52,6 +52,10 @@ manybayes_error* manybayes_prior_flat(int64_t features, manybayes_prior** prior)
   return make(__func__, prior, &Prior::flat, features);
 }
 
+manybayes_error* manybayes_prior_copy(const manybayes_prior* prior, manybayes_prior** copy) {
+  return make(__func__, copy, std::identity(), prior);
+}
+
 void manybayes_prior_free(manybayes_prior* prior) { delete prior; }
 
 manybayes_error* manybayes_prior_get_info(const manybayes_prior* prior, manybayes_prior_info* out) {

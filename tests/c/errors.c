@@ -38,6 +38,7 @@ static void bad_rows_are_refused(manybayes_posterior* posterior) {
   EXPECT_REFUSED(size, 21, "the size of rows is 21");
   EXPECT_REFUSED(size, UINT64_MAX - 7, "the size of rows");
   EXPECT_REFUSED(x.data, NULL, "x is a null pointer");
+  EXPECT_REFUSED(x.data, (const char*)line_x + 4, "must be aligned to 8 bytes");
   EXPECT_REFUSED(x.element, 0, "the element of x is 0");
   EXPECT_REFUSED(x.element, 256 + MANYBAYES_FLOAT64, "the element of x is 257");
   EXPECT_REFUSED(x.element, MANYBAYES_INT64, "x must hold float32 or float64");
@@ -50,6 +51,17 @@ static void bad_rows_are_refused(manybayes_posterior* posterior) {
   EXPECT_REFUSED(groups.ids, (manybayes_array)INTEGERS(ids, 2), "ids[1] is 7");
   EXPECT_REFUSED(groups, ((manybayes_groups){.rows_per_model = 1, .ids = INTEGERS(ids, 2)}), "more than one");
   EXPECT_MISUSE(manybayes_posterior_update(posterior, &line, SIZED(update_options, .max_steps = INT64_MAX)), "32 bits");
+}
+
+// An empty slice starts at null in Go, and at a small number in Rust.
+static void empty_arrays_may_start_anywhere(manybayes_posterior* posterior) {
+  const void* const starts[] = {NULL, (const char*)line_x + 1};
+  for (int i = 0; i < 2; ++i) {
+    MUST(manybayes_posterior_update(
+        posterior,
+        SIZED(rows, .x = DOUBLES(starts[i], 0, 2), .y = DOUBLES(starts[i], 0), .groups.ids = INTEGERS(starts[i], 0)),
+        NULL));
+  }
 }
 
 static void each_failure_has_its_code(const manybayes_context* context) {
@@ -91,6 +103,13 @@ static void older_and_newer_callers_are_understood(manybayes_posterior* posterio
   EXPECT_NEAR(mean[2], 0.8);
   newer.added = 1;
   EXPECT_ERROR(manybayes_posterior_describe(posterior, &older, &newer.known), UNSUPPORTED, "use a newer library");
+
+  struct {
+    manybayes_models_info known;
+    int64_t added;
+  } longer = {.known.size = sizeof longer, .added = 1};
+  MUST(manybayes_posterior_get_info(posterior, &longer.known));
+  EXPECT(longer.known.features == 2 && longer.known.size == sizeof longer && longer.added == 0);
 }
 
 static void* fail(void* features) {
@@ -119,6 +138,7 @@ void test_errors(const manybayes_context* context) {
   manybayes_posterior* posterior = fitted_pair(context);
   null_is_refused(context, posterior);
   bad_rows_are_refused(posterior);
+  empty_arrays_may_start_anywhere(posterior);
   older_and_newer_callers_are_understood(posterior);  // Also shows that the refusals changed nothing.
   manybayes_posterior_free(posterior);
   each_failure_has_its_code(context);

@@ -58,8 +58,14 @@ static void a_posterior_returns_with_its_keys_and_columns(const manybayes_contex
   MUST(manybayes_posterior_add_models(loaded, 1, &first));
   EXPECT(id == 2 && first == 2);
   MUST(manybayes_posterior_save(loaded, path, &found));
+  manybayes_posterior* again;
+  EXPECT_MISUSE(manybayes_posterior_load(context, path, &found, &again), "release it first");
+  MUST(manybayes_key_index_copy(found.keys, &keys));
   manybayes_attachments_release(&found);
   EXPECT(found.size == sizeof found && found.owner == NULL && found.keys == NULL);
+  MUST(manybayes_key_index_find(keys, "west\0c", NULL, 1, &id));
+  EXPECT(id == 2);
+  manybayes_key_index_free(keys);
   manybayes_attachments_release(&found);
   manybayes_posterior_free(loaded);
   manybayes_posterior_free(saved);
@@ -79,7 +85,12 @@ static void a_summary_returns_with_its_prior(const manybayes_context* context) {
   MUST(manybayes_summary_get_info(loaded, &info));
   EXPECT(info.models == 1 && info.features == 2 && found.prior && *found.pooled == pooled && !found.keys &&
          !found.columns);
+  manybayes_prior_free(prior);
+  MUST(manybayes_prior_copy(found.prior, &prior));
   manybayes_attachments_release(&found);
+  double covariance[4];
+  MUST(manybayes_prior_covariance(prior, covariance, 4));
+  EXPECT_NEAR(covariance[3], 1);
 
   manybayes_posterior* posterior;
   manybayes_prior_info prior_info = {.size = sizeof prior_info};
@@ -110,7 +121,19 @@ static void bytes_stand_in_for_a_file(const manybayes_context* context) {
   manybayes_posterior_free(posterior);
 }
 
+static void an_empty_key_is_not_null(void) {
+  manybayes_key_index* keys;
+  int64_t id, length;
+  const char* text = NULL;
+  MUST(manybayes_key_index_create(1, &keys));
+  MUST(manybayes_key_index_insert(keys, "", NULL, 1, &id));
+  MUST(manybayes_key_index_key(keys, id, 0, &text, &length));
+  EXPECT(text != NULL && length == 0);
+  manybayes_key_index_free(keys);
+}
+
 void test_files(const manybayes_context* context) {
+  an_empty_key_is_not_null();
   bytes_stand_in_for_a_file(context);
   a_posterior_returns_with_its_keys_and_columns(context);
   a_summary_returns_with_its_prior(context);

@@ -8,6 +8,7 @@ static void test_on(manybayes_context* context, const char* name) {
   MUST(manybayes_context_get_info(context, &info));
   printf("manybayes %s on %s, %s: %s\n", manybayes_version(), info.name, info.hardware, info.reason);
   EXPECT(name == NULL || strcmp(info.name, name) == 0);
+  EXPECT((info.device >= 0) == (strcmp(info.name, "cuda") == 0));
   test_fitting(context);
   test_acting(context);
   test_pooling(context);

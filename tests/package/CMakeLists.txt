@@ -5,7 +5,7 @@ if(MANYBAYES_SANITIZE)
 endif()
 configure_file(settings.in settings @ONLY)
 
-set(installed_claims quick_start client static pkg_config exports no_driver)
+set(installed_claims quick_start client static pkg_config exports versions no_driver)
 foreach(claim install ${installed_claims} archive debian presets fetch_content)
   add_test(NAME package.${claim} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${CMAKE_CURRENT_BINARY_DIR}/settings ${claim})
   set_tests_properties(package.${claim} PROPERTIES SKIP_RETURN_CODE 77)

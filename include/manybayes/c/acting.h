@@ -33,7 +33,7 @@ typedef struct manybayes_sample_options {
   manybayes_array row_numbers;
 } manybayes_sample_options;
 
-enum { MANYBAYES_POLICY_THOMPSON, MANYBAYES_POLICY_UPPER_BOUND, MANYBAYES_POLICY_MEAN };
+enum { MANYBAYES_POLICY_THOMPSON = 0, MANYBAYES_POLICY_UPPER_BOUND = 1, MANYBAYES_POLICY_MEAN = 2 };
 
 typedef struct manybayes_requests {
   uint64_t size;
@@ -65,7 +65,7 @@ typedef struct manybayes_choose_options {
   const double* as_of;
 } manybayes_choose_options;
 
-enum { MANYBAYES_LOSS_SQUARED, MANYBAYES_LOSS_ABSOLUTE };
+enum { MANYBAYES_LOSS_SQUARED = 0, MANYBAYES_LOSS_ABSOLUTE = 1 };
 
 typedef struct manybayes_loss {
   uint64_t size;

@@ -21,21 +21,21 @@ typedef struct manybayes_prior manybayes_prior;
 typedef struct manybayes_summary manybayes_summary;
 
 /// Elements. A status is a uint8_t.
-enum { MANYBAYES_FLOAT64 = 1, MANYBAYES_FLOAT32, MANYBAYES_INT64, MANYBAYES_INT32, MANYBAYES_STATUS };
+enum { MANYBAYES_FLOAT64 = 1, MANYBAYES_FLOAT32 = 2, MANYBAYES_INT64 = 3, MANYBAYES_INT32 = 4, MANYBAYES_STATUS = 5 };
 /// Memories.
-enum { MANYBAYES_HOST, MANYBAYES_DEVICE };
+enum { MANYBAYES_HOST = 0, MANYBAYES_DEVICE = 1 };
 /// Layouts.
-enum { MANYBAYES_ROW_MAJOR, MANYBAYES_COLUMN_MAJOR, MANYBAYES_STRIDED };
+enum { MANYBAYES_ROW_MAJOR = 0, MANYBAYES_COLUMN_MAJOR = 1, MANYBAYES_STRIDED = 2 };
 
 enum {
-  MANYBAYES_STATUS_OK,
-  MANYBAYES_STATUS_INVALID_DATA,
-  MANYBAYES_STATUS_UNIDENTIFIED,
-  MANYBAYES_STATUS_NOT_CONVERGED,
-  MANYBAYES_STATUS_NEW_KEY
+  MANYBAYES_STATUS_OK = 0,
+  MANYBAYES_STATUS_INVALID_DATA = 1,
+  MANYBAYES_STATUS_UNIDENTIFIED = 2,
+  MANYBAYES_STATUS_NOT_CONVERGED = 3,
+  MANYBAYES_STATUS_NEW_KEY = 4
 };
 
-/// An input in the caller's memory, which is not copied. All zero, it is left out.
+/// An input in the caller's memory, which is not copied, and is aligned for its elements. All zero, it is left out.
 typedef struct manybayes_array {
   const void* data;
   int64_t element;

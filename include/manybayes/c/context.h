@@ -15,7 +15,8 @@ typedef struct manybayes_cuda_options {
   const int64_t* device;  ///< Null means the calling thread's current device.
   void* stream;           ///< A cudaStream_t.
   int64_t staging_bytes;  ///< Zero means 64 MiB.
-  /// Give both or neither. `allocate` returns null if it fails.
+  /// Give both or neither. `allocate` returns null if it fails. They may run on several threads at once, and until
+  /// the context and all its models have been freed.
   void* (*allocate)(void* user_data, uint64_t bytes, void* stream);
   void (*deallocate)(void* user_data, void* memory, uint64_t bytes, void* stream);
   void* user_data;
@@ -33,6 +34,7 @@ typedef struct manybayes_context_info {
   const char* name;
   const char* hardware;
   const char* reason;
+  int64_t device;  ///< -1 if it is not a GPU.
 } manybayes_context_info;
 
 typedef struct manybayes_discrepancy {

@@ -5,7 +5,7 @@
 #include "manybayes/c/errors.h"
 
 // NOLINTBEGIN(modernize-use-using)
-enum { MANYBAYES_FILE_SUMMARY, MANYBAYES_FILE_POSTERIOR };
+enum { MANYBAYES_FILE_SUMMARY = 0, MANYBAYES_FILE_POSTERIOR = 1 };
 
 typedef struct manybayes_texts {
   const char* const* data;
@@ -35,7 +35,8 @@ typedef struct manybayes_column_roles {
 } manybayes_column_roles;
 
 /// For saving, the caller lends what it likes, and leaves the rest null. Loading fills it in with what `owner` holds,
-/// until `manybayes_attachments_release`. In between it may be saved again, and its keys may grow.
+/// until `manybayes_attachments_release`. In between it may be saved again, and its keys may grow, but it cannot be
+/// loaded into again. Never free those keys or that prior: to keep one, copy it.
 typedef struct manybayes_attachments {
   uint64_t size;
   void* owner;

@@ -6,7 +6,7 @@
 #include "manybayes/c/rows.h"
 
 // NOLINTBEGIN(modernize-use-using)
-enum { MANYBAYES_POOLED_NOISE_OWN, MANYBAYES_POOLED_NOISE_COMMON };
+enum { MANYBAYES_POOLED_NOISE_OWN = 0, MANYBAYES_POOLED_NOISE_COMMON = 1 };
 
 typedef struct manybayes_pool_options {
   uint64_t size;

@@ -5,9 +5,9 @@
 #include "manybayes/c/errors.h"
 
 // NOLINTBEGIN(modernize-use-using)
-enum { MANYBAYES_FAMILY_GAUSSIAN, MANYBAYES_FAMILY_LOGISTIC };
+enum { MANYBAYES_FAMILY_GAUSSIAN = 0, MANYBAYES_FAMILY_LOGISTIC = 1 };
 
-/// Each kind of prior refuses the noise fields of the others.
+/// Each kind of prior refuses the noise fields of the others. A `shape` or `scale` of zero is just that: improper.
 typedef struct manybayes_prior_parameters {
   uint64_t size;
   manybayes_doubles mean;
@@ -43,6 +43,7 @@ MANYBAYES_C_API manybayes_error* manybayes_prior_normal_inverse_gamma(const many
 MANYBAYES_C_API manybayes_error* manybayes_prior_logistic(const manybayes_prior_parameters* parameters,
                                                           manybayes_prior** prior);
 MANYBAYES_C_API manybayes_error* manybayes_prior_flat(int64_t features, manybayes_prior** prior);
+MANYBAYES_C_API manybayes_error* manybayes_prior_copy(const manybayes_prior* prior, manybayes_prior** copy);
 MANYBAYES_C_API void manybayes_prior_free(manybayes_prior* prior);
 
 MANYBAYES_C_API manybayes_error* manybayes_prior_get_info(const manybayes_prior* prior, manybayes_prior_info* out);
