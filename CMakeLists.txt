@@ -7,7 +7,7 @@ project(
   LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" OFF)
   option(BUILD_SHARED_LIBS "Build a shared library" ON)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -62,7 +62,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   if(NOT MANYBAYES_COMMAND OR NOT MANYBAYES_INSTALL)
-    message(FATAL_ERROR "The tests need MANYBAYES_COMMAND and MANYBAYES_INSTALL. Add -DBUILD_TESTING=OFF.")
+    message(FATAL_ERROR "The tests need MANYBAYES_COMMAND and MANYBAYES_INSTALL. Turn those on, or BUILD_TESTING off.")
   endif()
   set(MANYBAYES_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
       CACHE PATH "Public data sets and right answers; tests that need them skip without it")

@@ -13,6 +13,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libhwy-dev, libtbb-dev") # To link the static library.
 
 set(CPACK_SOURCE_GENERATOR TGZ)
-set(CPACK_SOURCE_IGNORE_FILES [[/\.git/]] [[/\.[a-z_]*cache/]] /__pycache__/ "^${PROJECT_SOURCE_DIR}/build[^/]*/")
+set(CPACK_SOURCE_IGNORE_FILES [[/\.git/]] [[/\.venv/]] [[/\.[a-z_]*cache/]] /__pycache__/ "^${PROJECT_SOURCE_DIR}/build[^/]*/")
 
 include(CPack)
