@@ -31,7 +31,8 @@ class MANYBAYES_API DeviceAllocator {
 };
 
 struct CpuOptions {
-  /// Zero means one for each core. Results do not depend on it.
+  /// Zero means one for each core. Results do not depend on it. Under a limit on the address space, there is at most
+  /// one for each 256 MiB of it.
   int threads = 0;
 };
 

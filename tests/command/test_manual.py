@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -38,8 +39,9 @@ def command_lines(text: str) -> list[str]:
 class Examples(CommandTest):
     def setUp(self) -> None:
         super().setUp()
+        shutil.copytree(ROOT / "examples" / "data", self.folder, dirs_exist_ok=True)
         draw = random.Random(1)
-        for name in ("sales", "this_week", "next_week", "east", "west"):
+        for name in ("east", "west"):
             rows = [
                 f"s{row % 4},2024-12-{1 + row // 2:02},{draw.uniform(1, 3):.2f},{row % 3 // 2},{draw.randrange(50)}\n"
                 for row in range(40)
