@@ -72,8 +72,8 @@ class MANYBAYES_API Posterior {
   void backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options = {});
 
   /// Predicts each row as its model would if it had never seen that row. The rows must be among those it has absorbed.
-  /// Give them all, so that a dominant row can be refitted and not refused. After `forget` you must, at their new
-  /// counts. Otherwise as `backtest`.
+  /// Give them all, so that a dominant row can be refitted and not refused. After `forget` it needs them all, at their
+  /// present counts, and throws otherwise. In all else it is as `backtest`.
   void leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options = {}) const;
 
   /// Draws from the posteriors, as many times as the outputs have room for. O(features^2) a draw.
