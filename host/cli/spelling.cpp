@@ -1,6 +1,9 @@
 #include "host/cli/spelling.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <optional>
 
@@ -21,6 +24,16 @@ std::optional<std::string> usual_integer(std::string_view text) {
   return std::string(negative && whole != "0" ? "-" : "").append(whole);
 }
 
+// The fewest digits that read back as the same float64. From 2^53 on, that would make different integers one.
+std::optional<std::string> usual_fraction(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, value).ptr != end) return std::nullopt;
+  if (!std::isnormal(value) || std::abs(value) >= 0x1p53) return std::nullopt;
+  return value == std::trunc(value) ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
+}
+
 std::optional<std::string> usual_date(std::string_view text, Dates& dates) {
   const bool year_first = text.size() >= 10 && text.find_first_not_of(decimal_digits) == 4 && text[4] != '.';
   const std::optional<double> days = year_first ? dates.read(text) : std::nullopt;
@@ -33,6 +46,7 @@ std::optional<std::string> usual_date(std::string_view text, Dates& dates) {
 
 std::string usual_spelling(std::string_view text, Dates& dates) {
   if (std::optional<std::string> integer = usual_integer(text)) return *integer;
+  if (std::optional<std::string> fraction = usual_fraction(text)) return *fraction;
   if (std::optional<std::string> date = usual_date(text, dates)) return *date;
   for (const std::string_view truth : {"true", "false"}) {
     if (is_one_of(text, {truth})) return std::string(truth);

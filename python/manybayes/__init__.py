@@ -64,3 +64,7 @@ __all__ = [
     "pool_shards",
     "show_progress",
 ]
+
+# Pickles and tracebacks then hold these names, and not those of the private modules, which are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -37,6 +37,11 @@ def host_reals(array: Array, name: str) -> NDArray[Any]:
     values = _as_numpy(array)
     if values.dtype.kind not in "biufOV" or values.dtype.names:
         raise TypeError(f"{name} must hold real numbers, but holds {values.dtype}")
+    if values.dtype == object:
+        if any(issubclass(kind, str | bytes) for kind in set(map(type, values.flat))):
+            raise TypeError(f"{name} must hold real numbers, but holds strings")
+        if hasattr(array, "isna"):  # pandas' own null is no number.
+            values = np.where(np.asarray(array.isna()), np.nan, values)
     if values.dtype not in _REALS or not values.flags.aligned:
         try:
             values = values.astype(np.float32 if values.dtype.char in "ef" else np.float64)
@@ -74,6 +79,14 @@ def host_output(array: Array, name: str) -> NDArray[Any]:
     if not (values.flags.writeable and values.flags.aligned):
         raise ValueError(f"outputs[{name!r}] must be writable and aligned")
     return values
+
+
+def overlap(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """False also for strides so odd that the answer would take long."""
+    try:
+        return np.shares_memory(first, second, max_work=10_000)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return False
 
 
 def device_input(array: Array, name: str, stream: int, *, index: bool) -> _native.Tensor:

@@ -2,11 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 from manybayes import _native
+from manybayes._errors import expect
 from manybayes._keys import KeyIndex
 from manybayes._prior import Prior, handle_of
 
@@ -41,7 +42,7 @@ class ColumnRoles:
     def __post_init__(self) -> None:
         for role in ("features", "keys", "by_value"):
             names = getattr(self, role)
-            object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
+            object.__setattr__(self, role, listed(names, role))
         object.__setattr__(self, "categories", {name: tuple(texts) for name, texts in self.categories.items()})
 
 
@@ -59,8 +60,10 @@ class Attachments:
 
     def _arguments(self) -> dict[str, Any]:
         return {
-            "keys": None if self.keys is None else self.keys._handle,
-            "columns": None if self.columns is None else dataclasses.asdict(self.columns),
+            "keys": None if self.keys is None else expect(self.keys, KeyIndex, "keys")._handle,
+            "columns": None
+            if self.columns is None
+            else dataclasses.asdict(expect(self.columns, ColumnRoles, "columns")),
             "prior": None if self.prior is None else handle_of(self.prior),
             "pooled": self.pooled,
         }
@@ -77,6 +80,14 @@ class Attachments:
             prior=Prior._wrap(found["prior"]) if "prior" in found else None,
             pooled=found.get("pooled"),
         )
+
+
+def listed(names: str | Iterable[str], role: str) -> tuple[str, ...]:
+    """One name stands for a list of one."""
+    # A set's order, and with it the meaning of a prior, would differ from run to run.
+    if isinstance(names, set | frozenset) or not isinstance(names, Iterable):
+        raise TypeError(f"{role} must be a column's name or a list of names, not {type(names).__name__}")
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def file_kind(path: Path) -> Literal["summary", "posterior"]:

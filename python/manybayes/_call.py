@@ -4,6 +4,8 @@ import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeAlias, TypedDict
 
+import numpy as np
+
 from manybayes import _arrays, _native
 from manybayes._arrays import HOST, Array, Home
 from manybayes._context import Context
@@ -119,7 +121,11 @@ class Call:
     def _lent_output(self, name: str, array: Array) -> object:
         if self._on_gpu(name, _arrays.gpu_of(array, name)):
             return self._hold(_arrays.device_output(array, name, self._context._stream_number))
-        return _arrays.host_output(array, name)
+        values = _arrays.host_output(array, name)
+        for other, taken in self.arguments.items():
+            if isinstance(taken, np.ndarray) and _arrays.overlap(values, taken):
+                raise ValueError(f"outputs[{name!r}] shares memory with {other.removeprefix('out.')}")
+        return values
 
     def _new_output(self, name: str, shape: tuple[int, ...]) -> object:
         on_gpu = self._on_gpu("like", self.home.gpu)

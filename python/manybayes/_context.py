@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -9,9 +10,12 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from manybayes import _native
+from manybayes._errors import expect
+
+_STAGING_BYTES = 64 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Discrepancy:
     """How far one result was from the reference's."""
 
@@ -23,7 +27,7 @@ class Discrepancy:
     """What the accuracy contract allows for this model's conditioning."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verification:
     """What a verifying context has found so far."""
 
@@ -54,17 +58,22 @@ class Context:
     _stream_number: int
     _device: int | None
     _deferred: threading.local
+    _is_default = False
 
     def __init__(self) -> None:
         raise TypeError("make a Context with Context.automatic, cpu, cuda or reference")
 
     @classmethod
-    def automatic(cls, *, threads: int = 0, device: int = 0, stream: object = None) -> Self:
-        """A GPU, if there is one that passes a quick check against the reference; else the CPU. `reason` says why."""
-        handle = _native.Context.automatic(
-            {"threads": threads, "device": _checked(device), "stream": _number_of(stream)}
-        )
-        return cls._wrap(handle, functools.partial(cls.automatic, threads=threads, device=device), stream, device)
+    def automatic(
+        cls, *, threads: int = 0, device: int | None = None, stream: object = None, staging_bytes: int = _STAGING_BYTES
+    ) -> Self:
+        """A GPU, if there is one that passes a quick check against the reference; else the CPU. `reason` says why.
+
+        The arguments are those of `cpu` and `cuda`.
+        """
+        options: dict[str, Any] = {"threads": threads, "device": device, "staging_bytes": staging_bytes}
+        handle = _native.Context.automatic(options | {"stream": _number_of(stream)})
+        return cls._wrap(handle, functools.partial(cls.automatic, **options), stream)
 
     @classmethod
     def cpu(cls, *, threads: int = 0) -> Self:
@@ -72,20 +81,17 @@ class Context:
         return cls._wrap(_native.Context.cpu({"threads": threads}), functools.partial(cls.cpu, threads=threads))
 
     @classmethod
-    def cuda(cls, *, device: int = 0, stream: object = None, staging_bytes: int | None = None) -> Self:
+    def cuda(cls, *, device: int | None = None, stream: object = None, staging_bytes: int = _STAGING_BYTES) -> Self:
         """Raises `DeviceError` if there is no usable GPU.
 
         Args:
-            device: The GPU's number.
+            device: The GPU's number. None is the calling thread's current device.
             stream: A PyTorch or CuPy stream, any other with `__cuda_stream__`, or its address. None is the default.
             staging_bytes: Rows in host memory reach the device in pieces of about this size.
         """
-        handle = _native.Context.cuda(
-            {"device": _checked(device), "stream": _number_of(stream), "staging_bytes": staging_bytes}
-        )
-        return cls._wrap(
-            handle, functools.partial(cls.cuda, device=device, staging_bytes=staging_bytes), stream, device
-        )
+        options: dict[str, Any] = {"device": device, "staging_bytes": staging_bytes}
+        handle = _native.Context.cuda(options | {"stream": _number_of(stream)})
+        return cls._wrap(handle, functools.partial(cls.cuda, **options), stream)
 
     @classmethod
     def reference(cls) -> Self:
@@ -95,13 +101,19 @@ class Context:
     def verifying(self, *, sample: int | Literal["all"] = 64, seed: int = 0) -> Self:
         """A context on the same backend, whose every call is recomputed on the reference for a sample of its models."""
         handle = self._handle.verifying({"sample": 2**63 - 1 if sample == "all" else sample, "seed": seed})
-        recipe = functools.partial(Context.verifying, self, sample=sample, seed=seed)
-        return self._wrap(handle, recipe, self._stream, self._device)
+        recipe = functools.partial(operator.methodcaller("verifying", sample=sample, seed=seed), self)
+        return self._wrap(handle, recipe, self._stream)
 
     def verification(self) -> Verification:
         """What this context has found since `verifying` made it."""
         calls, models, worst, failed_models, failures = self._handle.verification()
-        return Verification(calls, models, Discrepancy(*worst), failed_models, [Discrepancy(*f) for f in failures])
+        return Verification(
+            calls=calls,
+            models=models,
+            worst=Discrepancy(**worst),
+            failed_models=failed_models,
+            failures=[Discrepancy(**failure) for failure in failures],
+        )
 
     @property
     def name(self) -> str:
@@ -162,11 +174,9 @@ class Context:
             deferred.append(arrays)
 
     @classmethod
-    def _wrap(
-        cls, handle: _native.Context, recipe: Callable[[], "Context"], stream: object = None, device: int | None = None
-    ) -> Self:
+    def _wrap(cls, handle: _native.Context, recipe: Callable[[], "Context"], stream: object = None) -> Self:
         context = cls.__new__(cls)
-        context._device = device if handle.name() == "cuda" else None
+        context._device = handle.device()
         context._handle, context._recipe, context._deferred = handle, recipe, threading.local()
         context._stream, context._stream_number = stream, _number_of(stream)
         return context
@@ -175,27 +185,18 @@ class Context:
 def context_or_default(context: Context | None) -> Context:
     if context is None:
         return _default()
-    if not isinstance(context, Context):
-        raise TypeError(f"context must be a Context, such as Context.cpu(), not {type(context).__name__}")
-    return context
+    return expect(context, Context, "context")
 
 
 @functools.cache
 def _default() -> Context:
     context = Context.automatic()
-    context._recipe = _default
+    context._is_default = True
     return context
 
 
 # CUDA does not survive a fork, so the child chooses again.
 os.register_at_fork(after_in_child=_default.cache_clear)
-
-
-def _checked(device: int) -> int:
-    # The library's -1, for the current device, would leave no number to compare with those of arrays.
-    if device < 0:
-        raise ValueError(f"device is {device}, but must be 0 or more")
-    return device
 
 
 def _number_of(stream: Any) -> int:

@@ -1,6 +1,7 @@
 """From keys to model ids."""
 
 import contextlib
+import operator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ class KeyIndex:
     """
 
     def __init__(self, columns: int = 1) -> None:
-        self._handle = _native.KeyIndex(columns)
+        self._handle = _native.KeyIndex(operator.index(columns))
 
     def insert(self, *columns: KeyColumn) -> NDArray[np.int64]:
         """Returns the id of the key in each row of the columns, which is the next free one if the key is new."""
@@ -77,6 +78,8 @@ def _readable(column: KeyColumn) -> object:
             raise ValueError(f"a column of keys must have one axis, but has shape {values.shape}")
         if values.dtype.kind in "mM":  # These would turn into counts of their unit.
             raise TypeError(f"keys must be strings or integers, not {values.dtype}")
+        if np.ma.is_masked(column):
+            return list(column.tolist())
         fits = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
         return np.ascontiguousarray(values, dtype=np.int64) if fits else values.tolist()
     return list(column)

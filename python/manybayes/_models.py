@@ -1,6 +1,8 @@
 """What a `Posterior` and a `Summary` have in common."""
 
 import contextlib
+import functools
+import operator
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -14,6 +16,7 @@ from manybayes._arrays import HOST, Array, Home
 from manybayes._attachments import Attachments, Path
 from manybayes._call import Call, Rows
 from manybayes._context import Context, context_or_default
+from manybayes._errors import expect
 
 Handle = TypeVar("Handle", _native.Posterior, _native.Summary)
 
@@ -80,7 +83,7 @@ class Models(Generic[Handle]):
 
     def advance(self, time: float) -> Self:
         """With a half-life: ages every model whose own time is earlier until `time`."""
-        self._handle.advance(time)
+        self._handle.advance(float(time))
         return self
 
     def reset(self, ids: Array) -> Self:
@@ -103,11 +106,11 @@ class Models(Generic[Handle]):
 
     def add_models(self, count: int) -> int:
         """Appends models that have seen no rows, and returns the id of the first."""
-        return self._handle.add_models(count)
+        return self._handle.add_models(operator.index(count))
 
     def save(self, path: Path, attachments: Attachments | None = None) -> None:
         """Writes a file that every backend and the command can load. `path` is replaced whole or not at all."""
-        self._handle.save(os.fsencode(path), (attachments or Attachments())._arguments())
+        self._handle.save(os.fsencode(path), _arguments_of(attachments))
 
     @classmethod
     def load(cls, path: Path, *, context: Context | None = None) -> Self:
@@ -119,6 +122,23 @@ class Models(Generic[Handle]):
         """`load`, with the keys, the column roles and the prior that were saved beside the models."""
         context = context_or_default(context)
         handle, attachments = cls._handle_type.load(context._handle, os.fsencode(path))
+        return cls._wrap(handle, context), Attachments._wrap(attachments)
+
+    def to_bytes(self, attachments: Attachments | None = None) -> bytes:
+        """What `save` would write."""
+        return self._handle.to_bytes(_arguments_of(attachments))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, *, context: Context | None = None) -> Self:
+        """`load`, from a file's content."""
+        return cls.from_bytes_with_attachments(content, context=context)[0]
+
+    @classmethod
+    def from_bytes_with_attachments(cls, content: bytes, *, context: Context | None = None) -> tuple[Self, Attachments]:
+        """`load_with_attachments`, from a file's content."""
+        context = context_or_default(context)
+        content = content if isinstance(content, bytes) else memoryview(content).tobytes()
+        handle, attachments = cls._handle_type.from_bytes(context._handle, content)
         return cls._wrap(handle, context), Attachments._wrap(attachments)
 
     @property
@@ -151,12 +171,9 @@ class Models(Generic[Handle]):
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy_to(self._context)
 
-    def __getstate__(self) -> tuple[Context, bytes]:
-        return self._context, self._handle.to_bytes()
-
-    def __setstate__(self, state: tuple[Context, bytes]) -> None:
-        self._context, content = state
-        self._handle = self._handle_type.from_bytes(self._context._handle, content)
+    def __reduce__(self) -> tuple[Any, ...]:
+        context = None if self._context._is_default else self._context
+        return functools.partial(type(self).from_bytes, context=context), (self.to_bytes(),)
 
     @classmethod
     def _wrap(cls, handle: Handle, context: Context, home: Home = HOST) -> Self:
@@ -185,6 +202,10 @@ class Models(Generic[Handle]):
         call.take(ids=ids)
         call.home = self._home if like is None else Home.of(like)
         return call, self.models if ids is None else call.length("ids")
+
+
+def _arguments_of(attachments: Attachments | None) -> dict[str, Any]:
+    return {} if attachments is None else expect(attachments, Attachments, "attachments")._arguments()
 
 
 def model_options(state: DTypeLike, half_life: float | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Priors that are learned from the models themselves."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self, TypedDict, Unpack
@@ -29,7 +30,7 @@ class PoolOptions(TypedDict, total=False):
     """Called with the step and the log evidence after each step. It may raise, to stop the call."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PooledPrior:
     """The prior that makes the models' rows most probable, and how the search for it went."""
 
@@ -53,7 +54,7 @@ class PooledPrior:
         return cls(prior=Prior._wrap(found.pop("prior")), **found)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SegmentPriors:
     """One pooled prior for each segment of similar models."""
 
@@ -73,7 +74,7 @@ def pool_shards(
     def answers(question: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         return [np.asarray(answer, dtype=np.float64).ravel() for answer in ask(question)]
 
-    return PooledPrior._wrap(_native.pool_shards(features, answers, checked(options)))
+    return PooledPrior._wrap(_native.pool_shards(operator.index(features), answers, checked(options)))
 
 
 def pool_logistic(
@@ -93,7 +94,7 @@ def pool_logistic(
     context = context_or_default(context)
     with Call(context, variance_floor=variance_floor, max_steps=max_steps, progress=progress) as call:
         call.take(x=x, y=y, counts=counts, logit_offsets=logit_offsets, **call.known(groups, Groups))
-        return PooledPrior._wrap(_native.pool_logistic(context._handle, models, call.arguments))
+        return PooledPrior._wrap(_native.pool_logistic(context._handle, operator.index(models), call.arguments))
 
 
 def checked(options: PoolOptions) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Many independent Bayesian regressions."""
 
+import operator
 from typing import Literal, Self, TypeAlias, Unpack
 
 import numpy as np
@@ -9,6 +10,7 @@ from manybayes import _native
 from manybayes._arrays import Array
 from manybayes._call import Call, Outputs, Queries, Randomness, Rows, extent
 from manybayes._context import Context, context_or_default
+from manybayes._errors import expect
 from manybayes._models import Models, model_options
 from manybayes._prior import Family, Prior, PriorTable, handle_of
 from manybayes._results import Actions, Choices, Decisions, Description, Draws, Predictions, PredictiveDraws
@@ -41,7 +43,9 @@ class Posterior(Models[_native.Posterior]):
     ) -> None:
         self._context = context_or_default(context)
         options = model_options(state, half_life)
-        self._handle = _native.Posterior.create(self._context._handle, models, handle_of(prior), options)
+        self._handle = _native.Posterior.create(
+            self._context._handle, operator.index(models), handle_of(prior), options
+        )
 
     @classmethod
     def from_priors(
@@ -54,7 +58,7 @@ class Posterior(Models[_native.Posterior]):
     ) -> Self:
         """Models whose priors differ."""
         context = context_or_default(context)
-        arguments = priors._arguments() | model_options(state, half_life)
+        arguments = expect(priors, PriorTable, "priors")._arguments() | model_options(state, half_life)
         return cls._wrap(_native.Posterior.from_priors(context._handle, arguments), context)
 
     def fit(

@@ -1,14 +1,17 @@
 """What is believed of a model before any rows."""
 
+import functools
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from manybayes import _native
-from manybayes._arrays import index_vector
+from manybayes._arrays import host_reals, index_vector
+from manybayes._errors import expect
 
 Family: TypeAlias = Literal["gaussian", "logistic"]
 
@@ -30,9 +33,9 @@ class Prior:
         cls,
         mean: ArrayLike,
         *,
-        covariance: ArrayLike = (),
-        precision: ArrayLike = (),
-        precision_factor: ArrayLike = (),
+        covariance: ArrayLike | None = None,
+        precision: ArrayLike | None = None,
+        precision_factor: ArrayLike | None = None,
         noise_variance: float,
     ) -> Self:
         """`w ~ N(mean, covariance)`, with noise of a known variance."""
@@ -44,9 +47,9 @@ class Prior:
         cls,
         mean: ArrayLike,
         *,
-        covariance: ArrayLike = (),
-        precision: ArrayLike = (),
-        precision_factor: ArrayLike = (),
+        covariance: ArrayLike | None = None,
+        precision: ArrayLike | None = None,
+        precision_factor: ArrayLike | None = None,
         shape: float,
         scale: float,
     ) -> Self:
@@ -56,7 +59,12 @@ class Prior:
 
     @classmethod
     def logistic(
-        cls, mean: ArrayLike, *, covariance: ArrayLike = (), precision: ArrayLike = (), precision_factor: ArrayLike = ()
+        cls,
+        mean: ArrayLike,
+        *,
+        covariance: ArrayLike | None = None,
+        precision: ArrayLike | None = None,
+        precision_factor: ArrayLike | None = None,
     ) -> Self:
         """`w ~ N(mean, covariance)` for a logistic regression."""
         given = _flattened(mean, covariance=covariance, precision=precision, precision_factor=precision_factor)
@@ -65,7 +73,7 @@ class Prior:
     @classmethod
     def flat(cls, features: int) -> Self:
         """Reproduces least squares: its estimates, standard errors and t intervals."""
-        return cls._wrap(_native.Prior.flat(features))
+        return cls._wrap(_native.Prior.flat(operator.index(features)))
 
     @property
     def family(self) -> Family:
@@ -104,30 +112,28 @@ class Prior:
         return self._handle.scale()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Prior) and self.__getstate__() == other.__getstate__()
+        return isinstance(other, Prior) and self._recipe() == other._recipe()
 
     def __hash__(self) -> int:
         return hash(tuple(self.mean))
 
     def __repr__(self) -> str:
-        factory, noise = self._recipe()
-        arguments = "".join(f", {name}={value!r}" for name, value in noise.items())
-        return f"Prior.{factory}({self.mean!r}, precision_factor={self.precision_factor!r}{arguments})"
+        factory, arguments = self._recipe()
+        arguments |= {"mean": self.mean, "precision_factor": self.precision_factor}
+        return f"Prior.{factory}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
 
-    def __getstate__(self) -> tuple[str, dict[str, float], bytes, bytes]:
-        return *self._recipe(), self.mean.tobytes(), self.precision_factor.tobytes()
+    def __reduce__(self) -> tuple[Any, ...]:
+        factory, arguments = self._recipe()
+        return functools.partial(getattr(Prior, factory), **arguments), ()
 
-    def __setstate__(self, state: tuple[str, dict[str, float], bytes, bytes]) -> None:
-        factory, noise, mean, factor = state
-        made = getattr(Prior, factory)(np.frombuffer(mean), precision_factor=np.frombuffer(factor), **noise)
-        self._handle = made._handle
-
-    def _recipe(self) -> tuple[str, dict[str, float]]:
+    def _recipe(self) -> tuple[str, dict[str, Any]]:
+        """The factory and the arguments that make exactly this prior."""
+        arguments = {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
         if self.family == "logistic":
-            return "logistic", {}
+            return "logistic", arguments
         if self.noise_variance is not None:
-            return "normal", {"noise_variance": self.noise_variance}
-        return "normal_inverse_gamma", {"shape": self.shape, "scale": self.scale}
+            return "normal", arguments | {"noise_variance": self.noise_variance}
+        return "normal_inverse_gamma", arguments | {"shape": self.shape, "scale": self.scale}
 
     @classmethod
     def _wrap(cls, handle: _native.Prior) -> Self:
@@ -143,6 +149,7 @@ class PriorTable:
     priors: Sequence[Prior]
     index: ArrayLike | None = None
     """Model m has `priors[index[m]]`. Left out, there is one model for each prior."""
+    _: KW_ONLY
     default_prior: Prior | None = None
     """For models added later, and for id -1. Left out, `priors[0]`."""
 
@@ -155,18 +162,16 @@ class PriorTable:
 
 
 def handle_of(prior: Prior) -> _native.Prior:
-    if not isinstance(prior, Prior):
-        raise TypeError(f"expected a Prior, not {type(prior).__name__}")
-    return prior._handle
+    return expect(prior, Prior, "a prior")._handle
 
 
-def _flattened(mean: ArrayLike, **matrices: ArrayLike) -> dict[str, Any]:
-    means = np.asarray(mean, dtype=np.float64)
+def _flattened(mean: ArrayLike, **matrices: ArrayLike | None) -> dict[str, Any]:
+    means = host_reals(mean, "mean").astype(np.float64)
     if means.ndim != 1:
         raise ValueError(f"mean must be a vector with an entry for each feature, but has shape {means.shape}")
     flattened = {"mean": means}
     for name, matrix in matrices.items():
-        values = np.asarray(matrix, dtype=np.float64)
+        values = host_reals(() if matrix is None else matrix, name).astype(np.float64)
         if values.ndim > 1 and values.shape != means.shape * 2:
             raise ValueError(f"{name} has shape {values.shape}, but there are {means.size} features")
         flattened[name] = values.ravel()

@@ -8,7 +8,7 @@ _DELAY_SECONDS = 2.0
 _wanted = True
 
 
-def show_progress(wanted: bool) -> None:
+def show_progress(wanted: bool, /) -> None:
     """Turns progress bars on or off for this process. They start on, unless the environment has `TQDM_DISABLE=1`.
 
     A bar appears only after two seconds of work, only in a terminal or a notebook, and is erased at the end.

@@ -1,5 +1,6 @@
 """All that each model's rows say, with no prior."""
 
+import operator
 from collections.abc import Sequence
 from typing import Self, Unpack
 
@@ -10,6 +11,7 @@ from manybayes import _native
 from manybayes._arrays import Array, index_vector
 from manybayes._call import Call, Outputs
 from manybayes._context import Context, context_or_default
+from manybayes._errors import expect
 from manybayes._models import Models, model_options
 from manybayes._pooling import PooledPrior, PoolOptions, SegmentPriors, checked
 from manybayes._posterior import Posterior
@@ -35,7 +37,8 @@ class Summary(Models[_native.Summary]):
         half_life: float | None = None,
     ) -> None:
         self._context = context_or_default(context)
-        self._handle = _native.Summary.create(self._context._handle, models, features, model_options(state, half_life))
+        sizes = operator.index(models), operator.index(features)
+        self._handle = _native.Summary.create(self._context._handle, *sizes, model_options(state, half_life))
 
     def condition(self, prior: Prior | PriorTable) -> Posterior:
         """The posterior that all the rows so far would have given."""
@@ -44,11 +47,9 @@ class Summary(Models[_native.Summary]):
 
     def merge(self, other: "Summary", *, into: Array | None = None) -> Self:
         """Adds the other's rows to ours. Its model i goes into model i, or into `into[i]`, or nowhere if that is -1."""
-        if not isinstance(other, Summary):
-            raise TypeError(f"only a Summary can be merged, not {type(other).__name__}")
         with Call(self._context) as call:
             call.take(into=into)
-            self._handle.merge(other._handle, call.arguments)
+            self._handle.merge(expect(other, Summary, "other")._handle, call.arguments)
         return self
 
     def pool(self, **options: Unpack[PoolOptions]) -> PooledPrior:
@@ -69,8 +70,8 @@ class Summary(Models[_native.Summary]):
         with Call(self._context, **checked(options)) as call:
             call.take(segments=segments)
             priors, index, default, pooled = self._handle.pool_segments(call.arguments)
-        table = PriorTable([Prior._wrap(prior) for prior in priors], index, Prior._wrap(default))
-        return SegmentPriors(table, [PooledPrior._wrap(segment) for segment in pooled])
+        table = PriorTable([Prior._wrap(prior) for prior in priors], index, default_prior=Prior._wrap(default))
+        return SegmentPriors(table=table, segments=[PooledPrior._wrap(segment) for segment in pooled])
 
     def answer_pooling(self, question: ArrayLike) -> NDArray[np.float64]:
         """This shard's part in `pool_shards`."""

@@ -2,6 +2,7 @@
 
 # ruff: noqa: N803 (scikit-learn tells the data from the metadata by the name X)
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
@@ -20,13 +21,14 @@ from manybayes._keys import KeyIndex
 from manybayes._pooling import PooledPrior, pool_logistic
 from manybayes._posterior import Posterior
 from manybayes._prior import Prior
+from manybayes._results import Status
 from manybayes._summary import Summary
 from manybayes._tables.groups import read_groups
-from manybayes._tables.learning import learn_prior
+from manybayes._tables.learning import learn_prior, warn_of_rejected
 
 __all__ = ["ManyBayesClassifier", "ManyBayesRegressor", "grouped_scorer"]
 
-Floats = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 _WANTS_GROUPS = {"groups": True}
 
 
@@ -41,25 +43,26 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
     context: Context | None
     posterior_: Posterior
 
-    def _design(self, x: Floats) -> Floats:
+    def _design(self, x: _Floats) -> _Floats:
         return np.column_stack([np.ones(len(x)), x]) if self.fit_intercept else x
 
-    def _begin_fit(self, x: Floats, y: Floats, sample_weight: ArrayLike | None, groups: Any) -> dict[str, Any]:
+    def _begin_fit(self, x: _Floats, y: _Floats, sample_weight: ArrayLike | None, groups: Any) -> dict[str, Any]:
         """Makes the keys, and returns the keywords of `update`."""
-        if not isinstance(self.prior, Prior) and self.prior != "pooled":
+        self.__dict__.pop("posterior_", None)  # If this fit fails, the earlier models must not answer for the new keys.
+        if not isinstance(self.prior, Prior) and (not isinstance(self.prior, str) or self.prior != "pooled"):
             raise ValueError(f"prior is {self.prior!r}, but must be 'pooled' or a Prior, such as Prior.flat(features)")
         counts = None if sample_weight is None else _checked_counts(sample_weight, len(x))
         self.keys_, ids = None, None
         if groups is not None:
             keys = read_groups(groups, len(x))
-            if not keys.present.all():
-                raise ValueError(f"groups has a null or an empty text in row {keys.present[keys.codes].argmin()}")
             self.keys_ = KeyIndex(len(keys.texts))
             ids = keys.ids_in(self.keys_, insert=True)
         return {"x": self._design(x), "y": y, "counts": counts, "ids": ids}
 
     def _end_fit(self, posterior: Posterior, pooled: PooledPrior | None) -> Self:
-        mean = posterior.describe(outputs=["mean"]).mean
+        found = posterior.describe(outputs=["mean", "rejected_rows", "status"])
+        warn_of_rejected(int(found.rejected_rows[found.status == Status.invalid_data].sum()))
+        mean = found.mean
         self.posterior_, self.pooled_ = posterior, pooled
         self.coef_ = mean[:, int(self.fit_intercept) :]
         self.intercept_ = mean[:, 0] if self.fit_intercept else np.zeros(len(mean))
@@ -80,7 +83,7 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
         ids = None if self.keys_ is None else read_groups(groups, len(design)).ids_in(self.keys_, insert=False)
         return self.posterior_.predict(design, ids=ids, outputs=outputs)
 
-    def _weak_precision(self, rows: dict[str, Any]) -> Floats:
+    def _weak_precision(self, rows: dict[str, Any]) -> _Floats:
         """A diagonal prior for which each feature, at its typical size, has an effect of about one."""
         squares = np.average(np.square(rows["x"]), axis=0, weights=rows["counts"])
         return np.where(squares > 0, squares, 1)
@@ -118,7 +121,7 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         self.fit_intercept = fit_intercept
         self.context = context
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: Any = None) -> Self:
         x, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         rows = self._begin_fit(x, target.astype(np.float64), sample_weight, groups)
         summary = Summary(self._models, rows["x"].shape[1], context=self.context).update(**rows)
@@ -130,14 +133,14 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         )
         return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
 
-    def predict(self, X: ArrayLike, return_std: bool = False, groups: Any = None) -> Any:
+    def predict(self, X: ArrayLike, *, return_std: bool = False, groups: Any = None) -> Any:
         """The predictive means and, with `return_std`, the standard deviations of new observations."""
         if not return_std:
             return self._predicted(X, groups, "mean").mean
         found = self._predicted(X, groups, "mean", "variance")
         return found.mean, np.sqrt(found.variance)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: Any = None) -> float:
         """The coefficient of determination."""
         return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
@@ -163,7 +166,7 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
         self.fit_intercept = fit_intercept
         self.context = context
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: Any = None) -> Self:
         x, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         classes, outcomes = np.unique(labels, return_inverse=True)
@@ -186,18 +189,22 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
         self.classes_ = classes
         return self._end_fit(Posterior(self._models, prior, context=context).fit(**rows), pooled)
 
-    def predict_proba(self, X: ArrayLike, groups: Any = None) -> Floats:
+    def predict_proba(self, X: ArrayLike, *, groups: Any = None) -> _Floats:
         """Each class's probability, averaged over the posterior."""
         second = self._predicted(X, groups, "mean").mean
         return np.column_stack([1 - second, second])
 
-    def predict(self, X: ArrayLike, groups: Any = None) -> NDArray[Any]:
-        likelier = self.predict_proba(X, groups).argmax(axis=1)
-        return np.asarray(self.classes_[likelier])
+    def predict(self, X: ArrayLike, *, groups: Any = None) -> NDArray[Any]:
+        chances = self.predict_proba(X, groups=groups)
+        if (unknown := np.isnan(chances[:, 1])).any():
+            raise ValueError(
+                f"row {unknown.argmax()} has no probability, as its model is unidentified under this prior"
+            )
+        return np.asarray(self.classes_[chances.argmax(axis=1)])
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: Any = None) -> float:
         """The accuracy."""
-        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+        return float(accuracy_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -212,18 +219,23 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
 
 def grouped_scorer(metric: Callable[..., float], *, greater_is_better: bool = True, method: str = "predict") -> Any:
     """As `make_scorer`, but it passes `groups` on to `method`, which scikit-learn's own scorers do not."""
-    return _GroupedScorer(metric, 1 if greater_is_better else -1, method)
+    return _GroupedScorer(metric, greater_is_better, method)
 
 
 @dataclass(frozen=True)
 class _GroupedScorer:
     metric: Callable[..., float]
-    sign: int
+    greater_is_better: bool
     method: str
 
-    def __call__(self, estimator: Any, X: ArrayLike, y: ArrayLike, groups: Any = None) -> float:
+    def __call__(self, estimator: Any, X: ArrayLike, y: ArrayLike, *, groups: Any = None) -> float:
         predicted = getattr(estimator, self.method)(X, groups=groups)
-        return self.sign * self.metric(y, predicted[:, 1] if self.method == "predict_proba" else predicted)
+        score = self.metric(y, predicted[:, 1] if self.method == "predict_proba" else predicted)
+        return score if self.greater_is_better else -score
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A fitted search keeps its scorer, and its pickle must name nothing private."""
+        return functools.partial(grouped_scorer, **vars(self)), ()
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="grouped_scorer")
@@ -231,9 +243,9 @@ class _GroupedScorer:
         return request
 
 
-def _checked_counts(sample_weight: ArrayLike, rows: int) -> Floats:
+def _checked_counts(sample_weight: ArrayLike, rows: int) -> _Floats:
     given = np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
-    counts: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    counts: _Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if counts.shape != (rows,):
         raise ValueError(f"sample_weight has shape {counts.shape}, but X has {rows} rows")
     if counts.min() < 0 or counts.max() == 0:

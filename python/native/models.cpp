@@ -135,13 +135,16 @@ void bind_files(nb::class_<Models>& type) {
                     return nb::make_tuple(std::move(models), as_dict(std::move(attachments)));
                   })
       .def("to_bytes",
-           [](const Models& self) {
-             const std::string bytes = run({reading(self)}, [&] { return self.to_bytes(); });
+           [](const Models& self, const nb::dict& given) {
+             const auto attachments = Arguments(given).get<Attachments>();
+             const std::string bytes = run({reading(self)}, [&] { return self.to_bytes(attachments); });
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def_static("from_bytes", [](const Context& context, const nb::bytes& given) {
         const std::string_view bytes(given.c_str(), given.size());
-        return run({}, [&] { return Models::from_bytes(context, bytes); });
+        Attachments attachments;
+        Models models = run({}, [&] { return Models::from_bytes(context, bytes, &attachments); });
+        return nb::make_tuple(std::move(models), as_dict(std::move(attachments)));
       });
 }
 

@@ -39,6 +39,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+nb::object in_turn(nb::handle object, bool changes, nb::handle work) {
+  const Use use = {object, changes};
+  const Turn turn({&use, 1});
+  return work();
+}
+
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("take", &Tensor::from)
@@ -52,8 +58,14 @@ void bind_tensor(nb::module_& module) {
            [](const Tensor& tensor) { return nb::make_tuple(tensor.array.dtype().code, tensor.array.dtype().bits); });
 }
 
-nb::tuple as_tuple(const Discrepancy& found) {
-  return nb::make_tuple(found.call, found.quantity, found.model, found.error, found.allowed);
+nb::dict as_dict(const Discrepancy& found) {
+  nb::dict fields;
+  fields["call"] = found.call;
+  fields["quantity"] = found.quantity;
+  fields["model"] = found.model;
+  fields["error"] = found.error;
+  fields["allowed"] = found.allowed;
+  return fields;
 }
 
 void bind_context(nb::module_& module) {
@@ -79,12 +91,13 @@ void bind_context(nb::module_& module) {
            [](const Context& self) {
              const Verification found = run({}, [&] { return self.verification(); });
              nb::list failures;
-             for (const Discrepancy& failure : found.failures) failures.append(as_tuple(failure));
-             return nb::make_tuple(found.calls, found.models, as_tuple(found.worst), found.failed_models, failures);
+             for (const Discrepancy& failure : found.failures) failures.append(as_dict(failure));
+             return nb::make_tuple(found.calls, found.models, as_dict(found.worst), found.failed_models, failures);
            })
       .def("name", &Context::name)
       .def("hardware", &Context::hardware)
       .def("reason", &Context::reason)
+      .def("device", &Context::device)
       .def("wait", &Context::wait, nb::call_guard<nb::gil_scoped_release>());
 }
 
@@ -123,6 +136,7 @@ NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's.
   ::pthread_atfork(nullptr, nullptr, Turn::forget_other_threads);
 
   module.def("version", &manybayes::version);
+  module.def("in_turn", in_turn);
   bind_tensor(module);
   bind_context(module);
   bind_prior(module);

@@ -169,3 +169,14 @@ def test_jax_has_64_bits_only_when_asked():
         assert_allclose(unfitted().fit_and_describe(x, Y, ids=IDS).mean, EXPECTED, rtol=1e-12)
     with pytest.raises(TypeError, match="can be written in"):
         unfitted().describe(outputs={"dof": jax.numpy.zeros(4)})
+
+
+def test_outputs_may_lie_beside_the_inputs_but_not_on_them():
+    block = np.ones((100, 3))
+    posterior = mb.Posterior(1, mb.Prior.normal([1, 2], covariance=1, noise_variance=1))
+    posterior.predict(block[:, :2], outputs={"mean": block[:, 2]})
+    assert list(block[0]) == [1, 1, 3]
+    with pytest.raises(ValueError, match="shares memory with x"):
+        posterior.predict(block[:, :2], outputs={"mean": block[::-1, 1]})
+    with pytest.raises(ValueError, match="shares memory with lower"):
+        posterior.predict(block[:, :2], outputs={"lower": block[:, 2], "upper": block[:, 2]})

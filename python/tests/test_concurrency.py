@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -94,6 +96,41 @@ def test_threads_take_turns_to_change_and_see_only_whole_updates():
         list(pool.map(work, range(24)))
     assert_array_equal(posterior.describe().rows, [24 * 40] * 1000 + [0] * 12_000)
     assert len(keys) == 28_000
+
+
+def test_threads_that_add_tables_lose_no_row():
+    model = mb.GroupedRegression(by="key", target="y", prior="flat")
+    tables = [pd.DataFrame({"key": np.arange(2000) % 500 + 100 * task, "y": Y[:2000]}) for task in range(16)]
+
+    def work(table):
+        assert set(model.partial_fit(table).predict(table)["status"]) == {"ok"}
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(work, tables))
+    finally:
+        sys.setswitchinterval(interval)
+    assert (len(model.describe()), model.describe()["rows"].sum()) == (2000, 16 * 2000)
+
+
+@pytest.mark.parametrize(("keys", "outcome"), [(1, "none"), (1000, "all")])
+def test_ctrl_c_in_partial_fit_adds_all_the_rows_or_none(monkeypatch, keys, outcome):
+    table = pd.DataFrame({"key": range(keys), "y": 1.0})
+    model, update = mb.GroupedRegression(by="key", target="y", prior="flat").fit(table), mb.Summary.update
+
+    def interrupted_halfway(summary, x, y, ids):
+        update(summary, x[:1], y[:1], ids=ids[:1])
+        time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.05)
+        update(summary, x[1:], y[1:], ids=ids[1:])
+
+    monkeypatch.setattr(mb.Summary, "update", interrupted_halfway)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(table.iloc[[0, 0]])
+    assert model.describe()["rows"][0] == {"none": 1, "all": 3}[outcome]
 
 
 def test_summaries_that_merge_each_other_do_not_deadlock():

@@ -154,13 +154,13 @@ def test_a_worker_that_is_killed_midway_loses_no_row_and_counts_none_twice(on_cl
 def test_a_task_that_runs_again_gives_the_same_shard():
     sharded = ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR), shards=1).fit(cut(sales(200, 5)))
     shard = sharded._state.shards[0].compute()
-    before = shard.models.__getstate__()[1]
+    before = shard.models.to_bytes()
     for rows, route in (sales(400, 8, seed=1), _flow.Summarised), (sales(8, 400, seed=1), pd.DataFrame):
         mail = _flow.send_rows(rows[["store", "x", "y"]], 0, shard.layout, {}, 1, None)
         assert [type(parcel) for _, parcel in _flow.unpack(mail)] == [route]
-        once, again = (_flow.receive_rows(shard, mail, shard.layout, None).models.__getstate__()[1] for _ in range(2))
+        once, again = (_flow.receive_rows(shard, mail, shard.layout, None).models.to_bytes() for _ in range(2))
         assert once == again != before
-    assert (shard.models.__getstate__()[1], len(shard.keys)) == (before, 5)
+    assert (shard.models.to_bytes(), len(shard.keys)) == (before, 5)
 
 
 def test_a_classifier_gets_each_key_s_rows_in_one_piece():
@@ -288,9 +288,28 @@ def test_a_table_with_no_rows_gives_no_models():
     assert (sharded.models, len(sharded.coefficients().compute())) == (0, 0)
 
 
+def test_an_empty_first_table_settles_nothing():
+    table, sharded = sales(60, 2), ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR), shards=2)
+    sharded.partial_fit(cut(table.assign(store=0).iloc[:0]))
+    assert sharded.partial_fit(cut(table.replace({"store": {"s0": "7", "s1": "07"}}))).models == 2
+
+
+def test_dates_that_would_be_read_as_numbers_get_a_warning():
+    with pytest.warns(FitWarning, match="give half_life a unit"):
+        settings = GroupedRegression(**SIMPLE, prior=PRIOR, half_life=30, time="day")
+        ShardedModels(settings, shards=1).fit(cut(sales(9, 3).assign(day=20240131)))
+
+
+def test_a_prior_from_rows_that_have_aged_away_gets_a_warning():
+    sharded = ShardedModels(GroupedRegression(**SIMPLE, half_life=1, time="day"), shards=2)
+    with pytest.warns(FitWarning, match="fewer than 3 groups have a whole one"):
+        sharded.fit(cut(sales(300, 5).assign(day=0)), as_of=8)
+
+
 def test_the_shard_of_a_key_never_changes():
     # 0xCBF43926 is the published CRC-32 of "123456789".
     assert list(shards_of_keys([["123456789", "0123456789"]], 1000)) == [0xCBF43926 % 1000] * 2
+    assert len(set(shards_of_keys([["1.5", "1.50", "+15e-1"]], 1000))) == 1
     for shards in 64, 100:
         sizes = np.bincount(shards_of_keys([[f"user{number}" for number in range(100_000)]], shards))
         assert len(sizes) == shards

@@ -15,8 +15,6 @@ from scipy import stats
 from manybayes import GroupedClassifier, GroupedRegression, Prior
 from manybayes.plots import calibration, predictive_bands, shrinkage
 
-matplotlib.use("agg")
-
 
 @pytest.fixture(autouse=True)
 def close_figures():
@@ -77,6 +75,14 @@ def test_a_classifier_s_band_is_its_predicted_interval_also_for_a_new_key():
     assert axes[1].get_title() == "99 (new key)"
     for ax, row in zip(axes, expected.itertuples(), strict=True):
         assert band_at(ax, "Mean, 95%", table["x"].min()) == pytest.approx((row.lower, row.upper))
+
+
+def test_keys_find_the_models_that_they_would_in_a_table():
+    table = sales()
+    for fitted_to, key, title in (table, "03", "3"), (table.assign(store="0" + table["store"].astype(str)), 3, "03"):
+        models = GroupedRegression(by="store", target="y", features="x").fit(fitted_to)
+        (ax,) = predictive_bands(models, table, along="x", keys=[key])
+        assert ax.get_title() == f"{title} ({sum(table['store'] == 3)} rows)"
 
 
 def test_shrinkage_runs_from_each_key_s_mean_toward_the_prior_s():

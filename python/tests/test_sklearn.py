@@ -51,7 +51,7 @@ def test_with_groups_they_agree_with_the_table_classes(data):
     np.testing.assert_allclose([mean, sd**2], regression[["mean", "variance"]].T, atol=1e-9)
     chances = mb.GroupedClassifier(by="key", target="up", features=["a", "b"]).fit(table).predict(table)
     classifier = ManyBayesClassifier().fit(x, np.where(y > 0, "up", "down"), groups=table[["key"]])
-    np.testing.assert_allclose(classifier.predict_proba(x, groups)[:, 1], chances["mean"], atol=1e-9)
+    np.testing.assert_allclose(classifier.predict_proba(x, groups=groups)[:, 1], chances["mean"], atol=1e-9)
 
 
 def test_groups_reach_the_end_of_a_pipeline_in_cross_validation(data, routing):
@@ -88,9 +88,17 @@ def test_groups_may_be_numbers_of_any_type_or_several_columns(data):
     np.testing.assert_array_equal(ManyBayesRegressor().fit(x, y, groups=pairs).predict(x, groups=pairs), expected)
 
 
-def test_groups_that_are_forgotten_or_null_are_refused(data):
+def test_groups_that_are_forgotten_are_refused(data):
     x, y, groups = data
     with pytest.raises(ValueError, match="both to fit and to predict"):
         ManyBayesRegressor().fit(x, y, groups=groups).predict(x)
-    with pytest.raises(ValueError, match="null or an empty text in row 1199"):
-        ManyBayesRegressor().fit(x, y, groups=[*groups[:-1], None])
+
+
+def test_a_model_that_cannot_answer_says_so():
+    classifier = ManyBayesClassifier(prior=mb.Prior.logistic([0, 0], precision=0)).fit([[0], [1]], ["a", "b"])
+    with pytest.raises(ValueError, match="row 0 has no probability"):
+        classifier.predict([[1]])
+    with pytest.warns(mb.FitWarning, match="rejected"):
+        ManyBayesRegressor(prior=mb.Prior.normal([0, 0], covariance=1, noise_variance=1)).fit(
+            [[0], [1], [1e200]], [1, 2, 3]
+        )

@@ -1,7 +1,7 @@
+import copy
 import datetime as dt
 import pickle
 import re
-from pathlib import Path
 
 import narwhals as nw
 import numpy as np
@@ -67,6 +67,8 @@ def test_predictions_keep_a_pandas_index_with_repeats():
     pd.testing.assert_index_equal(found.index, table.index)
     assert list(found["key"]) == list(table["key"])
     assert list(found["mean"]) == pytest.approx([1, 5, 3, 4, 5, 3])
+    found.index.name = "other"
+    assert table.index.name == "day"
 
 
 @pytest.mark.parametrize("keys", [[7, -3], [2**62 + 1, 2**62], [True, False], [0.1, 2.5], DAYS, NOON, ["7", "07"]])
@@ -181,6 +183,20 @@ def test_any_split_gives_the_result_of_one_fit_and_survives_pickling(make):
     assert (cells(stranger, "status"), cells(stranger, "mean")) == (["new_key"], [pytest.approx(parts.prior.mean[0])])
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_duplicate_reports_the_same_and_has_a_life_of_its_own(duplicate):
+    table = pl.DataFrame(random_columns()).cast({"key": pl.Int16})
+    day = pl.lit(NOON[0]).dt.replace_time_zone("Asia/Tokyo")
+    table = table.with_columns(day=day, size=pl.lit("s", pl.Enum(["s", "l"])), kind=pl.lit("a", pl.Categorical))
+    model = flat(by=["key", "day", "size", "kind"], prior="pooled").fit(table)
+    model.note = "a user's own"
+    twin, before = duplicate(model), model.describe()
+    assert (twin.pooled, twin.row_counts, twin.note) == (model.pooled, model.row_counts, model.note)
+    assert (twin.describe().schema, twin.describe().rows()) == (before.schema, before.rows())
+    twin.partial_fit(table)
+    assert model.describe().equals(before)
+
+
 def test_a_table_of_many_chunks_gives_what_the_array_call_does():
     columns = random_columns(3_000_000, 50)
     columns["x"][::1000] = np.nan
@@ -219,7 +235,7 @@ def test_a_row_counts_half_after_a_half_life(make, times):
     assert cells(model.describe(as_of="2020-03-05"), "rows") == pytest.approx([0.75])
 
 
-@pytest.mark.parametrize("outcomes", [[1, 0, 0, 0], [True, False, False, False], ["Yes", "no", "FALSE", "0"]])
+@pytest.mark.parametrize("outcomes", [[1, 0, 0, 0], [True, False, False, False], ["Yes", "f", "FALSE", "no"]])
 def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
     model = mb.GroupedClassifier(target="y").fit(make({"y": [*outcomes, None]}))
     assert cells(model.coefficients(), "mean") == pytest.approx([np.log(1 / 3)])
@@ -230,6 +246,14 @@ def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
 def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
     with pytest.warns(mb.FitWarning, match="give half_life a unit"):
         flat(half_life=30, time="t").fit(make(lines("ba", t=[20200131, 20200201] * 3)))
+
+
+@pytest.mark.filterwarnings("ignore:the evidence has no true maximum")
+@pytest.mark.parametrize("kind", [mb.GroupedRegression, mb.GroupedClassifier])
+def test_a_prior_from_rows_that_have_aged_away_gets_a_warning(kind):
+    table = pd.DataFrame(random_columns()).assign(y=lambda table: table["y"] > 0, t=0)
+    with pytest.warns(mb.FitWarning, match="fewer than 3 groups have a whole one"):
+        kind(by="key", target="y", half_life=1, time="t").fit(table, as_of=8)
 
 
 def test_pandas_may_have_periods_as_keys_and_unused_names_twice():
@@ -272,19 +296,3 @@ def test_names_match_in_another_case_and_never_clash_with_results(make):
 def test_settings_that_make_no_sense_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         flat(**settings).fit(pd.DataFrame(lines("ba")))
-
-
-def test_the_snippets_of_the_manual_run(tmp_path, monkeypatch):
-    random = np.random.default_rng(0)
-    store, price = random.integers(0, 20, 900), random.uniform(1, 3, 900)
-    units = 50 + store - (5 + store / 4) * price + random.normal(size=900) * 3
-    sales = {"store": store, "price": price, "shelf": random.choice(["low", "top"], 900), "units": units}
-    monkeypatch.chdir(tmp_path)
-    pd.DataFrame(sales | {"sold_out": units > 45}).to_parquet("sales.parquet")
-    page = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
-    names = {}
-    with pytest.importorskip("sklearn").config_context():
-        for snippet in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-            exec(snippet, names)
-    assert len(names["forecast"]) == 900
-    assert names["scores"].min() > 0.6

@@ -107,6 +107,15 @@ def test_keys_that_are_values_match_however_a_library_writes_them(table):
     assert loaded.dtypes[:3] == [pl.Int64, pl.Boolean, pl.Datetime("us")]
 
 
+def test_fractions_match_however_they_are_written(table):
+    Path("doses.csv").write_text("dose,y\n1.50,1\n+.15e1,3\n0.00001,4\n1E-5,6\n1e3,7\n1000.0,9\n-0.250,1\n-.25,0\n")
+    model = mb.GroupedRegression(by="dose", target="y", prior="flat").fit(pd.read_csv("doses.csv"))
+    model.save("a.model")
+    assert model.keys.texts() == ["1.5", "1e-05", "1000", "-0.25"]
+    for found in model.predict(pd.read_csv("doses.csv", dtype=str)), command("predict", "a.model", "doses.csv")[0]:
+        assert list(found["mean"]) == pytest.approx([2, 2, 5, 5, 8, 8, 0.5, 0.5])
+
+
 def test_numbers_do_not_guess_between_keys_that_the_command_kept_apart(table):
     Path("codes.csv").write_text("code,y\n07,1\n7,2\n08,3\n08,5\n")
     command("fit", "codes.csv", "--by=code", "--target=y", "--prior=flat", "--save=a.model")

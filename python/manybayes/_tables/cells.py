@@ -37,7 +37,7 @@ def read_amounts(column: Column) -> NDArray[np.float64]:
 def read_outcomes(column: Column, *, shares: bool) -> NDArray[np.float64]:
     complaint = "but a logistic target is 0 or 1, true or false, or yes or no"
     complaint += ", or else the share of ones among the row's count" if shares else "; a share needs `counts`"
-    values = read_numbers(column, _TRUTHS | {"yes": "1", "no": "0"}, complaint)
+    values = read_numbers(column, _TRUTHS | {"t": "1", "f": "0", "yes": "1", "no": "0"}, complaint)
     outside = (values < 0) | (values > 1)
     refuse(column, outside if shares else outside | ((values > 0) & (values < 1)), complaint)
     return values

@@ -1,18 +1,22 @@
 """A logistic regression for each group of a table's rows."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from manybayes._attachments import ColumnRoles
 from manybayes._context import Context, context_or_default
 from manybayes._keys import KeyIndex
-from manybayes._pooling import PooledPrior
+from manybayes._pooling import PooledPrior, pool_logistic
 from manybayes._posterior import Posterior
 from manybayes._progress import pooling_progress
 from manybayes._tables import design
 from manybayes._tables.fitted import Fitted
 from manybayes._tables.frames import Frame
-from manybayes._tables.grouped import GroupedModels, Names, PriorChoice
-from manybayes._tables.learning import flat_prior, learn_prior, pool_aged_rows
+from manybayes._tables.grouped import GroupedModels
+from manybayes._tables.learning import flat_prior, learn_prior, warn_if_forgotten
 from manybayes._tables.roles import Categories, term_names
 from manybayes._tables.rows import TableRows
+from manybayes._tables.settings import Names, PriorChoice, Settings
 from manybayes._tables.times import Duration, Time, read_as_of
 
 
@@ -54,22 +58,41 @@ class GroupedClassifier(GroupedModels):
             time=time or "",
             logit_offsets=logit_offsets or "",
         )
-        super().__init__(roles, categories, prior, "own", half_life, context)
+        super().__init__(Settings.checked(self._family, roles, categories, prior, "own", half_life, context))
 
     def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
-        given, context = self._given_prior(rows.roles), context_or_default(self._context)
+        settings = self._settings
+        given, context = settings.given_prior(rows.roles), context_or_default(settings.context)
         ids = None if keys is None or rows.keys is None else rows.keys.ids_in(keys, insert=True)
         models = 1 if keys is None else len(keys)
 
-        def pool() -> PooledPrior:
-            time = None if as_of is None else read_as_of(as_of, dates=rows.roles.dates)
-            arrays = design.gather(rows, ids, design.used_rows(rows))
-            with pooling_progress() as progress:
-                return pool_aged_rows(arrays, models, context, self._half_life, time, progress=progress)
-
-        pooled = None if given else learn_prior(models, pool, keyed=keys is not None)
+        pooled = None if given else _learn(rows, ids, models, context, settings.half_life, as_of)
         prior = pooled.prior if pooled else given or flat_prior(len(term_names(rows.roles)), logistic=True)
-        posterior = Posterior(models, prior, context=context, half_life=self._half_life)
+        posterior = Posterior(models, prior, context=context, half_life=settings.half_life)
         fitted = Fitted(posterior, rows.roles, keys, noise=None if given else "own", pooled=pooled)
-        fitted.absorb(frame, rows, ids)
+        fitted.absorb(frame, rows, ids, in_place=True)
         return fitted
+
+
+def _learn(
+    rows: TableRows,
+    ids: NDArray[np.int64] | None,
+    models: int,
+    context: Context,
+    half_life: float | None,
+    as_of: Time | None,
+) -> PooledPrior | None:
+    """The pooled prior as of a time, or else as of the latest row."""
+    time = None if as_of is None else read_as_of(as_of, dates=rows.roles.dates)
+    if ids is None:
+        return None
+    arrays = design.gather(rows, ids, design.used_rows(rows))
+    if half_life is not None:
+        times, counts = arrays.pop("times"), arrays.get("counts", 1)
+        now = np.max(times, where=np.greater(counts, 0), initial=-np.inf) if time is None else time
+        arrays["counts"] = counts * np.exp2(-np.maximum(now - times, 0) / half_life)
+    with pooling_progress() as progress:
+        pooled = learn_prior(models, lambda: pool_logistic(**arrays, models=models, context=context, progress=progress))
+    if pooled is not None and half_life is not None:
+        warn_if_forgotten(int(np.sum(np.bincount(arrays["ids"], arrays["counts"]) >= 1)))
+    return pooled

@@ -33,13 +33,14 @@ _MOST_THREADS = 4
 _CHUNK_BYTES = 1 << 25
 # Each chunk costs every model a factorisation, which takes as long as several rows do.
 _ROWS_PER_MODEL = 16
+# Copying this many models takes about as long as reading and absorbing one row.
+_MODELS_PER_ROW = 16
 
 
 def gather(rows: TableRows, ids: NDArray[np.int64] | None, some: Selection, buffer: Any = None) -> Arrays:
     """Some rows, with the intercept and the categories' features. `buffer` is memory to reuse."""
     features = len(term_names(rows.roles))
-    width = features + len(rows.others)
-    block = np.empty((len(some), width)) if buffer is None else buffer[: len(some)]
+    block = np.empty((len(some), _width(rows))) if buffer is None else buffer[: len(some)]
     threads = min(_MOST_THREADS, len(os.sched_getaffinity(0)), block.nbytes // (4 * _TILE_BYTES))
     if threads > 1:
         share = math.ceil(len(some) / threads)
@@ -66,7 +67,8 @@ def absorb(
 ) -> Models:
     """Adds the rows that are not skipped, and returns the models.
 
-    Unless `in_place`, a job of several chunks updates a copy, so that an interrupt cannot leave it half done.
+    Unless `in_place`, an interrupt cannot leave the job half done: it updates a copy, or if that would take longer than
+    the job, runs to its end.
     """
     if isinstance(models, Posterior) and models.family == "logistic":
         # Chunk by chunk, each solution would be only an approximate prior for the next.
@@ -79,12 +81,20 @@ def absorb(
         if rows.extreme is not None:
             chunks.append(np.flatnonzero(rows.extreme if rows.skipped is None else rows.extreme & ~rows.skipped))
     chunks = [chunk for chunk in chunks if len(chunk)]
-    updated = copy.copy(models) if len(chunks) > 1 and not in_place else models
-    for chunk, arrays in _gathered(rows, ids, chunks):
-        updated.update(**arrays)
-        if progress:
-            progress(len(chunk))
-    return updated
+
+    def update(some: Models) -> Models:
+        for chunk, arrays in _gathered(rows, ids, chunks):
+            some.update(**arrays)
+            if progress:
+                progress(len(chunk))
+        return some
+
+    if in_place:
+        return update(models)
+    if len(chunks) > 1 or rows.count * _MODELS_PER_ROW >= models.models:
+        return update(copy.copy(models))
+    with ThreadPoolExecutor(1) as thread:  # Only the main thread is interrupted, and it waits for this one.
+        return thread.submit(update, models).result()
 
 
 def predict(

@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from narwhals.dtypes import DType
 from numpy.typing import NDArray
@@ -19,7 +20,14 @@ from manybayes._progress import pooling_progress, progress_bar
 from manybayes._summary import Summary
 from manybayes._tables import design
 from manybayes._tables.frames import Frame, find_column, get_column
-from manybayes._tables.learning import learn_prior, warn
+from manybayes._tables.learning import (
+    groups_with_a_row,
+    learn_prior,
+    rejected_rows,
+    warn,
+    warn_if_forgotten,
+    warn_of_rejected,
+)
 from manybayes._tables.rows import RowCounts, TableRows, read_rows
 from manybayes._tables.times import Time, holds_dates, read_as_of
 
@@ -55,15 +63,36 @@ class Fitted:
 
     def save(self, path: Path) -> None:
         self.learn()
-        self.models.save(path, Attachments(keys=self.keys, columns=self.columns, prior=self.prior, pooled=self.noise))
+        self.models.save(path, self._attachments())
+
+    def to_plain(self) -> dict[str, Any]:
+        """For a pickle: the model file, and in public types what that lacks. A prior that is due stays due."""
+        return {
+            "file": self.models.to_bytes(self._attachments()),
+            "kind": "summary" if isinstance(self.models, Summary) else "posterior",
+            "pooled": self.pooled,
+            "row_counts": self.row_counts,
+            "library": self.library,
+            "key_types": {name: plain for name, dtype in self.key_dtypes.items() if (plain := _plain_type(dtype))},
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any], context: Context | None) -> Self:
+        kind: type[Summary | Posterior] = Summary if plain["kind"] == "summary" else Posterior
+        models, found = kind.from_bytes_with_attachments(plain["file"], context=context)
+        assert found.columns is not None
+        fitted = cls(models, found.columns, found.keys, found.prior, found.pooled)
+        fitted.pooled, fitted.row_counts, fitted.library = plain["pooled"], plain["row_counts"], plain["library"]
+        fitted.key_dtypes = {name: getattr(nw, kind)(*details) for name, (kind, *details) in plain["key_types"].items()}
+        return fitted
 
     @property
     def logistic(self) -> bool:
         return isinstance(self.models, Posterior) and self.models.family == "logistic"
 
-    def read(self, frame: Frame, **changed_roles: Any) -> TableRows:
+    def read(self, frame: Frame, roles: ColumnRoles | None = None) -> TableRows:
         """Changes nothing, so a bad table leaves the models as they were."""
-        roles = dataclasses.replace(self.columns, **changed_roles)
+        roles = roles or self.columns
         time = find_column(frame, roles.time)
         if time is not None and not roles.dates and self.latest_time() is None:
             roles = dataclasses.replace(roles, dates=holds_dates(time))
@@ -75,20 +104,19 @@ class Fitted:
         try:
             return rows.keys.ids_in(self.keys, insert=insert)
         finally:
-            if len(self.keys) > self.models.models:
+            if insert and len(self.keys) > self.models.models:
+                self.conditioned = None
                 self.models.add_models(len(self.keys) - self.models.models)
 
     def absorb(self, frame: Frame, rows: TableRows, ids: NDArray[np.int64] | None, *, in_place: bool = False) -> None:
         self.expire()
+        self.columns = rows.roles
         with progress_bar("Fitting", "rows", rows.row_counts.used) as advance:
             self.models = design.absorb(self.models, rows, ids, advance, in_place=in_place)
-        self.columns, self.row_counts, self.library = rows.roles, rows.row_counts, str(frame.implementation.value)
+        self.row_counts, self.library = rows.row_counts, str(frame.implementation.value)
         self.key_dtypes = {name: get_column(frame, name).dtype for name in rows.roles.keys}
         if rows.extreme is not None and rows.extreme.any():
-            models = self.models  # Any prior shows the rejections, and the pooled one is not due yet.
-            posterior = models.condition(Prior.flat(models.features)) if isinstance(models, Summary) else models
-            if rejected := posterior.describe(outputs=["rejected_rows"]).rejected_rows.sum():
-                warn(f"the models have rejected {rejected} row(s), with numbers so large that their squares overflow")
+            warn_of_rejected(rejected_rows(self.models))
 
     def expire(self) -> None:
         """Drops what was worked out from the rows so far."""
@@ -106,15 +134,22 @@ class Fitted:
             self.pooled = learn_prior(
                 summary.models, lambda: summary.pool(noise=noise, as_of=time, progress=progress), keyed=bool(self.keys)
             )
+        if self.pooled is not None and summary.half_life is not None:
+            warn_if_forgotten(groups_with_a_row(summary, time))
         self.prior = Prior.flat(summary.features) if self.pooled is None else self.pooled.prior
+
+    def prior_in_use(self) -> Prior:
+        if isinstance(self.models, Posterior):
+            return self.models.default_prior
+        self.learn()
+        assert self.prior is not None
+        return self.prior
 
     def posterior(self) -> Posterior:
         if isinstance(self.models, Posterior):
             return self.models
         if self.conditioned is None:
-            self.learn()
-            assert self.prior is not None
-            self.conditioned = self.models.condition(self.prior)
+            self.conditioned = self.models.condition(self.prior_in_use())
         return self.conditioned
 
     def latest_time(self) -> float | None:
@@ -124,8 +159,17 @@ class Fitted:
     def report_time(self, as_of: Time | None) -> float | None:
         return report_time(as_of, self.latest_time(), self.models.half_life, self.columns.dates)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"conditioned": None}
+    def _attachments(self) -> Attachments:
+        return Attachments(keys=self.keys, columns=self.columns, prior=self.prior, pooled=self.noise)
+
+
+def _plain_type(dtype: DType) -> tuple[Any, ...]:
+    """The name and the arguments of a type that results give back to their keys. Empty for any other."""
+    if isinstance(dtype, nw.Datetime):
+        return "Datetime", dtype.time_unit, dtype.time_zone
+    if isinstance(dtype, nw.Enum) and all(isinstance(category, str) for category in dtype.categories):
+        return "Enum", list(map(str, dtype.categories))
+    return (type(dtype).__name__,) if dtype.is_integer() or dtype == nw.Categorical else ()
 
 
 def report_time(as_of: Time | None, latest: float | None, half_life: float | None, dates: bool) -> float | None:

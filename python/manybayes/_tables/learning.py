@@ -5,15 +5,14 @@ import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from manybayes._context import Context
 from manybayes._errors import NothingToPool
-from manybayes._pooling import PooledPrior, pool_logistic
+from manybayes._pooling import PooledPrior
+from manybayes._posterior import Posterior
 from manybayes._prior import Prior
-from manybayes._tables.design import Arrays
+from manybayes._summary import Summary
 
 FEWEST_GROUPS = 3
 
@@ -28,6 +27,28 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, FitWarning, stacklevel=level)
+
+
+def warn_of_rejected(rows: int) -> None:
+    if rows:
+        warn(f"the models have rejected {rows} row(s), with numbers so large that their squares overflow")
+
+
+def warn_if_forgotten(groups: int) -> None:
+    """Takes how many count for a whole row. With too few the search still converges, but to tiny standard errors."""
+    if groups < FEWEST_GROUPS:
+        warn(
+            f"the rows have aged until fewer than {FEWEST_GROUPS} groups have a whole one, so the pooled prior cannot "
+            "be trusted; give a longer half_life, an earlier as_of or a prior"
+        )
+
+
+def rejected_rows(models: Summary | Posterior) -> int:
+    return int(_under_any_prior(models).describe(outputs=["rejected_rows"]).rejected_rows.sum())
+
+
+def groups_with_a_row(models: Summary | Posterior, time: float | None) -> int:
+    return int(np.sum(_under_any_prior(models).describe(outputs=["rows"], as_of=time).rows >= 1))
 
 
 def flat_prior(features: int, *, logistic: bool) -> Prior:
@@ -59,13 +80,6 @@ def learn_prior(
     return None
 
 
-def pool_aged_rows(
-    arrays: Arrays, models: int, context: Context, half_life: float | None, time: float | None, **options: Any
-) -> PooledPrior:
-    """`pool_logistic` as of a time, or else as of the latest row."""
-    aged = dict(arrays)
-    if half_life is not None:
-        times, counts = aged.pop("times"), aged.get("counts", 1)
-        now = np.max(times, where=np.greater(counts, 0), initial=-np.inf) if time is None else time
-        aged["counts"] = counts * np.exp2(-np.maximum(now - times, 0) / half_life)
-    return pool_logistic(**aged, models=models, context=context, **options)
+def _under_any_prior(models: Summary | Posterior) -> Posterior:
+    """For the counts of rows, which need not wait for a pooled one."""
+    return models.condition(Prior.flat(models.features)) if isinstance(models, Summary) else models

@@ -1,14 +1,15 @@
 """A linear regression for each group of a table's rows."""
 
-from manybayes._attachments import ColumnRoles
+from manybayes._attachments import ColumnRoles, PooledNoise
 from manybayes._context import Context
 from manybayes._keys import KeyIndex
 from manybayes._summary import Summary
 from manybayes._tables.fitted import Fitted
 from manybayes._tables.frames import Frame
-from manybayes._tables.grouped import GroupedModels, Names, PriorChoice
+from manybayes._tables.grouped import GroupedModels
 from manybayes._tables.roles import Categories, term_names
 from manybayes._tables.rows import TableRows
+from manybayes._tables.settings import Names, PriorChoice, Settings
 from manybayes._tables.times import Duration, Time
 
 
@@ -61,11 +62,13 @@ class GroupedRegression(GroupedModels):
             counts=counts or "",
             time=time or "",
         )
-        super().__init__(roles, categories, prior, "common" if common_noise else "own", half_life, context)
+        noise: PooledNoise = "common" if common_noise else "own"
+        super().__init__(Settings.checked(self._family, roles, categories, prior, noise, half_life, context))
 
     def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
-        prior, features = self._given_prior(rows.roles), len(term_names(rows.roles))
-        summary = Summary(int(keys is None), features, context=self._context, half_life=self._half_life)
-        fitted = Fitted(summary, rows.roles, keys, prior, self._noise if prior is None else None)
+        settings = self._settings
+        prior, features = settings.given_prior(rows.roles), len(term_names(rows.roles))
+        summary = Summary(int(keys is None), features, context=settings.context, half_life=settings.half_life)
+        fitted = Fitted(summary, rows.roles, keys, prior, settings.noise if prior is None else None)
         fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True), in_place=True)
         return fitted

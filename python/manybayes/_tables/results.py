@@ -67,7 +67,7 @@ def prediction_table(frame: Frame, roles: ColumnRoles, results: Mapping[str, NDA
     keys = [_unindexed(get_column(frame, name).alias(name)) for name in roles.keys]
     table = _table(keys, results, frame.implementation)
     if frame.implementation.is_pandas_like():
-        table.index = frame.to_native().index
+        table.index = frame.to_native().index.copy()  # Or renaming one would rename the other.
     return table
 
 

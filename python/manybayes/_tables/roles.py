@@ -1,6 +1,7 @@
 """The features that a table's columns make, and what the first table settles about them."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -8,7 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from manybayes._attachments import ColumnRoles
-from manybayes._tables.frames import Column, Frame, bad_cell, find_column, get_column
+from manybayes._tables.frames import Column, Frame, bad_cell, find_column, get_column, type_name
 from manybayes._tables.labels import Labels, holds_values, read_labels
 from manybayes._tables.spelling import MISSING, NUMBER, spell, usual_spellings, values_of
 from manybayes._tables.times import holds_dates
@@ -18,10 +19,18 @@ Categories: TypeAlias = Mapping[str, Iterable[object] | None]
 
 MAX_FEATURES = 1024
 
+_AMOUNT = re.compile(r"[-+]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*[%$€£¥]?")
+"""A number as it is written for people, such as 1,5 or $1,200."""
+
 
 def column_names(roles: ColumnRoles) -> list[str]:
     single = (roles.target, roles.weights, roles.counts, roles.time, roles.logit_offsets)
     return [*roles.keys, *roles.features, *filter(None, single)]
+
+
+def query_roles(roles: ColumnRoles, *, own_times: bool) -> ColumnRoles:
+    """Those of the columns that `predict` reads."""
+    return dataclasses.replace(roles, target="", counts="", time=roles.time if own_times else "")
 
 
 def baselines(roles: ColumnRoles, column: str) -> int:
@@ -52,9 +61,13 @@ def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]
 
 
 def spelt_categories(categories: Categories) -> dict[str, tuple[str, ...] | None]:
+    if not isinstance(categories, Mapping):
+        raise TypeError(f"categories must be a dict such as {{'shelf': None}}, not {type(categories).__name__}")
     spelt = {name: None if given is None else tuple(map(spell, given)) for name, given in categories.items()}
     for name, texts in spelt.items():
-        if texts is not None and (isinstance(categories[name], str) or not 0 < len(set(texts) - {""}) == len(texts)):
+        if texts is not None and (
+            isinstance(categories[name], str | set) or not 0 < len(set(texts) - {""}) == len(texts)
+        ):
             raise ValueError(f"the categories of {name!r} must be a list of distinct values, none of them empty")
     return spelt
 
@@ -69,10 +82,12 @@ def settle_roles(frame: Frame, roles: ColumnRoles, declared: Mapping[str, Sequen
         elif name in declared or column.dtype in (nw.Categorical, nw.Enum):
             categories[name] = _found_categories(column, read_labels(column))
         elif column.dtype.is_temporal():
-            raise TypeError(f"feature {name!r} has type {column.dtype}; make it a number, or name it in `categories`")
+            raise _neither_numbers_nor_texts(column)
         elif not column.dtype.is_numeric() and column.dtype != nw.Boolean:
             labels = read_labels(column)
             if not _holds_numbers(column, labels):
+                if holds_values(column) or column.dtype == nw.Unknown:
+                    raise _neither_numbers_nor_texts(column)
                 categories[name] = _found_categories(column, labels)
     by_value = [name for name in (*roles.keys, *categories) if holds_values(get_column(frame, name))]
     for name in categories.keys() & by_value:
@@ -92,12 +107,21 @@ def check_width(roles: ColumnRoles) -> None:
         raise ValueError(f"there are {features} features, but {MAX_FEATURES} is the most{widths}")
 
 
+def _neither_numbers_nor_texts(column: Column) -> TypeError:
+    return TypeError(
+        f"feature {column.name!r} has type {type_name(column)}, and holds neither real numbers nor texts; "
+        "make it a number, or name it in `categories`"
+    )
+
+
 def _holds_numbers(column: Column, labels: Labels) -> bool:
     """One stray word must not quietly turn a column of prices into categories."""
     texts = [text for text in dict.fromkeys(labels.texts[0]) if text.lower() not in MISSING]
     words = [text for text in texts if not NUMBER.fullmatch(text)]
-    if words and 2 * len(words) <= len(texts):
-        complaint = "which is not a number, as most of its values are; if they are categories, name it in `categories`"
+    if words and 2 * sum(not _AMOUNT.fullmatch(word) for word in words) <= len(texts):
+        complaint = (
+            "which is not a number, though the column looks like numbers; convert it, or name it in `categories`"
+        )
         raise bad_cell(column, labels.first_row_of(words[0]), complaint)
     return not words or (holds_values(column) and set(words) <= {"true", "false"})
 

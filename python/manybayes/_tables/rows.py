@@ -15,7 +15,7 @@ from manybayes._keys import KeyIndex
 from manybayes._tables.cells import read_amounts, read_numbers, read_outcomes, refuse
 from manybayes._tables.frames import Column, Frame, bad_cell, find_column, get_column, shortened
 from manybayes._tables.labels import holds_values, read_labels
-from manybayes._tables.spelling import replaced, usual_spellings
+from manybayes._tables.spelling import replaced, spelt_like, usual_spellings
 from manybayes._tables.times import read_times
 
 # With all numbers below the first, no weighted square reaches the second, and no table's sum of those overflows.
@@ -25,7 +25,7 @@ _LARGE_SQUARE = 1e290
 _ROWS_FOR_A_THREAD = 1 << 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RowCounts:
     """What became of a table's rows."""
 
@@ -36,7 +36,7 @@ class RowCounts:
     """Skipped for a null or an empty text in a key column."""
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(sum, zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)))
+        return type(self)(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class TableRows:
     @property
     def row_counts(self) -> RowCounts:
         skipped, empty_key = (0 if marks is None else int(marks.sum()) for marks in (self.skipped, self.empty_key))
-        return RowCounts(self.count - skipped, skipped - empty_key, empty_key)
+        return RowCounts(used=self.count - skipped, missing_cell=skipped - empty_key, empty_key=empty_key)
 
     def without_unused_categories(self, columns: Iterable[str]) -> Self:
         """Drops the categories that only skipped rows have, since nothing could be learned of them."""
@@ -175,7 +175,7 @@ def _extreme_rows(
 
 def _read_categories(column: Column, roles: ColumnRoles, name: str) -> NDArray[np.float64]:
     """An unknown category is missing in a query, and an error in a row to learn from."""
-    labels, known = read_labels(column), roles.categories[name]
+    labels, known = read_labels(column, as_keys=True), roles.categories[name]
     texts = _respelt(labels.texts[0], column, by_value=name in roles.by_value, known=known)
     place_of = {text: place for place, text in enumerate(known)}
     places = np.fromiter(map(place_of.get, texts, repeat(np.nan)), dtype=np.float64, count=len(texts))
@@ -187,7 +187,7 @@ def _read_categories(column: Column, roles: ColumnRoles, name: str) -> NDArray[n
 
 
 def _read_keys(columns: Sequence[Column], roles: ColumnRoles, known: KeyIndex | None) -> TableKeys:
-    labels = read_labels(*columns)
+    labels = read_labels(*columns, as_keys=True)
     texts = []
     for place, (name, column) in enumerate(zip(roles.keys, columns, strict=True)):
         by_value = name in roles.by_value
@@ -202,12 +202,4 @@ def _respelt(texts: list[str], column: Column, *, by_value: bool, known: Sequenc
         return texts if column.dtype.is_numeric() else replaced(texts, usual_spellings(texts))
     if not known or not holds_values(column):
         return texts
-    theirs: dict[str, str] = {}
-    ours, unchanged = set(texts), set(known)
-    for spelling, usual in usual_spellings(known).items():
-        if usual in ours and (usual in unchanged or theirs.setdefault(usual, spelling) != spelling):
-            raise ValueError(
-                f"column {column.name!r} holds {usual}, which could be the models' {spelling!r} or their "
-                f"{theirs.get(usual, usual)!r}; read it as text"
-            )
-    return replaced(texts, theirs)
+    return spelt_like(known, texts, f"column {column.name!r}")

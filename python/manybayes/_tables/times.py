@@ -1,5 +1,6 @@
 """Times are numbers in any unit, or dates. A date becomes the days since 1970-01-01 UTC."""
 
+import contextlib
 import datetime as dt
 import math
 import re
@@ -27,7 +28,8 @@ def read_half_life(given: Duration) -> tuple[float, bool]:
     """Its length, and whether it had a unit, and so is in days."""
     length, in_days = math.nan, True
     if isinstance(given, dt.timedelta | np.timedelta64):
-        length = float(np.timedelta64(given) / _DAY)
+        with contextlib.suppress(TypeError):  # Months and years have no fixed length.
+            length = float(np.timedelta64(given) / _DAY)
     elif not isinstance(given, str) or NUMBER.fullmatch(given):
         length, in_days = float(given), False
     elif number := NUMBER.match(given):
@@ -79,7 +81,7 @@ def read_times(column: Column, *, dates: bool) -> NDArray[np.float64]:
 def read_as_of(time: Time, *, dates: bool) -> float:
     if dates:
         instant = read_instant(time) if isinstance(time, str) else time
-        if isinstance(instant, dt.date | np.datetime64):
+        if isinstance(instant, dt.date | np.datetime64) and spell(instant):
             return float(_days(np.array(instant_of(instant))))
     elif not isinstance(time, str | dt.date | np.datetime64) and math.isfinite(time):
         return float(time)
@@ -87,4 +89,4 @@ def read_as_of(time: Time, *, dates: bool) -> float:
 
 
 def _days(instants: NDArray[np.datetime64]) -> NDArray[np.float64]:
-    return np.asarray((instants - np.datetime64(0, "D")) / _DAY)
+    return np.asarray((instants.astype("datetime64[us]") - np.datetime64(0, "D")) / _DAY)

@@ -3,3 +3,5 @@
 from manybayes.dask._sharded import ShardedModels
 
 __all__ = ["ShardedModels"]
+
+ShardedModels.__module__ = __name__

@@ -14,6 +14,7 @@ from manybayes._summary import Summary
 from manybayes._tables import design, results
 from manybayes._tables.frames import Frame, frame_of, get_column
 from manybayes._tables.labels import holds_values
+from manybayes._tables.learning import rejected_rows
 from manybayes._tables.rows import RowCounts, TableRows, read_rows
 from manybayes.dask._exchange import Mail, Partition, pack, unpack
 from manybayes.dask._routing import places_by_shard, shards_of_keys, shards_of_rows
@@ -73,11 +74,11 @@ def receive_rows(earlier: Shard | None, mail: Mail, layout: Layout, recipe: byte
         else:
             tables.append(parcel)
     if tables:  # In one call, which a logistic model needs.
-        rows = read_rows(frame_of(_joined(tables), ()), layout.roles, logistic=layout.logistic, known=shard.keys)
+        rows = read_rows(frame_of(_joined(tables)), layout.roles, logistic=layout.logistic, known=shard.keys)
         ids = shard.fitted().ids_of(rows, insert=True)
-        before = 0 if rows.extreme is None else _rejected_rows(shard)
-        shard = dataclasses.replace(shard, models=design.absorb(models, rows, ids))
-        rejected = 0 if rows.extreme is None else _rejected_rows(shard) - before
+        before = 0 if rows.extreme is None else rejected_rows(models)
+        design.absorb(models, rows, ids, in_place=True)
+        rejected = 0 if rows.extreme is None else rejected_rows(models) - before
         row_counts += rows.row_counts
     return dataclasses.replace(shard, row_counts=row_counts, rejected_rows=rejected)
 
@@ -108,7 +109,7 @@ def receive_answers(mail: Mail, empty: Partition) -> Partition:
 
 
 def predict(shard: Shard, table: Partition, question: Question) -> Partition:
-    frame, fitted, roles = frame_of(table, ()), shard.fitted(question.prior), question.layout.roles
+    frame, fitted, roles = frame_of(table), shard.fitted(question.prior), question.layout.roles
     rows = read_rows(frame, roles, logistic=question.layout.logistic, known=shard.keys)
     ids = fitted.ids_of(rows, insert=False)
     found = design.predict(
@@ -123,7 +124,7 @@ def predict(shard: Shard, table: Partition, question: Question) -> Partition:
 
 
 def _read(partition: Partition, number: int, layout: Layout) -> tuple[Frame, TableRows]:
-    frame = frame_of(partition, ())
+    frame = frame_of(partition)
     try:
         return frame, read_rows(frame, layout.roles, logistic=layout.logistic)
     except ValueError as error:
@@ -144,7 +145,7 @@ def _summaries(rows: TableRows, layout: Layout, shards: int, recipe: bytes | Non
     keys = KeyIndex(len(layout.roles.keys))
     ids = rows.keys.ids_in(keys, insert=True)
     summary = Summary(len(keys), layout.features, context=worker_context(recipe), half_life=layout.half_life)
-    summary = design.absorb(summary, rows, ids)
+    summary = design.absorb(summary, rows, ids, in_place=True)
     texts = [keys.texts(column) for column in range(keys.columns)]
     columns, row_counts = [np.array(column, dtype=object) for column in texts], rows.row_counts
     for shard, places in places_by_shard(shards_of_keys(texts, shards)):
@@ -154,8 +155,3 @@ def _summaries(rows: TableRows, layout: Layout, shards: int, recipe: bytes | Non
 
 def _joined(tables: Sequence[Partition]) -> Partition:
     return concat(list(tables), uniform=True)
-
-
-def _rejected_rows(shard: Shard) -> int:
-    posterior = shard.fitted(Prior.flat(shard.layout.features)).posterior()
-    return int(posterior.describe(outputs=["rejected_rows"]).rejected_rows.sum())

@@ -22,6 +22,7 @@ from manybayes._prior import Prior
 from manybayes._summary import Summary
 from manybayes._tables import results
 from manybayes._tables.fitted import Fitted
+from manybayes._tables.learning import groups_with_a_row
 from manybayes._tables.roles import term_names
 from manybayes._tables.rows import RowCounts
 from manybayes.dask._exchange import Partition
@@ -69,7 +70,7 @@ class Census:
     """All that the client knows of a shard."""
 
     models: int
-    latest_time: float
+    latest_time: float | None
     row_counts: RowCounts
     rejected_rows: int
     key_types: Partition
@@ -106,8 +107,12 @@ class Shard:
 
 def take_census(shard: Shard) -> Census:
     key_types = pd.DataFrame({column.name: column.to_native()[:0].copy() for column in shard.key_columns()})
-    latest = float(np.max(shard.models.times, initial=-np.inf))
+    latest = shard.fitted().latest_time()
     return Census(shard.models.models, latest, shard.row_counts, shard.rejected_rows, key_types)
+
+
+def count_groups(shard: Shard, time: float | None) -> int:
+    return groups_with_a_row(shard.models, time)
 
 
 def answer_pooling(shard: Shard, question: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -141,7 +146,7 @@ def save_shard(shard: Shard, path: Path, prior: Prior) -> None:
 
 def load_shard(path: Path, recipe: bytes | None) -> tuple[Shard, Prior]:
     fitted = Fitted.load(path, worker_context(recipe))
-    prior = fitted.prior or fitted.posterior().default_prior
+    prior = fitted.prior_in_use()
     layout = Layout(fitted.columns, fitted.models.half_life, None if fitted.noise else prior, fitted.noise, {})
     assert fitted.keys is not None
     return Shard(layout, fitted.models, fitted.keys), prior

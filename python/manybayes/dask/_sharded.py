@@ -1,80 +1,34 @@
-"""The client's side, which builds the graphs, and holds only the prior and a census of each shard."""
+"""The client's side, which builds the graphs."""
 
-import contextlib
 import dataclasses
 import operator
 import pathlib
 import pickle
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import NoReturn, Self
 
-import dask
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
 from dask.delayed import delayed
-from distributed import futures_of, wait
 
-from manybayes._attachments import ColumnRoles, Path
+from manybayes._attachments import ColumnRoles, Path, listed
 from manybayes._context import Context, context_or_default
-from manybayes._pooling import PooledPrior, pool_shards
+from manybayes._pooling import PooledPrior
 from manybayes._prior import Prior
-from manybayes._progress import pooling_progress, progress_bar
-from manybayes._tables.fitted import report_time
 from manybayes._tables.frames import find_column, frame_of, get_column
-from manybayes._tables.grouped import GroupedModels, Names
-from manybayes._tables.learning import learn_prior, warn
-from manybayes._tables.roles import column_names, term_names
+from manybayes._tables.grouped import GroupedModels, grouped_models
+from manybayes._tables.learning import warn_of_rejected
+from manybayes._tables.roles import column_names, query_roles, term_names
 from manybayes._tables.rows import RowCounts
+from manybayes._tables.settings import Names, Settings
 from manybayes._tables.times import Time
+from manybayes._turns import changes
 from manybayes.dask import _flow, _folder, _shard
-from manybayes.dask._exchange import DaskTable, Task, exchange, table_of
-from manybayes.dask._shard import Census, Layout, Shard
+from manybayes.dask._exchange import DaskTable, exchange, table_of
+from manybayes.dask._shard import Layout, Shard
+from manybayes.dask._state import State
 from manybayes.dask._survey import Unused, survey
-
-# Pooling repeats its search dozens of times for few models, and a round of the cluster at each step would take minutes.
-_FEW_MODELS = 4000
-_FEW_BYTES = 1 << 26
-
-
-@dataclass
-class _State:
-    layout: Layout
-    shards: list[Task]
-    censuses: list[Census]
-    prior: Prior | None
-    """None while it is still to be learned from the rows so far."""
-    pooled: PooledPrior | None = None
-    origin: pathlib.Path | None = None
-    """The folder that a lost shard would be read from."""
-
-    @property
-    def models(self) -> int:
-        return sum(census.models for census in self.censuses)
-
-    def time(self, as_of: Time | None) -> float | None:
-        latest = max(census.latest_time for census in self.censuses)
-        return report_time(as_of, None if latest == -np.inf else latest, self.layout.half_life, self.layout.roles.dates)
-
-    def learn(self, as_of: Time | None = None) -> Prior:
-        if self.prior is None:
-            time = self.time(as_of)
-            self.pooled = learn_prior(self.models, lambda: self._pool(time))
-            self.prior = Prior.flat(self.layout.features) if self.pooled is None else self.pooled.prior
-        return self.prior
-
-    def _pool(self, time: float | None) -> PooledPrior:
-        noise = self.layout.noise or "own"
-        if self.models <= _FEW_MODELS and self.models * self.layout.model_bytes <= _FEW_BYTES:
-            pooled: PooledPrior = delayed(_shard.pool_together)(self.shards, noise, time).compute()
-            return pooled
-
-        def ask(question: object) -> list[Any]:
-            return _computed(delayed(_shard.answer_pooling)(shard, question) for shard in self.shards)
-
-        with pooling_progress() as progress:
-            return pool_shards(self.layout.features, ask, noise=noise, as_of=time, progress=progress)
+from manybayes.dask._tasks import computed, constant, persisted
 
 
 class ShardedModels:
@@ -90,21 +44,21 @@ class ShardedModels:
     """
 
     def __init__(self, settings: GroupedModels, *, shards: int) -> None:
-        if not isinstance(settings, GroupedModels):
-            raise TypeError(f"expected a GroupedRegression or a GroupedClassifier, not {type(settings).__name__}")
-        if not settings._roles.keys:
+        chosen = grouped_models(settings)._settings
+        if not chosen.roles.keys:
             raise ValueError("models are sharded by their keys, so `by` is needed")
-        if settings._family == "logistic" and settings._prior == "pooled":
+        if chosen.logistic and chosen.prior == "pooled":
             raise ValueError(
                 "a logistic prior cannot be learned across shards, as each step refits every model from its rows; "
                 "fit a GroupedClassifier to a sample of the keys, and give its `prior`"
             )
         if operator.index(shards) < 1:
             raise ValueError(f"shards is {shards}, but must be at least 1")
-        self._settings: GroupedModels | None = settings
-        self._count, self._recipe = operator.index(shards), _recipe_of(settings._context)
-        self._state: _State | None = None
+        self._settings: Settings | None = chosen
+        self._count, self._recipe = operator.index(shards), _recipe_of(chosen.context)
+        self._state: State | None = None
 
+    @changes
     def fit(self, table: DaskTable, *, as_of: Time | None = None) -> Self:
         """Starts afresh, as on one machine, and returns when the shards are in the workers' memory."""
         state = self._first_fit(table, as_of)
@@ -112,9 +66,10 @@ class ShardedModels:
         self._state = state
         return self
 
+    @changes
     def partial_fit(self, table: DaskTable) -> Self:
         """Adds rows, as on one machine. If it raises, no shard has changed."""
-        if self._state is None:
+        if self._state is None or self._state.models == 0:
             self._state = self._first_fit(table, None)
         else:
             table = _select(table, column_names(self.columns))
@@ -134,23 +89,22 @@ class ShardedModels:
 
         `keep` names further columns of `table` to put beside the predictions. The rest is as on one machine.
         """
-        state, keep = self._fitted, [keep] if isinstance(keep, str) else list(keep)
-        own_time = self.columns.time if as_of is None else ""
-        roles = dataclasses.replace(self.columns, target="", counts="", time=own_time)
+        state, keep = self._fitted, listed(keep, "keep")
+        roles = query_roles(self.columns, own_times=as_of is None)
         required = [*column_names(dataclasses.replace(roles, weights="", time="")), *keep]
         table = _select(table, required, optional=[roles.weights, roles.time])
-        keep = [get_column(frame_of(table._meta, ()), name).name for name in keep]
+        keep = [get_column(frame_of(table._meta), name).name for name in keep]
         layout = dataclasses.replace(state.layout, roles=roles)
         question = _flow.Question(layout, state.learn(), level, quantile, state.time(as_of), keep)
         empty = _flow.predict(self._empty_shard(), table._meta, question)
 
-        asked, partitions = _constant(question), table.to_delayed()
+        asked, partitions = constant(question), table.to_delayed()
         sent = [delayed(_flow.send_queries)(part, number, asked, self._count) for number, part in enumerate(partitions)]
         answered = [
             delayed(_flow.answer_queries)(shard, mail, number, asked)
             for number, (shard, mail) in enumerate(zip(state.shards, exchange(sent, self._count), strict=True))
         ]
-        nothing = _constant(empty)
+        nothing = constant(empty)
         received = [delayed(_flow.receive_answers)(mail, nothing) for mail in exchange(answered, len(partitions))]
         return table_of(received, empty, table.divisions if table.known_divisions else None)
 
@@ -162,22 +116,23 @@ class ShardedModels:
         """The table that the command prints, but lazy, and with a partition for each shard."""
         return self._report(as_of, tidy=False)
 
+    @changes
     def save(self, folder: Path) -> None:
         """Each worker writes its shards as model files. An earlier save there is replaced whole or not at all."""
         state, folder = self._fitted, pathlib.Path(folder).resolve()
-        prior = _constant(state.learn())
+        prior = constant(state.learn())
         with _folder.replacing(folder, self._count) as files:
             writes = [delayed(_shard.save_shard)(*pair, prior) for pair in zip(state.shards, files, strict=True)]
-            _computed(_persisted(writes, "Saving"))
+            computed(persisted(writes, "Saving"))
         if folder == state.origin:  # The files that a lost shard would have been made from are gone.
-            state.shards = _loaded(folder, self._recipe).shards
+            state.shards = State.load(folder, self._recipe).shards
 
     @classmethod
     def load(cls, folder: Path, *, context: Context | None = None) -> Self:
         """Reads what `save` wrote. The number of workers may differ, but that of the shards stays."""
         models = cls.__new__(cls)
         models._settings, models._recipe = None, _recipe_of(context)
-        models._state = _loaded(pathlib.Path(folder).resolve(), models._recipe)
+        models._state = State.load(pathlib.Path(folder).resolve(), models._recipe)
         models._count = len(models._state.shards)
         return models
 
@@ -218,29 +173,31 @@ class ShardedModels:
         models = "not fitted" if self._state is None else f"{self.models} models"
         return f"<ShardedModels in {self._count} shards: {models}>"
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("ShardedModels live on the workers, so they cannot be pickled or copied; use save and load")
+
     @property
-    def _fitted(self) -> _State:
+    def _fitted(self) -> State:
         if self._state is None:
             raise ValueError("these ShardedModels have no models yet: call fit first")
         return self._state
 
-    def _first_fit(self, table: DaskTable, as_of: Time | None) -> _State:
+    def _first_fit(self, table: DaskTable, as_of: Time | None) -> State:
         settings = self._settings
         if settings is None:  # Loaded models start afresh with the features that they were saved with.
             return self._absorb(_select(table, column_names(self.columns)), self._fitted.layout, {}, None)
-        if as_of is not None and settings._half_life is None:
-            raise ValueError("as_of needs half_life and time")
-        table = _select(table, column_names(settings._roles))
-        roles, unused = survey(table, settings._roles, settings._categories, logistic=settings._family == "logistic")
-        prior, frame = settings._given_prior(roles), frame_of(table._meta, ())
+        settings.check_as_of(as_of)
+        table = _select(table, column_names(settings.roles))
+        roles, unused = survey(table, settings)
+        prior, frame = settings.given_prior(roles), frame_of(table._meta)
         # Categories would differ from shard to shard, so such keys come back as their values.
         keys = {name: get_column(frame, name) for name in roles.keys}
         dtypes = {name: key.dtype for name, key in keys.items() if key.to_native().dtype.name != "category"}
-        layout = Layout(roles, settings._half_life, prior, settings._noise if prior is None else None, dtypes)
+        layout = Layout(roles, settings.half_life, prior, settings.noise if prior is None else None, dtypes)
         return self._absorb(table, layout, unused, None)
 
-    def _absorb(self, table: DaskTable, layout: Layout, unused: Unused, earlier: _State | None) -> _State:
-        shared = _constant(layout)
+    def _absorb(self, table: DaskTable, layout: Layout, unused: Unused, earlier: State | None) -> State:
+        shared = constant(layout)
         sent = [
             delayed(_flow.send_rows)(partition, number, shared, unused, self._count, self._recipe)
             for number, partition in enumerate(table.to_delayed())
@@ -248,11 +205,10 @@ class ShardedModels:
         pairs = zip(
             [None] * self._count if earlier is None else earlier.shards, exchange(sent, self._count), strict=True
         )
-        shards = _persisted([delayed(_flow.receive_rows)(*pair, shared, self._recipe) for pair in pairs], "Fitting")
-        censuses = _computed(map(delayed(_shard.take_census), shards))
-        if rejected := sum(census.rejected_rows for census in censuses):
-            warn(f"the models have rejected {rejected} row(s), with numbers so large that their squares overflow")
-        return _State(layout, shards, censuses, layout.prior, origin=None if earlier is None else earlier.origin)
+        shards = persisted([delayed(_flow.receive_rows)(*pair, shared, self._recipe) for pair in pairs], "Fitting")
+        censuses = computed(map(delayed(_shard.take_census), shards))
+        warn_of_rejected(sum(census.rejected_rows for census in censuses))
+        return State(layout, shards, censuses, layout.prior, origin=None if earlier is None else earlier.origin)
 
     def _empty_shard(self) -> Shard:
         """To find the types of a result with. The client may have no GPU, or one that is a worker's."""
@@ -263,7 +219,7 @@ class ShardedModels:
         prior, time = state.learn(), state.time(as_of)
         occupied = [census for census in state.censuses if census.models] or state.censuses
         options = {"tidy": tidy, "key_types": pd.concat([census.key_types for census in occupied])}
-        empty, shared = _shard.report(self._empty_shard(), prior, time, **options), _constant(prior)
+        empty, shared = _shard.report(self._empty_shard(), prior, time, **options), constant(prior)
         return table_of([delayed(_shard.report)(shard, shared, time, **options) for shard in state.shards], empty)
 
 
@@ -271,7 +227,7 @@ def _select(table: DaskTable, required: Sequence[str], optional: Sequence[str] =
     """Only these columns are read. Optimising may join partitions, so it is done now, before they are counted."""
     if not isinstance(table, dd.DataFrame):
         raise TypeError(f"expected a Dask DataFrame, not {type(table).__name__}; dask.dataframe.from_pandas makes one")
-    frame = frame_of(table._meta, ())
+    frame = frame_of(table._meta, [*required, *filter(None, optional)])
     columns = [*(get_column(frame, name) for name in required), *(find_column(frame, name) for name in optional)]
     return table[list(dict.fromkeys(column.name for column in columns if column is not None))].optimize()
 
@@ -279,33 +235,3 @@ def _select(table: DaskTable, required: Sequence[str], optional: Sequence[str] =
 def _recipe_of(context: Context | None) -> bytes | None:
     """As bytes, since the scheduler unpickles every graph, and must not open a GPU in doing so."""
     return None if context is None else pickle.dumps(context_or_default(context))
-
-
-def _constant(value: object) -> Task:
-    """Is in the graph once, however many tasks take it."""
-    return delayed(value, traverse=False)
-
-
-def _computed(tasks: Iterable[Task]) -> list[Any]:
-    return list(dask.compute(*tasks))
-
-
-def _persisted(tasks: Sequence[Task], work: str) -> list[Task]:
-    """Waits until all are done or have failed. Without a cluster they are, as soon as `persist` returns."""
-    kept = list(dask.persist(*tasks))
-    pending = futures_of(kept)
-    with progress_bar(work, "shards", len(pending)) as advance:
-        while pending:
-            with pending[0].client.as_current(), contextlib.suppress(TimeoutError):
-                wait(pending, timeout=1)
-            unfinished = [future for future in pending if not future.done()]
-            advance(len(pending) - len(unfinished))
-            pending = unfinished
-    return kept
-
-
-def _loaded(folder: pathlib.Path, recipe: bytes | None) -> _State:
-    pairs = [delayed(_shard.load_shard, nout=2)(file, recipe) for file in _folder.saved_files(folder)]
-    *shards, prior = _persisted([*(pair[0] for pair in pairs), pairs[0][1]], "Loading")
-    layout, prior, *censuses = _computed([shards[0].layout, prior, *map(delayed(_shard.take_census), shards)])
-    return _State(layout, shards, censuses, prior, origin=folder)

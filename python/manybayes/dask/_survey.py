@@ -10,24 +10,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from manybayes._attachments import ColumnRoles
-from manybayes._tables.frames import Column, find_column, frame_of, get_column
+from manybayes._tables.frames import Column, find_column, frame_of, get_column, plainly_stored
 from manybayes._tables.labels import read_labels
-from manybayes._tables.roles import MAX_FEATURES, check_width, settle_roles
-from manybayes._tables.rows import read_rows
+from manybayes._tables.roles import MAX_FEATURES
+from manybayes._tables.settings import Settings
 from manybayes._tables.spelling import MISSING
 from manybayes.dask._exchange import DaskTable, Partition
 
-Declared: TypeAlias = Mapping[str, Sequence[str] | None]
 Unused: TypeAlias = Mapping[str, set[str]]
 """For each feature, the categories that only skipped rows have."""
 
 _ENOUGH_VALUES = 4 * MAX_FEATURES  # A column with more either holds numbers, or makes too many features.
 
 
-def survey(table: DaskTable, roles: ColumnRoles, declared: Declared, *, logistic: bool) -> tuple[ColumnRoles, Unused]:
+def survey(table: DaskTable, settings: Settings) -> tuple[ColumnRoles, Unused]:
     """The roles that one machine would settle on. The rows are read only if the columns' types leave something open."""
-    sample = table._meta
-    frame = frame_of(sample, ())
+    sample, roles, declared = table._meta, settings.roles, settings.categories
+    frame = frame_of(sample)
     unsettled = [
         column.name
         for name, column in ((name, get_column(frame, name)) for name in roles.features)
@@ -35,23 +34,25 @@ def survey(table: DaskTable, roles: ColumnRoles, declared: Declared, *, logistic
     ]
     time = find_column(frame, roles.time)
     vague = any(dtype.name in ("object", "category") for dtype in sample.dtypes)
-    if unsettled or vague or (time is not None and not _is_plain(time)):
+    # Texts may be dates, and so may whole numbers.
+    if (
+        unsettled
+        or vague
+        or (time is not None and (not _is_plain(time) or (time.dtype.is_integer() and not roles.dates)))
+    ):
         sample = table.reduction(functools.partial(_sample, unsettled=unsettled), meta=sample).compute()
     try:
-        frame = frame_of(sample, ())
-        found = settle_roles(frame, roles, declared)
-        rows = read_rows(frame, found, logistic=logistic)
+        rows, found = settings.read_first(frame_of(sample))
     except ValueError as error:
         error.add_note("Rows are counted in a sample of the table.")
         raise
-    settled = rows.without_unused_categories(name for name in found.categories if not declared.get(name)).roles
-    check_width(settled)
+    settled = rows.roles
     return settled, {name: set(texts) - set(settled.categories[name]) for name, texts in found.categories.items()}
 
 
 def without(partition: Partition, unused: Unused) -> Partition:
     """With nulls for the unused categories, which would otherwise be refused as unknown."""
-    frame, blanked = frame_of(partition, ()), {}
+    frame, blanked = frame_of(partition), {}
     for name in filter(unused.get, unused):
         column = get_column(frame, name)
         labels = read_labels(column)
@@ -66,12 +67,12 @@ def _is_plain(column: Column) -> bool:
 
 def _sample(partition: Partition, unsettled: Sequence[str]) -> Partition:
     """A row with a value for each column, and for each category a row that is used, if there is one."""
-    frame = frame_of(partition, ())
-    gaps = [_gaps(column) for column in frame.iter_columns()]
+    frame = frame_of(partition)
+    gaps = [_gaps(plainly_stored(column)) for column in frame.iter_columns()]
     worst = np.max(gaps, axis=0)
     chosen = [np.unique(gap, return_index=True)[1] for gap in gaps]
     for name in unsettled:
-        kinds = pd.Index(3 * read_labels(frame.get_column(name)).codes + worst)
+        kinds = pd.Index(3 * read_labels(plainly_stored(frame.get_column(name))).codes + worst)
         chosen.append(np.flatnonzero(~kinds.duplicated())[:_ENOUGH_VALUES])
     return partition.iloc[np.unique(np.concatenate(chosen))]
 
