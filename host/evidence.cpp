@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "host/array_checks.hpp"
+#include "host/host_groups.hpp"
 #include "host/models.hpp"
 #include "host/timeline.hpp"
+#include "kernels/small/row_weight.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes {
@@ -32,6 +34,46 @@ Rows with_counts(Rows rows, const std::vector<double>& counts) {
   rows.counts = counts;
   rows.times = {};
   return rows;
+}
+
+/// Nothing records what `forget` has left of each row's count. But if the call has all of a model's rows, their sum
+/// tells whether the caller has kept up.
+void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& batch, const Rows& rows) {
+  const detail::HostArray x(callee.backend, rows.x);
+  const detail::HostArray y(callee.backend, rows.y);
+  const detail::HostArray weights(callee.backend, rows.weights);
+  const detail::HostArray counts(callee.backend, rows.counts);
+  const auto absorbed_count = [&](std::int64_t row) {
+    const double count = kernels::real_or_one(counts.array(), row);
+    bool absorbed =
+        std::isfinite(kernels::real_at(y.array(), row)) &&
+        kernels::fate_of(kernels::real_or_one(weights.array(), row), count, true) == kernels::Fate::absorbed;
+    for (std::int64_t j = 0; j < callee.features; ++j)
+      absorbed = absorbed && std::isfinite(kernels::real_at(x.array(), row, j));
+    return absorbed ? count : 0;
+  };
+
+  detail::Renumbering named(rows.x.shape[0], callee.models);
+  std::vector<double> given;
+  const detail::HostGroups groups(callee, rows.groups, rows.x.shape[0], 0);
+  groups.for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+    const std::int64_t number = named.number_of(model);
+    given.resize(named.ids().size());
+    for (std::int64_t row = first; row < end; ++row) given[number] += absorbed_count(row);
+  });
+  if (given.empty()) return;
+
+  std::vector<double> held(given.size());
+  batch.describe(named.ids(), {.rows = held});
+  // The rows of these are `invalid_data` whatever their counts.
+  for (const std::int64_t model : batch.rejected_among(named.ids())) given[named.number_of(model)] = 0;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i] == 0 || kernels::are_all_rows(given[i], held[i])) continue;
+    misuse(callee.call,
+           "the counts of model {} add up to {}, but it holds {} rows; after forget, give all of a model's rows, with "
+           "their counts multiplied by the factors since they came",
+           named.ids()[i], given[i], held[i]);
+  }
 }
 
 /// Every feature once, with the unpenalised first.
@@ -102,10 +144,15 @@ void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const Pr
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
   if (options.as_of) misuse(call, "as_of was given, but each model answers as of its own; call advance first");
-  const Rows checked = checked_for_predicting(callee, models.clock(), rows, out, options);
+  Rows checked = checked_for_predicting(callee, models.clock(), rows, out, options);
   const kernels::Batch& batch = models.batch(call);
-  if (!models.clock().half_life) return batch.leave_one_out({checked, out, options});
-  batch.leave_one_out({with_counts(checked, counts_now(callee, models, checked)), out, options});
+  std::vector<double> aged_counts;
+  if (models.clock().half_life) {
+    aged_counts = counts_now(callee, models, checked);
+    checked = with_counts(checked, aged_counts);
+  }
+  if (models.has_forgotten()) check_counts_after_forgetting(callee, batch, checked);
+  batch.leave_one_out({checked, out, options});
 }
 
 void Posterior::backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options) {

@@ -23,6 +23,11 @@ void check_merge(const Callee& callee, const Models& ours, const Models& other, 
     };
     misuse(callee.call, "the other summary has {}, but this one has {}", words(other.clock()), words(ours.clock()));
   }
+  if (other.state() == Element::float32 && ours.state() == Element::float64) {
+    misuse(callee.call,
+           "the other summary has float32 state, whose rounding errors this float64 one would take for data; merge "
+           "into a float32 summary");
+  }
   if (!into.given() && other.size() != ours.size()) {
     misuse(callee.call, "the other summary has {} models, but this one has {}; say where they go with into",
            other.size(), ours.size());
@@ -96,6 +101,7 @@ void Summary::merge(const Summary& other, const MergeOptions& options) {
   constexpr std::string_view call = "Summary::merge";
   if (!other.models_) detail::misuse(call, "the other summary was moved from");
   detail::merge(call, detail::held(call, models_), *other.models_, options.into);
+  if (other.models_->has_forgotten()) models_->set_forgotten();
 }
 
 }  // namespace manybayes

@@ -42,7 +42,8 @@ Models::Models(const Models& original, std::span<const std::int64_t> ids, Contex
       priors_(original.priors_),
       default_prior_(original.default_prior_),
       batch_(std::move(batch)),
-      clock_{original.clock_.half_life, {}} {
+      clock_{original.clock_.half_life, {}},
+      forgotten_(original.forgotten_) {
   if (!clock_.half_life) return;
   clock_.times.reserve(ids.size());
   for (const std::int64_t id : ids) clock_.times.push_back(id < 0 ? never : original.clock_.times[id]);
@@ -114,6 +115,7 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   auto conditioned = batch(call).condition(batch_spec(call, choice, state_));
   std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(conditioned)));
   posterior->clock_ = clock_;
+  posterior->forgotten_ = forgotten_;
   return posterior;
 }
 

@@ -61,6 +61,7 @@ class Models {
       throw;
     }
     damaged_ = false;
+    forgotten_ = forgotten_ && start == Start::itself;
   }
 
   [[nodiscard]] Callee callee(std::string_view call) const { return {call, size_, features(), backend(), family()}; }
@@ -75,6 +76,9 @@ class Models {
   /// The table that `Tally::prior` points into.
   [[nodiscard]] const std::vector<Prior>& priors() const { return *priors_; }
   [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
+  /// Whether `forget` may have changed the counts of rows that the models hold.
+  [[nodiscard]] bool has_forgotten() const { return forgotten_; }
+  void set_forgotten() { forgotten_ = true; }
 
  private:
   Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch);
@@ -96,6 +100,7 @@ class Models {
   std::int32_t default_prior_ = 0;
   std::unique_ptr<kernels::Batch> batch_;
   Clock clock_;
+  bool forgotten_ = false;
   bool damaged_ = false;
 };
 

@@ -55,7 +55,10 @@ void forget(std::string_view call, Models& models, Forgetting what) {
   if (what.ids.given()) check_ids(callee, what.ids, each_model, 0);
   check_if_given(callee, "factors", what.factors, {each_model});
   if (!is_factor(what.factor)) misuse(call, "factor is {}, but must be from 0 to 1", what.factor);
-  const auto run = [&](Batch& batch, Commit& progress) { batch.forget(what, progress); };
+  const auto run = [&](Batch& batch, Commit& progress) {
+    batch.forget(what, progress);
+    if (what.factors.given() || what.factor < 1) models.set_forgotten();
+  };
   if (!on_host(what.ids) && !on_host(what.factors)) return models.commit(call, Start::itself, run);
 
   // The call must wait anyway, so all that it was given can be checked before anything changes.

@@ -165,6 +165,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 
   auto models = std::make_unique<detail::Models>(call, context, std::move(choice), options);
   models->clock().times = std::move(times);
+  if (in.metadata().contains("forgotten")) models->set_forgotten();
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
     models->batch(call).write(first, read_models(in, first));
   }

@@ -37,9 +37,10 @@ void check_metadata(const File& file, const Metadata& metadata) {
   require("kind", {summary_kind, posterior_kind});
   require("family", {gaussian_family, logistic_family});
   if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
+  if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 8> known = {"format",   "version", "kind",      "family",
-                                                     "checksum", "columns", "half_life", "pooled"};
+  constexpr std::array<std::string_view, 9> known = {"format",  "version",   "kind",   "family",   "checksum",
+                                                     "columns", "half_life", "pooled", "forgotten"};
   for (const auto& [name, value] : metadata) {
     if (std::ranges::count(known, name) == 0) {
       file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));

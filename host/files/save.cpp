@@ -149,6 +149,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   if (const std::optional<double> half_life = models.clock().half_life) {
     metadata["half_life"] = fmt::format("{}", *half_life);
   }
+  if (models.has_forgotten()) metadata["forgotten"] = "true";
   if (attachments.pooled) metadata["pooled"] = attachments.pooled == PooledNoise::common ? common_noise : own_noise;
   if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
   return metadata;

@@ -186,6 +186,32 @@ TEST_P(HeldOut, LeavingOneOutEqualsRefitsOnTheOtherRows) {
 }
 
 // Only the last row has the second feature, and the fourth has nearly all of the residual.
+TEST_P(HeldOut, AfterForgettingTheCountsMustAddUpToWhatEachModelHolds) {
+  const Prior prior = unknown_noise_prior(2);
+  Table table = generate({.features = 2, .lengths = {8, 6}}).shuffled(1);
+  Posterior posterior = fitted(context(), 2, prior, table);
+  posterior.forget(0.5);
+  EXPECT_EQ(misuse_of([&] { leave_one_out(posterior, table.of_model(0)); }),
+            "Posterior::leave_one_out: the counts of model 0 add up to 8, but it holds 4 rows; after forget, give all "
+            "of a model's rows, with their counts multiplied by the factors since they came");
+
+  Summary summary(context(), 2, 2);
+  summary.update(table.rows());
+  summary.forget(0.5);
+  Summary merged(context(), 2, 2);
+  merged.merge(summary);
+  const Integers both = {0, 1};
+  for (const Posterior& heir : {posterior.select(both), posterior.copy_to(Context::reference()),
+                                merged.condition(prior), Posterior::from_bytes(context(), posterior.to_bytes())}) {
+    EXPECT_THROW(leave_one_out(heir, table.slice(0, 1)), std::invalid_argument);
+  }
+
+  table.counts.assign(table.size(), 0.5);
+  EXPECT_TRUE(agree(leave_one_out(posterior, table, {.memory = memory()}), refits(table, 2, prior, if_another)));
+  posterior.fit(table.rows());
+  EXPECT_EQ(leave_one_out(posterior, table.slice(0, 1)).status, Statuses{Status::ok});
+}
+
 TEST_P(HeldOut, ARowThatTakesNearlyEverythingWithItIsRefittedOrRefused) {
   const Table table{
       .features = 2, .x = {1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 1}, .y = {1, 2, 4, 1e7, 3, 5}, .ids = Integers(6, 0)};

@@ -69,15 +69,24 @@ TEST_P(Merge, TheOtherMayBeTheSameObjectOrOnAnyContextOrState) {
   itself.merge(itself, {.into = swapped});
   EXPECT_TRUE(agree(describe(itself), describe(expected)));
   for (const Element ours : {Element::float64, Element::float32}) {
-    for (const Element theirs : {Element::float64, Element::float32}) {
+    for (const Element theirs : {Element::float64, ours}) {
       for (const Context& elsewhere : {context(), Context::reference()}) {
         Summary merged = summarised(context(), 2, table, {.state = ours});
         merged.merge(summarised(elsewhere, 2, table, {.state = theirs}), {.into = swapped});
-        const bool narrow = ours == Element::float32 || theirs == Element::float32;
-        EXPECT_TRUE(agree(describe(merged), describe(expected), narrow ? 1e-5 : 1e-10));
+        EXPECT_TRUE(agree(describe(merged), describe(expected), ours == Element::float32 ? 1e-5 : 1e-10));
       }
     }
   }
+}
+
+// Its collinear columns would seem independent to the finer test, and give huge coefficients with the status ok.
+TEST_P(Merge, AFloat32SummaryCannotGoIntoAFloat64One) {
+  const Table table = generate({.features = 3, .lengths = {20}, .data = {Data::collinear}});
+  Summary wide(context(), 1, 3);
+  EXPECT_EQ(misuse_of([&] { wide.merge(summarised(context(), 1, table, {.state = Element::float32})); }),
+            "Summary::merge: the other summary has float32 state, whose rounding errors this float64 one would take "
+            "for data; merge into a float32 summary");
+  EXPECT_EQ(describe(wide).rows, Numbers{0});
 }
 
 TEST_P(Merge, RejectedRowsAddUpAndTheStatusIsThatOfTheLatestRows) {
