@@ -40,10 +40,15 @@ class Newton {
   MANYBAYES_PORTABLE bool take(const Survey& survey, const Intake& intake) {
     const bool in_place = length_ == 0;
     if (!in_place && !has_descended(survey)) {
+      cut_short_ = cut_short_ || !(survey.drift < 1e-2 && survey.objective <= objective_ * (1 + 1e-3));
       shorten(survey.objective);
       return false;
     }
-    steps_left_ -= in_place ? 0 : 1;
+    if (!in_place) {
+      --steps_left_;
+      const bool straight = objective_ - survey.objective > 0.75 * length_ * decrement_;
+      cautious_length_ = straight ? std::fmax(4 * length_, 1) : 1;
+    }
     if (intake.invalid || !survey.fits || !std::isfinite(survey.objective)) {
       stop(Outcome::invalid);
     } else if (intake.rows == 0) {
@@ -98,7 +103,7 @@ class Newton {
     if (close && was_close_ && !cautious_) {
       if (improper_ && survey.drift > 0.1) return stop(Outcome::no_mode);
       const bool down_to_rounding = survey.drift < 1e-2 && survey.decrement > 0.9 * decrement_;
-      if (survey.drift < 1e-5 || down_to_rounding) return stop(Outcome::converged);
+      if (!cut_short_ && (survey.drift < 1e-5 || down_to_rounding)) return stop(Outcome::converged);
     }
     if (steps_left_ == 0 || (cautious_ && !std::isfinite(survey.decrement))) return stop(Outcome::out_of_steps);
 
@@ -108,10 +113,11 @@ class Newton {
       length_ = 0;
       return;
     }
-    const double best = cautious_ ? 1 : best_length(survey);
+    const double best = cautious_ ? cautious_length_ : best_length(survey);
     cautious_ = false;
     was_close_ = close;
     length_ = best * survey.decrement <= 2 * survey.objective ? best : 2 * survey.objective / survey.decrement;
+    cut_short_ = length_ < 1;
     if (length_ == 0) stop(Outcome::out_of_steps);
   }
 
@@ -133,11 +139,16 @@ class Newton {
   double objective_ = 0;  // At the base point, as is the next.
   double decrement_ = 0;
   double length_ = 0;
+  /// Cautious steps can be far too short, so they grow while the objective falls in a straight line.
+  double cautious_length_ = 1;
   int steps_left_ = 0;
   Outcome outcome_ = Outcome::running;
   bool improper_ = false;
   bool cautious_ = false;
   bool was_close_ = false;
+  /// Whether more than rounding shortened the last step. A steady curvature then says nothing: under a vague prior, a
+  /// row that now has none may bar the way to the mode.
+  bool cut_short_ = false;
 };
 
 }  // namespace manybayes::kernels
