@@ -52,11 +52,14 @@ struct StateLimits {
   double largest_square;
   /// A model is unidentified if the smallest singular value of U, with columns scaled to unit length, is below this.
   double smallest_singular_value;
+  /// So it is if a diagonal entry of R'R is below this, as what its rows added may have been lost to underflow. The
+  /// response's is exempt if it is zero, or if the prior's own `2 * scale + noise_variance` reaches this limit.
+  double smallest_square;
 };
 
 constexpr StateLimits limits_of(Element state) {
-  return state == Element::float64 ? StateLimits{std::numeric_limits<double>::max(), 1e-11}
-                                   : StateLimits{std::numeric_limits<float>::max(), 1e-4};
+  return state == Element::float64 ? StateLimits{std::numeric_limits<double>::max(), 1e-11, 1e-280}
+                                   : StateLimits{std::numeric_limits<float>::max(), 1e-4, 1e-27};
 }
 
 /// A batch's models in memory: for each a `Tally`, then its packed triangle. One model is contiguous, so rows routed

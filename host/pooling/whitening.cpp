@@ -37,6 +37,24 @@ void require_something(std::string_view call, const kernels::PoolAnswer& answer)
   throw NothingToPool(fmt::format("{}: {}, so no prior can be learned", call, cause), exact_fits);
 }
 
+Matrix summed_squares(const kernels::PoolAnswer& answer, Index order) {
+  return unpacked_symmetric(&answer.sums[kernels::PoolAnswer::curvature], static_cast<int>(order));
+}
+
+// A feature whose squares underflow would pass for a column of zeros, and be ignored. Magnified, it shows.
+void require_true_zeros(std::string_view call, const Vector& sizes, kernels::PoolQuestion question, const Ask& ask) {
+  const Index features = sizes.size() - 1;
+  if (sizes.head(features).minCoeff() > 0) return;
+  Matrix lens = Matrix::Identity(features + 1, features + 1);
+  for (Index j = 0; j < features; ++j) lens(j, j) = sizes[j] > 0 ? 1 : 0x1p600;
+  question.whitening = packed(lens);
+  const Matrix squares = summed_squares(ask(question).answer, features + 1);
+  for (Index j = 0; j < features; ++j) {
+    if (sizes[j] > 0 || squares(j, j) == 0) continue;
+    misuse(call, "feature {} is so small that its squares underflow; change the units of the data", j);
+  }
+}
+
 }  // namespace
 
 Matrix whitener_of(const Matrix& squares) {
@@ -66,10 +84,12 @@ Whitening::Whitening(std::string_view call, Family family, int features, const A
     survey_ = ask(question);
     const kernels::PoolAnswer& answer = survey_.answer;
     require_something(call, answer);
-    const Matrix squares =
-        unpacked_symmetric(&answer.sums[kernels::PoolAnswer::curvature], features + 1) / answer[PoolSum::rows];
+    const Matrix squares = summed_squares(answer, features + 1) / answer[PoolSum::rows];
     if (!squares.allFinite()) misuse(call, "the columns' sums of squares are not finite; change the units of the data");
-    if (pass == 0) sizes_ = squares.diagonal().cwiseSqrt();
+    if (pass == 0) {
+      sizes_ = squares.diagonal().cwiseSqrt();
+      require_true_zeros(call, sizes_, question, ask);
+    }
 
     const double unit_before = response_unit();
     const bool accurate = refine(squares, logistic ? features : features + 1);

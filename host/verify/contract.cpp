@@ -48,7 +48,10 @@ Contract::Contract(const Triangle& triangle, Element state)
       base_(base_tolerance(state)),
       norms_(triangle.column_norms()),
       residual_(triangle.residual()) {
-  const Wide smallest = triangle.smallest_singular_value();
+  // What underflow takes from a shorter column is no more than rounding takes from one of this length.
+  const Wide shortest = std::sqrt(Wide{kernels::limits_of(state).smallest_square});
+  for (Wide& norm : norms_) norm = std::max(norm, shortest);
+  const Wide smallest = triangle.long_enough(state) ? triangle.smallest_singular_value() : 0;
   const Wide threshold = kernels::limits_of(state).smallest_singular_value;
   if (smallest < threshold / borderline_below) return;
   rank_ = smallest < threshold * borderline_above ? Rank::borderline : Rank::full;
@@ -57,7 +60,7 @@ Contract::Contract(const Triangle& triangle, Element state)
   const Vector mean = triangle.mean();
   Wide squares = 0;
   for (int j = 0; j < triangle.features(); ++j) squares += square(norms_[j] * mean[j]);
-  mean_norm_ = std::sqrt(squares);
+  mean_norm_ = std::max(std::sqrt(squares), shortest);
 }
 
 // QR's bound of 50 e is always inside the base tolerance.

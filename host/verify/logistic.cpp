@@ -73,8 +73,7 @@ void compare_fits(Finding& finding, const Triangle& actual, const Tally& tally, 
   if (Contract(expected.triangle, state).rank() != Rank::deficient) {
     return compare_modes(finding, actual, tally, expected, state, widest);
   }
-  const bool identified = actual.smallest_singular_value() >= kernels::limits_of(state).smallest_singular_value;
-  finding.compare("rank", identified ? 1 : 0, 0, exactly);
+  finding.compare("rank", actual.regular(state) ? 1 : 0, 0, exactly);
 }
 
 }  // namespace

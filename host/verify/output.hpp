@@ -35,12 +35,16 @@ class Output {
     return given() ? number_at(expected_, entry, i, j) : 0;
   }
 
+  /// Between the values of the caller's type.
+  [[nodiscard]] Wide spacing_at(Wide value) const {
+    if (actual_.source() == Element::float32) return spacing<float>(value);
+    return actual_.source() == Element::float64 ? spacing<double>(value) : 0;
+  }
+
   void compare(Finding& finding, Allowance allowance, std::int64_t entry, int i = 0, int j = 0) const {
     if (!given()) return;
     const Wide wanted = expected(entry, i, j);
-    // Two close results may round to neighbouring values of the caller's type.
-    if (actual_.source() == Element::float32) allowance.amount += spacing<float>(wanted);
-    if (actual_.source() == Element::float64) allowance.amount += spacing<double>(wanted);
+    allowance.amount += spacing_at(wanted);  // Two close results may round to neighbouring values.
     finding.compare(name_, actual_.row(entry)[i * expected_.shape[2] + j], wanted, allowance);
   }
 

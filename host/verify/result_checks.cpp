@@ -14,9 +14,11 @@ using kernels::reference::Model;
 // Each entry is measured against the two diagonal entries that bound it.
 void compare_matrix(Finding& finding, const Output& matrix, int features, Wide share, std::int64_t entry) {
   if (!matrix.given()) return;
+  // One of them may have underflowed to zero, where the entry between them has not.
+  const auto diagonal = [&](int i) { return matrix.expected(entry, i, i) + matrix.spacing_at(0); };
   for (int i = 0; i < features; ++i) {
     for (int j = 0; j < features; ++j) {
-      const Wide bound = std::sqrt(matrix.expected(entry, i, i) * matrix.expected(entry, j, j));
+      const Wide bound = std::sqrt(diagonal(i) * diagonal(j));
       matrix.compare(finding, relative(share, bound), entry, i, j);
     }
   }

@@ -71,8 +71,7 @@ void compare_triangles(Finding& finding, const Triangle& actual, const Triangle&
   if (contract.rank() != Rank::deficient) {
     compare_derived(finding, actual, expected, contract);
   } else {
-    const bool identified = actual.smallest_singular_value() >= kernels::limits_of(state).smallest_singular_value;
-    finding.compare("rank", identified ? 1 : 0, 0, exactly);
+    finding.compare("rank", actual.regular(state) ? 1 : 0, 0, exactly);
   }
 }
 

@@ -53,7 +53,7 @@ void fade(const From* from, To* to, const Records& records, double factor) {
   const double root = std::sqrt(factor);
   const double smallest = smallest_normal(records.state);
   for (int i = 0; i < triangle_size(order); ++i) to[i] = static_cast<To>(faded(from[i], root, smallest));
-  for (int j = 0; j < order; ++j) clear_if_vanishing(to, order, j, smallest);
+  for (int j = 0; j < order; ++j) clear_if_vanishing(to, order, j, records.state);
 }
 
 /// One worker's forgetting. Models that have a prior to absorb wait until there are enough to fill the lanes.

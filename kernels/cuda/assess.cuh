@@ -27,10 +27,10 @@ struct Assessment {
 template <std::size_t Slots, class Team, class State>
 __device__ __forceinline__ Assessment<State, Slots> assess(Team& team, const ModelSource& models, const Tally& tally,
                                                            Triangle<State> r) {
-  const int features = r.order - 1;
   const PriorTerms prior = models.terms[tally.prior];
-  const auto reciprocals = reciprocal_pivots<Team, Slots>(r, features);
-  const Noise noise = noise_of(tally, prior, r(features, features), is_singular(team, r, reciprocals));
+  const auto reciprocals = reciprocal_pivots<Team, Slots>(r, r.order - 1);
+  const ResponseColumn<State> response{r.values, r.order, element_of<State>};
+  const Noise noise = noise_of(tally, prior, response, is_singular(element_of<State>, team, r, reciprocals));
   return {noise, noise.identified() ? reciprocals : Dealt<State, Slots>{}};
 }
 

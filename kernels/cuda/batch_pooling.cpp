@@ -12,7 +12,7 @@ PoolAnswer DeviceBatch::pool(const PoolQuestion& question) const {
                       .whitening = uploaded(call, question.whitening),
                       .prior = uploaded(call, question.prior),
                       .noise = question.noise,
-                      .rounding = question.keep_exact_fits ? 0 : ExactFit::rounding(records_.state),
+                      .keep_exact_fits = question.keep_exact_fits,
                       .ids = listed ? uploaded(call, *question.ids) : nullptr,
                       .entries = listed ? std::ssize(*question.ids) : models_};
   return {add_up(call, pool_models(call, pass))};

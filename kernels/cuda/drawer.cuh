@@ -99,10 +99,10 @@ class Drawer {
     load_triangle();
     const int features = this->features();
     reciprocals_ = reciprocal_pivots<Team, slots>(r_, features);
-    const bool regular = is_conditioned_within(identification_limit(models.records.state), team_, r_, features,
-                                               squared_column_norms<Team, slots>(r_, features), reciprocals_);
+    const Element state = models.records.state;
+    const bool singular = is_singular(state, team_, r_, reciprocals_);
     const Tally& tally = models.records.tally(id);
-    noise_ = noise_of(tally, models.terms[tally.prior], r_(features, features), !regular);
+    noise_ = noise_of(tally, models.terms[tally.prior], ResponseColumn<double>{r_.values, r_.order, state}, singular);
     if (!noise_.identified()) reciprocals_ = {};  // Results are then zero for a good row, and NaN for a bad one.
     return true;
   }

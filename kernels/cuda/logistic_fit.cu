@@ -191,9 +191,10 @@ class Fitter {
                                        [&](int slot, double rest) { return rest * reciprocals[slot]; })[0];
     found.drift = team_.reduce(drift, [](double a, double b) { return std::fmax(a, b); });
     found.fits = fits<Shape::slots>(team_, u);
-    found.singular = newton_.improper() &&
-                     !is_conditioned_within(identification_limit(Element::float64), team_, u, features_,
-                                            squared_column_norms<OwnTeam, Shape::slots>(u, features_), reciprocals);
+    found.singular =
+        newton_.improper() &&
+        !is_conditioned_within(identification_limit(Element::float64), Element::float64, team_, u, features_,
+                               squared_column_norms<OwnTeam, Shape::slots>(u, features_), reciprocals);
     if (!newton_.take(found, sums.intake)) return;
 
     base_ = shift;

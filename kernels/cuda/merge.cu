@@ -120,7 +120,7 @@ __device__ __forceinline__ State fade(const MergeArguments& arguments, const Mer
 #pragma unroll 1
   for (int j = team.rank(); j < r.order; j += Team::size) {  // The columns that this thread also reflects.
     for (int i = 0; i <= j; ++i) r(i, j) = static_cast<State>(faded(r(i, j), root, smallest));
-    clear_if_vanishing(r.values, r.order, j, smallest);
+    clear_if_vanishing(r.values, r.order, j, element_of<State>);
   }
   return static_cast<State>(std::sqrt(1 - factor));
 }

@@ -30,7 +30,7 @@ __device__ __forceinline__ void add_model(Team& team, const PoolPass& pass, std:
   const Tally tally = records.tally(model);
   if (tally.rows == 0) return;
   widen_triangle<Team>(records, model, triangles.input());
-  if (pass.rounding > 0 && triangles.exact_fit(tally.rows, pass.rounding) != 0) {
+  if (!pass.keep_exact_fits && triangles.exact_fit(tally.rows, records.state) != 0) {
     scalars.add(PoolSum::exact_fits, 1);
     return;
   }

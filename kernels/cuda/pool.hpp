@@ -34,8 +34,7 @@ struct PoolPass {
   const double* whitening = nullptr;
   const double* prior = nullptr;
   PoolNoise noise;
-  /// Zero keeps exact fits.
-  double rounding = 0;
+  bool keep_exact_fits = false;
   const std::int64_t* ids = nullptr;
   std::int64_t entries = 0;
 };

@@ -80,17 +80,20 @@ __device__ __forceinline__ Value squared_inverse_norm(Team& team, Triangle<Value
   return team.sum(after) / before;
 }
 
-/// Whether |S^-1|^2 seems to be below `limit`. The volume of S settles that for most models, without a solve.
+/// Whether no column is too short for `state`, and |S^-1|^2 seems to be below `limit`. The volume of S settles that for
+/// most models, without a solve.
 template <class Team, class Value, std::size_t Slots>
-__device__ __forceinline__ bool is_conditioned_within(double limit, Team& team, Triangle<Value> r, int size,
-                                                      const Dealt<Value, Slots>& squared_norms,
+__device__ __forceinline__ bool is_conditioned_within(double limit, Element state, Team& team, Triangle<Value> r,
+                                                      int size, const Dealt<Value, Slots>& squared_norms,
                                                       const Dealt<Value, Slots>& reciprocals) {
   Value inverse_volume = 1;
-  for_own_columns<Team, Slots>(
-      0, size, [&](int slot, int) { inverse_volume *= squared_norms[slot] * reciprocals[slot] * reciprocals[slot]; });
+  const auto smallest = static_cast<Value>(limits_of(state).smallest_square);
+  for_own_columns<Team, Slots>(0, size, [&](int slot, int) {
+    inverse_volume *= squared_norms[slot] < smallest ? 0 : squared_norms[slot] * reciprocals[slot] * reciprocals[slot];
+  });
   inverse_volume = team.reduce(inverse_volume, [](Value a, Value b) { return a * b; });
-  // No factor is truly below 1, so a zero is a norm that underflowed.
-  if (inverse_volume > 0 && inverse_volume < static_cast<Value>(1 / squared_volume_within(limit))) return true;
+  if (!(inverse_volume > 0)) return false;  // No other factor is below 1.
+  if (inverse_volume < static_cast<Value>(1 / squared_volume_within(limit))) return true;
   return squared_inverse_norm(team, r, size, squared_norms, reciprocals) < static_cast<Value>(limit);
 }
 
@@ -98,19 +101,17 @@ __device__ __forceinline__ bool is_conditioned_within(double limit, Team& team, 
 template <std::size_t Slots, class Team>
 __device__ __forceinline__ bool passes_gate(Team& team, Triangle<double> r) {
   const auto squared_norms = squared_column_norms<Team, Slots>(r, r.order);
-  bool too_small = false;
-  for_own_columns<Team, Slots>(
-      0, r.order, [&](int slot, int) { too_small = too_small || squared_norms[slot] < smallest_gram_diagonal; });
-  return !team.any(too_small) &&
-         is_conditioned_within(gate_limit, team, r, r.order, squared_norms, reciprocal_pivots<Team, Slots>(r, r.order));
+  return is_conditioned_within(gate_limit, Element::float64, team, r, r.order, squared_norms,
+                               reciprocal_pivots<Team, Slots>(r, r.order));
 }
 
 /// Whether the rows so far leave some direction of the coefficients undetermined.
 template <class Team, class Value, std::size_t Slots>
-__device__ __forceinline__ bool is_singular(Team& team, Triangle<Value> r, const Dealt<Value, Slots>& reciprocals) {
-  constexpr double limit = identification_limit(element_of<Value>);
+__device__ __forceinline__ bool is_singular(Element state, Team& team, Triangle<Value> r,
+                                            const Dealt<Value, Slots>& reciprocals) {
   const int features = r.order - 1;
-  return !is_conditioned_within(limit, team, r, features, squared_column_norms<Team, Slots>(r, features), reciprocals);
+  return !is_conditioned_within(identification_limit(state), state, team, r, features,
+                                squared_column_norms<Team, Slots>(r, features), reciprocals);
 }
 
 }  // namespace manybayes::kernels::cuda

@@ -64,7 +64,8 @@ struct PoolAnswer {
 /// What counts as an exact fit. Each column of R in turn is made orthogonal to the earlier ones that count. Its size
 /// starts as its length, and grows in quadrature by each multiple of another's size that is taken from it. It counts
 /// if what is left is above `rounding * (roundings + sqrt(n))` times its size. A model is an exact fit if the response
-/// does not count, and n exceeds the number of columns that do.
+/// does not count, and n exceeds the number of columns that do. Nor does a response count whose squared length is
+/// below `StateLimits::smallest_square`.
 struct ExactFit {
   static constexpr double roundings = 32;
   /// For counts that add up to a whole number only nearly.

@@ -129,16 +129,17 @@ struct Mode {
   bool converged;
 };
 
-// Newton's method, halving any step that does not descend. It ends once the decrement is negligible and the curvature
-// has stopped changing. Under a flat prior, a curvature that goes on falling means that there is no mode.
+// Newton's method, halving any step that does not descend, and doubling a cautious one while f falls in a straight
+// line. It ends once the decrement is negligible and the curvature is the same after a whole step. Under a flat prior,
+// a curvature that goes on falling means that there is no mode.
 std::optional<Mode> find_mode(const Objective& f, int max_steps) {
   const auto singular = [&](const Objective::Expansion& expansion) {
-    return f.improper() &&
-           expansion.curvature.smallest_singular_value() < limits_of(Element::float64).smallest_singular_value;
+    return f.improper() && !expansion.curvature.regular(Element::float64);
   };
   Vector shift(f.features());
   Wide value = f.at(shift);
   std::optional<Triangle> last_if_close;
+  Wide length = 1;
   for (int steps = 0;; ++steps) {
     Objective::Expansion here = f.expand(shift, false);
     const bool close =
@@ -146,17 +147,19 @@ std::optional<Mode> find_mode(const Objective& f, int max_steps) {
     if (last_if_close) {
       const Wide change = drift(here.curvature, *last_if_close);
       if (singular(here) || (f.improper() && close && change > 0.1L)) return std::nullopt;
-      if (close && change < 1e-6L) return Mode{plus(shift, 1, here.step), here.curvature, true};
+      if (close && length == 1 && change < 1e-6L) return Mode{plus(shift, 1, here.step), here.curvature, true};
     }
     if (steps == max_steps) return Mode{shift, here.curvature, false};
     last_if_close = close ? std::optional(here.curvature) : std::nullopt;
 
-    if (singular(here) || !(here.decrement <= 20 * value)) {
+    const bool cautious = singular(here) || !(here.decrement <= 20 * value);
+    if (cautious) {
       here = f.expand(shift, true);
       if (singular(here)) return std::nullopt;
       if (here.decrement <= 1e-10L * std::min<Wide>(f.counts(), 1)) last_if_close = here.curvature;
     }
-    Wide length = here.decrement > 2 * value ? 2 * value / here.decrement : 1;
+    length = here.decrement > 2 * value ? 2 * value / here.decrement : 1;
+    while (cautious && f.at(plus(shift, 2 * length, here.step)) < value - 1.5L * length * here.decrement) length *= 2;
     while (length > 0 &&
            !(f.at(plus(shift, length, here.step)) <= value * (1 + 1e-9L) - 1e-4L * length * here.decrement)) {
       length /= 2;

@@ -39,7 +39,8 @@ Wide Model::log_evidence() const {
 }
 
 bool Model::identified(Element state) const {
-  return dof() > 0 && triangle.smallest_singular_value() >= limits_of(state).smallest_singular_value;
+  const bool noise_from_rows = 2 * prior.scale + prior.noise_variance < limits_of(state).smallest_square;
+  return dof() > 0 && triangle.regular(state) && !(noise_from_rows && triangle.response_underflows(state));
 }
 
 }  // namespace manybayes::kernels::reference

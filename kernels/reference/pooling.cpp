@@ -15,7 +15,8 @@ bool fits_exactly(const Model& model, Element state) {
   const Wide tolerance = ExactFit::rounding(state) * (ExactFit::roundings + std::sqrt(Wide{model.tally.rows}));
   Columns columns = columns_of(model.triangle);
   Vector sizes = model.triangle.column_norms();
-  if (model.triangle.residual() > std::sqrt(ExactFit::largest_share) * sizes[features]) return false;
+  const bool underflows = sizes[features] * sizes[features] < limits_of(state).smallest_square;
+  if (!underflows && model.triangle.residual() > std::sqrt(ExactFit::largest_share) * sizes[features]) return false;
 
   const auto counts = [&](int j) { return std::sqrt(dot(columns[j], columns[j])) > tolerance * sizes[j]; };
   int rank = 0;
@@ -28,7 +29,7 @@ bool fits_exactly(const Model& model, Element state) {
       sizes[k] = std::hypot(sizes[k], multiple * sizes[j]);
     }
   }
-  return !counts(features) && model.tally.rows > rank + ExactFit::spare_rows;
+  return (underflows || !counts(features)) && model.tally.rows > rank + ExactFit::spare_rows;
 }
 
 class Sums {

@@ -1,6 +1,7 @@
 #include "kernels/reference/triangle.hpp"
 
 #include <Eigen/QR>
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -111,6 +112,21 @@ Wide Triangle::smallest_singular_value() const {
     if (!std::isfinite(growth)) return 0;
   }
   return 1 / std::sqrt(growth);
+}
+
+bool Triangle::regular(Element state) const {
+  return long_enough(state) && smallest_singular_value() >= limits_of(state).smallest_singular_value;
+}
+
+bool Triangle::long_enough(Element state) const {
+  const Vector norms = column_norms();
+  const Wide shortest = *std::min_element(norms.begin(), norms.end() - 1);
+  return shortest * shortest >= limits_of(state).smallest_square;
+}
+
+bool Triangle::response_underflows(Element state) const {
+  const Wide length = column_norms().back();
+  return length > 0 && length * length < limits_of(state).smallest_square;
 }
 
 }  // namespace manybayes::kernels::reference

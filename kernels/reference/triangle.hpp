@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kernels/reference/wide.hpp"
+#include "manybayes/view.hpp"
 
 namespace manybayes::kernels::reference {
 
@@ -38,6 +39,12 @@ class Triangle {
   [[nodiscard]] Vector column_norms() const;
   /// Of U with its columns scaled to unit length.
   [[nodiscard]] Wide smallest_singular_value() const;
+  /// Whether U passes both tests of `StateLimits`.
+  [[nodiscard]] bool regular(Element state) const;
+  /// The second of them: whether no column of U is below `smallest_square`.
+  [[nodiscard]] bool long_enough(Element state) const;
+  /// Whether the last column is below that limit without being zero.
+  [[nodiscard]] bool response_underflows(Element state) const;
 
  private:
   int order_;

@@ -26,8 +26,9 @@ Vector faded_rows(const Triangle& triangle, Wide factor, Element state) {
   Vector rows = scaled(triangle.rows(), std::sqrt(factor));
   const Vector norms = triangle.column_norms();
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Wide norm = norms[i % norms.size()];
-    if (std::abs(rows[i]) < smallest_normal(state) || factor * norm * norm < smallest_normal(state)) rows[i] = 0;
+    const std::size_t j = i % norms.size();
+    const bool vanishes = j + 1 < norms.size() && factor * norms[j] * norms[j] < limits_of(state).smallest_square;
+    if (vanishes || std::abs(rows[i]) < smallest_normal(state)) rows[i] = 0;
   }
   return rows;
 }
@@ -121,7 +122,7 @@ void ReferenceBatch::maximum_likelihood(const View<const Index, 1>& ids, const M
     const std::int64_t id = ids.given() ? index_at(ids, entry) : entry;
     const Model model = load(id);
     const Element state = records().state;
-    const bool identified = model.triangle.smallest_singular_value() >= limits_of(state).smallest_singular_value;
+    const bool identified = model.triangle.regular(state) && !model.triangle.response_underflows(state);
     const Vector coefficients = identified ? model.triangle.mean() : Vector(records().features(), undefined);
     const Wide variance = identified ? noise_variance_of(model, coefficients, state) : undefined;
     const Wide per_row = -(std::log(2 * std::numbers::pi_v<Wide> * variance) + 1) / 2;

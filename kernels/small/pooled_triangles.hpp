@@ -25,17 +25,19 @@ class PooledTriangles {
   [[nodiscard]] MANYBAYES_TEAMWORK Value* sums() const { return sums_; }
 
   /// 1 for an exact fit, and else 0. See `ExactFit`.
-  [[nodiscard]] MANYBAYES_TEAMWORK Value exact_fit(Value rows, double rounding) const {
+  [[nodiscard]] MANYBAYES_TEAMWORK Value exact_fit(Value rows, Element state) const {
     const int last = order_ - 1;
     const Value residual = a_[size_ - 1];
-    const auto close = residual * residual <= splat(ExactFit::largest_share) * column_product(a_, last, last);
+    const Value square = column_product(a_, last, last);
+    const auto underflows = square < splat(limits_of(state).smallest_square);
+    const auto close = select(underflows, splat(0), residual * residual) <= splat(ExactFit::largest_share) * square;
     if (!any(close)) return splat(0);
 
     Value* const squared_sizes = scales_;
     for (int i = Team::rank(); i < size_; i += Team::size) h_[i] = a_[i];
     for (int j = Team::rank(); j < order_; j += Team::size) squared_sizes[j] = column_product(a_, j, j);
     Team::sync();
-    const Value tolerance = splat(rounding) * (splat(ExactFit::roundings) + Sqrt(rows));
+    const Value tolerance = splat(ExactFit::rounding(state)) * (splat(ExactFit::roundings) + Sqrt(rows));
     Value rank = splat(0);
     for (int j = 0; j < last; ++j) {
       const Value left = column_product(h_, j, j);
@@ -49,7 +51,8 @@ class PooledTriangles {
       }
       Team::sync();
     }
-    const auto fitted = column_product(h_, last, last) <= tolerance * tolerance * squared_sizes[last];
+    const Value left = select(underflows, splat(0), column_product(h_, last, last));
+    const auto fitted = left <= tolerance * tolerance * squared_sizes[last];
     Team::sync();
     const Value has_spare_rows = select(rows > rank + splat(ExactFit::spare_rows), splat(1), splat(0));
     return select(close, select(fitted, has_spare_rows, splat(0)), splat(0));

@@ -25,9 +25,38 @@ struct Noise {
   }
 };
 
-/// `r` is the triangle's last entry, and `singular` is the verdict on U.
-MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, double r, bool singular) {
+/// The last column of a packed triangle whose entries lie `stride` apart.
+template <class Value>
+struct ResponseColumn {
+  const Value* triangle = nullptr;
+  int order = 0;
+  Element state = Element::float64;
+  int stride = 1;
+
+  [[nodiscard]] constexpr double residual() const { return triangle[(triangle_size(order) - 1) * stride]; }
+
+  /// Whether it is below `StateLimits::smallest_square` without being zero.
+  [[nodiscard]] MANYBAYES_PORTABLE bool underflows() const {
+    bool zero = true;
+    double square = 0;
+    MANYBAYES_NOT_UNROLLED
+    for (int i = 0; i < order; ++i) {
+      const double entry = triangle[packed_index(order, i, order - 1) * stride];
+      zero = zero && entry == 0;
+      square += entry * entry;
+    }
+    return !zero && square < limits_of(state).smallest_square;
+  }
+};
+
+/// `singular` is the verdict on U.
+template <class Value>
+MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, const ResponseColumn<Value>& response,
+                                  bool singular) {
   if (singular) return {};
+  const double r = response.residual();
+  const double smallest = limits_of(response.state).smallest_square;
+  if (2 * prior.scale + prior.noise_variance < smallest && r * r < smallest && response.underflows()) return {};
   if (prior.noise_known()) return {prior.noise_variance, infinity};
   const double dof = 2 * prior.shape + (tally.rows - prior.flat_directions);
   return dof > 0 ? Noise{(2 * prior.scale + r * r) / dof, dof} : Noise{};
@@ -164,7 +193,11 @@ MANYBAYES_PORTABLE void put_prediction(const Queries& queries, const Predictions
   }
   if (out.aleatoric_variance.given()) put_real(out.aleatoric_variance, noise.variance_of(aleatoric), row);
   if (!wants_distribution(out, request)) return;
-  put_distribution(queries, out, row, forecast.unit, noise.dof, mean, std::sqrt(epistemic + aleatoric), request);
+  double scale = std::sqrt(epistemic + aleatoric);
+  if (weight > 0 && (scale == infinity || scale < 1e-150)) {  // The variance can be out of range where its root is not.
+    scale = std::sqrt(noise.squared_scale) * std::sqrt((request.plug_in ? 0 : leverage) + 1 / weight);
+  }
+  put_distribution(queries, out, row, forecast.unit, noise.dof, mean, scale, request);
 }
 
 }  // namespace manybayes::kernels

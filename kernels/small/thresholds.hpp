@@ -9,9 +9,6 @@ namespace manybayes::kernels {
 /// |R^-1|^2, with y included and columns scaled to unit length, is below this. That leaves 11 digits or more.
 inline constexpr double gate_limit = 1e4;
 
-/// Below this, products that matter to a Gram matrix may have been subnormal, so it fails the gate.
-inline constexpr double smallest_gram_diagonal = 1e-280;
-
 /// Spares most models an estimate: |R^-1|^2 of the scaled factor is surely below `limit` if its squared volume, the
 /// product over the columns of R(j, j)^2 / |column j|^2, is above this. Its squared singular values add up to its
 /// order, so all but the smallest multiply to less than e.

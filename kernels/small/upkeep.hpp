@@ -29,14 +29,15 @@ MANYBAYES_PORTABLE double faded(double entry, double root, double smallest) {
   return std::fabs(entry * root) < smallest ? 0 : entry * root;
 }
 
-/// Clears column j of a packed triangle, if its squared length is below `smallest`.
+/// Clears column j of a packed triangle, if it is a feature's and it has become too short for the state.
 template <class Value>
-MANYBAYES_PORTABLE void clear_if_vanishing(Value* triangle, int order, int j, double smallest) {
+MANYBAYES_PORTABLE void clear_if_vanishing(Value* triangle, int order, int j, Element state) {
+  if (j + 1 == order) return;
   double square = 0;
   for (int i = j; i >= 0; --i) {
     const double entry = triangle[packed_index(order, i, j)];
     square += entry * entry;
-    if (square >= smallest) return;
+    if (square >= limits_of(state).smallest_square) return;
   }
   for (int i = 0; i <= j; ++i) triangle[packed_index(order, i, j)] = 0;
 }
@@ -63,8 +64,9 @@ MANYBAYES_PORTABLE bool settle_merge(Tally& tally, const Tally& sources, bool tr
   return false;
 }
 
-/// Under a flat prior with known noise, `describe` gives the coefficients and the status of maximum likelihood.
-inline constexpr PriorTerms least_squares_terms = {.noise_variance = 1};
+/// Under a flat prior with known noise, `describe` gives the coefficients and the status of maximum likelihood. This
+/// noise is too small to hide a response that underflows.
+inline constexpr PriorTerms least_squares_terms = {.noise_variance = smallest_normal(Element::float64)};
 
 /// Column j's part in (|y|^2 + |D m|^2) / r^2, which tells whether r is only rounding. It is not finite if r is zero.
 template <class Value>

@@ -166,8 +166,8 @@ class Drawer {
     for (int lane = 0; lane < lanes; ++lane) {
       const Tally& tally = records.tally(models[lane]);
       r.triangles[lane] = records.triangle<double>(models[lane]);
-      const double residual = r.triangles[lane][triangle_size(records.order) - 1];
-      const Noise noise = noise_of(tally, batch_.priors.terms[tally.prior], residual, false);
+      const ResponseColumn<double> response{r.triangles[lane], records.order};
+      const Noise noise = noise_of(tally, batch_.priors.terms[tally.prior], response, false);
       squared_scales_[lane] = noise.squared_scale;
       dofs_[lane] = noise.dof;
     }
@@ -185,7 +185,9 @@ class Drawer {
     Vec squared_volume = splat(1);
     for (int j = 0; j < features_; ++j) squared_volume = squared_volume * (pivots[j] * inverse_mean * pivots[j]);
     const Vec least = splat(2 * squared_volume_within(identification_limit(Element::float64)));
-    return all(both(squared_volume > least, squares > splat(smallest_gram_diagonal)));
+    // Each squared pivot is then above a third of `least` times that mean, so this makes the columns `long_enough`.
+    const Vec least_squares = splat(3 * features_ * limits_of(Element::float64).smallest_square) / least;
+    return all(both(squared_volume > least, squares > least_squares));
   }
 
   template <class Factor>

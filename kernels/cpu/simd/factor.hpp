@@ -89,6 +89,18 @@ struct Pivoted {
     }
   }
 
+  /// Whether no column is so short that the products that made it may have underflowed.
+  [[nodiscard]] HWY_INLINE Mask long_enough(Element state) const {
+    Vec least = squares[0];
+    for (int j = 1; j < size; ++j) least = hn::Min(least, squares[j]);
+    return least > splat(limits_of(state).smallest_square);
+  }
+
+  /// Whether the factor passes both tests of `StateLimits`.
+  HWY_INLINE Mask regular(Element state, Vec* work) const {
+    return both(long_enough(state), conditioned_within(identification_limit(state), work));
+  }
+
   /// A cheap sign that `conditioned_within` holds, which most factors give. It reads no reciprocal pivots.
   [[nodiscard]] HWY_INLINE Mask surely_within(double limit) const {
     Vec squared_volume = splat(1);
@@ -133,13 +145,9 @@ struct Pivoted {
 /// Whether a Cholesky factor may be kept. Its `squares` are the Gram matrix's diagonal. A NaN anywhere fails.
 template <class Factor>
 HWY_INLINE Mask passes_gate(const Pivoted<Factor>& factor, Element state, Vec* work) {
-  Vec least = factor.squares[0];
-  Vec greatest = least;
-  for (int j = 1; j < factor.size; ++j) {
-    least = hn::Min(least, factor.squares[j]);
-    greatest = hn::Max(greatest, factor.squares[j]);
-  }
-  const Mask in_range = both(least > splat(smallest_gram_diagonal), greatest < splat(limits_of(state).largest_square));
+  Vec greatest = factor.squares[0];
+  for (int j = 1; j < factor.size; ++j) greatest = hn::Max(greatest, factor.squares[j]);
+  const Mask in_range = both(factor.long_enough(state), greatest < splat(limits_of(state).largest_square));
   return both(in_range, factor.conditioned_within(gate_limit, work));
 }
 

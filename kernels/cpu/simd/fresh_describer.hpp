@@ -68,8 +68,9 @@ class FreshDescriber {
       const std::int64_t model = group.segments[lane].record;
       const Tally& tally = records.tally(model);
       const PriorTerms& prior = terms[tally.prior];
-      const double r = records.triangle<double>(model)[triangle_size(order) - 1];
-      const Noise noise = noise_of(tally, prior, r, false);
+      const ResponseColumn<double> response{records.triangle<double>(model), order};
+      const double r = response.residual();
+      const Noise noise = noise_of(tally, prior, response, false);
       if (!noise.identified()) return false;
       if (only_evidence_) {
         at<double>(out_.log_evidence, model) = log_evidence(tally, prior, r, log_determinants[lane]);
@@ -87,7 +88,8 @@ class FreshDescriber {
     if (known) return true;
     const Pivoted<LaneFactors> u{r, r.order - 1, nullptr, columns_ + 2 * r.order};
     column_squares(r, u.size, u.squares);
-    if (!all(u.surely_within(identification_limit(Element::float64)))) return false;
+    if (!all(both(u.long_enough(Element::float64), u.surely_within(identification_limit(Element::float64)))))
+      return false;
     for (const Segment& segment : group.segments) batch_.verdicts[segment.record] = Verdict::regular;
     return true;
   }

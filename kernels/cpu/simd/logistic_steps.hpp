@@ -97,8 +97,7 @@ class NewtonSteps {
   HWY_NOINLINE void decide(Pivoted<Factor> u, Vec objective, Vec decrement, Vec drift, const Vec* step,
                            const Intake* intakes) {
     const unsigned improper = lanes_that(&Newton::improper);
-    const unsigned singular =
-        improper == 0 ? 0 : improper & ~bits_of(u.conditioned_within(identification_limit(Element::float64), work_));
+    const unsigned singular = improper == 0 ? 0 : improper & ~bits_of(u.regular(Element::float64, work_));
     const unsigned fits = bits_of(largest_of(u.squares, features_) < splat(infinity));
     const PerLane<double> objectives = lanes_of(objective);
     const PerLane<double> decrements = lanes_of(decrement);

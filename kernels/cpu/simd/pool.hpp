@@ -69,8 +69,7 @@ class Pooler {
 
   /// Clears the triangles of the lanes that add nothing, and returns a bit for each of the others.
   unsigned keep(Vec rows) {
-    const Vec exact =
-        question_.keep_exact_fits ? zero() : triangles_.exact_fit(rows, ExactFit::rounding(records_.state));
+    const Vec exact = question_.keep_exact_fits ? zero() : triangles_.exact_fit(rows, records_.state);
     const Mask kept = both(rows > zero(), exact == zero());
     if (!all(kept)) {
       scalars_.add(PoolSum::exact_fits, sum_of_lanes(exact));

@@ -64,7 +64,7 @@ class QueryRuns {
     const Tally& tally = records.tally(segment.model);
     const double* const triangle = records.triangle<double>(segment.model);
     const Noise noise =
-        noise_of(tally, call_.batch.priors.terms[tally.prior], triangle[triangle_size(order) - 1], false);
+        noise_of(tally, call_.batch.priors.terms[tally.prior], ResponseColumn<double>{triangle, order}, false);
     if (!(noise.dof > 2)) return false;
     invert_pivots(order, triangle);
 

@@ -42,7 +42,6 @@ class SingleQueries {
     const std::int64_t hop = neighbours ? lanes : 1;
     const std::int64_t last_step = first + (steps - 1) * hop;
     const Records records{records_.zeroth, order, Element::float64};
-    const int last = triangle_size(order) - 1;
     records_ahead_.resume(address_of(&records.tally(first)));
     rows_ahead_.resume(address_of(&at<double>(call_.source.x, first)));
     for (std::int64_t step = first; step <= last_step; step += hop) {
@@ -73,8 +72,8 @@ class SingleQueries {
       for (int lane = 0; lane < lanes; ++lane) {
         const std::int64_t model = model_of(step + lane * stretch);
         const Tally& tally = records.tally(model);
-        const Noise noise =
-            noise_of(tally, call_.batch.priors.terms[tally.prior], records.triangle<double>(model)[last], false);
+        const Noise noise = noise_of(tally, call_.batch.priors.terms[tally.prior],
+                                     ResponseColumn<double>{triangles[lane], order}, false);
         writer_.put(step + lane * stretch, model, noise, means[lane], leverages[lane]);
       }
     }
@@ -82,7 +81,8 @@ class SingleQueries {
 
   /// The usual request in vectors, where all the models have one known noise. It declines anything else.
   HWY_INLINE bool put_moments(std::int64_t row, std::int64_t stretch, Vec mean, Vec leverage) const {
-    if (shared_noise_ == 0 || !all((mean + leverage) * zero() == zero())) return false;
+    if (shared_noise_ < limits_of(Element::float64).smallest_square || !all((mean + leverage) * zero() == zero()))
+      return false;
     const auto put = [&](double* out, Vec value) MANYBAYES_INLINED {
       if (out == nullptr) return;
       if (stretch == 1) return store_in_turn(value, out + row);

@@ -54,7 +54,8 @@ class Solver {
     const unsigned regular = all_regular ? ~0U : judge(models);
     for (int lane = 0; lane < Factor::models; ++lane) {
       residuals_[lane] = triangles[lane][size - 1];
-      noises_[lane] = noise_of(tally(lane), prior(lane), residuals_[lane], (regular >> lane & 1) == 0);
+      const ResponseColumn<double> response{triangles[lane], order, records_.state};
+      noises_[lane] = noise_of(tally(lane), prior(lane), response, (regular >> lane & 1) == 0);
     }
   }
 
@@ -85,7 +86,7 @@ class Solver {
       if (known == Verdict::unknown) {
         if (!found) {
           column_squares(u.r, u.size, u.squares);
-          found = bits_of(u.conditioned_within(identification_limit(records_.state), work_));
+          found = bits_of(u.regular(records_.state, work_));
         }
         known = (*found >> lane & 1) != 0 ? Verdict::regular : Verdict::singular;
         remembered.store(known, std::memory_order_relaxed);

@@ -68,15 +68,14 @@ class LeaverOut {
                                                    double leverage) const {
     const Tally& tally = walk_.records.tally(model);
     const PriorTerms& prior = walk_.terms[tally.prior];
-    const double r = model_.residual(lane);
+    const double r = model_.response(lane).residual();
     const double y = real_at(walk_.y, rows_[lane]);
     const double weight = real_or_one(walk_.weights, rows_[lane]);
     const double count = real_or_one(walk_.counts, rows_[lane]);
     if (!(count >= 0 && count < infinity) || tally.latest_rejected != 0) return {.mean = not_a_number};
     const bool absorbed = fate_of(weight, count, false) == Fate::absorbed && std::isfinite(y);
-    if (singular || !absorbed || !std::isfinite(mean + leverage)) {
-      return {noise_of(tally, prior, r, singular), mean, leverage};
-    }
+    const Noise whole = noise_of(tally, prior, model_.response(lane), singular);
+    if (!whole.identified() || !absorbed || !std::isfinite(mean + leverage)) return {whole, mean, leverage};
 
     const double dof =
         2 * prior.shape + (rows_without(tally.rows, count, prior.flat_directions) - prior.flat_directions);
@@ -114,7 +113,7 @@ class LeaverOut {
       incomplete_[lane] = !are_all_rows(intakes[lane].rows + real_or_one(walk_.counts, rows_[lane]), tally.rows);
       if (incomplete_[lane]) continue;
       const Noise noise =
-          noise_of({.rows = intakes[lane].rows}, walk_.terms[tally.prior], model_.residual(lane), regular[lane] == 0);
+          noise_of({.rows = intakes[lane].rows}, walk_.terms[tally.prior], model_.response(lane), regular[lane] == 0);
       answers_[lane] = {noise, solution.mean[lane], solution.leverage[lane]};
     }
   }

@@ -56,8 +56,9 @@ class WorkingModel {
     return found;
   }
 
-  /// The triangle's last entry.
-  [[nodiscard]] MANYBAYES_TEAMWORK double residual(int lane) const { return cell(row_of(features_) + features_, lane); }
+  [[nodiscard]] MANYBAYES_TEAMWORK ResponseColumn<double> response(int lane) const {
+    return {&cell(r_, lane), order_, state_, Team::lanes};
+  }
 
   [[nodiscard]] MANYBAYES_TEAMWORK bool fits(int lane) const {
     bool all = true;
@@ -71,12 +72,14 @@ class WorkingModel {
     const Value zero = Team::splat(0);
     const Value one = Team::splat(1);
     Value inverse_volume = one;
+    Value long_enough = one;
     for (int j = 0; j < features_; ++j) {
+      long_enough = Team::select(squares()[j] < Team::splat(limits_of(state_).smallest_square), zero, long_enough);
       inverse_volume = inverse_volume * (squares()[j] * inverse_pivots()[j] * inverse_pivots()[j]);
     }
     Value verdict = Team::select(inverse_volume < Team::splat(1 / squared_volume_within(limit)), one, zero);
     if (!Team::all(verdict == one)) verdict = Team::select(squared_inverse_norm() < Team::splat(limit), one, verdict);
-    return lanes_in(verdict);
+    return lanes_in(verdict * long_enough);
   }
 
   struct Solution {
@@ -118,14 +121,15 @@ class WorkingModel {
     Team::sync();
   }
 
-  /// Multiplies R'R by the factors. A column that would fall among the subnormal numbers becomes zero.
+  /// Multiplies R'R by the factors. A column of U that would be too short for the state becomes zero.
   MANYBAYES_TEAMWORK void decay(const Lanes& factors) {
     const Value factor = Team::load(factors.data());
     const Value root = Team::root(factor);
-    const Value smallest = Team::select(factor < Team::splat(1), Team::splat(smallest_normal(state_)), Team::splat(0));
+    const Value smallest =
+        Team::select(factor < Team::splat(1), Team::splat(limits_of(state_).smallest_square), Team::splat(0));
     Team::sync();
     for (int j = Team::rank(); j < order_; j += Team::size) {
-      const Value kept = Team::select(squares()[j] * factor < smallest, Team::splat(0), root);
+      const Value kept = j == features_ ? root : Team::select(squares()[j] * factor < smallest, Team::splat(0), root);
       for (int i = 0; i <= j; ++i) row_of(i)[j] = row_of(i)[j] * kept;
       squares()[j] = squares()[j] * (kept * kept);
       inverse_pivots()[j] = Team::splat(1) / row_of(j)[j];
