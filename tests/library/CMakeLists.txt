@@ -26,7 +26,10 @@ target_sources(
           random_calls_test.cpp
           ridge_test.cpp
           sampling_test.cpp
+          scale_test.cpp
           shared_design_test.cpp
           status_test.cpp
+          stress_test.cpp
+          underflow_test.cpp
           update_test.cpp
           upkeep_test.cpp)
