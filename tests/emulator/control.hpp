@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace manybayes::emulator {
 
@@ -12,7 +13,7 @@ enum class Order { forward, reverse, random };
 Order set_order(Order order);
 
 struct Counters {
-  /// Calls that `fail_call` can hit.
+  /// Calls that `fail_calls_when` can hit.
   std::int64_t calls = 0;
   /// Of device or pinned memory.
   std::int64_t allocations = 0;
@@ -26,8 +27,11 @@ struct Counters {
 
 [[nodiscard]] Counters counters();
 
-/// Makes the nth call from now fail, once; zero cancels. Calls that release something never fail.
-void fail_call(std::int64_t nth);
+/// Asks `should_fail` at each call from now on; null cancels. Calls that release something never fail.
+void fail_calls_when(std::function<bool()> should_fail);
+
+/// Whether this thread is inside the emulator, whose own use of host memory a test should leave alone.
+[[nodiscard]] bool in_call();
 
 /// Sets the size of the device's memory, and returns the size that held before.
 std::int64_t set_device_memory(std::int64_t bytes);

@@ -31,13 +31,13 @@ void with_each_call_failing(const std::function<void()>& scenario) {
   int failures = 0;
   for (std::int64_t nth = 1; nth <= calls; ++nth) {
     SCOPED_TRACE(testing::Message() << "call " << nth << " of " << calls << " fails");
-    emulator::fail_call(nth);
+    emulator::fail_calls_when([left = nth]() mutable { return --left == 0; });
     try {
       scenario();
     } catch (const DeviceError&) {
       ++failures;
     }
-    emulator::fail_call(0);
+    emulator::fail_calls_when(nullptr);
     ASSERT_EQ(counters().live_resources, before.live_resources);
   }
   // The rest are made by destructors, or have a second way to their goal.
@@ -69,14 +69,14 @@ TEST(EmulatedFailures, AFailedUpdateChangesNothingOrElseTheModelsRefuseToAnswer)
       SCOPED_TRACE(testing::Message() << "call " << nth << " fails");
       Posterior posterior(Context::cuda({.staging_bytes = 1024}), models, unit_prior(3));
       const std::int64_t calls = counters().calls;
-      emulator::fail_call(nth);
+      emulator::fail_calls_when([left = nth]() mutable { return --left == 0; });
       double expected = 40;
       try {
         posterior.update(rows.by_id(memory));
       } catch (const DeviceError&) {
         expected = 0;
       }
-      emulator::fail_call(0);
+      emulator::fail_calls_when(nullptr);
       failed = counters().calls - calls >= nth;
       try {
         EXPECT_EQ(row_counts(posterior), std::vector(models, expected));

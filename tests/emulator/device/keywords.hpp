@@ -32,19 +32,19 @@
 namespace manybayes::emulator {
 
 template <class Parameter>
-void check_argument(Parameter argument) {
+void prepare_argument(Parameter& argument) {
   static_assert(std::is_trivially_copyable_v<Parameter>, "a kernel's arguments reach the device as bytes");
 #if __has_builtin(__builtin_clear_padding)
-  __builtin_clear_padding(&argument);  // Padding often holds what is left of a pointer.
+  __builtin_clear_padding(&argument);  // Or what is left of a pointer there could make a small neighbour look like one.
 #endif
-  refuse_host_pointers(&argument, sizeof(Parameter));
+  spoil_host_pointers(&argument, sizeof(Parameter));
 }
 
 template <class... Parameters, class... Arguments>
 cudaError_t launch_kernel(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...), Arguments&&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 32764, "the device's limit on a kernel's arguments");
-  const std::tuple<Parameters...> copies(std::forward<Arguments>(arguments)...);
-  std::apply([](const Parameters&... copy) { (check_argument(copy), ...); }, copies);
+  std::tuple<Parameters...> copies(std::forward<Arguments>(arguments)...);
+  std::apply([](Parameters&... copy) { (prepare_argument(copy), ...); }, copies);
   return launch(*config, reinterpret_cast<const void*>(kernel), [kernel, copies] { std::apply(kernel, copies); });
 }
 

@@ -1,6 +1,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include <numeric>
+#include <optional>
 
 #include "tests/emulator/conformance/device_vector.hpp"
 #include "tests/emulator/planted/bugs.hpp"
@@ -19,6 +20,7 @@ struct Job {
   Bug bug;
   const double* values;
   double* total;
+  std::optional<const double*> spare = {};
 };
 
 __device__ double sum_over_warp(Bug bug, double value) {
@@ -83,7 +85,8 @@ double sum_on_device(Bug bug) {
   check(cudaEventRecord(copied.get(), copies.get()));
   if (bug != Bug::no_wait_for_event) check(cudaStreamWaitEvent(work.get(), copied.get(), 0));
   if (bug != Bug::uninitialised_total) check(cudaMemsetAsync(total.data(), 0, sizeof(double), work.get()));
-  const Job job{bug, bug == Bug::host_pointer_in_struct ? host.data() : values.data(), total.data()};
+  Job job{bug, bug == Bug::host_pointer_in_struct ? host.data() : values.data(), total.data(), host.data()};
+  job.spare.reset();  // Its bytes still point to the host, which is no bug.
   check(launch({blocks, threads, threads * sizeof(double), work.get()}, sum_kernel, job));
   if (bug != Bug::no_wait_for_stream) check(cudaStreamSynchronize(work.get()));
   return bug == Bug::host_reads_device_memory ? *total.data() : total.read()[0];

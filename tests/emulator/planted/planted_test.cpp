@@ -48,8 +48,9 @@ TEST_P(Planted, TheSchedulerCatchesMisusedCollectives) {
   EXPECT_DEATH(sum_on_device(Bug::shuffle_from_exited_lane), "has exited");
 }
 
-TEST(Launch, AHostPointerInsideAnArgumentIsCaught) {
+TEST(Launch, AHostPointerInsideAnArgumentIsCaughtIfItIsFollowed) {
   EXPECT_DEATH(sum_on_device(Bug::host_pointer_in_struct), "pageable host memory, at byte 8");
+  EXPECT_EQ(sum_on_device(Bug::none), right_sum);
 }
 
 TEST(AddressSanitizer, CatchesBadAddresses) {
@@ -82,9 +83,10 @@ TEST(Failures, EachCallCanBeMadeToFail) {
   const std::int64_t calls = emulator::counters().calls - before.calls;
   ASSERT_EQ(calls, 12);
   for (std::int64_t nth = 1; nth <= calls; ++nth) {
-    emulator::fail_call(nth);
+    emulator::fail_calls_when([left = nth]() mutable { return --left == 0; });
     EXPECT_THROW(sum_on_device(Bug::none), std::runtime_error) << "call " << nth;
   }
+  emulator::fail_calls_when(nullptr);
   EXPECT_EQ(emulator::counters().live_resources, before.live_resources);
 
   const std::int64_t memory = emulator::set_device_memory(1024);

@@ -49,7 +49,7 @@ cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
   handle->stream = stream;
-  return CUSOLVER_STATUS_SUCCESS;
+  return may_go_on() ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_NOT_INITIALIZED;
 }
 
 cusolverStatus_t cusolverDnDpotrfBatched(cusolverDnHandle_t handle, cublasFillMode_t fill, int n, double* a[], int lda,
@@ -83,7 +83,7 @@ cusolverStatus_t cusolverDnDgeqrf_bufferSize(cusolverDnHandle_t /*handle*/, int 
                                              int* work_count) {
   if (!is_matrix(m, n, lda)) return CUSOLVER_STATUS_INVALID_VALUE;
   *work_count = qr_workspace(n);
-  return CUSOLVER_STATUS_SUCCESS;
+  return may_go_on() ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_INTERNAL_ERROR;
 }
 
 cusolverStatus_t cusolverDnDgeqrf(cusolverDnHandle_t handle, int m, int n, double* a, int lda, double* tau,

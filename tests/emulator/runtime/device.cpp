@@ -14,6 +14,7 @@ namespace manybayes::emulator {
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
+thread_local bool calling = false;
 
 Order order_from_environment() {
   const char* setting = std::getenv("MANYBAYES_EMULATOR_ORDER");
@@ -53,13 +54,18 @@ void fault(std::string_view what) {
 
 cudaError_t sure_call(const std::function<cudaError_t()>& body) {
   const std::scoped_lock lock(device().mutex);
+  calling = true;
   const cudaError_t error = body();
+  calling = false;
   if (error != cudaSuccess && error != cudaErrorNotReady) last_error = error;
   return error;
 }
 
 cudaError_t fallible_call(cudaError_t failure, const std::function<cudaError_t()>& body) {
-  return sure_call([&] { return ++device().counters.calls == device().failing_call ? failure : body(); });
+  return sure_call([&] {
+    ++device().counters.calls;
+    return device().should_fail && device().should_fail() ? failure : body();
+  });
 }
 
 Order set_order(Order order) {
@@ -72,10 +78,12 @@ Counters counters() {
   return device().counters;
 }
 
-void fail_call(std::int64_t nth) {
+void fail_calls_when(std::function<bool()> should_fail) {
   const std::scoped_lock lock(device().mutex);
-  device().failing_call = device().counters.calls + nth;
+  device().should_fail = std::move(should_fail);
 }
+
+bool in_call() { return calling; }
 
 std::int64_t set_device_memory(std::int64_t bytes) {
   const std::scoped_lock lock(device().mutex);

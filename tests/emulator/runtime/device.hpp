@@ -21,8 +21,7 @@ struct Device {
   Counters counters;
   Order order = Order::forward;
   std::int64_t memory_bytes = std::int64_t{8} << 30;
-  /// The value of `counters.calls` at which a call fails.
-  std::int64_t failing_call = 0;
+  std::function<bool()> should_fail = {};
 };
 
 /// Never destroyed, since a static object may use the device to the very end.
@@ -34,7 +33,7 @@ Device& device();
 /// Runs a call's `body` under the lock, and keeps its error for cudaGetLastError.
 cudaError_t sure_call(const std::function<cudaError_t()>& body);
 
-/// The same, but returns `failure` instead when `fail_call` says so.
+/// The same, but returns `failure` instead when `fail_calls_when` says so.
 cudaError_t fallible_call(cudaError_t failure, const std::function<cudaError_t()>& body);
 
 /// Makes and counts the object behind one of the runtime's handles.

@@ -6,12 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <stdexcept>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "manybayes/status.hpp"
@@ -64,31 +66,50 @@ bool is_host_address(std::uintptr_t word) {
   return word >= lowest_likely_address && mincore(page, 1, &resident) == 0 && (resident & 1) != 0;
 }
 
+/// Where the first host pointer lay in the arguments of the launch that this thread is making.
+thread_local std::optional<std::size_t> spoiled_at;
+
+/// Runs a grid that had a host pointer spoiled, and says so if it then reaches memory that does not exist.
+void run_suspect_grid(const Grid& grid, std::size_t offset) {
+  static std::string explanation;  // Made beforehand, as a handler may not allocate.
+  explanation = fmt::format("a kernel crashed, and its argument points to pageable host memory, at byte {}", offset);
+  struct sigaction explain {};
+  struct sigaction usual {};
+  explain.sa_handler = [](int /*signal*/) { fault(explanation); };
+  sigaction(SIGSEGV, &explain, &usual);
+  run_grid(grid, device().order);
+  sigaction(SIGSEGV, &usual, nullptr);
+}
+
 }  // namespace
 
 cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread_body) {
+  const std::optional<std::size_t> suspect = std::exchange(spoiled_at, std::nullopt);
   return fallible_call(cudaErrorLaunchFailure, [&] {
     if (config.numAttrs != 0) fault("launch attributes are not emulated");
     if (!within_limits(config.gridDim, config.blockDim)) return cudaErrorInvalidConfiguration;
     if (config.dynamicSmemBytes > kernel_at(kernel).shared_limit) return cudaErrorInvalidValue;
     ++device().counters.launches;
     Grid grid{config.gridDim, config.blockDim, config.dynamicSmemBytes, std::move(thread_body)};
-    return enqueue(config.stream, [kernel, grid = std::move(grid)] {
+    return enqueue(config.stream, [kernel, suspect, grid = std::move(grid)] {
       log_execution(kernel, volume(grid.threads));
       if (kernel_observer != nullptr) kernel_observer(true);
-      run_grid(grid, device().order);
+      suspect ? run_suspect_grid(grid, *suspect) : run_grid(grid, device().order);
       if (kernel_observer != nullptr) kernel_observer(false);
     });
   });
 }
 
-void refuse_host_pointers(const void* argument, std::size_t bytes) {
+void spoil_host_pointers(void* argument, std::size_t bytes) {
+  constexpr std::uintptr_t never_mapped = 0x8000;
   const std::scoped_lock lock(device().mutex);
   for (std::size_t offset = 0; offset + sizeof(void*) <= bytes; offset += sizeof(void*)) {
+    char* const place = static_cast<char*>(argument) + offset;
     const void* word = nullptr;
-    std::memcpy(&word, static_cast<const char*>(argument) + offset, sizeof word);
+    std::memcpy(&word, place, sizeof word);
     if (memory_type(word, 0) == cudaMemoryTypeUnregistered && is_host_address(reinterpret_cast<std::uintptr_t>(word))) {
-      fault(fmt::format("a kernel's argument points to pageable host memory, at byte {} of {}", offset, bytes));
+      std::memcpy(place, &never_mapped, sizeof never_mapped);
+      if (!spoiled_at) spoiled_at = offset;
     }
   }
 }

@@ -11,10 +11,11 @@ namespace manybayes::emulator {
 /// Checks the launch against the device's limits, and queues it. Each thread will call `thread_body`.
 cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread_body);
 
-/// Faults if any aligned word of a kernel's argument is the address of pageable host memory.
-void refuse_host_pointers(const void* argument, std::size_t bytes);
+/// Points each aligned word of a kernel's argument that is the address of pageable host memory at memory that does not
+/// exist. So, as on a device, a kernel faults if it follows one, and stale bytes in an empty optional do no harm.
+void spoil_host_pointers(void* argument, std::size_t bytes);
 
-/// Queues one of Thrust's algorithms, and reports failure as Thrust does, by a `std::runtime_error`.
+/// Queues one of Thrust's algorithms, or throws `DeviceError`.
 void enqueue_algorithm(cudaStream_t stream, std::function<void()> algorithm);
 
 /// `observer` is told as each kernel starts and ends.

@@ -14,6 +14,11 @@ struct LibraryHandle {
   cudaStream_t stream = nullptr;
 };
 
+/// Lets a test fail a call that gives the device no work.
+inline bool may_go_on() {
+  return fallible_call(cudaErrorUnknown, [] { return cudaSuccess; }) == cudaSuccess;
+}
+
 /// Returns `array`, having checked that the device can reach all of it. OpenBLAS is beyond the sanitizers' sight.
 template <class T>
 T* on_device(T* array, std::int64_t count) {
