@@ -87,7 +87,10 @@ void Models::absorb_and_describe(std::string_view call, const Rows& rows, const 
   check_description(callee(call), out, {});
   if (family() == Family::logistic || clock_.half_life || rows.times.given()) {
     absorb(call, rows, how);
-    return batch_->describe({}, out);
+    return commit(call, Start::itself, [&](const kernels::Batch& models, kernels::Commit& progress) {
+      progress.began = true;
+      models.describe({}, out);
+    });
   }
   Rows checked = rows;
   checked.groups = check_rows(callee(call), rows);
