@@ -8,7 +8,6 @@ manybayes_part(
   context.cpp
   deciding.cpp
   evidence.cpp
-  host_array.cpp
   merge.cpp
   models.cpp
   posterior.cpp

@@ -72,6 +72,27 @@ void check_ids(const Callee& callee, const View<const Index, 1>& ids, const Axis
   }
 }
 
+Axis check_named_models(const Callee& callee, const View<const Index, 1>& ids, std::int64_t lowest, const char* unit,
+                        const char* name, const char* authority) {
+  if (!ids.given()) return {callee.models, unit, "there are"};
+  const Axis axis{ids.shape[0], unit, authority};
+  check_if_given(callee, name, ids, {axis});
+  check_ids(callee, ids, axis, lowest);
+  return axis;
+}
+
+void check_family_columns(const Callee& callee, const View<const Real, 1>& weights,
+                          const View<const Real, 1>& logit_offsets, const Axis& each_row) {
+  if (callee.family == Family::logistic && weights.given()) {
+    misuse(callee.call, "weights were given, but logistic models have no noise to weigh; repeat rows with counts");
+  }
+  if (callee.family != Family::logistic && logit_offsets.given()) {
+    misuse(callee.call, "logit_offsets were given, but the models are linear; subtract an offset from y instead");
+  }
+  check_if_given(callee, "weights", weights, {each_row});
+  check_if_given(callee, "logit_offsets", logit_offsets, {each_row});
+}
+
 void check_offsets(const Callee& callee, const View<const Index, 1>& offsets, std::int64_t rows) {
   check_required(callee, "offsets", offsets, {{callee.models + 1, "entries", "one more than the models is"}});
   if (offsets.memory == Memory::device) return;

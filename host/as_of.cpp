@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "host/host_groups.hpp"
+#include "host/renumbering.hpp"
 #include "host/timeline.hpp"
 #include "kernels/operations/upkeep.hpp"
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/models.hpp"
+#include "manybayes/sampling.hpp"
 
 namespace manybayes::detail {
 
@@ -25,8 +26,11 @@ class AsOf {
   /// What to give `batch` in place of the constructor's argument.
   [[nodiscard]] const View<const Index, 1>& ids() const { return ids_; }
   [[nodiscard]] const Queries& queries() const { return queries_; }
-  /// If the models were renumbered, the true id for each of the call's entries or rows. Otherwise left out.
-  [[nodiscard]] const View<const Index, 1>& true_ids() const { return true_ids_; }
+  /// Aged copies have other ids, but must keep the streams of their models.
+  [[nodiscard]] Randomness with_true_streams(Randomness random) const {
+    if (!random.streams.given()) random.streams = true_ids_;
+    return random;
+  }
 
  private:
   /// Gives each row a copy of its model as of `times[row]`. Returns false, and copies nothing, if none would age.
@@ -37,6 +41,7 @@ class AsOf {
   const kernels::Batch* batch_;
   View<const Index, 1> ids_;
   Queries queries_;
+  /// If the models were renumbered, the true id for each of the call's entries or rows.
   View<const Index, 1> true_ids_;
 
   // What those point into, if not into the arguments.

@@ -6,18 +6,6 @@
 namespace manybayes::detail {
 namespace {
 
-// Weights are for linear models, and logit offsets for logistic ones.
-void check_family_columns(const Callee& callee, const Array& weights, const View<const Real, 1>& logit_offsets,
-                          const Axis& each_row) {
-  if (callee.family == Family::logistic && weights.given()) {
-    misuse(callee.call, "weights were given, but logistic models have no noise to weigh; repeat rows with counts");
-  }
-  if (callee.family != Family::logistic && logit_offsets.given()) {
-    misuse(callee.call, "logit_offsets were given, but the models are linear; subtract an offset from y instead");
-  }
-  check_if_given(callee, "logit_offsets", logit_offsets, {each_row});
-}
-
 void check_draws(const Callee& callee, const PredictOptions& options) {
   constexpr std::int64_t most = 100'000'000;
   if (options.draws == 0) return;
@@ -41,7 +29,6 @@ void check_features(std::string_view call, std::int64_t features) {
 Groups check_rows(const Callee& callee, const Rows& rows) {
   const Axis each_row = check_design(callee, rows.x);
   check_required(callee, "y", rows.y, {each_row});
-  check_if_given(callee, "weights", rows.weights, {each_row});
   check_if_given(callee, "counts", rows.counts, {each_row});
   check_family_columns(callee, rows.weights, rows.logit_offsets, each_row);
   return check_groups(callee, rows.groups, each_row, 0);
@@ -66,7 +53,6 @@ Groups check_queries(const Callee& callee, const Queries& queries, const Predict
   }
   const Axis each_row = check_design(callee, queries.x);
   check_if_given(callee, "y", queries.y, {each_row});
-  check_if_given(callee, "weights", queries.weights, {each_row});
   if (out.log_density.given() && !queries.y.given()) misuse(callee.call, "log_density needs y, which was left out");
   check_if_given(callee, "thresholds", queries.thresholds, {each_row});
   if (out.exceedance.given() && !queries.thresholds.given()) {
@@ -88,10 +74,8 @@ Groups check_queries(const Callee& callee, const Queries& queries, const Predict
 }
 
 void check_description(const Callee& callee, const Description& out, const DescribeOptions& options) {
-  const Axis each_model = options.ids.given() ? Axis{options.ids.shape[0], "models", "ids has"}
-                                              : Axis{callee.models, "models", "there are"};
+  const Axis each_model = check_named_models(callee, options.ids, -1);
   const Axis each_feature = feature_axis(callee);
-  if (options.ids.given()) check_ids(callee, options.ids, each_model, -1);
   check_if_given(callee, "mean", out.mean, {each_model, each_feature});
   check_if_given(callee, "standard_error", out.standard_error, {each_model, each_feature});
   check_if_given(callee, "covariance", out.covariance, {each_model, each_feature, each_feature});

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "host/draw_checks.hpp"
+#include "host/array_checks.hpp"
+#include "host/as_of.hpp"
 #include "manybayes/posterior.hpp"
 
 namespace manybayes {
@@ -54,7 +55,7 @@ std::int64_t check_shares(Callee callee, const View<const Index, 1>& offsets, st
 }
 
 kernels::Scoring scoring_of(const ChooseOptions& options, const detail::AsOf& models) {
-  return {options.policy, options.factor, detail::with_true_streams(options.random, models), options.draw_numbers};
+  return {options.policy, options.factor, models.with_true_streams(options.random), options.draw_numbers};
 }
 
 }  // namespace
@@ -64,9 +65,9 @@ void Posterior::choose(const Requests& requests, const Choices& out, const Choos
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
   const Axis each_row = detail::check_design(callee, requests.x);
-  const Axis each_request = detail::check_named_models(callee, "ids", requests.ids, "requests", "ids has");
+  const Axis each_request = detail::check_named_models(callee, requests.ids, -1, "requests");
   const std::int64_t rows_each = check_shares(callee, requests.offsets, each_request.length, each_row.length);
-  detail::check_offsets_of_logits(callee, requests.logit_offsets, each_row);
+  detail::check_family_columns(callee, {}, requests.logit_offsets, each_row);
   check_choices(callee, out, each_request, requests.offsets.given() ? each_row.length : rows_each);
   check_options(callee, options, each_request, each_request);
 
@@ -82,7 +83,7 @@ void Posterior::choose_arms(const ArmRequests& requests, const Choices& out, con
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
   const Axis each_request{detail::check_design(callee, requests.x).length, "requests", "x has"};
-  const Axis each_arm = detail::check_named_models(callee, "arms", requests.arms, "arms", "arms has");
+  const Axis each_arm = detail::check_named_models(callee, requests.arms, -1, "arms", "arms", "arms has");
   check_choices(callee, out, each_request, each_arm.length);
   check_options(callee, options, each_request, each_arm);
 

@@ -1,6 +1,7 @@
 // A backend merges only another summary of its own, at the same times. This brings any other to that.
 #include <algorithm>
 
+#include "host/host_groups.hpp"
 #include "host/models.hpp"
 #include "host/running_times.hpp"
 #include "kernels/operations/upkeep.hpp"

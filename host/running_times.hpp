@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/clock.hpp"
-#include "host/host_groups.hpp"
+#include "host/renumbering.hpp"
 
 namespace manybayes::detail {
 

@@ -1,6 +1,7 @@
 #include "kernels/operations/sampling.hpp"
 
-#include "host/draw_checks.hpp"
+#include "host/array_checks.hpp"
+#include "host/as_of.hpp"
 #include "manybayes/posterior.hpp"
 
 namespace manybayes {
@@ -19,11 +20,7 @@ Axis draw_axis(const Array& first, const char* first_has, const Array& second) {
 void check_query_fields(const Callee& callee, const Queries& queries, const Axis& each_row) {
   if (queries.y.given()) misuse(callee.call, "the queries have y, which only predict reads");
   if (queries.thresholds.given()) misuse(callee.call, "the queries have thresholds, which only predict reads");
-  if (queries.weights.given() && callee.family == Family::logistic) {
-    misuse(callee.call, "weights were given, but logistic models have no noise to weigh");
-  }
-  check_if_given(callee, "weights", queries.weights, {each_row});
-  detail::check_offsets_of_logits(callee, queries.logit_offsets, each_row);
+  detail::check_family_columns(callee, queries.weights, queries.logit_offsets, each_row);
 }
 
 }  // namespace
@@ -37,7 +34,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   if (out.noise_variance.given() && callee.family == Family::logistic) {
     misuse(call, "noise_variance was asked for, but logistic models have no noise");
   }
-  const Axis each_model = detail::check_named_models(callee, "ids", options.ids, "models", "ids has");
+  const Axis each_model = detail::check_named_models(callee, options.ids, -1);
   const Axis each_draw = draw_axis(out.coefficients, "coefficients has", out.noise_variance);
   check_if_given(callee, "coefficients", out.coefficients, {each_model, each_draw, detail::feature_axis(callee)});
   check_if_given(callee, "noise_variance", out.noise_variance, {each_model, each_draw});
@@ -48,7 +45,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   aged.batch().sample({.ids = aged.ids(),
                        .entries = each_model.length,
                        .draws = std::max<std::int64_t>(each_draw.length, 1),
-                       .random = detail::with_true_streams(options.random, aged),
+                       .random = aged.with_true_streams(options.random),
                        .out = each_draw.length > 0 ? out : Draws{.status = out.status}});
 }
 
@@ -83,7 +80,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
                                    .row_numbers = options.row_numbers,
                                    .draws = std::max<std::int64_t>(each_draw.length, 1),
                                    .logistic = callee.family == Family::logistic,
-                                   .random = detail::with_true_streams(options.random, aged),
+                                   .random = aged.with_true_streams(options.random),
                                    .out = each_draw.length > 0 ? out : PredictiveDraws{.status = out.status}});
 }
 

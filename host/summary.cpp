@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "host/checks.hpp"
+#include "host/array_checks.hpp"
+#include "host/as_of.hpp"
 #include "host/models.hpp"
 
 namespace manybayes {
@@ -44,6 +45,19 @@ Posterior Summary::condition(const Prior& prior) const {
 Posterior Summary::condition(const PriorTable& priors) const {
   constexpr std::string_view call = "Summary::condition";
   return Posterior(held(call, models_).condition(call, choose_priors(call, priors)));
+}
+
+void Summary::maximum_likelihood(const MaximumLikelihood& out, const DescribeOptions& options) const {
+  constexpr std::string_view call = "Summary::maximum_likelihood";
+  const detail::Models& summary = held(call, models_);
+  const detail::Callee callee = summary.callee(call);
+  const detail::Axis each_model = check_named_models(callee, options.ids, -1);
+  check_if_given(callee, "coefficients", out.coefficients, {each_model, feature_axis(callee)});
+  check_if_given(callee, "noise_variance", out.noise_variance, {each_model});
+  check_if_given(callee, "log_likelihood", out.log_likelihood, {each_model});
+  check_if_given(callee, "status", out.status, {each_model});
+  const detail::AsOf models(call, summary, options.ids, options.as_of);
+  models.batch().maximum_likelihood(models.ids(), out);
 }
 
 std::int64_t Summary::add_models(std::int64_t count) {

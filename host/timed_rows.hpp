@@ -6,12 +6,14 @@
 #include <optional>
 
 #include "host/checks.hpp"
-#include "host/host_array.hpp"
 #include "host/models.hpp"
+#include "kernels/host_array.hpp"
 #include "kernels/operations/upkeep.hpp"
 #include "kernels/small/row_weight.hpp"
 
 namespace manybayes::detail {
+
+using kernels::HostArray;
 
 /// An array that is seldom needed, and so is downloaded only when it is.
 class LazyArray {

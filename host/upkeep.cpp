@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "host/as_of.hpp"
 #include "host/host_groups.hpp"
+#include "host/renumbering.hpp"
 #include "host/timeline.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/summary.hpp"
@@ -20,14 +20,10 @@ using kernels::Forgetting;
 bool on_device(const Array& array) { return array.given() && array.memory == Memory::device; }
 bool on_host(const Array& array) { return array.given() && array.memory == Memory::host; }
 
-Axis model_axis(const Callee& callee, const View<const Index, 1>& ids) {
-  return ids.given() ? Axis{ids.shape[0], "models", "ids has"} : Axis{callee.models, "models", "there are"};
-}
-
 void reset(std::string_view call, Models& models, const View<const Index, 1>& ids) {
   const Callee callee = models.callee(call);
   if (on_device(ids) && !models.clock().half_life) {
-    check_ids(callee, ids, model_axis(callee, ids), 0);
+    check_named_models(callee, ids, 0);
     return models.commit(call, Start::itself, [&](Batch& batch, Commit& progress) { batch.reset(ids, progress); });
   }
   const std::vector<std::int64_t> named = read_ids(callee, ids, 0);
@@ -51,8 +47,7 @@ void check_distinct(const Callee& callee, const Array& ids) {
 
 void forget(std::string_view call, Models& models, Forgetting what) {
   const Callee callee = models.callee(call);
-  const Axis each_model = model_axis(callee, what.ids);
-  if (what.ids.given()) check_ids(callee, what.ids, each_model, 0);
+  const Axis each_model = check_named_models(callee, what.ids, 0);
   check_if_given(callee, "factors", what.factors, {each_model});
   if (!is_factor(what.factor)) misuse(call, "factor is {}, but must be from 0 to 1", what.factor);
   const auto run = [&](Batch& batch, Commit& progress) {
@@ -184,20 +179,6 @@ Summary Summary::select(const View<const Index, 1>& ids) const {
 Summary Summary::copy_to(const Context& context) const {
   constexpr std::string_view call = "Summary::copy_to";
   return Summary(detail::copy_all(call, held(call, models_), context));
-}
-
-void Summary::maximum_likelihood(const MaximumLikelihood& out, const DescribeOptions& options) const {
-  constexpr std::string_view call = "Summary::maximum_likelihood";
-  const detail::Models& summary = held(call, models_);
-  const detail::Callee callee = summary.callee(call);
-  const detail::Axis each_model = detail::model_axis(callee, options.ids);
-  if (options.ids.given()) check_ids(callee, options.ids, each_model, -1);
-  check_if_given(callee, "coefficients", out.coefficients, {each_model, feature_axis(callee)});
-  check_if_given(callee, "noise_variance", out.noise_variance, {each_model});
-  check_if_given(callee, "log_likelihood", out.log_likelihood, {each_model});
-  check_if_given(callee, "status", out.status, {each_model});
-  const detail::AsOf models(call, summary, options.ids, options.as_of);
-  models.batch().maximum_likelihood(models.ids(), out);
 }
 
 }  // namespace manybayes

@@ -4,8 +4,8 @@
 
 #include "host/array_checks.hpp"
 #include "host/as_of.hpp"
-#include "host/host_array.hpp"
 #include "host/pooling/learning.hpp"
+#include "kernels/host_array.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes {
@@ -42,7 +42,7 @@ Ask asking(const kernels::Batch& batch, Element state, const Ids* ids = nullptr)
 std::vector<Ids> members_of_segments(const detail::Models& models, std::string_view call,
                                      const View<const Index, 1>& segments, Ids& segment_of) {
   detail::check_required(models.callee(call), "segments", segments, {{models.size(), "models", "there are"}});
-  const detail::HostArray on_host(models.backend(), segments);
+  const kernels::HostArray on_host(models.backend(), segments);
   // Each number up to the largest gets a prior, so a hash given by mistake would exhaust the memory.
   const std::int64_t limit = std::max(models.size(), std::int64_t{1} << 16);
   std::vector<Ids> members;

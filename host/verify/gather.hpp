@@ -4,10 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "host/host_array.hpp"
 #include "kernels/backend.hpp"
+#include "kernels/host_array.hpp"
 
 namespace manybayes::detail::verify {
+
+using kernels::HostArray;
 
 /// A compact float64 copy of some rows (entries along the first axis) of a caller's array of any element type.
 /// A copy of an array that was left out is empty, and its view is left out too.

@@ -39,7 +39,7 @@ void DeviceBatch::choose(const Choosing& what) const {
   }
 
   begin_waiting_query(call, what.requests.ids, models_);
-  const HostCopy host_offsets(call.device(), offsets);
+  const HostArray host_offsets(call.device(), offsets);
   if (offsets.given()) check_indices(Groups::Kind::offsets, host_offsets.array(), what.count(), rows);
   if (what.count() == 0) return;
   const auto row_of = [&](std::int64_t request) {

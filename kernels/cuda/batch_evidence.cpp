@@ -38,7 +38,7 @@ class RowWalker {
     const bool waits = bytes_ > 0 || on_host(groups.indices());
     if (!waits) return run_at_once(groups, 0);
     begin_waiting_call(call_);
-    const HostCopy indices(call_.device(), groups.indices());
+    const HostArray indices(call_.device(), groups.indices());
     if (!on_host(groups.indices())) check_indices(groups.kind(), indices.array(), models_, rows_);
     if (groups.kind() == Kind::ids) return run_at_once(groups, 1);
     run_in_pieces(HostGroups(groups.kind(), indices.array(), models_, rows_));
@@ -52,8 +52,7 @@ class RowWalker {
     for (Array* input : inputs_of(pass.walk)) *input = staging.send(slice(*input, first, count));
     for (Array* output : outputs_of(pass.out)) *output = staging.expect(slice(*output, first, count));
     using Vector = View<const Real, 1>;
-    pass.queries =
-        queries_of({.y = Vector(pass.walk.y), .weights = Vector(pass.walk.weights), .groups = Groups::uniform(0)});
+    pass.queries = queries_of({.y = Vector(pass.walk.y), .weights = Vector(pass.walk.weights)});
     return pass;
   }
 

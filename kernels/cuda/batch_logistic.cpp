@@ -116,7 +116,7 @@ void DeviceBatch::absorb_logistic(const Rows& rows, const Absorption& how, Commi
   }
 
   begin_waiting_call(call);
-  const HostCopy host_indices(call.device(), indices);
+  const HostArray host_indices(call.device(), indices);
   if (!on_host(indices)) check_indices(kind, host_indices.array(), models_, count);
   const bool one_piece = count <= rows_per_piece(call.device(), staged_row_bytes(update));
   if (kind == Kind::ids && device_can_group && (one_piece || !on_host(rows.x))) {
@@ -125,7 +125,7 @@ void DeviceBatch::absorb_logistic(const Rows& rows, const Absorption& how, Commi
     return call.device().synchronize();
   }
   // With ids, each model's rows must arrive together, so the host gathers them.
-  std::vector<HostCopy> copies;
+  std::vector<HostArray> copies;
   const auto to_host = [&](const Array& array) { return copies.emplace_back(call.device(), array).array(); };
   fit_in_pieces(call, kind == Kind::ids ? with_each_array(update, to_host) : update,
                 HostGroups(kind, host_indices.array(), models_, count), begin);
@@ -143,7 +143,7 @@ void DeviceBatch::predict_logistic(const LogisticPrediction& what) const {
     begin_waiting_call(call);
     const Array& indices = groups.indices();
     if (indices.given() && !on_host(indices)) {
-      check_indices(groups.kind(), HostCopy(call.device(), indices).array(), models_, rows, -1);
+      check_indices(groups.kind(), HostArray(call.device(), indices).array(), models_, rows, -1);
     }
   }
 

@@ -70,7 +70,7 @@ void predict_by_id(Call& call, Prediction prediction, const Array& ids) {
 void predict_in_pieces(Call& call, const Prediction& whole, const Groups& given, std::int64_t bytes) {
   begin_waiting_call(call);
   const std::int64_t rows = whole.queries.x.shape[0];
-  const HostCopy offsets(call.device(), given.indices());
+  const HostArray offsets(call.device(), given.indices());
   if (!on_host(given.indices())) check_indices(given.kind(), offsets.array(), whole.models.models, rows);
 
   const HostGroups groups(given.kind(), offsets.array(), whole.models.models, rows);
@@ -108,10 +108,8 @@ void DeviceBatch::predict(const Queries& queries, const Predictions& out, const 
                queries.groups);
 }
 
-void predict_rows(Call& call, const Prediction& given, const Groups& groups) {
-  const Queries& queries = given.queries;
-  Prediction whole = given;  // A kernel's arguments hold only what it may read.
-  whole.queries = {queries.x, queries.y, queries.weights, Groups::uniform(0), queries.thresholds};
+void predict_rows(Call& call, const Prediction& whole, const Groups& groups) {
+  const Queries& queries = whole.queries;
   const std::int64_t models = whole.models.models;
   const Kind kind = groups.kind();
   const Array& indices = groups.indices();

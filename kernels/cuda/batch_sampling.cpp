@@ -29,7 +29,7 @@ void DeviceBatch::sample_predictions(const PredictiveSampling& what) const {
   const bool waits = arrays.host_bytes() > 0 || on_host(what.offsets);
   if (waits) begin_waiting_query(call, what.ids, models_);
   if (what.offsets.given() && waits) {
-    check_indices(Groups::Kind::offsets, HostCopy(call.device(), what.offsets).array(), models_, rows);
+    check_indices(Groups::Kind::offsets, HostArray(call.device(), what.offsets).array(), models_, rows);
   } else if (what.offsets.given()) {
     report_bad_offsets(call.device(), what.offsets, rows);
   }

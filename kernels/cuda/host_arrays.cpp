@@ -5,6 +5,7 @@
 #include <future>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace manybayes::kernels::cuda {
 namespace {
@@ -101,22 +102,6 @@ Array on_device(Call& call, const Array& array) {
   const Array copy = dense_like(array, call.take<std::byte>(std::ssize(packed)), Memory::device);
   call.device().upload(copy.data, packed.data(), packed.size());
   return copy;
-}
-
-HostCopy::HostCopy(const Device& device, const Array& array) : array_(array) {
-  array_.memory = Memory::host;
-  if (!array.given() || on_host(array) || array.shape[0] * row_bytes(array) == 0) return;
-
-  // Everything between the lowest element and the highest comes along, which keeps the strides as they are.
-  std::int64_t below = 0;
-  std::int64_t above = 0;
-  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-    const std::int64_t reach = (array.shape[axis] - 1) * array.strides[axis] * element_bytes(array);
-    (reach < 0 ? below : above) += std::abs(reach);
-  }
-  bytes_.resize(below + above + element_bytes(array));
-  device.download(bytes_.data(), static_cast<const std::byte*>(array.data) - below, bytes_.size());
-  array_.data = bytes_.data() + below;
 }
 
 }  // namespace manybayes::kernels::cuda

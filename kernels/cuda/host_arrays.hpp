@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <vector>
 
 #include "kernels/array.hpp"
 #include "kernels/cuda/call.hpp"
+#include "kernels/host_array.hpp"
 
 namespace manybayes::kernels::cuda {
 
@@ -34,17 +34,5 @@ void copy_rows(const Array& to, const Array& from, const std::int64_t* order = n
 
 /// The array itself if it is on the device, and else a copy in the call's scratch.
 Array on_device(Call& call, const Array& array);
-
-/// An array on the host: the given one if it is there, and else a copy.
-class HostCopy {
- public:
-  HostCopy(const Device& device, const Array& array);
-
-  [[nodiscard]] const Array& array() const { return array_; }
-
- private:
-  std::vector<std::byte> bytes_;
-  Array array_;
-};
 
 }  // namespace manybayes::kernels::cuda

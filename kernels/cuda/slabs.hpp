@@ -12,7 +12,7 @@ namespace manybayes::kernels::cuda {
 inline void begin_waiting_query(Call& call, const Array& ids, std::int64_t models) {
   begin_waiting_call(call);
   if (!ids.given() || on_host(ids)) return;
-  check_indices(Groups::Kind::ids, HostCopy(call.device(), ids).array(), models, ids.shape[0], -1);
+  check_indices(Groups::Kind::ids, HostArray(call.device(), ids).array(), models, ids.shape[0], -1);
 }
 
 /// Calls `stage(staging, first, count)` for slabs of `rows` independent rows, with `bytes` of each on the host.

@@ -51,7 +51,7 @@ void Updater::absorb(const Rows& rows) {
   }
 
   begin_waiting_call(call_);
-  const HostCopy host_indices(call_.device(), indices);
+  const HostArray host_indices(call_.device(), indices);
   if (!on_host(indices)) check_indices(kind, host_indices.array(), models_, count);
   if (kind != Kind::ids) {
     absorb_in_pieces(source, kind, host_indices.array());
@@ -59,7 +59,7 @@ void Updater::absorb(const Rows& rows) {
     absorb_uploaded(source, indices);
   } else {
     // Each model's rows must arrive together, so the host gathers them.
-    std::vector<HostCopy> copies;
+    std::vector<HostArray> copies;
     const auto to_host = [&](const Array& array) { return copies.emplace_back(call_.device(), array).array(); };
     absorb_in_pieces(with_each_array(source, to_host), kind, host_indices.array());
   }

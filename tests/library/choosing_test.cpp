@@ -186,8 +186,9 @@ TEST(ChoosingMisuse, SaysWhatIsWrong) {
             "offsets has 3 entries, but one more than the requests is 2");
   EXPECT_EQ(of({.x = {1}, .ids = {0}, .offsets = {0, 2}}), "offsets end at 2, but x has 1 rows");
   EXPECT_EQ(of(two, {.width = 0}), "choice has 0 columns, but needs one for each of the best k");
-  EXPECT_EQ(of(two, {.numbers = {1}}), "draw_numbers has 1 requests, but the number of models is 2");
-  EXPECT_EQ(of(two, {.logit_offsets = {1, 1}}), "logit_offsets were given, but the models are not logistic");
+  EXPECT_EQ(of(two, {.numbers = {1}}), "draw_numbers has 1 requests, but there are 2");
+  EXPECT_EQ(of(two, {.logit_offsets = {1, 1}}),
+            "logit_offsets were given, but the models are linear; subtract an offset from y instead");
   EXPECT_EQ(of(two, {.factor = 2}), "factor is 2, but only the policy upper_bound has one");
   EXPECT_EQ(of(two, {.policy = Policy::upper_bound, .factor = nan}), "factor is nan, but must be finite");
   EXPECT_EQ(misuse_of([&] { posterior.choose({two.queries().x}, {}); }),

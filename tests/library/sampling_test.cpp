@@ -206,8 +206,7 @@ TEST(SamplingMisuse, SaysWhatIsWrong) {
   };
   EXPECT_EQ(of_sample(sales, {{room.data(), {2, 2, 1}}, three_draws}),
             "Posterior::sample: noise_variance has 3 draws, but coefficients has 2");
-  EXPECT_EQ(of_sample(sales, {}, {{.streams = one}}),
-            "Posterior::sample: streams has 1 models, but the number of models is 2");
+  EXPECT_EQ(of_sample(sales, {}, {{.streams = one}}), "Posterior::sample: streams has 1 models, but there are 2");
   EXPECT_EQ(of_sample(sales, {}, {.row_numbers = one}),
             "Posterior::sample: row_numbers were given, but only sample_predictions has rows");
   EXPECT_EQ(of_sample(clicks, {.noise_variance = three_draws}),
@@ -217,9 +216,9 @@ TEST(SamplingMisuse, SaysWhatIsWrong) {
   EXPECT_EQ(of_rows(sales, queries, {.row_numbers = one}), "row_numbers has 1 rows, but x has 2");
   EXPECT_EQ(of_rows(sales, {.x = queries.x, .y = rows.x}), "the queries have y, which only predict reads");
   EXPECT_EQ(of_rows(sales, {.x = queries.x, .logit_offsets = rows.x}),
-            "logit_offsets were given, but the models are not logistic");
+            "logit_offsets were given, but the models are linear; subtract an offset from y instead");
   EXPECT_EQ(of_rows(clicks, {.x = queries.x, .weights = rows.x}),
-            "weights were given, but logistic models have no noise to weigh");
+            "weights were given, but logistic models have no noise to weigh; repeat rows with counts");
 }
 
 }  // namespace
