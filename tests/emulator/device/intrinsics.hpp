@@ -96,18 +96,6 @@ template <class T>
 T atomicMax(T* address, std::type_identity_t<T> value) {
   return manybayes::emulator::change_atomically(address, [=](T old) { return std::max(old, value); });
 }
-template <class T>
-T atomicMin(T* address, std::type_identity_t<T> value) {
-  return manybayes::emulator::change_atomically(address, [=](T old) { return std::min(old, value); });
-}
-template <class T>
-T atomicExch(T* address, std::type_identity_t<T> value) {
-  return manybayes::emulator::change_atomically(address, [=](T /*old*/) { return value; });
-}
-template <class T>
-T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return manybayes::emulator::change_atomically(address, [=](T old) { return old == expected ? value : old; });
-}
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<std::uint32_t>(bits)); }

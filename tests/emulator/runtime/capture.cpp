@@ -18,8 +18,6 @@ struct CUgraphExec_st {
 namespace manybayes::emulator {
 namespace {
 
-thread_local cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
-
 std::vector<std::shared_ptr<Capture>>& open_captures() {
   static auto* const instance = new std::vector<std::shared_ptr<Capture>>;
   return *instance;
@@ -64,9 +62,8 @@ cudaError_t refuse_if_capturing(cudaStream_t handle) {
 
 cudaError_t refuse_unsafe_call() {
   return refuse(cudaErrorStreamCaptureUnsupported, [](const Capture& capture) {
-    if (capture.mode == cudaStreamCaptureModeRelaxed || thread_mode == cudaStreamCaptureModeRelaxed) return false;
-    const bool both_global = capture.mode == cudaStreamCaptureModeGlobal && thread_mode == cudaStreamCaptureModeGlobal;
-    return both_global || capture.thread == std::this_thread::get_id();
+    if (capture.mode == cudaStreamCaptureModeRelaxed) return false;
+    return capture.mode == cudaStreamCaptureModeGlobal || capture.thread == std::this_thread::get_id();
   });
 }
 
@@ -77,11 +74,6 @@ cudaError_t refuse_if_any_capture() {
 }  // namespace manybayes::emulator
 
 using namespace manybayes::emulator;
-
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  std::swap(*mode, thread_mode);
-  return cudaSuccess;
-}
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return fallible_call(cudaErrorUnknown, [&] {

@@ -38,7 +38,7 @@ cudaError_t join_capture(cudaStream_t handle, const CaptureMark& mark);
 
 /// For what a graph cannot hold. The default stream is also refused while a blocking stream is being captured.
 cudaError_t refuse_if_capturing(cudaStream_t handle);
-/// For allocating, freeing, waiting and querying, which the modes of the captures and of this thread may forbid.
+/// For allocating, freeing, waiting and querying, which the modes of the captures may forbid.
 cudaError_t refuse_unsafe_call();
 cudaError_t refuse_if_any_capture();
 

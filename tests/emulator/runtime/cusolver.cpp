@@ -65,20 +65,6 @@ cusolverStatus_t cusolverDnDpotrfBatched(cusolverDnHandle_t handle, cublasFillMo
   });
 }
 
-cusolverStatus_t cusolverDnDpotrsBatched(cusolverDnHandle_t handle, cublasFillMode_t fill, int n, int right_sides,
-                                         double* a[], int lda, double* b[], int ldb, int* info, int count) {
-  if (!is_matrix(n, n, lda) || !is_matrix(n, 1, ldb) || right_sides != 1 || count < 1) {
-    return CUSOLVER_STATUS_INVALID_VALUE;
-  }
-  return submit(handle, [=] {
-    const char triangle = to_lapack(fill);
-    for (int i = 0; i < count; ++i) {
-      LAPACK_dpotrs(&triangle, &n, &right_sides, on_device(on_device(a, count)[i], n, n, lda), &lda,
-                    on_device(on_device(b, count)[i], n), &ldb, on_device(info, 1));
-    }
-  });
-}
-
 cusolverStatus_t cusolverDnDgeqrf_bufferSize(cusolverDnHandle_t /*handle*/, int m, int n, double* /*a*/, int lda,
                                              int* work_count) {
   if (!is_matrix(m, n, lda)) return CUSOLVER_STATUS_INVALID_VALUE;

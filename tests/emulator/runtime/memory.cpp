@@ -118,8 +118,6 @@ cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) 
   return fallible_call(cudaErrorMemoryAllocation, [&] { return allocate(memory, bytes, cudaMemoryTypeHost); });
 }
 
-cudaError_t cudaMallocHost(void** memory, std::size_t bytes) { return cudaHostAlloc(memory, bytes, 0); }
-
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   return fallible_call(cudaErrorLaunchFailure, [&] {
     *total = device().memory_bytes;
@@ -166,8 +164,4 @@ cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStre
     if (memory_type(memory, bytes) == cudaMemoryTypeUnregistered) fault("a memset is not within an allocation");
     return enqueue(stream, [=] { std::memset(memory, value, bytes); });
   });
-}
-
-cudaError_t cudaMemset(void* memory, int value, std::size_t bytes) {
-  return cudaMemsetAsync(memory, value, bytes, nullptr);
 }

@@ -162,7 +162,3 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return end_of(stream).poll();
   });
 }
-
-cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  return fallible_call(cudaErrorLaunchFailure, [&] { return enqueue(stream, [=] { function(data); }); });
-}
