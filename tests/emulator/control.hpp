@@ -27,7 +27,7 @@ struct Counters {
 
 [[nodiscard]] Counters counters();
 
-/// Asks `should_fail` at each call from now on; null cancels. Calls that release something never fail.
+/// Asks `should_fail` at each call from now on; null cancels. Releasing, and selecting a device, never fail.
 void fail_calls_when(std::function<bool()> should_fail);
 
 /// Whether this thread is inside the emulator, whose own use of host memory a test should leave alone.

@@ -52,7 +52,7 @@ void fault(std::string_view what) {
   std::abort();
 }
 
-cudaError_t sure_call(const std::function<cudaError_t()>& body) {
+cudaError_t sure_call(const Body& body) {
   const std::scoped_lock lock(device().mutex);
   calling = true;
   const cudaError_t error = body();
@@ -61,7 +61,7 @@ cudaError_t sure_call(const std::function<cudaError_t()>& body) {
   return error;
 }
 
-cudaError_t fallible_call(cudaError_t failure, const std::function<cudaError_t()>& body) {
+cudaError_t fallible_call(cudaError_t failure, const Body& body) {
   return sure_call([&] {
     ++device().counters.calls;
     return device().should_fail && device().should_fail() ? failure : body();

@@ -30,11 +30,17 @@ Device& device();
 /// Reports what on a real device would be undefined behaviour, and ends the process.
 [[noreturn]] void fault(std::string_view what);
 
+/// Refers to a call's body. Unlike a copy it allocates nothing, which a test of the host's allocations would count.
+struct Body : std::function<cudaError_t()> {
+  template <class Lambda>
+  Body(const Lambda& lambda) : function(std::cref(lambda)) {}
+};
+
 /// Runs a call's `body` under the lock, and keeps its error for cudaGetLastError.
-cudaError_t sure_call(const std::function<cudaError_t()>& body);
+cudaError_t sure_call(const Body& body);
 
 /// The same, but returns `failure` instead when `fail_calls_when` says so.
-cudaError_t fallible_call(cudaError_t failure, const std::function<cudaError_t()>& body);
+cudaError_t fallible_call(cudaError_t failure, const Body& body);
 
 /// Makes and counts the object behind one of the runtime's handles.
 template <class Object>
