@@ -16,12 +16,10 @@ struct Operation {
     linear = 2,
     logistic = 4,
     timed = 8,
-    /// It takes too long on the emulator, but for a few small models.
-    small = 16,
     /// What differs between the settings is code that it shares with another operation, so the basic ones will do.
-    twin = 32,
+    twin = 16,
     /// It asks the backend hundreds of questions, so it too gets only the basic settings.
-    searches = 64,
+    searches = 32,
   };
 
   /// One that begins with "Posterior_" or "Summary_" is called on such models.
