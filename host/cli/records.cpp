@@ -138,8 +138,10 @@ std::string_view Records::skip_line() {
   return text.substr(0, length);
 }
 
-std::string_view Records::lines_ahead() const {
-  const std::string_view text(buffer_.data() + start_, std::min(end_ - start_, block_bytes / 4));
+std::string_view Records::lines_ahead() {
+  constexpr std::size_t most = block_bytes / 4;
+  if (more_ && buffer_.size() - start_ <= most) read_block();
+  const std::string_view text(buffer_.data() + start_, std::min(end_ - start_, most));
   return text.substr(0, text.find_last_of("\r\n") + 1);
 }
 

@@ -60,8 +60,9 @@ class Records {
   /// Moves past one line, whatever its quotes, and returns it. `peek` must have found some record or fault there.
   std::string_view skip_line();
 
-  /// Some of the whole lines that follow, from the next record on. They are valid until the next `peek`.
-  [[nodiscard]] std::string_view lines_ahead() const;
+  /// Some of the whole lines that follow, from the next record on. They are valid until the next `peek`,
+  /// and the cells of the last one are no longer.
+  [[nodiscard]] std::string_view lines_ahead();
 
   /// The message for a fault that `peek` found.
   [[nodiscard]] std::string describe(Split fault, const Record& record) const;

@@ -1,7 +1,9 @@
 """Files that are damaged, hostile or past a limit are refused, and ordinary jobs run, in 1 GB of address space."""
 
+import ctypes
 import json
 import math
+import mmap
 import os
 import resource
 import struct
@@ -19,7 +21,7 @@ MIB = 1 << 20
 def confine() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
     # Many times what any case needs. It only turns a job that would never end into a failure.
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
 
 class Confined(CommandTest):
@@ -187,11 +189,19 @@ class ModelFiles(Confined):
         self.assert_model_refused("is cut short", claiming(1, 1024, 2**31 - 1))
         self.assert_model_refused("not of 1 to 1024 features", claiming(1, 1025, 2))
 
-    def test_one_that_is_larger_than_memory_is_checked_in_pieces(self) -> None:
+    def test_more_priors_than_memory_holds(self) -> None:
         header = claiming(1, 1024, 250)
         data_bytes = json.loads(header[8:])["latest_rejected"]["data_offsets"][1]
         os.truncate(self.folder / self.write("bad", header), len(header) + data_bytes)  # It takes no room.
         self.assert_file_refused("bad", "its checksum does not match", "show", "bad")
+
+        # Its zeros are flat priors, so with the right checksum it is a sound file.
+        xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+        xxh3.restype = ctypes.c_uint64
+        with (self.folder / "bad").open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+            checksum = xxh3(ctypes.byref(ctypes.c_char.from_buffer(content)), ctypes.c_size_t(len(content)))
+            content[: len(header)] = header.replace(b"0" * 16, b"%016x" % checksum)
+        self.assert_refused(1, "manybayes: out of memory", "show", "bad")
 
     def test_huge_and_deep_json(self) -> None:
         self.assert_model_refused("is not a model file", with_header("{" + " " * 4 * MIB + "}"))

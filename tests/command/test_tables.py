@@ -82,6 +82,9 @@ class SameResult(CommandTest):
                 with self.subTest(title + table):
                     self.assert_cells(self.fit(title + table).rows[0], rows="2", coef_intercept=2)
 
+    def test_a_title_is_told_from_the_header_across_the_end_of_a_block(self) -> None:
+        self.assert_cells(self.fit("#" * (2**18 - 3) + "\ny\nx,y\n1,2\n").rows[0], rows="1")
+
     def test_no_row_is_taken_for_a_fuller_header(self) -> None:
         for table, target in ((",0,1\na,0,1\nb,0,3\n", "1"), ('y,u\nNA,"\ny,a,b\n"\n1,\n3,"\ny,a,b\n"\n', "y")):
             outcome = self.succeed("fit", "-", "--target", target, input=table.encode())

@@ -101,6 +101,24 @@ TEST_P(DamagedFile, WhatALaterReleaseMightWriteIsRefused) {
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"format": "pt"}})"), "is a safetensors file, but not a model file");
 }
 
+TEST_P(DamagedFile, AHeaderThatReadersCouldDifferOnIsRefused) {
+  const std::string bytes = bytes_of(good);
+  const std::string json = bytes.substr(8, bytes.find("]}}") + 3 - 8);
+  const auto refusal_of_header = [&](const std::string& header) {
+    const std::uint64_t length = header.size();
+    return refusal_of_bytes(std::string(reinterpret_cast<const char*>(&length), 8) + header);
+  };
+  const auto with = [&](const std::string& added, const std::string& before) {
+    return std::string(json).insert(json.find(before), added);
+  };
+  EXPECT_TRUE(refusal_of_header(json).starts_with("is cut short"));
+  for (const std::string& header : {with(R"("version":"2",)", R"("version")"), with(R"("strides":[1],)", R"("shape")"),
+                                    "\ufeff" + json, json + '\0' + json, json + json}) {
+    EXPECT_EQ(refusal_of_header(header),
+              "is damaged, or is not a model file: its header is not the JSON of safetensors");
+  }
+}
+
 TEST_P(DamagedFile, WrongSizesAreRefusedBeforeTheyAreAllocated) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"({"triangles": {"shape": [4611686018427387904, 3]}})", "is cut short: it cannot hold"},

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/files/reader.hpp"
 #include "manybayes/summary.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -73,17 +74,20 @@ void ask(const Posterior& posterior) {
 }
 
 template <class Number>
-bool holds_more_than(Number most, std::string_view tensors) {
-  std::vector<Number> numbers(tensors.size() / sizeof(Number));
-  tensors.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(Number));
-  return std::ranges::any_of(numbers,
-                             [most](Number number) { return std::isfinite(number) && std::abs(number) > most; });
+bool exceeds(const files::Reader& file, const char* tensor, std::int64_t count, Number most) {
+  return std::ranges::any_of(file.read<Number>(tensor, 0, count),
+                             [most](Number each) { return std::abs(each) > most; });
 }
 
-// No rows lead to numbers whose squares overflow. They load, but what is made of them may be too wild to save.
-bool is_wild(std::string_view file) {
-  return holds_more_than(1e153, tensors_of(file)) ||
-         (file.find("F32") != std::string_view::npos && holds_more_than(1e18F, tensors_of(file)));
+// No rows lead to such numbers. They load, but what is made of them may be too wild to save.
+bool is_wild(std::string_view bytes) {
+  const files::File content("", bytes);
+  const files::Reader file(content);
+  const files::Sizes& sizes = file.sizes();
+  const std::int64_t entries = sizes.models * sizes.triangle();
+  return exceeds(file, "rejected_rows", sizes.models, INT64_MAX / 8) ||
+         (sizes.state == Element::float32 ? exceeds(file, "triangles", entries, 1e18F)
+                                          : exceeds(file, "triangles", entries, 1e153));
 }
 
 template <class Models>

@@ -115,6 +115,7 @@ Cells respelt(const Cells& cells, const ColumnRoles& roles, std::size_t style) {
   for (const std::string& name : roles.keys) add(name);
   for (std::size_t j = 0; j < cells.stride; ++j) add(job.roles.features.emplace_back(fmt::format("x{}", j)));
   text += fmt::format("unused{}", line_end);
+  const std::size_t header_bytes = text.size();
   auto key = cells.keys.begin();
   for (auto number = cells.numbers.begin(); number != cells.numbers.end(); text += fmt::format("?{}", line_end)) {
     for (std::size_t j = 0; j < roles.keys.size(); ++j) {
@@ -128,6 +129,11 @@ Cells respelt(const Cells& cells, const ColumnRoles& roles, std::size_t style) {
       add(digits);
     }
   }
+  // This is slow, so few inputs get it: an empty row pushes the others across the end of the reader's first block.
+  if (constexpr std::size_t block_bytes = std::size_t{1} << 18; style / 64 % 16 == 0) {
+    text.insert(header_bytes,
+                std::string(block_bytes - text.size() % block_bytes + style / 1024 % text.size(), ' ') + line_end);
+  }
   return read(text, job);
 }
 
@@ -139,15 +145,8 @@ void try_input(std::string_view bytes) {
   const Job job = job_of(letters);
   const std::optional<Cells> cells = read_or_refuse(text, job);
   if (!cells) return;
-  const std::size_t hash = std::hash<std::string_view>()(bytes);
-  require(respelt(*cells, job.roles, hash) == *cells, "another spelling gives the same cells");
-
-  // This is slow, so few inputs get it: a title pushes the table across the end of the first block.
-  const bool may_have_a_title = job.options.encoding.empty() && !text.starts_with("\ufeff");
-  if (hash % 61 != 0 || !may_have_a_title || std::ranges::count_if(text, [](char c) { return c < ' '; }) >= 99) return;
-  constexpr std::size_t block_bytes = std::size_t{1} << 18;  // As in `Records`.
-  const std::string title(block_bytes - 1 - hash / 64 % text.size(), '#');
-  require(read(title + '\n' + std::string(text), job) == *cells, "the end of a block changes no cell");
+  const std::size_t style = std::hash<std::string_view>()(bytes);
+  require(respelt(*cells, job.roles, style) == *cells, "another spelling gives the same cells");
 }
 
 }  // namespace manybayes::fuzz
