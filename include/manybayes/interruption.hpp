@@ -20,8 +20,8 @@ class MANYBAYES_API Interrupted : public std::runtime_error {
 /// They stop between pieces of work on the host, and never within a kernel on a GPU.
 class MANYBAYES_API Interruption {
  public:
-  /// `wanted` is asked on this thread, every tenth of a second and first after one. Once it has said yes, calls throw
-  /// `Interrupted`.
+  /// `wanted` is asked on this thread, each time a further tenth of a second has passed. Once it has said yes, calls
+  /// throw `Interrupted`.
   explicit Interruption(std::function<bool()> wanted);
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;

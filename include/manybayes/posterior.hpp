@@ -40,7 +40,8 @@ class MANYBAYES_API Posterior {
   /// Returns every model to its prior, then does `update`, in one pass.
   void fit(const Rows& rows, const UpdateOptions& options = {});
 
-  /// `fit`, then `describe` of all models, with the same bits. The CPU does both in one pass.
+  /// `fit`, then `describe` of all models, with the same bits. For linear models without a half-life, the
+  /// CPU does both in one pass.
   void fit_and_describe(const Rows& rows, const Description& out, const UpdateOptions& options = {});
 
   /// Conditions each model on its own rows:
@@ -73,7 +74,7 @@ class MANYBAYES_API Posterior {
 
   /// Predicts each row as its model would if it had never seen that row. The rows must be among those it has absorbed.
   /// Give them all, so that a dominant row can be refitted and not refused. After `forget` it needs them all, at their
-  /// present counts, and throws otherwise. In all else it is as `backtest`.
+  /// present counts, and throws otherwise. It refuses `options.as_of`. In all else it is as `backtest`.
   void leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options = {}) const;
 
   /// Draws from the posteriors, as many times as the outputs have room for. O(features^2) a draw.

@@ -79,7 +79,7 @@ class Posterior(Models[_native.Posterior]):
         max_steps: int = 100,
         **rows: Unpack[Rows],
     ) -> Description:
-        """`fit`, then `describe` of all models, with the same bits. The CPU does both in one pass."""
+        """`fit`, then `describe` of all models, with the same bits, and in one pass where that is possible."""
         with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
             call.home = call.home.in_float64()
             self._give_description(call, outputs, self.models)
@@ -189,11 +189,10 @@ class Posterior(Models[_native.Posterior]):
         level: float = 0.95,
         quantile: float | None = None,
         plug_in: bool = False,
-        as_of: float | None = None,
         **rows: Unpack[Rows],
     ) -> Predictions:
         """Predicts each row as its model would if it had never seen it. The rows must be among those it absorbed."""
-        with Call(self._context, level=level, quantile=quantile, plug_in=plug_in, as_of=as_of) as call:
+        with Call(self._context, level=level, quantile=quantile, plug_in=plug_in) as call:
             call.take(x=x, y=y, **call.known(rows, Rows))
             call.give(Predictions, _or_usual(outputs, log_density=y, quantile=quantile), (call.length("x"),))
             self._handle.leave_one_out(call.arguments)
