@@ -1,4 +1,4 @@
-#include <string>
+#include <stdexcept>
 
 #include "kernels/cuda/batch.hpp"
 #include "kernels/cuda/host_arrays.hpp"
@@ -25,8 +25,8 @@ LogisticPoolAnswer DeviceBatch::pool_logistic(const LogisticPoolQuestion& questi
   if (groups.kind() == Groups::Kind::offsets) pass.offsets = indices;
   if (groups.kind() == Groups::Kind::ids) {
     if (rows.x.shape[0] > SortedIds::most_rows) {
-      throw DeviceError("a CUDA device can pool at most " + std::to_string(SortedIds::most_rows) +
-                        " rows by id; sort them and give offsets");
+      throw std::invalid_argument(
+          "on a GPU, pool_logistic takes at most 2,147,483,647 rows by id; give offsets instead");
     }
     const SortedIds sorted = sort_ids(call, indices, 0, models_);
     pass.keys = sorted.segments.keys;
