@@ -91,7 +91,7 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("Fit: speed over the best peer, each shape", fits, 12, at_least=1.2)
     yield Target("Fit: the same, geometric mean", fits, 12, at_least=2, summary=geometric_mean)
     floors = [workload.counter("cpu", "x_floor") for workload in results.of("fit", "cpu")]
-    yield Target("Fit: time over the floor, each shape (a further goal)", floors, 12, at_most=1.25)
+    yield Target("Fit: time over the floor, each shape", floors, 12, at_most=1.25)
     predictions = leads(results, "predict")
     yield Target("Predict: speed over the best peer, geometric mean", predictions, 15, 2, summary=geometric_mean)
     yield Target("Updates by id: speed over `LLT::rankUpdate`", leads(results, "update"), 2, at_least=2)

@@ -42,7 +42,7 @@ ColumnRoles roles_of(const manybayes_column_roles* columns) {
 // Holds all that a loaded `manybayes_attachments` points to.
 class Owner {
  public:
-  explicit Owner(Attachments loaded) {
+  explicit Owner(Attachments loaded) : variance_floor_(loaded.variance_floor.value_or(0)) {
     if (loaded.keys) keys_ = {std::move(*loaded.keys)};
     if (loaded.prior) prior_ = {*loaded.prior};
     if (loaded.pooled) pooled_ = static_cast<std::int64_t>(*loaded.pooled);
@@ -74,7 +74,8 @@ class Owner {
             .keys = address(keys_),
             .columns = address(columns_),
             .prior = address(prior_),
-            .pooled = address(pooled_)};
+            .pooled = address(pooled_),
+            .variance_floor = variance_floor_};
   }
 
  private:
@@ -97,6 +98,7 @@ class Owner {
   std::optional<manybayes_key_index> keys_;
   std::optional<manybayes_prior> prior_;
   std::optional<std::int64_t> pooled_;
+  double variance_floor_;
   ColumnRoles names_;
   std::deque<std::vector<const char*>> lists_;
   std::vector<manybayes_categories> categories_;
@@ -143,6 +145,7 @@ Attachments native(const manybayes_attachments* attachments) {
   if (given.columns) ours.columns = roles_of(given.columns);
   if (given.prior) ours.prior = native(given.prior);
   if (given.pooled) ours.pooled = one_up_to(PooledNoise::common, *given.pooled, "pooled");
+  if (given.variance_floor != 0) ours.variance_floor = given.variance_floor;
   return ours;
 }
 

@@ -207,7 +207,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   CLI::App* info_command = app.add_subcommand("info", "Say which backend would be used, and why");
   add_model(*show_command, model);
   for (CLI::App* command : {fit_command, update_command, merge_command}) {
-    add_value(*command, "--variance-floor", "V", "In this run, pool with no variance below V (default: 1e-8)",
+    add_value(*command, "--variance-floor", "V", "Pool with no variance below V (default: as saved, or 1e-8)",
               [&job](const std::string& text) { job.variance_floor = variance_floor_of(text); });
   }
   for (CLI::App* command : {fit_command, update_command, merge_command, show_command}) {

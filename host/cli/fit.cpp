@@ -74,7 +74,8 @@ TableModels<Summary> fit_gaussian(const FitOptions& options, const JobOptions& j
       .models = Summary(make_context(job), 0, feature_count(options.columns), {.half_life = options.half_life}),
       .columns = options.columns,
       .keys = no_keys_yet(options.columns),
-      .prior = prior};
+      .prior = prior,
+      .variance_floor = job.variance_floor};
   if (!prior) result.pooled = options.noise;
   absorb_table(options.table, job, result);
   return result;
@@ -103,10 +104,11 @@ TableModels<Posterior> fit_logistic(const FitOptions& options, const JobOptions&
   const Rows rows = table.rows_of(used);
   const Prior prior = given ? *given
                             : learn_logistic_prior(context, models_for(keys), rows, used.ids, options.half_life,
-                                                   pooling_time(table, rows, job.as_of), job);
+                                                   pooling_time(table, rows, job.as_of), job.variance_floor);
   TableModels<Posterior> result = {.models = Posterior(context, 0, prior, {.half_life = options.half_life}),
                                    .columns = std::move(columns),
-                                   .keys = std::move(keys)};
+                                   .keys = std::move(keys),
+                                   .variance_floor = job.variance_floor};
   if (!given) result.pooled = PooledNoise::own;
   absorb(table, used, result);
   return result;
@@ -116,7 +118,7 @@ template <class Models>
 void update_as(const std::string& model, const TableOptions& table, const JobOptions& job) {
   auto result = TableModels<Models>::load(make_context(job), model);
   if (result.columns.target.empty()) fail("{}: was saved without the name of its target column", model);
-  result.check_variance_floor(model, job.variance_floor);
+  result.replace_variance_floor(model, job.variance_floor);
   absorb_table(table, job, result);
   conclude(std::move(result), model, job);
 }

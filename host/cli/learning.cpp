@@ -17,9 +17,9 @@ namespace {
 constexpr std::int64_t fewest_groups = 3;
 
 // Only a long search reports its progress.
-PoolOptions for_job(const JobOptions& job, PoolOptions options = {}) {
+PoolOptions pool_options(std::optional<double> variance_floor, PoolOptions options = {}) {
   using Clock = std::chrono::steady_clock;
-  options.variance_floor = job.variance_floor.value_or(options.variance_floor);
+  options.variance_floor = variance_floor.value_or(options.variance_floor);
   options.progress = [last = Clock::now()](int step, double log_evidence) mutable {
     if (Clock::now() - last < std::chrono::seconds(5)) return;
     last = Clock::now();
@@ -90,17 +90,18 @@ Prior flat_prior(Family family, std::int64_t features) {
   return Prior::logistic({.mean = std::vector<double>(features), .precision = {0}});
 }
 
-Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time, const JobOptions& job) {
+Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time,
+                  std::optional<double> variance_floor) {
   std::vector<double> aged_rows(time ? summary.models() : 0);
   if (!aged_rows.empty())
     summary.condition(Prior::flat(summary.features())).describe({.rows = aged_rows}, {.as_of = time});
   return learn(summary.models(), Family::gaussian, summary.features(), aged_rows,
-               [&] { return summary.pool(for_job(job, {.noise = noise, .as_of = time})); });
+               [&] { return summary.pool(pool_options(variance_floor, {.noise = noise, .as_of = time})); });
 }
 
 Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
                            std::span<const std::int64_t> ids, std::optional<double> half_life, double time,
-                           const JobOptions& job) {
+                           std::optional<double> variance_floor) {
   Rows aged = rows;
   std::vector<double> counts;
   std::vector<double> aged_rows(half_life ? models : 0);
@@ -114,7 +115,7 @@ Prior learn_logistic_prior(const Context& context, std::int64_t models, const Ro
     aged.times = {};
   }
   return learn(models, Family::logistic, rows.x.shape[1], aged_rows,
-               [&] { return pool_logistic(context, models, aged, for_job(job)); });
+               [&] { return pool_logistic(context, models, aged, pool_options(variance_floor)); });
 }
 
 }  // namespace manybayes::cli

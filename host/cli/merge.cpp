@@ -117,6 +117,7 @@ void add_shard(const Shard& shard, Shard& whole) {
   }
   whole.models.merge(shard.models, {.into = into});
   whole.columns.dates = whole.columns.dates || shard.columns.dates;
+  whole.variance_floor = std::max(whole.variance_floor, shard.variance_floor);
 }
 
 }  // namespace
@@ -130,7 +131,6 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
 
   const Context context = make_context(job);
   Shard whole = load_shard(context, models.front());
-  whole.check_variance_floor(models.front(), job.variance_floor);
   std::set<std::string> merged = {resolved(models.front())};
   for (auto path = models.begin() + 1; path != models.end(); ++path) {
     const Shard shard = load_shard(context, *path);
@@ -146,6 +146,7 @@ void merge(const std::vector<std::string>& models, const std::string& save, cons
     if (!merged.insert(resolved(*path)).second) note("warning: {} is named again, so its rows count again", *path);
     add_shard(shard, whole);
   }
+  whole.replace_variance_floor(models.front(), job.variance_floor);
   conclude(std::move(whole), save, job);
 }
 

@@ -123,7 +123,7 @@ void report_and_save(const Posterior& posterior, TableModels<Models>& source, st
 
 void conclude(TableModels<Summary> result, const std::string& save, const JobOptions& job) {
   const std::optional<double> time = result.report_time(job.as_of);
-  if (result.pooled) result.prior = learn_prior(result.models, *result.pooled, time, job);
+  if (result.pooled) result.prior = learn_prior(result.models, *result.pooled, time, result.variance_floor);
   report_and_save(result.models.condition(result.prior.value()), result, time, save, job);
 }
 

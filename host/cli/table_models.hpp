@@ -18,15 +18,16 @@ struct TableModels {
   ColumnRoles columns;
   /// Empty if there is just one model.
   std::optional<KeyIndex> keys = {};
-  /// Those of `Attachments`. A summary has at least one of the two.
+  /// Those of `Attachments`. A summary has at least one of the first two.
   std::optional<Prior> prior = {};
   std::optional<PooledNoise> pooled = {};
+  std::optional<double> variance_floor = {};
 
   /// Throws if the file lacks what the command needs.
   static TableModels load(const Context& context, const std::string& path);
   void save(const std::string& path) &&;
-  /// Throws if a floor is given, but the prior of the file at `path` is not one to learn again.
-  void check_variance_floor(const std::string& path, std::optional<double> floor) const;
+  /// Takes a floor, if one is given. Throws if the prior of the file at `path` is not one to learn again.
+  void replace_variance_floor(const std::string& path, std::optional<double> floor);
 
   [[nodiscard]] TimeKind time_kind() const;
   /// The time of the latest row that any model has, if there is one and a half-life.

@@ -39,8 +39,8 @@ void check_metadata(const File& file, const Metadata& metadata) {
   if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
   if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 9> known = {"format",  "version",   "kind",   "family",   "checksum",
-                                                     "columns", "half_life", "pooled", "forgotten"};
+  constexpr std::array<std::string_view, 10> known = {"format",  "version",   "kind",   "family",         "checksum",
+                                                      "columns", "half_life", "pooled", "variance_floor", "forgotten"};
   for (const auto& [name, value] : metadata) {
     if (std::ranges::count(known, name) == 0) {
       file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
@@ -62,13 +62,13 @@ Reader::Reader(const File& file) : file_(file) {
 
 void Reader::damaged(std::string_view how) const { file_.fail(fmt::format("is damaged: {}", how)); }
 
-std::optional<double> Reader::half_life() const {
-  if (!sizes_.timed) return std::nullopt;
-  const std::string_view text = entry(metadata(), "half_life");
+std::optional<double> Reader::positive_number(const char* name, std::string_view in_words) const {
+  if (!metadata().contains(name)) return std::nullopt;
+  const std::string_view text = entry(metadata(), name);
   double value = 0;
   const char* const end = std::to_address(text.end());
   if (std::from_chars(std::to_address(text.begin()), end, value).ptr != end || !std::isfinite(value) || value <= 0) {
-    damaged(fmt::format("its half-life {:.40?} is not a positive number", text));
+    damaged(fmt::format("its {} {:.40?} is not a positive number", in_words, text));
   }
   return value;
 }

@@ -20,8 +20,11 @@ class Reader {
   [[nodiscard]] const Metadata& metadata() const { return header_.metadata; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
   [[nodiscard]] bool holds_summary() const { return metadata().at("kind") == summary_kind; }
-  [[nodiscard]] std::optional<double> half_life() const;
+  [[nodiscard]] std::optional<double> half_life() const { return positive_number("half_life", "half-life"); }
   [[nodiscard]] std::optional<PooledNoise> pooled() const;
+  [[nodiscard]] std::optional<double> variance_floor() const {
+    return positive_number("variance_floor", "variance floor");
+  }
 
   /// `count` elements of a tensor, which must hold them, from element `first`.
   template <class T>
@@ -35,6 +38,7 @@ class Reader {
   [[noreturn]] void damaged(std::string_view how) const;
 
  private:
+  [[nodiscard]] std::optional<double> positive_number(const char* name, std::string_view in_words) const;
   void infer_sizes();
   void check_layout() const;
   void check_checksum(std::string header) const;

@@ -151,6 +151,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   }
   if (models.has_forgotten()) metadata["forgotten"] = "true";
   if (attachments.pooled) metadata["pooled"] = attachments.pooled == PooledNoise::common ? common_noise : own_noise;
+  if (attachments.variance_floor) metadata["variance_floor"] = fmt::format("{}", *attachments.variance_floor);
   if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
   return metadata;
 }

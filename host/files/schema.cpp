@@ -133,6 +133,11 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (sizes.key_columns > max_columns) {
     return fmt::format("the keys have {} columns, but {} is the most", sizes.key_columns, max_columns);
   }
+  if (const std::optional<double> floor = attachments.variance_floor) {
+    if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";
+    if (!(*floor >= 1e-16 && *floor <= 1e16))
+      return fmt::format("the variance floor {} is not from 1e-16 to 1e16", *floor);
+  }
   if (!attachments.columns) return {};
   const ColumnRoles& roles = *attachments.columns;
   if (std::string found = contradiction_in_lists(roles); !found.empty()) return found;

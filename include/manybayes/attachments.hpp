@@ -48,6 +48,8 @@ struct Attachments {
   /// Says that the prior is to be learned from the models, and how, so that an update of a `Summary` can learn it
   /// again.
   std::optional<PooledNoise> pooled = {};
+  /// With `pooled`: the `PoolOptions::variance_floor` to learn it with, in place of the default.
+  std::optional<double> variance_floor = {};
 };
 
 enum class FileKind : std::uint8_t { summary, posterior };

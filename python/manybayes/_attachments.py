@@ -57,6 +57,8 @@ class Attachments:
     """What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here."""
     pooled: PooledNoise | None = None
     """Says that the prior is to be learned from the models, and how, so that an update can learn it again."""
+    variance_floor: float | None = None
+    """With `pooled`: the floor to learn it with, in place of the default."""
 
     def _arguments(self) -> dict[str, Any]:
         return {
@@ -66,6 +68,7 @@ class Attachments:
             else dataclasses.asdict(expect(self.columns, ColumnRoles, "columns")),
             "prior": None if self.prior is None else handle_of(self.prior),
             "pooled": self.pooled,
+            "variance_floor": self.variance_floor,
         }
 
     @classmethod
@@ -79,6 +82,7 @@ class Attachments:
             columns=ColumnRoles(**found["columns"]) if "columns" in found else None,
             prior=Prior._wrap(found["prior"]) if "prior" in found else None,
             pooled=found.get("pooled"),
+            variance_floor=found.get("variance_floor"),
         )
 
 

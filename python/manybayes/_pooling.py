@@ -21,7 +21,7 @@ class PoolOptions(TypedDict, total=False):
 
     noise: PooledNoise
     """Each model has its "own" noise variance, which is the default, or all have a "common" one."""
-    variance_floor: float
+    variance_floor: float | None
     """The least variance of the prior in any direction, in whitened columns and units of the noise variance."""
     max_steps: int
     as_of: float | None

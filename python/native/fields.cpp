@@ -279,6 +279,7 @@ void Arguments::fill(ColumnRoles& roles) const {
 void Arguments::fill(Attachments& attachments) {
   read("prior", attachments.prior);
   read("pooled", attachments.pooled);
+  read("variance_floor", attachments.variance_floor);
   if (const nb::handle columns = find("columns"); columns.is_valid()) {
     attachments.columns = Arguments(nb::cast<nb::dict>(columns)).get<ColumnRoles>();
   }

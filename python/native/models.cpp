@@ -65,6 +65,7 @@ nb::dict as_dict(Attachments attachments) {
   if (attachments.columns) fields["columns"] = as_dict(*attachments.columns);
   if (attachments.prior) fields["prior"] = nb::cast(std::move(*attachments.prior));
   if (attachments.pooled) fields["pooled"] = attachments.pooled == PooledNoise::common ? "common" : "own";
+  if (attachments.variance_floor) fields["variance_floor"] = *attachments.variance_floor;
   return fields;
 }
 

@@ -177,7 +177,7 @@ def test_a_classifier_gets_each_key_s_rows_in_one_piece():
 
 def test_saved_models_go_on_as_if_they_had_not_paused(tmp_path):
     first, second = sales(300, 4), sales(300, 6, seed=1)
-    settings = GroupedRegression(**SIMPLE, common_noise=True, half_life="30d", time="day")
+    settings = GroupedRegression(**SIMPLE, common_noise=True, variance_floor=2, half_life="30d", time="day")
     ShardedModels(settings, shards=8).fit(cut(first, 100)).save(tmp_path)
     loaded = ShardedModels.load(tmp_path)
     assert 0 in loaded.shard_sizes

@@ -2,6 +2,7 @@
 
 import io
 import os
+import pickle
 import subprocess
 from pathlib import Path
 
@@ -153,3 +154,23 @@ def test_the_flights_give_the_commands_results(read):
     printed, _ = command("fit", path, "--by=tailnum", "--target=arr_delay", "--features=dep_delay,distance")
     model = mb.GroupedRegression(by="tailnum", target="arr_delay", features=["dep_delay", "distance"]).fit(read(path))
     assert_same(model.describe(library="pandas"), printed, tolerance=1e-6)
+
+
+def test_a_variance_floor_lasts_through_files_and_pickles(tmp_path, monkeypatch):
+    # The groups look alike, so the variance between them falls to the floor, which is worth two rows.
+    monkeypatch.chdir(tmp_path)
+    alike = pd.DataFrame({"k": list("aabbcc"), "y": [-1, 1] * 3})
+    alike.to_csv("alike.csv", index=False)
+    model = mb.GroupedRegression(by="k", target="y", common_noise=True, variance_floor=0.5).fit(alike)
+    model.save("m")
+    np.testing.assert_allclose(command("update", "m", "alike.csv")[0]["se_intercept"], 6**-0.5, rtol=1e-4)
+    model = pickle.loads(pickle.dumps(mb.GroupedRegression.load("m")))
+    np.testing.assert_allclose(model.partial_fit(alike).describe()["se_intercept"], 8**-0.5, rtol=1e-4)
+    np.testing.assert_allclose(model.fit(alike).describe()["se_intercept"], 0.5, rtol=1e-4)
+
+    clicks = mb.GroupedClassifier(by="k", target="y", variance_floor=0.5).fit(alike.assign(y=alike["y"] > 0))
+    np.testing.assert_allclose(clicks.describe()["se_intercept"], 2.5**-0.5, rtol=1e-4)
+    with pytest.raises(ValueError, match="needs prior='pooled'"):
+        mb.GroupedRegression(target="y", prior="flat", variance_floor=1)
+    with pytest.raises(ValueError, match="from 1e-16 to 100"):
+        mb.GroupedRegression(target="y", variance_floor=0)

@@ -77,14 +77,15 @@ static void a_summary_returns_with_its_prior(const manybayes_context* context) {
   manybayes_summary *saved, *loaded;
   MUST(manybayes_summary_create(context, 1, 2, NULL, &saved));
   MUST(manybayes_summary_update(saved, SIZED(rows, .x = DOUBLES(line_x, 3, 2), .y = DOUBLES(line_y, 3)), NULL));
-  MUST(manybayes_summary_save(saved, path, SIZED(attachments, .prior = prior, .pooled = &pooled)));
+  MUST(manybayes_summary_save(saved, path,
+                              SIZED(attachments, .prior = prior, .pooled = &pooled, .variance_floor = 0.5)));
 
   manybayes_attachments found = {.size = sizeof found};
   manybayes_models_info info = {.size = sizeof info};
   MUST(manybayes_summary_load(context, path, &found, &loaded));
   MUST(manybayes_summary_get_info(loaded, &info));
   EXPECT(info.models == 1 && info.features == 2 && found.prior && *found.pooled == pooled && !found.keys &&
-         !found.columns);
+         !found.columns && found.variance_floor == 0.5);
   manybayes_prior_free(prior);
   MUST(manybayes_prior_copy(found.prior, &prior));
   manybayes_attachments_release(&found);

@@ -63,6 +63,20 @@ class Pooling(CommandTest):
         clicks = self.fit(alike.replace("-1", "0"), *BY, "--family", "logistic", *floor, "--save", "clicks")
         self.assertAlmostEqual(float(clicks.rows[0]["se_intercept"]), math.sqrt(1 / (2 + 2 / 4)), 4)
 
+    def test_a_model_file_remembers_its_latest_variance_floor(self) -> None:
+        alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
+        self.fit(alike, *BY, "--common-noise", "--variance-floor", "0.5", "--save", "m")
+        self.fit("k,y\na,NA\n", *BY, "--common-noise", "--save", "empty")
+        for words, prior_rows in (
+            (("update", "m", "-"), 2),
+            (("merge", "empty", "m", "--save", "n"), 2),
+            (("update", "n", "-", "--variance-floor", "0.125"), 8),
+            (("update", "n", "-"), 8),
+            (("merge", "n", "empty", "--save", "n", "--variance-floor", "1"), 1),
+        ):
+            error = float(self.succeed(*words, input=b"k,y\n").rows[0]["se_intercept"])
+            self.assertAlmostEqual(error, 1 / math.sqrt(2 + prior_rows), 4, words)
+
     def test_a_variance_floor_needs_a_prior_to_learn(self) -> None:
         self.fit(BALANCED, *BY, "--prior", "flat", "--save", "m")
         fit = ("fit", "-", "--target", "y", "--variance-floor")

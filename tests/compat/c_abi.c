@@ -138,6 +138,7 @@ int main(void) {
   FIELD(attachments, columns, 24, const manybayes_column_roles*);
   FIELD(attachments, prior, 32, const manybayes_prior*);
   FIELD(attachments, pooled, 40, const int64_t*);
+  FIELD(attachments, variance_floor, 48, double);
 
   FIELD(bytes, data, 0, const char*);
   FIELD(bytes, count, 8, int64_t);

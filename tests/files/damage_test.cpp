@@ -90,6 +90,12 @@ TEST_P(DamagedFile, WhatALaterReleaseMightWriteIsRefused) {
             R"(has family "poisson", but this release of manybayes reads only "gaussian" and "logistic")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "robust"}})"),
             R"(has pooled "robust", but this release of manybayes reads only "own" and "common")");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "own", "variance_floor": "high"}})"),
+            R"(is damaged: its variance floor "high" is not a positive number)");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "own", "variance_floor": "1e20"}})"),
+            "is damaged: the variance floor 1e+20 is not from 1e-16 to 1e16");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": null, "variance_floor": "1"}})"),
+            "is damaged: there is a variance floor, but the prior is not a pooled one");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"colour": "red"}})"),
             R"(has the metadata "colour", which this release of manybayes does not know)");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"columns": "{\"target\": \"y\", \"features\": [], \"keys\": [], )"

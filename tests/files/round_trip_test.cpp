@@ -164,7 +164,8 @@ TEST_P(Files, ASummaryCarriesItsPriorKeysAndColumns) {
   Attachments saved = {.keys = KeyIndex(2),
                        .columns = {{.target = "größe", .intercept = true, .keys = {"a", "\"b\""}, .counts = "n"}},
                        .prior = unit_prior(1),
-                       .pooled = PooledNoise::common};
+                       .pooled = PooledNoise::common,
+                       .variance_floor = 0.1};
   saved.keys->insert({"x", ""});
   saved.keys->insert({"\xff", "y"});
   summary.save(path, saved);
@@ -173,6 +174,7 @@ TEST_P(Files, ASummaryCarriesItsPriorKeysAndColumns) {
   Summary::load(context(), path, &loaded).save(other, loaded);
   EXPECT_EQ(bytes_of(other), bytes_of(path));
   EXPECT_EQ(loaded.pooled, PooledNoise::common);
+  EXPECT_EQ(loaded.variance_floor, 0.1);
   EXPECT_EQ(file_kind(path), FileKind::summary);
 
   EXPECT_TRUE(near(describe(Posterior::load(context(), path, &loaded)).mean, {7.5, 10}));

@@ -44,6 +44,7 @@ typedef struct manybayes_attachments {
   const manybayes_column_roles* columns;
   const manybayes_prior* prior;
   const int64_t* pooled;  ///< One of MANYBAYES_POOLED_NOISE_*.
+  double variance_floor;  ///< Zero means none.
 } manybayes_attachments;
 
 /// In all four, `attachments` may be null.

@@ -45,6 +45,7 @@ class GroupedClassifier(GroupedModels):
         counts: str | None = None,
         logit_offsets: str | None = None,
         prior: PriorChoice = "pooled",
+        variance_floor: float | None = None,
         half_life: Duration | None = None,
         time: str | None = None,
         context: Context | None = None,
@@ -58,7 +59,9 @@ class GroupedClassifier(GroupedModels):
             time=time or "",
             logit_offsets=logit_offsets or "",
         )
-        super().__init__(Settings.checked(self._family, roles, categories, prior, "own", half_life, context))
+        super().__init__(
+            Settings.checked(self._family, roles, categories, prior, "own", variance_floor, half_life, context)
+        )
 
     def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
         settings = self._settings
@@ -66,10 +69,17 @@ class GroupedClassifier(GroupedModels):
         ids = None if keys is None or rows.keys is None else rows.keys.ids_in(keys, insert=True)
         models = 1 if keys is None else len(keys)
 
-        pooled = None if given else _learn(rows, ids, models, context, settings.half_life, as_of)
+        pooled = None if given else _learn(rows, ids, models, context, settings, as_of)
         prior = pooled.prior if pooled else given or flat_prior(len(term_names(rows.roles)), logistic=True)
         posterior = Posterior(models, prior, context=context, half_life=settings.half_life)
-        fitted = Fitted(posterior, rows.roles, keys, noise=None if given else "own", pooled=pooled)
+        fitted = Fitted(
+            posterior,
+            rows.roles,
+            keys,
+            noise=None if given else "own",
+            variance_floor=settings.variance_floor,
+            pooled=pooled,
+        )
         fitted.absorb(frame, rows, ids, in_place=True)
         return fitted
 
@@ -79,7 +89,7 @@ def _learn(
     ids: NDArray[np.int64] | None,
     models: int,
     context: Context,
-    half_life: float | None,
+    settings: Settings,
     as_of: Time | None,
 ) -> PooledPrior | None:
     """The pooled prior as of a time, or else as of the latest row."""
@@ -87,12 +97,16 @@ def _learn(
     if ids is None:
         return None
     arrays = design.gather(rows, ids, design.used_rows(rows))
+    half_life, floor = settings.half_life, settings.variance_floor
     if half_life is not None:
         times, counts = arrays.pop("times"), arrays.get("counts", 1)
         now = np.max(times, where=np.greater(counts, 0), initial=-np.inf) if time is None else time
         arrays["counts"] = counts * np.exp2(-np.maximum(now - times, 0) / half_life)
     with pooling_progress() as progress:
-        pooled = learn_prior(models, lambda: pool_logistic(**arrays, models=models, context=context, progress=progress))
+        pooled = learn_prior(
+            models,
+            lambda: pool_logistic(**arrays, models=models, context=context, variance_floor=floor, progress=progress),
+        )
     if pooled is not None and half_life is not None:
         warn_if_forgotten(int(np.sum(np.bincount(arrays["ids"], arrays["counts"]) >= 1)))
     return pooled

@@ -44,6 +44,7 @@ class Fitted:
     """What a summary is conditioned on. None while it is still to be learned from the rows so far."""
     noise: PooledNoise | None = None
     """Says that the prior is a learned one, and how."""
+    variance_floor: float | None = None
     pooled: PooledPrior | None = None
     row_counts: RowCounts = dataclasses.field(default_factory=RowCounts)
     library: str | None = None
@@ -59,7 +60,7 @@ class Fitted:
             raise FileError(f"{path}: was saved without the keys or the column roles that tie its models to a table")
         if kind is Summary and found.prior is None and found.pooled is None:
             raise FileError(f"{path}: was saved without a prior")
-        return cls(models, found.columns, found.keys, found.prior, found.pooled)
+        return cls(models, found.columns, found.keys, found.prior, found.pooled, found.variance_floor)
 
     def save(self, path: Path) -> None:
         self.learn()
@@ -81,7 +82,7 @@ class Fitted:
         kind: type[Summary | Posterior] = Summary if plain["kind"] == "summary" else Posterior
         models, found = kind.from_bytes_with_attachments(plain["file"], context=context)
         assert found.columns is not None
-        fitted = cls(models, found.columns, found.keys, found.prior, found.pooled)
+        fitted = cls(models, found.columns, found.keys, found.prior, found.pooled, found.variance_floor)
         fitted.pooled, fitted.row_counts, fitted.library = plain["pooled"], plain["row_counts"], plain["library"]
         fitted.key_dtypes = {name: getattr(nw, kind)(*details) for name, (kind, *details) in plain["key_types"].items()}
         return fitted
@@ -129,10 +130,12 @@ class Fitted:
         summary = self.models
         if not isinstance(summary, Summary) or self.prior is not None or self.noise is None:
             return
-        noise, time = self.noise, self.report_time(as_of)
+        noise, floor, time = self.noise, self.variance_floor, self.report_time(as_of)
         with pooling_progress() as progress:
             self.pooled = learn_prior(
-                summary.models, lambda: summary.pool(noise=noise, as_of=time, progress=progress), keyed=bool(self.keys)
+                summary.models,
+                lambda: summary.pool(noise=noise, variance_floor=floor, as_of=time, progress=progress),
+                keyed=bool(self.keys),
             )
         if self.pooled is not None and summary.half_life is not None:
             warn_if_forgotten(groups_with_a_row(summary, time))
@@ -160,7 +163,13 @@ class Fitted:
         return report_time(as_of, self.latest_time(), self.models.half_life, self.columns.dates)
 
     def _attachments(self) -> Attachments:
-        return Attachments(keys=self.keys, columns=self.columns, prior=self.prior, pooled=self.noise)
+        return Attachments(
+            keys=self.keys,
+            columns=self.columns,
+            prior=self.prior,
+            pooled=self.noise,
+            variance_floor=self.variance_floor,
+        )
 
 
 def _plain_type(dtype: DType) -> tuple[Any, ...]:

@@ -119,6 +119,7 @@ class GroupedModels(abc.ABC):
             categories=fitted.columns.categories,
             prior="pooled" if fitted.noise else fitted.prior_in_use(),
             noise=fitted.noise or "own",
+            variance_floor=fitted.variance_floor,
             half_life=fitted.models.half_life,
             context=context,
         )

@@ -29,6 +29,7 @@ class GroupedRegression(GroupedModels):
         prior: "pooled" learns it from all the groups, and "flat" gives least squares. In a `Prior` of your own the
             intercept comes first.
         common_noise: Pools with one noise variance for all the groups, as a linear mixed model does.
+        variance_floor: Keeps a pooled prior's variances up, so that it is worth at most 1 / floor typical rows.
         half_life: Makes a row count half as much for each such span after its time. A number in the unit of `time`,
             which is days for dates; a timedelta; or a text such as "12h".
         time: The column of numbers or dates that says when each row was observed.
@@ -49,6 +50,7 @@ class GroupedRegression(GroupedModels):
         counts: str | None = None,
         prior: PriorChoice = "pooled",
         common_noise: bool = False,
+        variance_floor: float | None = None,
         half_life: Duration | None = None,
         time: str | None = None,
         context: Context | None = None,
@@ -63,12 +65,16 @@ class GroupedRegression(GroupedModels):
             time=time or "",
         )
         noise: PooledNoise = "common" if common_noise else "own"
-        super().__init__(Settings.checked(self._family, roles, categories, prior, noise, half_life, context))
+        super().__init__(
+            Settings.checked(self._family, roles, categories, prior, noise, variance_floor, half_life, context)
+        )
 
     def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
         settings = self._settings
         prior, features = settings.given_prior(rows.roles), len(term_names(rows.roles))
         summary = Summary(int(keys is None), features, context=settings.context, half_life=settings.half_life)
-        fitted = Fitted(summary, rows.roles, keys, prior, settings.noise if prior is None else None)
+        fitted = Fitted(
+            summary, rows.roles, keys, prior, settings.noise if prior is None else None, settings.variance_floor
+        )
         fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True), in_place=True)
         return fitted

@@ -27,6 +27,7 @@ class Settings:
     categories: Mapping[str, Sequence[str] | None]
     prior: PriorChoice
     noise: PooledNoise
+    variance_floor: float | None = None
     half_life: float | None
     context: Context | None
 
@@ -38,6 +39,7 @@ class Settings:
         categories: Categories | None,
         prior: PriorChoice,
         noise: PooledNoise,
+        variance_floor: float | None,
         half_life: Duration | None,
         context: Context | None,
     ) -> Self:
@@ -48,6 +50,7 @@ class Settings:
             categories={} if categories is None else spelt_categories(categories),
             prior=prior,
             noise=noise,
+            variance_floor=None if variance_floor is None else float(variance_floor),
             half_life=length,
             context=None if context is None else context_or_default(context),
         )
@@ -108,3 +111,7 @@ class Settings:
             raise ValueError(f"prior is {prior!r:.70}, but must be 'pooled', 'flat' or a Prior")
         if self.noise == "common" and prior != "pooled":
             raise ValueError("common_noise says how to learn the prior, so it needs prior='pooled'")
+        if self.variance_floor is not None and prior != "pooled":
+            raise ValueError("variance_floor says how to learn the prior, so it needs prior='pooled'")
+        if self.variance_floor is not None and not 1e-16 <= self.variance_floor <= 100:
+            raise ValueError(f"variance_floor is {self.variance_floor}, but must be from 1e-16 to 100")

@@ -48,7 +48,8 @@ class Layout:
     prior: Prior | None
     """None if it is learned."""
     noise: PooledNoise | None
-    """How it is learned."""
+    """How it is learned, like the next."""
+    variance_floor: float | None
     key_dtypes: Mapping[str, DType]
 
     @property
@@ -127,7 +128,7 @@ def pool_together(shards: Sequence[Shard], noise: PooledNoise, time: float | Non
         assert isinstance(shard.models, Summary)
         first = whole.add_models(shard.models.models)
         whole.merge(shard.models, into=np.arange(first, whole.models))
-    return whole.pool(noise=noise, as_of=time)
+    return whole.pool(noise=noise, variance_floor=layout.variance_floor, as_of=time)
 
 
 def report(shard: Shard, prior: Prior, time: float | None, *, tidy: bool, key_types: Partition) -> Partition:
@@ -138,15 +139,20 @@ def report(shard: Shard, prior: Prior, time: float | None, *, tidy: bool, key_ty
 
 
 def save_shard(shard: Shard, path: Path, prior: Prior) -> None:
-    attached = prior if isinstance(shard.models, Summary) else None
-    shard.models.save(
-        path, Attachments(keys=shard.keys, columns=shard.layout.roles, prior=attached, pooled=shard.layout.noise)
+    attachments = Attachments(
+        keys=shard.keys,
+        columns=shard.layout.roles,
+        prior=prior if isinstance(shard.models, Summary) else None,
+        pooled=shard.layout.noise,
+        variance_floor=shard.layout.variance_floor,
     )
+    shard.models.save(path, attachments)
 
 
 def load_shard(path: Path, recipe: bytes | None) -> tuple[Shard, Prior]:
     fitted = Fitted.load(path, worker_context(recipe))
     prior = fitted.prior_in_use()
-    layout = Layout(fitted.columns, fitted.models.half_life, None if fitted.noise else prior, fitted.noise, {})
+    given = None if fitted.noise else prior
+    layout = Layout(fitted.columns, fitted.models.half_life, given, fitted.noise, fitted.variance_floor, {})
     assert fitted.keys is not None
     return Shard(layout, fitted.models, fitted.keys), prior

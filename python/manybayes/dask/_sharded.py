@@ -193,7 +193,8 @@ class ShardedModels:
         # Categories would differ from shard to shard, so such keys come back as their values.
         keys = {name: get_column(frame, name) for name in roles.keys}
         dtypes = {name: key.dtype for name, key in keys.items() if key.to_native().dtype.name != "category"}
-        layout = Layout(roles, settings.half_life, prior, settings.noise if prior is None else None, dtypes)
+        noise = settings.noise if prior is None else None
+        layout = Layout(roles, settings.half_life, prior, noise, settings.variance_floor, dtypes)
         return self._absorb(table, layout, unused, None)
 
     def _absorb(self, table: DaskTable, layout: Layout, unused: Unused, earlier: State | None) -> State:

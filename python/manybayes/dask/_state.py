@@ -58,7 +58,7 @@ class State:
         return self.prior
 
     def _pool(self, time: float | None) -> PooledPrior:
-        noise = self.layout.noise or "own"
+        noise, floor = self.layout.noise or "own", self.layout.variance_floor
         if self.models <= _FEW_MODELS and self.models * self.layout.model_bytes <= _FEW_BYTES:
             pooled: PooledPrior = delayed(_shard.pool_together)(self.shards, noise, time).compute()
             return pooled
@@ -67,4 +67,6 @@ class State:
             return computed(delayed(_shard.answer_pooling)(shard, question) for shard in self.shards)
 
         with pooling_progress() as progress:
-            return pool_shards(self.layout.features, ask, noise=noise, as_of=time, progress=progress)
+            return pool_shards(
+                self.layout.features, ask, noise=noise, variance_floor=floor, as_of=time, progress=progress
+            )
