@@ -19,7 +19,7 @@ namespace manybayes::kernels {
 ///
 /// The rest of its tally stays, and f = 1 changes no bit. Decay must end before it reaches the subnormal numbers, where
 /// reflections are not orthogonal. So in sqrt(f) R, an entry below `smallest_normal` becomes zero, as does a whole
-/// column of U that falls below `StateLimits::smallest_square`. A model left with less than `fewest_rows` has none,
+/// column of U whose squared length is. A model left with less than `fewest_rows` has none,
 /// and is exactly its prior.
 struct Forgetting {
   /// Left out, all models.

@@ -27,7 +27,7 @@ Vector faded_rows(const Triangle& triangle, Wide factor, Element state) {
   const Vector norms = triangle.column_norms();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t j = i % norms.size();
-    const bool vanishes = j + 1 < norms.size() && factor * norms[j] * norms[j] < limits_of(state).smallest_square;
+    const bool vanishes = j + 1 < norms.size() && factor * norms[j] * norms[j] < smallest_normal(state);
     if (vanishes || std::abs(rows[i]) < smallest_normal(state)) rows[i] = 0;
   }
   return rows;

@@ -29,7 +29,8 @@ MANYBAYES_PORTABLE double faded(double entry, double root, double smallest) {
   return std::fabs(entry * root) < smallest ? 0 : entry * root;
 }
 
-/// Clears column j of a packed triangle, if it is a feature's and it has become too short for the state.
+/// Clears column j of a packed triangle, if it is a feature's and its squared length is subnormal. That is far below
+/// `StateLimits::smallest_square`, so what is cleared could not matter to a model that later rows identify.
 template <class Value>
 MANYBAYES_PORTABLE void clear_if_vanishing(Value* triangle, int order, int j, Element state) {
   if (j + 1 == order) return;
@@ -37,7 +38,7 @@ MANYBAYES_PORTABLE void clear_if_vanishing(Value* triangle, int order, int j, El
   for (int i = j; i >= 0; --i) {
     const double entry = triangle[packed_index(order, i, j)];
     square += entry * entry;
-    if (square >= limits_of(state).smallest_square) return;
+    if (square >= smallest_normal(state)) return;
   }
   for (int i = 0; i <= j; ++i) triangle[packed_index(order, i, j)] = 0;
 }

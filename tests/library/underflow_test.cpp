@@ -69,6 +69,33 @@ TEST_P(Underflow, ResponsesThatAreAllZeroAreAnExactFit) {
   EXPECT_EQ(model.noise_sd[0], 0);
 }
 
+TEST_P(Underflow, ForgettingKeepsAShortFeatureThatLaterRowsLengthen) {
+  for (const auto& [state, unit] : {std::pair{Element::float64, 4e-141}, {Element::float32, 1e-14}}) {
+    const Table line = {.features = 2, .x = {1, unit, 1, -unit, 1, unit}, .y = {6, -4, 6}};
+    for (const bool by_backtest : {false, true}) {
+      Posterior posterior(context(), 1, Prior::flat(2), {.state = state, .half_life = 100});
+      for (const double time : {0, 1, 2, 3, 4, 5, 6, 7}) {
+        const Numbers times(3, time);
+        Rows rows = line.rows();
+        rows.times = times;
+        by_backtest ? posterior.backtest(rows, {}) : posterior.update(rows);
+      }
+      const Described model = describe(posterior);
+      EXPECT_EQ(model.status[0], Status::ok);
+      EXPECT_NEAR(model.mean[0], 1, 1e-4);
+      EXPECT_NEAR(model.mean[1] * unit, 5, 1e-4);
+    }
+  }
+}
+
+TEST_P(Underflow, ADecisionStaysFiniteWhereItsVarianceOverflows) {
+  const Posterior posterior(context(), 1, Prior::normal({.mean = {0}, .covariance = {1e200}, .noise_variance = 1e200}));
+  const Numbers x = {1e100};
+  Numbers value(1);
+  posterior.decide({.x = {x.data(), {1, 1}}}, {Loss::Kind::absolute, 1, 3}, {value});
+  EXPECT_NEAR(std::abs(value[0]) / 1e200, 0.6744897501960817, 1e-10);
+}
+
 TEST_P(Underflow, PoolingDoesNotTakeAShortFeatureForAColumnOfZeros) {
   const Summary summary =
       summarised(context(), 3, table_of(std::vector(3, HardCase(Hardship::none, 2, {.odd_features = -600}))));

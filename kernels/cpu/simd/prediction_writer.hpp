@@ -54,7 +54,8 @@ class PredictionWriter {
   };
 
   HWY_NOINLINE void put_anything(std::int64_t row, std::int64_t model, Noise noise, double mean, double leverage) {
-    if (!only_decisions_ || !(noise.dof > 1) || !std::isfinite(mean + leverage)) {
+    const double variance = noise.squared_scale * leverage + noise.squared_scale;
+    if (!only_decisions_ || !(noise.dof > 1) || !std::isfinite(mean + variance) || variance < 1e-299) {
       return put_prediction(call_.queries, out_, row, forecast_for(model, noise), mean, leverage, call_.request);
     }
     if (noise.dof != decision_.dof) {
@@ -62,7 +63,7 @@ class PredictionWriter {
       const double moment = student_tail_moment(unit.quantile, noise.dof, unit.log_peak);
       decision_ = {noise.dof, unit.quantile, call_.request.cost_per_unit * moment};
     }
-    const double scale = std::sqrt(noise.squared_scale * leverage + noise.squared_scale);
+    const double scale = std::sqrt(variance);
     put_real(out_.quantile, mean + reach_of(decision_.value, scale), row);
     put_real(call_.request.expected_cost, decision_.cost * scale, row);
     put_status(out_.status, forecast_status(model, noise), row);

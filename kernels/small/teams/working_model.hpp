@@ -121,12 +121,11 @@ class WorkingModel {
     Team::sync();
   }
 
-  /// Multiplies R'R by the factors. A column of U that would be too short for the state becomes zero.
+  /// Multiplies R'R by the factors. A column of U whose squared length would be subnormal becomes zero.
   MANYBAYES_TEAMWORK void decay(const Lanes& factors) {
     const Value factor = Team::load(factors.data());
     const Value root = Team::root(factor);
-    const Value smallest =
-        Team::select(factor < Team::splat(1), Team::splat(limits_of(state_).smallest_square), Team::splat(0));
+    const Value smallest = Team::select(factor < Team::splat(1), Team::splat(smallest_normal(state_)), Team::splat(0));
     Team::sync();
     for (int j = Team::rank(); j < order_; j += Team::size) {
       const Value kept = j == features_ ? root : Team::select(squares()[j] * factor < smallest, Team::splat(0), root);
