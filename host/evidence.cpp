@@ -8,6 +8,7 @@
 #include "host/array_checks.hpp"
 #include "host/host_groups.hpp"
 #include "host/models.hpp"
+#include "host/renumbering.hpp"
 #include "host/timeline.hpp"
 #include "kernels/small/row_weight.hpp"
 #include "manybayes/summary.hpp"
@@ -37,8 +38,9 @@ Rows with_counts(Rows rows, const std::vector<double>& counts) {
 }
 
 /// Nothing records what `forget` has left of each row's count. But if the call has all of a model's rows, their sum
-/// tells whether the caller has kept up.
-void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& batch, const Rows& rows) {
+/// tells whether the caller has kept up. `precision` is the type that the caller gave them in.
+void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& batch, const Rows& rows,
+                                   Element precision) {
   const detail::HostArray x(callee.backend, rows.x);
   const detail::HostArray y(callee.backend, rows.y);
   const detail::HostArray weights(callee.backend, rows.weights);
@@ -67,8 +69,10 @@ void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& b
   batch.describe(named.ids(), {.rows = held});
   // The rows of these are `invalid_data` whatever their counts.
   for (const std::int64_t model : batch.rejected_among(named.ids())) given[named.number_of(model)] = 0;
+  const double rounding = 4 * kernels::epsilon_of(precision);
   for (std::size_t i = 0; i < given.size(); ++i) {
-    if (given[i] == 0 || kernels::are_all_rows(given[i], held[i])) continue;
+    if (given[i] == 0 || kernels::are_all_rows(given[i], held[i]) || std::abs(given[i] - held[i]) <= rounding * held[i])
+      continue;
     misuse(callee.call,
            "the counts of model {} add up to {}, but it holds {} rows; after forget, give all of a model's rows, with "
            "their counts multiplied by the factors since they came",
@@ -151,7 +155,8 @@ void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const Pr
     aged_counts = counts_now(callee, models, checked);
     checked = with_counts(checked, aged_counts);
   }
-  if (models.has_forgotten()) check_counts_after_forgetting(callee, batch, checked);
+  if (models.has_forgotten())
+    check_counts_after_forgetting(callee, batch, checked, rows.counts.given() ? rows.counts.element : Element::float64);
   batch.leave_one_out({checked, out, options});
 }
 

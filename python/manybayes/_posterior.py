@@ -191,7 +191,10 @@ class Posterior(Models[_native.Posterior]):
         plug_in: bool = False,
         **rows: Unpack[Rows],
     ) -> Predictions:
-        """Predicts each row as its model would if it had never seen it. The rows must be among those it absorbed."""
+        """Predicts each row as its model would if it had never seen it. The rows must be among those it absorbed.
+
+        After `forget`, give all of a model's rows, with their counts multiplied by the factors since they came.
+        """
         with Call(self._context, level=level, quantile=quantile, plug_in=plug_in) as call:
             call.take(x=x, y=y, **call.known(rows, Rows))
             call.give(Predictions, _or_usual(outputs, log_density=y, quantile=quantile), (call.length("x"),))

@@ -185,7 +185,6 @@ TEST_P(HeldOut, LeavingOneOutEqualsRefitsOnTheOtherRows) {
   }
 }
 
-// Only the last row has the second feature, and the fourth has nearly all of the residual.
 TEST_P(HeldOut, AfterForgettingTheCountsMustAddUpToWhatEachModelHolds) {
   const Prior prior = unknown_noise_prior(2);
   Table table = generate({.features = 2, .lengths = {8, 6}}).shuffled(1);
@@ -212,6 +211,24 @@ TEST_P(HeldOut, AfterForgettingTheCountsMustAddUpToWhatEachModelHolds) {
   EXPECT_EQ(leave_one_out(posterior, table.slice(0, 1)).status, Statuses{Status::ok});
 }
 
+TEST_P(HeldOut, FactorsOfOneAndTheRoundingOfFloat32CountsAreNoMismatch) {
+  const Table table = generate({.features = 2, .lengths = {8}});
+  Posterior posterior = fitted(context(), 1, unknown_noise_prior(2), table);
+  const std::string before = posterior.to_bytes();
+  const Numbers one = {1};
+  posterior.forget(one);
+  EXPECT_EQ(posterior.to_bytes(), before);
+
+  posterior.forget(0.99);
+  const std::vector<float> counts(8, 0.99F);
+  Rows rows = table.rows();
+  rows.counts = counts;
+  Statuses statuses(8, Status::invalid_data);
+  posterior.leave_one_out(rows, {.status = statuses});
+  EXPECT_EQ(statuses, Statuses(8, Status::ok));
+}
+
+// Only the last row has the second feature, and the fourth has nearly all of the residual.
 TEST_P(HeldOut, ARowThatTakesNearlyEverythingWithItIsRefittedOrRefused) {
   const Table table{
       .features = 2, .x = {1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 1}, .y = {1, 2, 4, 1e7, 3, 5}, .ids = Integers(6, 0)};
