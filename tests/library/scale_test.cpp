@@ -39,9 +39,19 @@ TEST_P(LargeRunOfUpdates, AMillionSingleRowsStayInsideTheContract) {
   }
 
   const Described described = describe(posterior);
+  const Repetition often = {.times = static_cast<double>(calls) / static_cast<double>(period),
+                            .calls = static_cast<double>(calls)};
+  // The bounds below grow with the standard errors, so those must not be inflated.
+  Table counted = table;
+  counted.counts.assign(table.size(), often.times);
+  const Described at_once = describe(fitted(Context::reference(), models, Prior::flat(2), counted));
+  for (const std::int64_t i : range(0, 2 * (models - 1))) {
+    const auto spread = [i](const Described& each) { return each.standard_error[i] / each.noise_sd[i / 2]; };
+    if (at_once.noise_sd[i / 2] > 0) {
+      EXPECT_NEAR(spread(described) / spread(at_once), 1, 1e-2) << "coefficient " << i;
+    }
+  }
   for (const std::int64_t m : range(0, models)) {
-    const Repetition often = {.times = static_cast<double>(calls) / static_cast<double>(period),
-                              .calls = static_cast<double>(calls)};
     EXPECT_TRUE(cases[m].solved_by(in_plain_units(described, m, cases[m].units), true, often)) << "model " << m;
   }
 }

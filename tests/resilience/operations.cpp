@@ -66,6 +66,10 @@ const Operation table[] = {
     {"Posterior_predict_by_draws", logistic, MANYBAYES_DO(
         it.posterior->predict(in.queries, predictions(in, out), {.draws = 4}))},
     {"Posterior_leave_one_out", linear, MANYBAYES_DO(it.posterior->leave_one_out(in.seen, predictions(in, out)))},
+    {"Posterior_leave_one_out_after_forget", linear | twin, MANYBAYES_DO(
+        Posterior faded = it.posterior->copy_to(it.context);
+        faded.forget(0.5);
+        faded.leave_one_out(in.halved, predictions(in, out)))},
     {"Posterior_sample", reads, MANYBAYES_DO(
         const Draws draws{out.array(in.setting.models, 2, in.setting.features)};
         it.posterior->sample(draws, {.ids = in.ids, .as_of = in.later}))},

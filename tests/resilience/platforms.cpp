@@ -13,9 +13,9 @@ constexpr Family logistic_family = Family::logistic;
 // The reference needs only the first five. The rest keep several of the CPU's threads busy.
 constexpr Setting host_settings[] = {
     {.name = "half-life", .grouping = ids, .options = with_half_life, .basic = true},
-    {.name = "logistic", .grouping = offsets, .family = logistic_family, .basic = true},
+    {.name = "logistic", .grouping = offsets, .family = logistic_family, .weighted = true, .basic = true},
     {.name = "uniform", .basic = true},
-    {.name = "float32", .grouping = offsets, .options = in_float32},
+    {.name = "float32", .grouping = offsets, .options = in_float32, .weighted = true},
     {.name = "logistic with a half-life", .grouping = ids, .family = logistic_family, .options = with_half_life},
     {.name = "many models", .features = 12, .models = 600, .rows_each = 2, .concurrent = true},
     {.name = "a long model", .grouping = ids, .features = 6, .extra_rows = 9000, .concurrent = true},
@@ -29,13 +29,13 @@ constexpr Setting host_settings[] = {
 
 constexpr Setting device_settings[] = {
     {.name = "half-life, device", .grouping = ids, .memory = on_device, .options = with_half_life, .basic = true},
-    {.name = "logistic, host", .grouping = offsets, .family = logistic_family, .basic = true},
+    {.name = "logistic, host", .grouping = offsets, .family = logistic_family, .weighted = true, .basic = true},
     {.name = "uniform, host", .basic = true},
     {.name = "ids, device", .grouping = ids, .memory = on_device},
-    {.name = "ids, host", .grouping = ids},
+    {.name = "ids, host", .grouping = ids, .weighted = true},
     {.name = "uniform, device", .memory = on_device},
     {.name = "float32, host", .grouping = offsets, .options = in_float32},
-    {.name = "offsets, device", .grouping = offsets, .memory = on_device},
+    {.name = "offsets, device", .grouping = offsets, .memory = on_device, .weighted = true},
     {.name = "half-life, host", .options = with_half_life},
     {.name = "logistic, device", .grouping = ids, .memory = on_device, .family = logistic_family},
     {.name = "logistic with a half-life, host", .grouping = ids, .family = logistic_family, .options = with_half_life},

@@ -102,14 +102,20 @@ void Inputs::make_rows() {
     seen.groups = Groups::ids({place(owners), {count}, setting.memory});
   }
 
-  rows = seen;
+  if (setting.weighted) {
+    seen.counts = column(std::vector(count, 2.0));
+    (setting.family == Family::logistic ? seen.logit_offsets : seen.weights) = column(std::vector(count, 0.25));
+  }
+
+  rows = halved = seen;
+  halved.counts = column(std::vector(count, setting.weighted ? 1 : 0.5));
   if (setting.models > 1) y.back() = std::nan("");
   rows.y = column(y);
   shared = {.x = {place(x), {setting.rows_each, setting.features}, setting.memory},
             .y = {place(y), {setting.rows_each, setting.models}, setting.memory}};
   queries = {.x = seen.x, .groups = seen.groups};
   if (!setting.options.half_life) return;
-  seen.times = column(counting_from(0, count));
+  seen.times = halved.times = column(counting_from(0, count));
   rows.times = queries.times = column(counting_from(count, count));
   shared.times = column(counting_from(count - setting.rows_each - 1, setting.rows_each));
   later = 2 * count;

@@ -26,6 +26,8 @@ struct Setting {
   std::int64_t rows_each = 6;
   /// More rows for model 0, which uniform groups cannot have.
   std::int64_t extra_rows = 0;
+  /// The rows have counts, and weights or logit offsets.
+  bool weighted = false;
   /// Every operation is tried in it.
   bool basic = false;
   /// Threads are tried in it too.
@@ -67,6 +69,8 @@ class Inputs {
   /// The rows that the models have absorbed; and later ones, of which the last model rejects its own.
   Rows seen;
   Rows rows;
+  /// The first of those, as they count after forgetting by a half.
+  Rows halved;
   SharedRows shared;
   Queries queries;
   /// A time after that of every row, with a half-life.
