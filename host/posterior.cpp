@@ -67,6 +67,7 @@ std::int64_t Posterior::add_models(std::int64_t count) {
 std::int64_t Posterior::models() const { return held("Posterior::models", models_).size(); }
 std::int64_t Posterior::features() const { return held("Posterior::features", models_).features(); }
 const Context& Posterior::context() const { return held("Posterior::context", models_).context(); }
+Element Posterior::state() const { return held("Posterior::state", models_).state(); }
 std::optional<double> Posterior::half_life() const { return held("Posterior::half_life", models_).clock().half_life; }
 const std::vector<double>& Posterior::times() const { return held("Posterior::times", models_).clock().times; }
 Family Posterior::family() const { return held("Posterior::family", models_).family(); }

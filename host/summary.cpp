@@ -68,6 +68,7 @@ std::int64_t Summary::add_models(std::int64_t count) {
 std::int64_t Summary::models() const { return held("Summary::models", models_).size(); }
 std::int64_t Summary::features() const { return held("Summary::features", models_).features(); }
 const Context& Summary::context() const { return held("Summary::context", models_).context(); }
+Element Summary::state() const { return held("Summary::state", models_).state(); }
 std::optional<double> Summary::half_life() const { return held("Summary::half_life", models_).clock().half_life; }
 const std::vector<double>& Summary::times() const { return held("Summary::times", models_).clock().times; }
 

@@ -19,7 +19,8 @@ void report_on(const auto& models, Family family, manybayes_models_info* out) {
              .features = models.features(),
              .family = static_cast<std::int64_t>(family),
              .half_life = models.half_life().value_or(0),
-             .times = models.half_life() ? models.times().data() : nullptr});
+             .times = models.half_life() ? models.times().data() : nullptr,
+             .state = static_cast<std::int64_t>(models.state())});
 }
 
 }  // namespace

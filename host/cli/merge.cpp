@@ -85,6 +85,9 @@ void require_alike(const Shard& ours, const std::string& our_path, const Shard& 
   if (!ours.pooled && ours.prior && theirs.prior && !is_same_prior(*ours.prior, *theirs.prior)) {
     differ_in("--prior", "one file's numbers", "another's");
   }
+  if (ours.models.state() == Element::float64 && theirs.models.state() == Element::float32) {
+    fail("{}: has float32 state, which cannot be merged into the float64 of {}; name it first", their_path, our_path);
+  }
 }
 
 // Where only one file matches keys by value, the other's "7.0" would quietly become a second model beside its "7".

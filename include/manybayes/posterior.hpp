@@ -130,6 +130,7 @@ class MANYBAYES_API Posterior {
   [[nodiscard]] std::int64_t models() const;
   [[nodiscard]] std::int64_t features() const;
   [[nodiscard]] const Context& context() const;
+  [[nodiscard]] Element state() const;
   [[nodiscard]] std::optional<double> half_life() const;
   /// Each model's latest time, which is minus infinity before it has one. Empty without a half-life.
   [[nodiscard]] const std::vector<double>& times() const;

@@ -154,6 +154,10 @@ class Models(Generic[Handle]):
         return self._context
 
     @property
+    def state(self) -> np.dtype[np.floating[Any]]:
+        return np.dtype(self._handle.state())
+
+    @property
     def half_life(self) -> float | None:
         return self._handle.half_life()
 

@@ -46,7 +46,10 @@ class Summary(Models[_native.Summary]):
         return Posterior._wrap(self._handle.condition(given), self._context, self._home)
 
     def merge(self, other: "Summary", *, into: Array | None = None) -> Self:
-        """Adds the other's rows to ours. Its model i goes into model i, or into `into[i]`, or nowhere if that is -1."""
+        """Adds the other's rows to ours. Its model i goes into model i, or into `into[i]`, or nowhere if that is -1.
+
+        A summary with float64 state refuses one with float32 state.
+        """
         with Call(self._context) as call:
             call.take(into=into)
             self._handle.merge(expect(other, Summary, "other")._handle, call.arguments)

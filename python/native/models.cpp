@@ -117,6 +117,7 @@ void bind_upkeep(nb::class_<Models>& type) {
            })
       .def("times", [](const Models& self) { return to_numpy(run({reading(self)}, [&] { return self.times(); })); })
       .def("features", &Models::features)
+      .def("state", [](const Models& self) { return self.state() == Element::float32 ? "float32" : "float64"; })
       .def("half_life", &Models::half_life);
 }
 

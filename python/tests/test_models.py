@@ -155,6 +155,7 @@ def test_half_life():
 
 
 def test_float32_state_keeps_fewer_digits():
+    assert (mb.Summary(1, 1, state="float32").state, mb.Posterior(1, PRIOR).state) == (np.float32, np.float64)
     single = mb.Posterior(MODELS, PRIOR, state=np.float32).fit_and_describe(X, Y).mean
     assert 1e-10 < np.abs(single - means()).max() < 1e-5
 

@@ -174,3 +174,14 @@ def test_a_variance_floor_lasts_through_files_and_pickles(tmp_path, monkeypatch)
         mb.GroupedRegression(target="y", prior="flat", variance_floor=1)
     with pytest.raises(ValueError, match="from 1e-16 to 100"):
         mb.GroupedRegression(target="y", variance_floor=0)
+
+
+def test_the_command_merges_mixed_states_only_into_float32(tmp_path):
+    attachments = mb.Attachments(columns=mb.ColumnRoles(target="y", intercept=True), prior=mb.Prior.flat(1))
+    wide, narrow = tmp_path / "wide", tmp_path / "narrow"
+    for path, state, y in (wide, "float64", [1.0, 2]), (narrow, "float32", [4.0, 5]):
+        mb.Summary(1, 1, state=state).update(np.ones((2, 1)), np.array(y)).save(path, attachments)
+    with pytest.raises(RuntimeError, match=r"narrow: has float32 state.*name it first"):
+        command("merge", wide, narrow, "--save", tmp_path / "both")
+    merged, _ = command("merge", narrow, wide, "--save", tmp_path / "both")
+    np.testing.assert_allclose(merged["coef_intercept"], 3, rtol=1e-6)

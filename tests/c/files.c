@@ -84,8 +84,8 @@ static void a_summary_returns_with_its_prior(const manybayes_context* context) {
   manybayes_models_info info = {.size = sizeof info};
   MUST(manybayes_summary_load(context, path, &found, &loaded));
   MUST(manybayes_summary_get_info(loaded, &info));
-  EXPECT(info.models == 1 && info.features == 2 && found.prior && *found.pooled == pooled && !found.keys &&
-         !found.columns && found.variance_floor == 0.5);
+  EXPECT(info.models == 1 && info.features == 2 && info.state == MANYBAYES_FLOAT64 && found.prior &&
+         *found.pooled == pooled && !found.keys && !found.columns && found.variance_floor == 0.5);
   manybayes_prior_free(prior);
   MUST(manybayes_prior_copy(found.prior, &prior));
   manybayes_attachments_release(&found);

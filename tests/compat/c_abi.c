@@ -350,6 +350,7 @@ int main(void) {
   FIELD(models_info, family, 24, int64_t);
   FIELD(models_info, half_life, 32, double);
   FIELD(models_info, times, 40, const double*);
+  FIELD(models_info, state, 48, int64_t);
 
   FIELD(forget_options, size, 0, uint64_t);
   FIELD(forget_options, ids, 8, manybayes_array);

@@ -20,6 +20,7 @@ typedef struct manybayes_models_info {
   double half_life;  ///< Zero if there is none.
   /// One for each model, valid until they next change. Null without a half-life.
   const double* times;
+  int64_t state;
 } manybayes_models_info;
 
 typedef struct manybayes_forget_options {
