@@ -115,6 +115,7 @@ class Table {
   /// As `Numbers::read`, and keeps the place of a number that could be read in two ways.
   double try_number(std::size_t place);
   double read_number(std::size_t place);
+  double read_number_or_truth(std::size_t place);
   double read_amount(std::size_t place);
   double read_outcome(std::size_t place);
   double read_time(std::size_t place);

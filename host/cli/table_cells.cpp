@@ -9,6 +9,14 @@
 #include "host/cli/text.hpp"
 
 namespace manybayes::cli {
+namespace {
+
+bool is_year_and_month(std::string_view cell) {
+  return cell.size() == 6 && (cell.starts_with("19") || cell.starts_with("20")) && cell.substr(4) >= "01" &&
+         cell.substr(4) <= "12";
+}
+
+}  // namespace
 
 bool Table::append_numbers(Chunk& chunk) {
   bool complete = true;
@@ -17,7 +25,7 @@ bool Table::append_numbers(Chunk& chunk) {
       complete &= append_category(place, chunk);
       continue;
     }
-    const double value = content == Content::number    ? read_number(place)
+    const double value = content == Content::number    ? read_number_or_truth(place)
                          : content == Content::amount  ? read_amount(place)
                          : content == Content::outcome ? read_outcome(place)
                                                        : read_time(place);
@@ -54,6 +62,18 @@ double Table::read_number(std::size_t place) {
   const double value = try_number(place);
   if (std::isinf(value)) refuse_cell(place, "which " + numbers_.complaint(record_.cells[place].text));
   return value;
+}
+
+// Not "no", "t" or "f", which outside a logistic target more likely stand for something else.
+double Table::read_number_or_truth(std::size_t place) {
+  const double value = try_number(place);
+  if (!std::isinf(value)) return value;
+  const std::string_view cell = trimmed(record_.cells[place].text);
+  if (is_one_of(cell, {"true", "false"})) return read_truth(cell).value_or(value);
+  if (iso_dates_.read(cell)) {
+    refuse_cell(place, "which is a date; only --time takes dates, so write it as a number, such as days since a start");
+  }
+  return read_number(place);
 }
 
 double Table::read_amount(std::size_t place) {
@@ -93,6 +113,9 @@ void Table::decide_time_kind(std::size_t place, std::string_view cell) {
   // Read as numbers, such dates would seem to work, but leap by 70 at the end of each month.
   if (time_kind_ == TimeKind::numbers && (cell.starts_with("19") || cell.starts_with("20")) && dates_.read(cell)) {
     note("{}; warning: it is read as a number, but if it is a date, give the half-life a unit, as in 30d",
+         about_cell(place));
+  } else if (time_kind_ == TimeKind::numbers && is_year_and_month(cell)) {
+    note("{}; warning: it is read as a number, but if it is a month, give the half-life a unit, and --time-format %Y%m",
          about_cell(place));
   }
 }

@@ -67,7 +67,7 @@ std::string Dates::complaint(std::string_view text) const {
   if (!given_format_.empty()) return fmt::format("is not a date of the --time-format {}", shown(given_format_));
   if (is_number(text)) {
     return "is a number, but dates are needed, as the half-life has a unit or earlier times were dates; for Unix "
-           "seconds, give --time-format %s";
+           "seconds, give --time-format %s, and for years, %Y";
   }
   if (starts_with_day_or_month(text)) {
     return "does not start with the year, so the order of day and month is ambiguous; write dates as 2020-03-04, or "

@@ -16,12 +16,19 @@ bool is_totals_label(std::string_view text) {
                           "totale", "totaal", "total general", "total général", "Итого", "合计", "合計"});
 }
 
+// As in "North Total". It may well be a name, so it never stops a job.
+bool is_subtotal_label(std::string_view text) {
+  constexpr std::string_view ending = " total";
+  return text.size() > ending.size() && is_one_of(text.substr(text.size() - ending.size()), {ending});
+}
+
 }  // namespace
 
 void Totals::add_label(std::int64_t line, std::string_view label, bool complete) {
   ++rows_;
-  if (is_totals_label(label)) {
-    if (labelled_rows_++ == 0) first_labelled_line_ = line;
+  const bool totals = is_totals_label(label);
+  if ((totals || is_subtotal_label(label)) && labelled_rows_++ == 0) first_labelled_line_ = line;
+  if (totals) {
     last_labelled_line_ = line;
   } else if (complete) {  // A footnote may follow the totals.
     last_labelled_line_ = 0;

@@ -85,6 +85,19 @@ class SameResult(CommandTest):
     def test_a_title_is_told_from_the_header_across_the_end_of_a_block(self) -> None:
         self.assert_cells(self.fit("#" * (2**18 - 3) + "\ny\nx,y\n1,2\n").rows[0], rows="1")
 
+    def test_truth_values_are_numbers_but_dates_are_not(self) -> None:
+        table = "x,y\nTRUE,5\nfalse,1\nTrue,7\n FALSE ,3\n"
+        self.assert_cells(self.fit(table, "--features", "x").rows[0], coef_intercept=2, coef_x=4)
+        dated = self.write("t.csv", "x,y\n2020-03-04,1\n")
+        self.assert_refused(1, "only --time takes dates", "fit", dated, "--target", "y", "--features", "x")
+
+    def test_months_that_are_read_as_numbers_are_warned_of(self) -> None:
+        table = "t,y\n202012,3\n202101,6\n"
+        self.assertIn("--time-format %Y%m", self.fit(table, "--time", "t", "--half-life", "3").err)
+        self.assert_cells(
+            self.fit(table, "--time", "t", "--half-life", "31d", "--time-format", "%Y%m").rows[0], rows=1.5
+        )
+
     def test_no_row_is_taken_for_a_fuller_header(self) -> None:
         for table, target in ((",0,1\na,0,1\nb,0,3\n", "1"), ('y,u\nNA,"\ny,a,b\n"\n1,\n3,"\ny,a,b\n"\n', "y")):
             outcome = self.succeed("fit", "-", "--target", target, input=table.encode())
@@ -206,6 +219,7 @@ class Warnings(CommandTest):
     def test_a_row_that_may_be_misread_is_used_and_named(self) -> None:
         cases = [
             ("k,y\nTotal,3\na,1\nb,2\n", "3", "t.csv:2: warning: the row looks like totals, but is used as data"),
+            ("k,y\na,1\na Total,1\nb,2\nb Total,2\n", "4", "t.csv:3: warning: the row looks like totals"),
             ("k,y\na,1\nSubtotal,1\nb,2\nSubtotal,2\nc,1\n", "5", "with 1 later row like it"),
             ("k,y\na,10.4\nb,10.4\nc,10.4\n,31.2\n", "4", "t.csv:5: warning: the last row's target is the sum"),
             ('k,u,y\na,",1\nb,",2\nc,,3\n', "2", "t.csv:2: warning: quotes make one row of 2 lines"),
