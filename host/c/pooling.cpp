@@ -45,7 +45,8 @@ manybayes_pooled_prior hand_over(const PooledPrior& pooled, std::unique_ptr<many
           .exact_fits = pooled.exact_fits,
           .variance_floor = pooled.variance_floor,
           .unbounded = pooled.unbounded,
-          .borrowed = pooled.borrowed};
+          .borrowed = pooled.borrowed,
+          .collapsed = pooled.collapsed};
 }
 
 template <class Learn>

@@ -48,7 +48,8 @@ add_library(
   predict.cpp
   prior_file.cpp
   report.cpp
-  table_models.cpp)
+  table_models.cpp
+  terms.cpp)
 manybayes_own_code(manybayes_command_objects)
 target_link_libraries(manybayes_command_objects PRIVATE manybayes_table CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 takes longer to optimise than it will ever run.

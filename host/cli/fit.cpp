@@ -102,9 +102,10 @@ TableModels<Posterior> fit_logistic(const FitOptions& options, const JobOptions&
   columns.dates = table.time_kind() == TimeKind::dates;
 
   const Rows rows = table.rows_of(used);
-  const Prior prior = given ? *given
-                            : learn_logistic_prior(context, models_for(keys), rows, used.ids, options.half_life,
-                                                   pooling_time(table, rows, job.as_of), job.variance_floor);
+  const Prior prior = given
+                          ? *given
+                          : learn_logistic_prior(context, models_for(keys), columns, rows, used.ids, options.half_life,
+                                                 pooling_time(table, rows, job.as_of), job.variance_floor);
   TableModels<Posterior> result = {.models = Posterior(context, 0, prior, {.half_life = options.half_life}),
                                    .columns = std::move(columns),
                                    .keys = std::move(keys),

@@ -10,6 +10,9 @@
 
 #include "host/cli/messages.hpp"
 #include "host/cli/table.hpp"
+#include "host/cli/terms.hpp"
+#include "host/cli/text.hpp"
+#include "host/files/roles.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -28,7 +31,7 @@ PoolOptions pool_options(std::optional<double> variance_floor, PoolOptions optio
   return options;
 }
 
-void report(const PooledPrior& pooled) {
+void report(const PooledPrior& pooled, const ColumnRoles& columns) {
   note("pooled prior from {}: log evidence {:.3f}, {} {}{}", counted(pooled.models, "group"), pooled.log_evidence,
        pooled.converged ? "converged in" : "not converged after", counted(pooled.steps, "step"),
        pooled.exact_fits > 0 ? fmt::format("; left out {}", counted(pooled.exact_fits, "exact fit")) : "");
@@ -39,6 +42,16 @@ void report(const PooledPrior& pooled) {
   }
   if (pooled.exact_fits > pooled.models / 10) {
     note("warning: with so many exact fits left out, the prior speaks only for the groups whose target varies");
+  }
+  if (pooled.collapsed) {
+    note(
+        "the groups differ no more than their noise explains in some combination of the coefficients, so its standard "
+        "error is too small; --variance-floor keeps it up");
+  }
+  const std::vector<std::string> terms = term_names(columns);
+  for (const std::int64_t feature : pooled.idle_features) {
+    note("warning: {} is constant or follows from earlier features, so the rows say nothing of its effect",
+         shown(terms.at(feature)));
   }
 }
 
@@ -59,7 +72,7 @@ std::string too_few(std::int64_t groups, std::int64_t exact_fits) {
 }
 
 // `aged_rows` has each model's rows as they count in the search, or is empty if there is no half-life.
-Prior learn(std::int64_t models, Family family, std::int64_t features, const std::vector<double>& aged_rows,
+Prior learn(std::int64_t models, Family family, const ColumnRoles& columns, const std::vector<double>& aged_rows,
             const std::function<PooledPrior()>& pool) {
   std::string obstacle = fmt::format("pooling needs {} groups, and there {}", fewest_groups,
                                      models == 1 ? "is 1" : fmt::format("are {}", models));
@@ -67,7 +80,7 @@ Prior learn(std::int64_t models, Family family, std::int64_t features, const std
     try {
       const PooledPrior pooled = pool();
       if (pooled.models >= fewest_groups) {
-        report(pooled);
+        report(pooled, columns);
         warn_if_forgotten(aged_rows);
         return pooled.prior;
       }
@@ -80,7 +93,7 @@ Prior learn(std::int64_t models, Family family, std::int64_t features, const std
   note(
       "the prior is flat: {}{}", obstacle,
       family == Family::logistic ? "; logistic models keep their prior, so for later updates give a --prior file" : "");
-  return flat_prior(family, features);
+  return flat_prior(family, files::feature_count(columns));
 }
 
 }  // namespace
@@ -90,16 +103,16 @@ Prior flat_prior(Family family, std::int64_t features) {
   return Prior::logistic({.mean = std::vector<double>(features), .precision = {0}});
 }
 
-Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time,
+Prior learn_prior(const Summary& summary, const ColumnRoles& columns, PooledNoise noise, std::optional<double> time,
                   std::optional<double> variance_floor) {
   std::vector<double> aged_rows(time ? summary.models() : 0);
   if (!aged_rows.empty())
     summary.condition(Prior::flat(summary.features())).describe({.rows = aged_rows}, {.as_of = time});
-  return learn(summary.models(), Family::gaussian, summary.features(), aged_rows,
+  return learn(summary.models(), Family::gaussian, columns, aged_rows,
                [&] { return summary.pool(pool_options(variance_floor, {.noise = noise, .as_of = time})); });
 }
 
-Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
+Prior learn_logistic_prior(const Context& context, std::int64_t models, const ColumnRoles& columns, const Rows& rows,
                            std::span<const std::int64_t> ids, std::optional<double> half_life, double time,
                            std::optional<double> variance_floor) {
   Rows aged = rows;
@@ -114,7 +127,7 @@ Prior learn_logistic_prior(const Context& context, std::int64_t models, const Ro
     aged.counts = counts;
     aged.times = {};
   }
-  return learn(models, Family::logistic, rows.x.shape[1], aged_rows,
+  return learn(models, Family::logistic, columns, aged_rows,
                [&] { return pool_logistic(context, models, aged, pool_options(variance_floor)); });
 }
 

@@ -11,11 +11,11 @@ namespace manybayes::cli {
 
 Prior flat_prior(Family family, std::int64_t features);
 
-Prior learn_prior(const Summary& summary, PooledNoise noise, std::optional<double> time,
+Prior learn_prior(const Summary& summary, const ColumnRoles& columns, PooledNoise noise, std::optional<double> time,
                   std::optional<double> variance_floor);
 
 /// With a half-life, each row counts as much as it does at `time`. `ids` are those of `rows`, or empty for one model.
-Prior learn_logistic_prior(const Context& context, std::int64_t models, const Rows& rows,
+Prior learn_logistic_prior(const Context& context, std::int64_t models, const ColumnRoles& columns, const Rows& rows,
                            std::span<const std::int64_t> ids, std::optional<double> half_life, double time,
                            std::optional<double> variance_floor);
 

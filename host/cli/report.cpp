@@ -11,25 +11,14 @@
 #include "host/cli/messages.hpp"
 #include "host/cli/output.hpp"
 #include "host/cli/prior_file.hpp"
-#include "host/files/roles.hpp"
+#include "host/cli/terms.hpp"
 
 namespace manybayes::cli {
 namespace {
 
 std::vector<std::string> result_names(const ColumnRoles& columns) {
-  std::vector<std::string> terms;
-  if (columns.intercept) terms.emplace_back("intercept");
-  for (const std::string& feature : columns.features) {
-    if (!columns.categories.contains(feature)) {
-      terms.push_back(distinct_name(feature, terms));
-      continue;
-    }
-    for (const std::string& category : files::indicated_categories(columns, feature)) {
-      terms.push_back(distinct_name(fmt::format("{}[{}]", feature, category), terms));
-    }
-  }
   std::vector<std::string> names = {"rows", "status"};
-  for (const std::string& term : terms) names.insert(names.end(), {"coef_" + term, "se_" + term});
+  for (const std::string& term : term_names(columns)) names.insert(names.end(), {"coef_" + term, "se_" + term});
   names.insert(names.end(), {"noise_sd", "dof", "log_evidence"});
   return names;
 }
@@ -66,7 +55,7 @@ struct Piece {
   std::vector<Status> statuses;
 };
 
-void explain(const StatusCounts& counts, std::int64_t rejected_rows, Family family) {
+void explain(const StatusCounts& counts, std::int64_t rejected_rows, std::int64_t lost_rows, Family family) {
   if (counts.of(Status::unidentified) > 0) {
     note(
         "an unidentified model has too few rows, {}or a feature that is constant or follows from the others in its "
@@ -82,6 +71,11 @@ void explain(const StatusCounts& counts, std::int64_t rejected_rows, Family fami
     note("warning: the models with invalid_data have rejected {}, with numbers so large that their squares overflow",
          counted(rejected_rows, "row"));
   }
+  if (family == Family::logistic && lost_rows > 0) {
+    note(
+        "warning: models that are ok leave out {} that they could not use at the time; fit all the rows in one command",
+        counted(lost_rows, "earlier row"));
+  }
 }
 
 template <class Models>
@@ -91,6 +85,7 @@ void print_models(const Posterior& posterior, const TableModels<Models>& source,
   CsvWriter out(source.columns.keys, result_names(source.columns));
   StatusCounts counts;
   std::int64_t rejected_rows = 0;
+  std::int64_t lost_rows = 0;
   for (std::int64_t first = 0; first < posterior.models() && out.wanted(); first += step) {
     const Piece piece(posterior, first, std::min(step, posterior.models() - first), time);
     for (std::int64_t i = 0; i < std::ssize(piece.ids); ++i) {
@@ -101,13 +96,14 @@ void print_models(const Posterior& posterior, const TableModels<Models>& source,
       out.end_line();
       counts.add(piece.statuses[i]);
       if (piece.statuses[i] == Status::invalid_data) rejected_rows += piece.rejected_rows[i];
+      if (piece.statuses[i] == Status::ok) lost_rows += piece.rejected_rows[i];
     }
   }
   out.flush();
   if (!out.wanted()) return;
   note("{} on {}{}", counts.summary("model"), posterior.context().name(),
        time ? ", as of " + time_text(*time, source.time_kind()) : "");
-  explain(counts, rejected_rows, posterior.family());
+  explain(counts, rejected_rows, lost_rows, posterior.family());
 }
 
 template <class Models>
@@ -123,7 +119,8 @@ void report_and_save(const Posterior& posterior, TableModels<Models>& source, st
 
 void conclude(TableModels<Summary> result, const std::string& save, const JobOptions& job) {
   const std::optional<double> time = result.report_time(job.as_of);
-  if (result.pooled) result.prior = learn_prior(result.models, *result.pooled, time, result.variance_floor);
+  if (result.pooled)
+    result.prior = learn_prior(result.models, result.columns, *result.pooled, time, result.variance_floor);
   report_and_save(result.models.condition(result.prior.value()), result, time, save, job);
 }
 

@@ -73,7 +73,9 @@ class GaussianLearner {
                              .steps = peak->steps,
                              .converged = peak->converged && !unbounded,
                              .variance_floor = trial.floor,
-                             .unbounded = unbounded};
+                             .unbounded = unbounded,
+                             .collapsed = !unbounded && whitening_.has_collapsed(*peak),
+                             .idle_features = whitening_.idle_features()};
     const auto lend = [pooled, question = question_for(whitening_, trial, options_.noise),
                        unit = whitening_.response_unit()](const Ask& ask) {
       const PoolAnswer answer = ask(question).answer;

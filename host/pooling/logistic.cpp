@@ -1,5 +1,8 @@
 // The pooled prior of logistic models, from their rows.
+#include <algorithm>
 #include <cmath>
+#include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -58,11 +61,31 @@ bool at_infinity(const Problem& problem, const Peak& peak, const Vector& active)
   return no_lower(top.mean + move, 1) || no_lower(top.mean - move, 1);
 }
 
-// The root of the mean variance of a typical row's logit, under the models' posteriors: V - V P V, averaged.
-double posterior_spread(const Trial& trial, const Slope& slope, const Vector& active) {
-  const Matrix root = active.asDiagonal() * product(trial.basis, trial.factor);
-  const Matrix learned = congruent(slope.information / slope.models, trial.factor);
-  return std::sqrt(std::max(root.squaredNorm() - congruent(learned, root.transpose()).trace(), 0.0));
+// The root of the mean, over the models, of the posterior variance of the logits of their own rows. With the summary's
+// R'R = X'X and the posterior's precision U'U, those variances add up to |R U^-1|^2.
+double posterior_spread(std::string_view call, const Models& summary, const Models& fitted) {
+  const auto features = static_cast<int>(summary.features());
+  const std::int64_t size = kernels::triangle_size(features + 1);
+  const auto factor_of = [&](const kernels::Snapshot& models, std::size_t i) -> Matrix {
+    const Matrix whole = unpacked_symmetric(&models.triangles[i * size], features + 1);
+    return whole.topLeftCorner(features, features).triangularView<Eigen::Upper>();
+  };
+  const std::int64_t slab = (std::int64_t{1} << 20) / size;
+  double variances = 0;
+  double models = 0;
+  for (std::int64_t first = 0; first < summary.size(); first += slab) {
+    std::vector<std::int64_t> ids(std::min(slab, summary.size() - first));
+    std::iota(ids.begin(), ids.end(), first);
+    const kernels::Snapshot designs = summary.batch(call).read(ids);
+    const kernels::Snapshot posteriors = fitted.batch(call).read(ids);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const double rows = posteriors.tallies[i].rows;
+      if (rows == 0) continue;
+      variances += product(factor_of(designs, i), inverse_of_upper(factor_of(posteriors, i))).squaredNorm() / rows;
+      ++models;
+    }
+  }
+  return std::sqrt(variances / models);
 }
 
 Slope with_hyperprior(Slope slope, const Trial& trial) {
@@ -115,7 +138,9 @@ class LogisticLearner {
             .converged = peak->converged && !unbounded,
             .models = static_cast<std::int64_t>(models_),
             .variance_floor = trial.floor,
-            .unbounded = unbounded};
+            .unbounded = unbounded,
+            .collapsed = !unbounded && whitening_.has_collapsed(*peak),
+            .idle_features = whitening_.idle_features()};
   }
 
  private:
@@ -125,12 +150,11 @@ class LogisticLearner {
   }
 
   // A spread that the caller's floor asks for is no sign.
-  [[nodiscard]] bool is_false(const Peak& peak) {
+  [[nodiscard]] bool is_false(const Peak& peak) const {
     if (!std::isfinite(peak.slope.evidence)) return false;
     const Trial trial = peak.population.trial();
-    const Vector active = whitening_.active();
-    const double trusted = std::hypot(widest_trusted_spread, std::sqrt(trial.floor * active.sum()));
-    return spread(trial) > trusted && posterior_spread(trial, evaluate(trial), active) > trusted;
+    const double trusted = std::hypot(widest_trusted_spread, std::sqrt(trial.floor * whitening_.active().sum()));
+    return spread(trial) > trusted && posterior_spread(call_, summary_, *fitted_under(trial)) > trusted;
   }
 
   // Nothing, if the highest is at infinity. The first search starts with no variance at all, where Laplace's
@@ -158,12 +182,17 @@ class LogisticLearner {
     return Prior::logistic({.mean = coefficients.mean, .precision_factor = coefficients.precision_factor()});
   }
 
+  [[nodiscard]] std::unique_ptr<Models> fitted_under(const Trial& trial) const {
+    auto fitted = std::make_unique<Models>(call_, summary_.context(),
+                                           choose_priors(call_, summary_.size(), prior_at(trial)), ModelOptions());
+    fitted->absorb(call_, rows_, absorption({}, Start::prior));
+    return fitted;
+  }
+
   Slope evaluate(const Trial& trial) {
     if (!(extent(trial) < widest_extent && whitening_.singularity(trial) < 1)) return {-HUGE_VAL};
-    Models fitted(call_, summary_.context(), choose_priors(call_, summary_.size(), prior_at(trial)), {});
-    fitted.absorb(call_, rows_, absorption({}, Start::prior));
     const Matrix columns = whitening_.in_basis(trial.basis).topLeftCorner(features_, features_);
-    const std::vector<double> sums = fitted.batch(call_).pool_logistic({rows_, packed(columns)}).sums;
+    const std::vector<double> sums = fitted_under(trial)->batch(call_).pool_logistic({rows_, packed(columns)}).sums;
 
     if (models_ == 0) models_ = sums[Answer::models];
     if (models_ == 0)

@@ -138,6 +138,24 @@ double Whitening::resolution() const {
   return kernels::ExactFit::rounding(survey_.state) * transform_.col(features_).cwiseProduct(sizes_).norm();
 }
 
+std::vector<std::int64_t> Whitening::idle_features() const {
+  std::vector<std::int64_t> idle;
+  for (Index j = 0; j < features_; ++j) {
+    if (active_[j] == 0) idle.push_back(j);
+  }
+  return idle;
+}
+
+// The information is the precision of the population's mean, so these eigenvalues are the population's variances over
+// those of its mean.
+bool Whitening::has_collapsed(const Peak& peak) const {
+  constexpr double least_ratio = 0.1;
+  if (!std::isfinite(peak.slope.evidence)) return false;
+  Matrix ratios = congruent(peak.slope.information, active().asDiagonal() * peak.population.trial().factor);
+  ratios.diagonal() += (1 - active().array()).matrix();
+  return Spectrum(ratios).values.minCoeff() < least_ratio;
+}
+
 Matrix Whitening::in_basis(const Matrix& basis) const {
   Matrix whole = transform_ * active_.asDiagonal();
   whole.leftCols(features_) = product(whole.leftCols(features_), basis);

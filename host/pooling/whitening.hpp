@@ -1,6 +1,7 @@
 // The columns in which a prior is learned, and the way back from them to the caller's.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "host/pooling/messages.hpp"
@@ -40,6 +41,9 @@ class Whitening {
   [[nodiscard]] double response_unit() const { return 1 / transform_(features_, features_); }
   /// 1 for each feature, or 0 if it is idle.
   [[nodiscard]] Vector active() const { return active_.head(features_); }
+  [[nodiscard]] std::vector<std::int64_t> idle_features() const;
+  /// As in `PooledPrior::collapsed`.
+  [[nodiscard]] bool has_collapsed(const Peak& peak) const;
 
   /// W times the basis, with idle columns set to zero.
   [[nodiscard]] Matrix in_basis(const Matrix& basis) const;

@@ -54,6 +54,11 @@ struct PooledPrior {
   bool unbounded = false;
   /// Of a segment with fewer than three models to learn from: `prior` is that of all models together.
   bool borrowed = false;
+  /// In some combination of the coefficients, the models differ no more than their noise explains. They all share it
+  /// then, and its standard error is far too small. A higher `variance_floor` prevents that.
+  bool collapsed = false;
+  /// Features that are zero, or a combination of earlier ones, in all the rows. Nothing is learned of their effects.
+  std::vector<std::int64_t> idle_features = {};
 };
 
 /// The rows determine no prior: there are none, or they leave no residual.

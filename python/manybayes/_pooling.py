@@ -48,10 +48,15 @@ class PooledPrior:
     """The evidence has no maximum, as with separated classes, or only a false one. Then `prior` is a stand-in."""
     borrowed: bool
     """Of a segment with fewer than three models to learn from: `prior` is that of all models together."""
+    collapsed: bool = False
+    """All the models share some combination of the coefficients, whose standard error is then far too small. A higher
+    `variance_floor` prevents that."""
+    idle_features: tuple[int, ...] = ()
+    """Features that are zero, or a combination of earlier ones, in all the rows, which say nothing of them."""
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        return cls(prior=Prior._wrap(found.pop("prior")), **found)
+        return cls(prior=Prior._wrap(found.pop("prior")), idle_features=tuple(found.pop("idle_features")), **found)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -80,6 +80,8 @@ nb::dict as_dict(const PooledPrior& pooled) {
   fields["variance_floor"] = pooled.variance_floor;
   fields["unbounded"] = pooled.unbounded;
   fields["borrowed"] = pooled.borrowed;
+  fields["collapsed"] = pooled.collapsed;
+  fields["idle_features"] = pooled.idle_features;
   return fields;
 }
 

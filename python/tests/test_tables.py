@@ -243,6 +243,19 @@ def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
         model.partial_fit(make({"y": [0.5]}))
 
 
+def test_rows_that_had_no_mode_get_a_warning_once_the_model_has_one():
+    model = mb.GroupedClassifier(target="y").fit(pd.DataFrame({"y": [0, 0, 0]}))
+    with pytest.warns(mb.FitWarning, match="leave out 3 earlier"):
+        model.partial_fit(pd.DataFrame({"y": [0, 1]}))
+
+
+def test_a_collapsed_variance_and_an_idle_feature_are_reported():
+    alike = pd.DataFrame({"k": list("aabbcc"), "y": [-1, 1] * 3, "z": 7})
+    with pytest.warns(mb.FitWarning, match=r"the terms at \[1\] are constant"):
+        pooled = mb.GroupedRegression(by="k", target="y", features="z").fit(alike).pooled
+    assert (pooled.collapsed, pooled.idle_features) == (True, (1,))
+
+
 def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
     with pytest.warns(mb.FitWarning, match="give half_life a unit"):
         flat(half_life=30, time="t").fit(make(lines("ba", t=[20200131, 20200201] * 3)))

@@ -72,6 +72,12 @@ class Logistic(CommandTest):
         self.assertNotEqual(outcome.column("status"), ["ok"])
         self.assertIn("outcomes that its features separate", outcome.err)
 
+    def test_rows_that_had_no_mode_are_warned_of_once_the_model_has_one(self) -> None:
+        self.assertNotIn("leave out", self.fit("y\n0\n0\n0\n", *FLAT, "--save", "m").err)
+        for outcome in (self.succeed("update", "m", "-", input=b"y\n0\n1\n"), self.succeed("show", "m")):
+            self.assert_cells(outcome.rows[0], status="ok", rows="5")
+            self.assertIn("leave out 3 earlier rows", outcome.err)
+
     def test_a_pooled_prior_is_kept_through_an_update(self) -> None:
         table = "k,t,y\n" + "".join(f"{key},{time},{y}\n" for key, time, y in clicks())
         pooled = self.fit(table, *LOGISTIC, "--by", "k", "--save", "m", "--save-prior", "p.json", "--verify")

@@ -63,6 +63,16 @@ class Pooling(CommandTest):
         clicks = self.fit(alike.replace("-1", "0"), *BY, "--family", "logistic", *floor, "--save", "clicks")
         self.assertAlmostEqual(float(clicks.rows[0]["se_intercept"]), math.sqrt(1 / (2 + 2 / 4)), 4)
 
+    def test_a_collapsed_variance_and_an_idle_feature_are_named(self) -> None:
+        alike = "k,y,z\n" + "".join(f"{k},0,7\n{k},1,7\n" for k in "abc")
+        for family in ("gaussian", "logistic"):
+            fit = (*BY, "--family", family)
+            self.assertIn("standard error is too small", self.fit(alike, *fit).err)
+            floored = self.fit(alike, *fit, "--features", "z", "--variance-floor", "0.5").err
+            self.assertNotIn("too small", floored)
+            self.assertIn('warning: "z" is constant', floored)
+        self.assertNotIn("too small", self.fit(BALANCED, *BY).err)
+
     def test_a_model_file_remembers_its_latest_variance_floor(self) -> None:
         alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
         self.fit(alike, *BY, "--common-noise", "--variance-floor", "0.5", "--save", "m")

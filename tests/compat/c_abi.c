@@ -196,6 +196,7 @@ int main(void) {
   FIELD(pooled_prior, variance_floor, 56, double);
   FIELD(pooled_prior, unbounded, 64, int64_t);
   FIELD(pooled_prior, borrowed, 72, int64_t);
+  FIELD(pooled_prior, collapsed, 80, int64_t);
 
   FIELD(randomness, seed, 0, uint64_t);
   FIELD(randomness, first_draw, 8, int64_t);

@@ -110,6 +110,15 @@ TEST(LogisticPoolingSearch, AWidePriorStandsIfTheRowsOrTheFloorCallForIt) {
   EXPECT_TRUE(pool_logistic(Context::cpu(), 2500, table.rows(), {.variance_floor = 100}).converged);
 }
 
+// A slope is then vague at the scale of the whole table, though each model is sure of its own rows.
+TEST(LogisticPoolingSearch, FeaturesOfAnotherScaleInEachGroupMakeNoFalsePeak) {
+  Table table = Population{{0, 0}, {1, 1}, inf, Family::logistic}.draw(Integers(100, 60));
+  for (std::int64_t row = 0; row < table.size(); ++row) table.x[2 * row + 1] *= table.ids[row] < 2 ? 300 : 1;
+  const PooledPrior pooled = pool_logistic(Context::cpu(), 100, table.rows());
+  EXPECT_TRUE(pooled.converged && !pooled.unbounded && !pooled.collapsed);
+  EXPECT_NEAR(pooled.prior.covariance()[3], 1, 0.4);
+}
+
 TEST(LogisticPoolingSearch, AMaximumAtInfinityIsReportedWithAFiniteStandIn) {
   Table separable = clicks(Integers(10, 10));
   Table all_zero = separable;

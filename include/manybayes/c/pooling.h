@@ -31,6 +31,7 @@ typedef struct manybayes_pooled_prior {
   double variance_floor;
   int64_t unbounded;
   int64_t borrowed;
+  int64_t collapsed;
 } manybayes_pooled_prior;
 
 MANYBAYES_C_API manybayes_error* manybayes_summary_pool(const manybayes_summary* summary,

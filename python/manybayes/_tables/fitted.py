@@ -26,6 +26,7 @@ from manybayes._tables.learning import (
     rejected_rows,
     warn,
     warn_if_forgotten,
+    warn_of_lost,
     warn_of_rejected,
 )
 from manybayes._tables.rows import RowCounts, TableRows, read_rows
@@ -118,6 +119,8 @@ class Fitted:
         self.key_dtypes = {name: get_column(frame, name).dtype for name in rows.roles.keys}
         if rows.extreme is not None and rows.extreme.any():
             warn_of_rejected(rejected_rows(self.models))
+        if self.logistic and not in_place:
+            warn_of_lost(self.posterior())
 
     def expire(self) -> None:
         """Drops what was worked out from the rows so far."""

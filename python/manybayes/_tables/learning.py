@@ -12,6 +12,7 @@ from manybayes._errors import NothingToPool
 from manybayes._pooling import PooledPrior
 from manybayes._posterior import Posterior
 from manybayes._prior import Prior
+from manybayes._results import Status
 from manybayes._summary import Summary
 
 FEWEST_GROUPS = 3
@@ -32,6 +33,15 @@ def warn(message: str) -> None:
 def warn_of_rejected(rows: int) -> None:
     if rows:
         warn(f"the models have rejected {rows} row(s), with numbers so large that their squares overflow")
+
+
+def warn_of_lost(posterior: Posterior) -> None:
+    """Only a logistic prior with a flat direction can leave rows without a mode."""
+    if posterior.default_prior.precision_factor.diagonal().all():
+        return
+    found = posterior.describe(outputs=["rejected_rows", "status"])
+    if rows := int(found.rejected_rows[found.status == Status.ok].sum()):
+        warn(f"the models leave out {rows} earlier row(s), which had no mode by themselves; fit all the rows at once")
 
 
 def warn_if_forgotten(groups: int) -> None:
@@ -71,6 +81,11 @@ def learn_prior(
                     warn("the evidence has no true maximum, so the prior is only a stand-in; better give one")
                 elif not pooled.converged:
                     warn(f"the pooled prior has not converged after {pooled.steps} steps")
+                if pooled.idle_features:
+                    warn(
+                        f"the terms at {list(pooled.idle_features)} are constant or follow from earlier ones, so the "
+                        "rows say nothing of their effects"
+                    )
                 return pooled
             obstacle = (
                 f"pooling needs {FEWEST_GROUPS} groups with rows that are not exact fits, and has {pooled.models}"
