@@ -21,7 +21,7 @@ using Answer = kernels::LogisticPoolAnswer;
 constexpr double widest_extent = 1e4;
 
 /// Laplace's method overrates a group of one class under a wide prior. Where most groups are such, that makes a false
-/// peak, whose sign is a `posterior_spread` above this.
+/// peak, whose sign is that their posteriors leave the logits a standard deviation above this.
 constexpr double widest_trusted_spread = 2.5;
 /// The `spread` of the prior that stands in for a false peak. Up to here the method is good for groups of any size.
 constexpr double stand_in_spread = 1.5;
@@ -61,9 +61,9 @@ bool at_infinity(const Problem& problem, const Peak& peak, const Vector& active)
   return no_lower(top.mean + move, 1) || no_lower(top.mean - move, 1);
 }
 
-// The root of the mean, over the models, of the posterior variance of the logits of their own rows. With the summary's
-// R'R = X'X and the posterior's precision U'U, those variances add up to |R U^-1|^2.
-double posterior_spread(std::string_view call, const Models& summary, const Models& fitted) {
+// Whether most models leave the logits of their own rows with a mean posterior variance above `sd^2`. With the
+// summary's R'R = X'X and the posterior's precision U'U, those variances add up to |R U^-1|^2.
+bool most_are_vaguer_than(double sd, std::string_view call, const Models& summary, const Models& fitted) {
   const auto features = static_cast<int>(summary.features());
   const std::int64_t size = kernels::triangle_size(features + 1);
   const auto factor_of = [&](const kernels::Snapshot& models, std::size_t i) -> Matrix {
@@ -71,8 +71,7 @@ double posterior_spread(std::string_view call, const Models& summary, const Mode
     return whole.topLeftCorner(features, features).triangularView<Eigen::Upper>();
   };
   const std::int64_t slab = (std::int64_t{1} << 20) / size;
-  double variances = 0;
-  double models = 0;
+  std::int64_t majority = 0;
   for (std::int64_t first = 0; first < summary.size(); first += slab) {
     std::vector<std::int64_t> ids(std::min(slab, summary.size() - first));
     std::iota(ids.begin(), ids.end(), first);
@@ -81,11 +80,11 @@ double posterior_spread(std::string_view call, const Models& summary, const Mode
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const double rows = posteriors.tallies[i].rows;
       if (rows == 0) continue;
-      variances += product(factor_of(designs, i), inverse_of_upper(factor_of(posteriors, i))).squaredNorm() / rows;
-      ++models;
+      const Matrix root = product(factor_of(designs, i), inverse_of_upper(factor_of(posteriors, i)));
+      majority += root.squaredNorm() > rows * sd * sd ? 1 : -1;
     }
   }
-  return std::sqrt(variances / models);
+  return majority > 0;
 }
 
 Slope with_hyperprior(Slope slope, const Trial& trial) {
@@ -154,7 +153,7 @@ class LogisticLearner {
     if (!std::isfinite(peak.slope.evidence)) return false;
     const Trial trial = peak.population.trial();
     const double trusted = std::hypot(widest_trusted_spread, std::sqrt(trial.floor * whitening_.active().sum()));
-    return spread(trial) > trusted && posterior_spread(call_, summary_, *fitted_under(trial)) > trusted;
+    return spread(trial) > trusted && most_are_vaguer_than(trusted, call_, summary_, *fitted_under(trial));
   }
 
   // Nothing, if the highest is at infinity. The first search starts with no variance at all, where Laplace's
