@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import dask
 import dask.dataframe as dd
@@ -192,6 +193,15 @@ def test_saved_models_go_on_as_if_they_had_not_paused(tmp_path):
     files[3].unlink()
     with pytest.raises(FileError, match="should hold 8 shards"):
         ShardedModels.load(tmp_path)
+
+
+def test_a_kept_folder_opens_and_its_keys_still_lead_to_their_shards():
+    # It was fitted to this table, under a standard Normal prior with a noise variance of 1.
+    table = pd.DataFrame({"k": list("aabbccddeeff"), "y": np.arange(12.0)})
+    loaded = ShardedModels.load(Path(__file__).resolve().parents[2] / "tests/compat/version_1/shards")
+    assert loaded.partial_fit(cut(table, 5)).shard_sizes == [4, 0, 2]
+    means = loaded.describe().compute().sort_values("k")["coef_intercept"]
+    np.testing.assert_allclose(means, 2 * table.groupby("k")["y"].sum() / 5)
 
 
 def test_a_failed_save_leaves_the_earlier_one_whole(tmp_path, monkeypatch):

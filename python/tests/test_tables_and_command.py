@@ -137,7 +137,7 @@ def test_numbers_do_not_guess_between_keys_that_the_command_kept_apart(table):
         ({"categories": {"x": ["a", "b", "c"]}}, "make 3 features, but the models have 2"),
         ({"categories": {"x": ["a", "a"]}}, "distinct texts"),
         ({"categories": {"x": []}}, "distinct texts"),
-        ({"categories": {"z": ["a", "b"]}}, "which is not one feature"),
+        ({"categories": {"z": ["a", "b"]}}, "which is not a feature"),
         ({"by_value": ["x"]}, "neither keys nor categories"),
     ],
 )

@@ -37,6 +37,15 @@ class Version1(CommandTest):
         updated = self.succeed("update", "command_pooled.model", "t.csv")
         self.assert_near(updated.column("coef_intercept"), [2.125, 6, 9.875])
 
+    def test_a_summary_that_has_forgotten_and_has_a_variance_floor(self) -> None:
+        # Three groups hold -1 and 1, counted twice and then halved. The floor makes the prior worth two rows.
+        for outcome in (
+            self.succeed("show", "forgotten.model"),
+            self.succeed("update", "forgotten.model", "-", input=b"k,y\n"),
+        ):
+            self.assert_near(outcome.column("rows"), [2] * 3)
+            self.assert_near(outcome.column("se_intercept"), [0.5] * 3)
+
     def test_logistic_models_with_a_pooled_prior_and_that_prior(self) -> None:
         table = "k,y,n\na,0.25,20\nb,0.5,20\nc,0.75,20\n"
         precision = json.loads((VERSION_1 / "logistic.json").read_text())["precision_factor"][0][0] ** 2
