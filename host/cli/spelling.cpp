@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <optional>
 
 #include "host/cli/text.hpp"
@@ -28,8 +29,8 @@ std::optional<std::string> usual_integer(std::string_view text) {
 std::optional<std::string> usual_fraction(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, value).ptr != end) return std::nullopt;
+  const char* const end = std::to_address(text.end());
+  if (std::from_chars(std::to_address(text.begin()), end, value).ptr != end) return std::nullopt;
   if (!std::isnormal(value) || std::abs(value) >= 0x1p53) return std::nullopt;
   return value == std::trunc(value) ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
 }

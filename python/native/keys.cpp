@@ -50,7 +50,8 @@ nb::list texts_of(const KeyIndex& keys, std::int64_t column, std::int64_t first,
   nb::list texts;
   for (std::int64_t id = first; id < end; ++id) {
     const std::string_view key = keys.key(id, column);
-    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(key.data(), std::ssize(key), "surrogateescape"));
+    const nb::object text =
+        nb::steal(PyUnicode_DecodeUTF8(std::to_address(key.begin()), std::ssize(key), "surrogateescape"));
     if (!text.is_valid()) throw nb::python_error();
     texts.append(text);
   }

@@ -118,8 +118,9 @@ TEST_P(DamagedFile, AHeaderThatReadersCouldDifferOnIsRefused) {
     return std::string(json).insert(json.find(before), added);
   };
   EXPECT_TRUE(refusal_of_header(json).starts_with("is cut short"));
+  const std::string with_nul = json + '\0';
   for (const std::string& header : {with(R"("version":"2",)", R"("version")"), with(R"("strides":[1],)", R"("shape")"),
-                                    "\ufeff" + json, json + '\0' + json, json + json}) {
+                                    "\ufeff" + json, with_nul + json, json + json}) {
     EXPECT_EQ(refusal_of_header(header),
               "is damaged, or is not a model file: its header is not the JSON of safetensors");
   }

@@ -165,8 +165,8 @@ TEST(FailingInC, EachFailureBecomesItsErrorCode) {
 }
 
 TEST(FailingKeyIndex, KeepsTheKeysInsertedUntilThen) {
-  std::vector<std::string> names;
-  for (int i = 0; i < 200; ++i) names.push_back("the store with the number " + std::to_string(i));
+  std::vector<std::string> names(200);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = "the store with the number " + std::to_string(i);
   const std::vector<std::string_view> keys(names.begin(), names.end());
   std::vector<std::int64_t> ids(keys.size() / 2);
   std::optional<KeyIndex> index;
