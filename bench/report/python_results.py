@@ -21,7 +21,7 @@ WAYS = {
 def targets(results: Results) -> Iterator[Target]:
     yield Target("Table to coefficients: speed over polars-ols", ratios(results, "table", "polars_ols", "polars"), 1, 3)
     fitted = ratios(results, "table", "polars_ols_fitted", "polars")
-    yield Target("The same over polars-ols giving no coefficients (a further goal)", fitted, 1, at_least=3)
+    yield Target("The same over polars-ols giving no coefficients", fitted, 1, at_least=3)
     ridge = ratios(results, "table", "bayesian_ridge", "pandas")
     yield Target("The same over a pandas group-by with `BayesianRidge`", ridge, 1, at_least=100)
     calls = ratios(results, "array_call", "python", "cpu")
