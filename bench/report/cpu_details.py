@@ -32,14 +32,15 @@ def by_features(workloads: Iterable[Workload]) -> list[Workload]:
 
 def peer_table(title: str, shape: str, workloads: list[Workload]) -> str:
     peers = [peer for peer in PEERS if any(workload.has(peer) for workload in workloads)]
-    header = [shape, "Floor", "manybayes", *map(PEERS.__getitem__, peers), "Over the floor", "Over the best peer"]
+    lead = ["Over the best peer"] if peers else []
+    header = [shape, "Floor", "manybayes", *map(PEERS.__getitem__, peers), "Over the floor", *lead]
     rows = (
         [
             str(workload.shape),
             milliseconds(workload.floor_seconds("cpu")),
             *(time_of(workload, contender) for contender in ("cpu", *peers)),
             times(workload.counter("cpu", "x_floor")),
-            times(workload.lead()),
+            *([times(workload.lead())] if peers else []),
         ]
         for workload in workloads
     )
