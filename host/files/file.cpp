@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <new>
 #include <system_error>
 #include <utility>
 
@@ -100,6 +101,7 @@ Replacement::Replacement(const std::string& path) : file_(path, -1) {
   // A symbolic link stays one: it is the file behind it that is replaced.
   std::error_code error;
   const std::filesystem::path target = behind_links(path, error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) file_.fail("cannot be written: " + error.message());
   target_ = target;
   struct stat status {};
