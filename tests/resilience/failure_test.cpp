@@ -3,7 +3,6 @@
 
 #include <cstdlib>
 #include <deque>
-#include <filesystem>
 #include <map>
 #include <new>
 #include <string_view>
@@ -54,7 +53,7 @@ class Trial {
     Results out(in_.setting, folder_);
     const bool failed = fails(outage, it, out);
     if (failed) {
-      EXPECT_TRUE(std::filesystem::is_empty(folder_.path())) << "a file was left behind";
+      EXPECT_TRUE(folder_.names().empty()) << "a file was left behind";
       check_and_mend(it);
       out.start_again();
       operation_.run(in_, it, out);

@@ -148,7 +148,7 @@ class CProgram {
 
 TEST(FailingInC, EachFailureBecomesItsErrorCode) {
   const Folder folder;
-  const std::string path = folder.path() / "saved";
+  const std::string path = folder / "saved";
   for (const Resource resource : {Resource::host_memory, Resource::device}) {
     const bool on_device = resource == Resource::device;
     std::int64_t code = MANYBAYES_OK;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
 #include <random>
@@ -36,14 +36,6 @@ void append(std::string& bits, const std::vector<T>& values) {
 }
 
 }  // namespace
-
-Folder::Folder() {
-  std::string name = std::filesystem::temp_directory_path() / "manybayes-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-  path_ = name;
-}
-
-Folder::~Folder() { std::filesystem::remove_all(path_); }
 
 Inputs::Inputs(const Setting& chosen, Context (*make)())
     : setting(chosen), make_context(make), prior(prior_for(chosen, 1)), priors{{prior, prior_for(chosen, 2)}} {
@@ -145,7 +137,7 @@ Subjects::Subjects(std::string_view operation, const Inputs& in, Context shared_
 std::string Subjects::bits() const { return posterior ? posterior->to_bytes() : summary ? summary->to_bytes() : ""; }
 
 Results::Results(const Setting& setting, const Folder& folder)
-    : path(folder.path() / "saved"),
+    : path(folder / "saved"),
       memory_(setting.memory),
       on_host_(sizeof(double) * (8 * row_count(setting) + 8 * setting.models * setting.features)),
       on_device_(memory_ == Memory::device ? copy_to_device(on_host_) : nullptr) {}

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "manybayes/manybayes.hpp"
+#include "tests/support/folder.hpp"
 
 namespace manybayes::tests {
 
@@ -32,20 +32,6 @@ struct Setting {
   bool basic = false;
   /// Threads are tried in it too.
   bool concurrent = basic;
-};
-
-/// A new folder, which is removed with all that it holds.
-class Folder {
- public:
-  Folder();
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
 };
 
 /// The arguments of all the operations. They never change, so threads may share them.
@@ -82,8 +68,8 @@ class Inputs {
   /// The fitted models. Logistic settings have no summary.
   std::string posterior_bytes;
   std::string summary_bytes;
-  std::string posterior_path = folder_.path() / "posterior";
-  std::string summary_path = folder_.path() / "summary";
+  std::string posterior_path = folder_ / "posterior";
+  std::string summary_path = folder_ / "summary";
 };
 
 /// The models that an operation is called on. Making them leaves the context's scratch cold.
