@@ -50,27 +50,26 @@ void forget(std::string_view call, Models& models, Forgetting what) {
   const Axis each_model = check_named_models(callee, what.ids, 0);
   check_if_given(callee, "factors", what.factors, {each_model});
   if (!is_factor(what.factor)) misuse(call, "factor is {}, but must be from 0 to 1", what.factor);
-  bool shrinks_counts = what.factors.given() || what.factor < 1;
-  const auto run = [&](Batch& batch, Commit& progress) {
-    batch.forget(what, progress);
+  const auto run = [&](bool shrinks_counts) {
+    models.commit(call, Start::itself, [&](Batch& batch, Commit& progress) { batch.forget(what, progress); });
     if (shrinks_counts) models.set_forgotten();
   };
-  if (!on_host(what.ids) && !on_host(what.factors)) return models.commit(call, Start::itself, run);
+  if (!on_host(what.ids) && !on_host(what.factors)) return run(what.factors.given() || what.factor < 1);
 
   // The call must wait anyway, so all that it was given can be checked before anything changes.
   const HostArray ids(callee.backend, what.ids);
   const HostArray factors(callee.backend, what.factors);
   if (on_device(what.ids)) check_ids(callee, ids.indices(), each_model, 0);
   if (what.ids.given()) check_distinct(callee, ids.array());
-  if (what.factors.given()) shrinks_counts = false;
+  double least = what.factors.given() ? 1 : what.factor;
   for (std::int64_t i = 0; what.factors.given() && i < each_model.length; ++i) {
     const double factor = kernels::real_at(factors.array(), i);
     if (!is_factor(factor)) misuse(call, "factors[{}] is {}, but must be from 0 to 1", i, factor);
-    shrinks_counts = shrinks_counts || factor < 1;
+    least = std::min(least, factor);
   }
   what.ids = ids.indices();
   what.factors = View<const Real, 1>(factors.array());
-  models.commit(call, Start::itself, run);
+  run(least < 1);
 }
 
 void forget_each(std::string_view call, Models& models, const View<const Real, 1>& factors,

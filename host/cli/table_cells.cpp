@@ -69,11 +69,12 @@ double Table::read_number_or_truth(std::size_t place) {
   const double value = try_number(place);
   if (!std::isinf(value)) return value;
   const std::string_view cell = trimmed(record_.cells[place].text);
-  if (is_one_of(cell, {"true", "false"})) return read_truth(cell).value_or(value);
+  if (is_one_of(cell, {"true"})) return 1;
+  if (is_one_of(cell, {"false"})) return 0;
   if (iso_dates_.read(cell)) {
     refuse_cell(place, "which is a date; only --time takes dates, so write it as a number, such as days since a start");
   }
-  return read_number(place);
+  refuse_cell(place, "which " + numbers_.complaint(cell));
 }
 
 double Table::read_amount(std::size_t place) {
