@@ -49,7 +49,6 @@ add_subdirectory(host)
 include(cmake/library.cmake)
 
 if(MANYBAYES_COMMAND)
-  add_subdirectory(host/csv)
   add_subdirectory(host/cli)
 endif()
 if(MANYBAYES_INSTALL)

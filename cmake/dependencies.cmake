@@ -6,6 +6,12 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # xxHash ships no CMake package. It is used as a header alone, which also lets short keys be hashed inline.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

@@ -40,7 +40,7 @@ endfunction()
 # The whole library, with `more_parts` for its CUDA backend and whatever else. Further arguments go to add_library.
 function(manybayes_library target more_parts)
   add_library(${target} ${ARGN})
-  foreach(part manybayes_host manybayes_keys manybayes_files manybayes_records manybayes_reference manybayes_cpu
+  foreach(part manybayes_host manybayes_keys manybayes_files manybayes_table manybayes_records manybayes_reference manybayes_cpu
                ${more_parts})
     target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${part}>)
   endforeach()

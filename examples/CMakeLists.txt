@@ -24,7 +24,7 @@ endforeach()
 
 add_executable(manybayes_compare_priors compare_priors.cpp)
 manybayes_own_code(manybayes_compare_priors)
-target_link_libraries(manybayes_compare_priors PRIVATE manybayes_table manybayes::manybayes)
+target_link_libraries(manybayes_compare_priors PRIVATE manybayes::manybayes fmt::fmt)
 add_test(NAME examples.compare_priors COMMAND manybayes_compare_priors)
 add_test(NAME examples.compare_priors.table
          COMMAND manybayes_compare_priors ${MANYBAYES_SHARED_DIR}/data/radon.csv county log.radon basement)

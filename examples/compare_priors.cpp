@@ -16,8 +16,6 @@
 #include <string>
 #include <vector>
 
-#include "host/csv/used_rows.hpp"
-
 namespace {
 
 namespace mb = manybayes;
@@ -68,7 +66,7 @@ Comparison compare(const mb::Rows& rows, const std::vector<std::int64_t>& ids, s
       Score& bucket = scores[std::ranges::upper_bound(buckets, sizes[ids[row]]) - buckets.begin() - 1];
       bucket.rows += 1;
       if (std::isnan(mean[row])) continue;
-      const double y = mb::cli::value_or_one(rows.y, row);
+      const double y = static_cast<const double*>(rows.y.data)[row];
       bucket.answered += 1;
       bucket.squared_error += (y - mean[row]) * (y - mean[row]);
       bucket.covered += lower[row] <= y && y <= upper[row] ? 1 : 0;
@@ -122,13 +120,22 @@ Comparison on_simulated_groups() {
 }
 
 Comparison on_table(const std::vector<std::string>& arguments) {
-  mb::cli::Table table({.path = arguments[0]}, {.target = arguments[2],
-                                                .features = {arguments.begin() + 3, arguments.end()},
-                                                .intercept = true,
-                                                .keys = {arguments[1]}});
-  std::optional<mb::KeyIndex> keys(std::in_place);
-  const mb::cli::UsedRows used = mb::cli::read_all(table, keys);
-  return compare(table.rows_of(used), used.ids, keys->size());
+  const mb::TableModels models(mb::Context::reference(),
+                               {.columns = {.target = arguments[2],
+                                            .features = {arguments.begin() + 3, arguments.end()},
+                                            .intercept = true,
+                                            .keys = {arguments[1]}}});
+  const mb::Design table = models.design(*mb::csv_reader(arguments[0]));
+  const std::int64_t terms = std::ssize(table.term_features);
+  std::vector<double> x;
+  std::vector<double> y;
+  std::vector<std::int64_t> ids;
+  for (const std::int64_t row : table.used) {
+    x.insert(x.end(), table.x.begin() + row * terms, table.x.begin() + (row + 1) * terms);
+    y.push_back(table.y[row]);
+    ids.push_back(table.ids[row]);
+  }
+  return compare({.x = {x.data(), {y.size(), terms}}, .y = y}, ids, table.new_keys.size());
 }
 
 }  // namespace

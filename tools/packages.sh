@@ -5,11 +5,11 @@ build_packages=(
   g++ cmake ninja-build ccache git python3
   # The library and the command.
   libhwy-dev libtbb-dev libeigen3-dev libboost-dev libfmt-dev libxxhash-dev nlohmann-json3-dev librandom123-dev
-  libcctz-dev libcli11-dev libfast-float-dev libutf8proc-dev
+  libhowardhinnant-date-dev libcli11-dev libfast-float-dev libutf8proc-dev zlib1g-dev
   # Tests, the emulator and benchmarks.
   libgtest-dev libbenchmark-dev libboost-context-dev libopenblas-dev liblapacke-dev gcovr time
   # Packages and their tests.
-  pkg-config dpkg-dev file
+  pkg-config dpkg-dev file xz-utils
 )
 # Debian 12's default clang is too old to compile the fuzzers. Version 22 also passes over system headers, which makes
 # clang-tidy three times as fast. Ubuntu 24.04 does not have it.

@@ -1,28 +1,27 @@
 find_package(CLI11 2.1 REQUIRED)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS parquet.py)
+file(READ parquet.py script)
+file(CONFIGURE OUTPUT parquet_script.hpp CONTENT [[inline constexpr auto parquet_script = R"python(@script@)python";]] @ONLY)
+
 # The command is a client of the public API. Its objects are a library, so that the tests can link them again with an
 # emulated CUDA backend.
 add_library(
   manybayes_command_objects OBJECT
-  ../files/file.cpp # It replaces a prior file as the library does a model file.
+  ../files/file.cpp # It replaces a prior file and its results as the library does a model file.
   arguments.cpp
   backend.cpp
+  commands.cpp
   destination.cpp
-  fit.cpp
-  learning.cpp
   main.cpp
-  merge.cpp
-  model_lock.cpp
-  option_values.cpp
+  messages.cpp
   output.cpp
-  predict.cpp
-  prior_file.cpp
-  report.cpp
-  table_models.cpp
-  terms.cpp)
+  parquet.cpp
+  prior_file.cpp)
 manybayes_own_code(manybayes_command_objects)
 manybayes_unite(manybayes_command_objects)
-target_link_libraries(manybayes_command_objects PRIVATE manybayes_table CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_include_directories(manybayes_command_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(manybayes_command_objects PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # CLI11 takes longer to optimise than it will ever run.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 

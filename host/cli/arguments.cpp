@@ -1,13 +1,13 @@
 // The command line. This is the only file that sees CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <functional>
 #include <vector>
 
 #include "host/cli/commands.hpp"
-#include "host/cli/option_values.hpp"
+#include "host/cli/messages.hpp"
 #include "host/cli/output.hpp"
-#include "host/csv/messages.hpp"
-#include "manybayes/context.hpp"
+#include "host/options/ranges.hpp"
 
 namespace manybayes::cli {
 namespace {
@@ -23,86 +23,114 @@ write or a failed verification; 2 for bad usage. Each subcommand has its own --h
 
 constexpr auto fit_details =
     R"(Prints a line for each model: the keys, rows, status, coef_ and se_ of each feature, noise_sd,
-dof and log_evidence. A row with an empty key, or with an empty, NA, NaN or null cell in a used
-number column, is skipped and counted.
+dof and log_evidence. A feature holds numbers, dates or categories. A row with an empty key, or
+with a missing cell such as NA in a used column, is skipped and counted.
 
 A prior file has "mean"; then "covariance", "precision" or "precision_factor" (a number, a
 diagonal or a matrix, with the intercept first); then "noise_variance", or "shape" and "scale":
   {"mean": 0, "covariance": [100, 1], "shape": 2, "scale": 1}
 A logistic prior has none of those three. A logistic target is 0 or 1, true or false, or yes or
-no; with --counts it may be the share of ones.)";
+no; with --trials it counts the ones, and with --counts it may be their share.)";
 
 constexpr auto predict_details =
     R"(Prints a line for each row: the keys, mean, variance, epistemic_variance, aleatoric_variance,
-lower, upper and status. A key that the model has not seen is answered from the prior. The
-weights column and the time column are used if the table has them. For logistic models, mean
-is the probability of a 1, and lower and upper bound that probability.)";
+lower, upper and status. A key that the model has not seen is answered from the prior. The time
+column is used if the table has it, and intervals need the column of any weights. For logistic
+models, mean is the probability of a 1, and lower and upper bound that probability.)";
 
 constexpr auto update_details =
     R"(Adds the rows to MODEL, with a new model for each new key, learns a pooled prior again, and
 prints the models as fit does. MODEL is replaced whole or not at all, and updates of one file
-take turns. Logistic models keep their prior, and updating them is only approximate.)";
+take turns. A table that MODEL has had already is refused. Logistic models keep their prior,
+and updating them is only approximate.)";
 
 constexpr auto merge_details =
     R"(Gives the result of one fit to all the files' rows, matching models by key. The files must
 have the same columns, half-life and choice of prior. Logistic models cannot be merged.)";
 
+constexpr auto reading = "Reading the table";
+constexpr auto computing = "Computing";
+
 using Setter = std::function<void(const std::string&)>;
 
+// What the library refuses in an option's text is bad usage.
 CLI::Option* add_value(CLI::App& command, const char* option, const char* type, const char* help, const Setter& set) {
-  return command.add_option_function<std::string>(option, set, help)->type_name(type);
+  const auto set_each = [option, set](const CLI::results_t& texts) {
+    try {
+      std::ranges::for_each(texts, set);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(error.what()[0] == '`' ? error.what() : fmt::format("{}: {}", option, error.what()));
+    }
+    return true;
+  };
+  return command.add_option(option, set_each, help)->type_name(type);
+}
+
+CLI::Option* add_text(CLI::App& command, const char* option, const char* type, std::string& value, const char* help) {
+  return add_value(command, option, type, help, [&value](const std::string& given) {
+    if (given.empty()) throw std::invalid_argument("the name is empty");
+    value = given;
+  });
 }
 
 CLI::Option* add_destination(CLI::App& command, const char* option, const char* type, std::string& path,
                              const char* help) {
-  return add_value(command, option, type, help, [option, &path](const std::string& given) {
-    if (given.empty() || given == "-") fail<UsageError>("{}: a file's name is needed", option);
+  return add_value(command, option, type, help, [&path](const std::string& given) {
+    if (given.empty() || given == "-") throw std::invalid_argument("a file's name is needed");
     path = given;
   });
 }
 
-CLI::Option* add_column(CLI::App& command, const char* option, std::string& name, const char* help) {
-  return add_value(command, option, "COL", help,
-                   [option, &name](const std::string& text) { name = column_name(option, text); });
+// A list is a CSV record, so that quotes let an entry hold a comma.
+CLI::Option* add_list(CLI::App& command, const char* option, const char* type, const char* help, const Setter& add) {
+  return add_value(command, option, type, help,
+                   [add](const std::string& list) { std::ranges::for_each(csv_cells(list), add); })
+      ->take_all();
 }
 
-CLI::Option* add_columns(CLI::App& command, const char* option, std::vector<std::string>& names, const char* help) {
-  const auto append = [option, &names](const CLI::results_t& lists) {
-    for (const std::string& list : lists) append_names(option, list, names);
-    return true;
-  };
-  return command.add_option(option, append, help)->take_all();
+CLI::Option* add_names(CLI::App& command, const char* option, const char* type, std::vector<std::string>& names,
+                       const char* help) {
+  return add_list(command, option, type, help, [&names](const std::string& name) {
+    if (name.empty()) throw std::invalid_argument("a name is empty");
+    names.push_back(name);
+  });
 }
 
-constexpr auto reading = "Reading the table";
+double number_in(const detail::Range& range, std::string_view given) {
+  double value = 0;
+  const std::string_view digits = given.substr(given.starts_with('+') ? 1 : 0);
+  const char* const end = std::to_address(digits.end());
+  if (std::from_chars(std::to_address(digits.begin()), end, value).ptr != end || !range.holds(value)) {
+    fail("{} is not {}", shown(given), range.words);
+  }
+  return value;
+}
 
-void add_table(CLI::App& command, TableOptions& table) {
-  command.add_option("TABLE", table.path, "A CSV file with a header, or - for standard input")
+void add_table(CLI::App& command, Job& job) {
+  command
+      .add_option("TABLE", job.table, "A CSV file, perhaps packed by gzip; a .parquet file; or - for standard input")
       ->required()
       ->type_name("");
-  add_value(command, "--delimiter", "CHAR", "Between cells (default: whichever of , ; tab | fits the header)",
-            [&table](const std::string& text) { table.delimiter = delimiter_of(text); })
+  add_value(command, "--delimiter", "CHAR", "Between cells (default: whichever of , ; tab | space fits the header)",
+            [&job](const std::string& given) {
+              const std::string text = given == "tab" || given == "\\t" ? "\t" : given == "space" ? " " : given;
+              if (text.size() != 1) fail(R"({} is not "tab", "space" or one character)", shown(text));
+              job.csv.delimiter = text[0];
+            })
       ->group(reading);
-  add_value(command, "--decimal", "CHAR", "The mark, . or , (default: as the numbers show); allows 1,234.5",
-            [&table](const std::string& text) { table.decimal = decimal_mark_of(text); })
+  command.add_option("--decimal", job.adding.reading.decimal, "The mark, . or , (default: as the numbers show)")
+      ->check(CLI::IsMember({".", ","}).description(""))
+      ->type_name("CHAR")
       ->group(reading);
-  command.add_option("--encoding", table.encoding, "Such as WINDOWS-1252 or UTF-16 (default: UTF-8)")
-      ->type_name("NAME")
+  add_text(command, "--encoding", "NAME", job.csv.encoding, "Such as WINDOWS-1252 or UTF-16 (default: UTF-8)")
       ->group(reading);
-  command.add_option("--time-format", table.time_format, "Such as %d/%m/%Y (default: numbers or ISO 8601)")
-      ->type_name("FORMAT")
+  add_text(command, "--time-format", "FORMAT", job.adding.reading.time_format,
+           "Such as %d/%m/%Y (default: dates that start with the year)")
       ->group(reading);
+  command.add_flag("--backslash-escapes", job.csv.backslash_escapes, R"(Inside quotes, \" is a quote)")->group(reading);
 }
 
-void add_training_table(CLI::App& command, TableOptions& table) {
-  add_table(command, table);
-  command.add_flag("--keep-last-row", table.keep_last_row, "The last row is data, though it looks like totals")
-      ->group(reading);
-}
-
-constexpr auto computing = "Computing";
-
-void add_backend(CLI::App& command, JobOptions& job) {
+void add_backend(CLI::App& command, Job& job) {
   command.add_option("--backend", job.backend, "auto (the default), cuda, cpu or reference")
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "reference"}).description(""))
       ->type_name("NAME")
@@ -113,80 +141,68 @@ void add_backend(CLI::App& command, JobOptions& job) {
       ->group(computing);
 }
 
-void add_job(CLI::App& command, JobOptions& job, const char* as_of_help) {
-  add_value(command, "--as-of", "TIME", as_of_help, [&job](const std::string& text) { job.as_of = time_of(text); });
+void add_results(CLI::App& command, Job& job, const char* level_help, const char* as_of_help) {
+  add_value(command, "--level", "P", level_help,
+            [&job](const std::string& text) { job.level = number_in(detail::probability_range, text); });
+  add_text(command, "--as-of", "TIME", job.adding.as_of, as_of_help);
+  add_destination(command, "--output", "FILE", job.output,
+                  "Write the results there: as Parquet if it ends in .parquet");
   add_backend(command, job);
   command.add_flag("--verify", job.verify, "Recompute every model on the reference backend, and compare")
       ->group(computing);
 }
 
-void add_model(CLI::App& command, std::string& path) {
-  command.add_option("MODEL", path, "A file that fit --save wrote")->required()->type_name("");
+CLI::App* add_command(CLI::App& app, const char* name, const char* summary, const char* details,
+                      Job* with_model = nullptr) {
+  CLI::App* command = app.add_subcommand(name, summary);
+  command->footer(details);
+  if (with_model != nullptr) {
+    add_value(*command, "MODEL", "", "A file that fit --save wrote", [with_model](const std::string& path) {
+      with_model->models = {path};
+    })->required();
+  }
+  return command;
 }
 
-CLI::App* add_fit(CLI::App& app, FitOptions& options, JobOptions& job) {
-  CLI::App* command = app.add_subcommand("fit", "Fit a Bayesian regression to each group of a table");
-  command->footer(fit_details);
-  ColumnRoles& columns = options.columns;
-  columns.intercept = true;
-  add_column(*command, "--target", columns.target, "The column to predict")->required();
-  add_columns(*command, "--features", columns.features, "Columns to predict it from (default: only the intercept)")
-      ->type_name("A,B");
-  add_columns(*command, "--by", columns.keys, "Key columns: each key is a group, with a model (default: one model)")
-      ->type_name("KEY1,KEY2");
-  command->add_flag_callback(
+CLI::App* add_fit(CLI::App& app, Job& job) {
+  CLI::App& command = *add_command(app, "fit", "Fit a Bayesian regression to each group of a table", fit_details);
+  TableSettings& settings = job.settings;
+  ColumnRoles& columns = settings.columns;
+  add_text(command, "--target", "COL", columns.target, "The column to predict")->required();
+  add_names(command, "--features", "A,B", columns.features, "Columns to predict it from (default: only the intercept)");
+  add_names(command, "--by", "KEY1,KEY2", columns.keys,
+            "Key columns: each key is a group, with a model (default: one model)");
+  add_list(command, "--categories", "A,B=x",
+           "Features that are categories; B=x,B=y lists those of B, the baseline first",
+           [&columns](const std::string& entry) {
+             const std::size_t sign = entry.find('=', 1);
+             std::vector<std::string>& categories = columns.categories[entry.substr(0, sign)];
+             if (sign != std::string::npos) categories.push_back(entry.substr(sign + 1));
+           });
+  command.add_flag_callback(
       "--no-intercept", [&columns] { columns.intercept = false; }, "Leave out the intercept");
-  add_column(*command, "--weights", columns.weights, "Precisions: weight 2 halves a row's noise variance");
-  add_column(*command, "--counts", columns.counts, "Repeats: count 2 is the same row twice");
-  add_column(*command, "--logit-offsets", columns.logit_offsets,
-             "For logistic models, a known term of each row's logit");
-  add_value(*command, "--family", "NAME", "gaussian (the default), or logistic for a target of 0 and 1",
-            [&options](const std::string& name) {
-              options.family = name == "logistic" ? Family::logistic : Family::gaussian;
+  add_text(command, "--weights", "COL", columns.weights, "Precisions: weight 2 halves a row's noise variance");
+  add_text(command, "--counts", "COL", columns.counts, "Repeats: count 2 is the same row twice");
+  add_text(command, "--trials", "COL", columns.trials,
+           "For logistic models, the trials of which the target counts the ones");
+  add_text(command, "--logit-offsets", "COL", columns.logit_offsets,
+           "For logistic models, a known term of each row's logit");
+  add_value(command, "--family", "NAME", "gaussian (the default), or logistic for a target of 0 and 1",
+            [&settings](const std::string& name) {
+              settings.family = name == "logistic" ? Family::logistic : Family::gaussian;
             })
       ->check(CLI::IsMember({"gaussian", "logistic"}).description(""));
-  command->add_option("--prior", options.prior, "pooled (the default) is learned from all groups; flat is no prior")
-      ->type_name("pooled|flat|FILE.json");
-  command->add_flag_callback(
-      "--common-noise", [&job] { job.pooling.pooled = PooledNoise::common; },
+  add_text(command, "--prior", "pooled|flat|FILE.json", job.prior,
+           "pooled (the default) is learned from all groups; flat is no prior");
+  command.add_flag_callback(
+      "--common-noise", [&settings] { settings.pooling.noise = PooledNoise::common; },
       "Pool with one noise variance for all groups, as a mixed model has");
-  add_value(*command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
-            [&options](const std::string& text) { set_half_life(text, options); });
-  add_column(*command, "--time", columns.time, "When each row was observed: a number or a date");
-  add_destination(*command, "--save", "MODEL", options.save, "Save the models, for the other subcommands");
-  add_training_table(*command, options.table);
-  return command;
-}
-
-CLI::App* add_predict(CLI::App& app, PredictionOptions& options) {
-  CLI::App* command = app.add_subcommand("predict", "Predict each row of a table, with its uncertainty");
-  command->footer(predict_details);
-  add_model(*command, options.model);
-  add_table(*command, options.table);
-  add_value(*command, "--level", "P", "The probability between lower and upper (default: 0.95)",
-            [&options](const std::string& text) { options.how.level = probability_of("--level", text); });
-  add_value(*command, "--quantile", "Q", "Add a column: the value that is not exceeded with probability Q",
-            [&options](const std::string& text) {
-              options.how.quantile = probability_of("--quantile", text);
-              options.with_quantile = true;
-            });
-  return command;
-}
-
-CLI::App* add_update(CLI::App& app, std::string& model, TableOptions& table) {
-  CLI::App* command = app.add_subcommand("update", "Add a table's rows to saved models");
-  command->footer(update_details);
-  add_model(*command, model);
-  add_training_table(*command, table);
-  return command;
-}
-
-CLI::App* add_merge(CLI::App& app, std::vector<std::string>& models, std::string& save) {
-  CLI::App* command = app.add_subcommand("merge", "Combine models that were fitted to different rows");
-  command->footer(merge_details);
-  command->add_option("MODEL", models, "Files that fit --save wrote")->required()->type_name("");
-  add_destination(*command, "--save", "MODEL", save, "Where the result goes, which may be one of them")->required();
-  return command;
+  add_value(command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
+            [&settings](const std::string& text) { settings.set_half_life(text); });
+  add_text(command, "--time", "COL", columns.time, "When each row was observed: a number or a date");
+  add_destination(command, "--save", "MODEL", job.save, "Save the models, for the other subcommands");
+  add_names(command, "--missing", "A,B", columns.missing, "More marks of a missing cell, such as -999")->group(reading);
+  return &command;
 }
 
 }  // namespace
@@ -196,31 +212,48 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   app.set_version_flag("--version", "manybayes " + version());
   app.require_subcommand(0, 1);
 
-  JobOptions job;
-  FitOptions fitting;
-  PredictionOptions predicting;
-  std::string model;
-  TableOptions table;
-  std::vector<std::string> shards;
-  CLI::App* fit_command = add_fit(app, fitting, job);
-  CLI::App* predict_command = add_predict(app, predicting);
-  CLI::App* update_command = add_update(app, model, table);
-  CLI::App* merge_command = add_merge(app, shards, model);
-  CLI::App* show_command = app.add_subcommand("show", "Print saved models, as fit did");
-  CLI::App* info_command = app.add_subcommand("info", "Say which backend would be used, and why");
-  add_model(*show_command, model);
-  for (CLI::App* command : {fit_command, update_command, merge_command}) {
+  Job job;
+  CLI::App* fitting = add_fit(app, job);
+  CLI::App* predicting =
+      add_command(app, "predict", "Predict each row of a table, with its uncertainty", predict_details, &job);
+  CLI::App* updating = add_command(app, "update", "Add a table's rows to saved models", update_details, &job);
+  CLI::App* merging = add_command(app, "merge", "Combine models that were fitted to different rows", merge_details);
+  CLI::App* dropping = add_command(app, "drop", "Take the keys that a table lists out of saved models", "", &job);
+  CLI::App* showing = add_command(app, "show", "Print saved models, as fit did", "", &job);
+  CLI::App* informing = add_command(app, "info", "Say which backend would be used, and why", "");
+
+  add_list(*predicting, "--quantile", "Q1,Q2",
+           "Add a column for each: the value that is not exceeded with probability Q", [&job](const std::string& text) {
+             job.forecast.quantiles.push_back(number_in(detail::probability_range, text));
+           });
+  add_names(*predicting, "--keep", "A,B", job.forecast.keep, "Columns of the table to put after the results");
+  updating->add_flag("--replace", job.adding.replace, "Start the table's keys afresh");
+  updating->add_flag("--changed-only", job.changed_only, "Print only the models of the table's keys");
+  merging->add_option("MODEL", job.models, "Files that fit --save wrote")->required()->type_name("");
+  add_destination(*merging, "--save", "MODEL", job.save, "Where the result goes, which may be one of them")->required();
+  for (CLI::App* command : {fitting, predicting, updating, dropping}) add_table(*command, job);
+  for (CLI::App* command : {fitting, updating}) {
+    command->add_flag("--keep-last-row", job.adding.keep_last_row, "The last row is data, though it looks like totals")
+        ->group(reading);
+  }
+  for (CLI::App* command : {updating, merging}) {
+    command->add_flag("--again", job.adding.again, "Count rows that the models have had already once more");
+  }
+  for (CLI::App* command : {fitting, updating, merging}) {
+    add_text(*command, "--batch-id", "ID", job.adding.batch_id,
+             "Name these rows, so that adding them again does nothing");
+    command->add_flag("--trust-times", job.adding.trust_times, "Take rows whose times are far beyond all others");
     add_value(*command, "--variance-floor", "V", "Pool with no variance below V (default: as saved, or 1e-8)",
-              [&job](const std::string& text) {
-                job.pooling.variance_floor = number_in(detail::logit_floor_range, "--variance-floor", text);
-              });
+              [&job](const std::string& text) { job.variance_floor = number_in(detail::logit_floor_range, text); });
   }
-  for (CLI::App* command : {fit_command, update_command, merge_command, show_command}) {
+  for (CLI::App* command : {fitting, updating, merging, dropping, showing}) {
     add_destination(*command, "--save-prior", "FILE.json", job.save_prior, "Save the prior, for fit --prior");
-    add_job(*command, job, "With a half-life, report as of then (default: the latest row's time)");
+    add_results(*command, job, "Add each coefficient's interval of this probability",
+                "With a half-life, report as of then (default: the latest row's time)");
   }
-  add_job(*predict_command, job, "With a half-life, predict as of then (default: each row's time)");
-  add_backend(*info_command, job);
+  add_results(*predicting, job, "The probability between lower and upper (default: 0.95)",
+              "With a half-life, predict as of then (default: each row's time)");
+  add_backend(*informing, job);
   app.footer(overview);  // Last, or the subcommands would inherit it.
 
   const auto print = [](const std::string& text) { return [text] { write_standard_output(text); }; };
@@ -233,17 +266,19 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   } catch (const CLI::ParseError& error) {
     if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
-
-  if (fit_command->parsed()) {
-    check_fit(fitting, job);
-    return [=] { fit(fitting, job); };
+  job.adding.reading.overlap = job.cpu.threads != 1;
+  if (fitting->parsed() && !job.settings.half_life && !job.adding.as_of.empty())
+    throw UsageError("--as-of needs --half-life and --time");
+  for (const auto& [command, work] : {std::pair(fitting, &fit),
+                                      {predicting, &predict},
+                                      {updating, &update},
+                                      {merging, &merge},
+                                      {dropping, &drop},
+                                      {showing, &show},
+                                      {informing, &info}}) {
+    if (command->parsed()) return [job, run = work] { run(job); };
   }
-  if (predict_command->parsed()) return [=] { predict(predicting, job); };
-  if (update_command->parsed()) return [=] { update(model, table, job); };
-  if (merge_command->parsed()) return [=] { merge(shards, model, job); };
-  if (show_command->parsed()) return [=] { show(model, job); };
-  if (info_command->parsed()) return [=] { info(job); };
-  throw UsageError("the first word must be fit, predict, update, merge, show or info");
+  throw UsageError("the first word must be fit, predict, update, merge, drop, show or info");
 }
 
 }  // namespace manybayes::cli

@@ -6,9 +6,9 @@
 
 namespace manybayes::cli {
 
-Context make_context(const JobOptions& options);
+Context make_context(const Job& job);
 
 /// With --verify, reports what the context has found, and throws if any model was outside the accuracy contract.
-void conclude_verification(const Context& context, const JobOptions& options);
+void conclude_verification(const Context& context, const Job& job);
 
 }  // namespace manybayes::cli

@@ -2,53 +2,48 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "host/csv/table.hpp"
-#include "manybayes/attachments.hpp"
-#include "manybayes/posterior.hpp"
+#include "manybayes/table_models.hpp"
 
 namespace manybayes::cli {
 
-/// What every subcommand that computes may be given. An empty text was left out.
-struct JobOptions {
+/// A subcommand sets only those fields that it has options for. An empty text was left out.
+struct Job {
   std::string backend = "auto";
   CpuOptions cpu;
   bool verify = false;
-  std::string as_of;
-  std::string save_prior;
-  /// How to learn the prior, in the fields in which a model file remembers that.
-  Attachments pooling;
 
-  /// Whether another thread may read the table meanwhile.
-  [[nodiscard]] bool overlap() const { return cpu.threads != 1; }
-};
+  std::string table;
+  CsvOptions csv;
+  /// The file that is read, or those that are merged.
+  std::vector<std::string> models;
 
-struct FitOptions {
-  TableOptions table;
-  ColumnRoles columns;
-  Family family = Family::gaussian;
+  TableSettings settings = {.columns = {.intercept = true}};
   std::string prior = "pooled";
-  ModelOptions models;
+  std::optional<double> variance_floor;
+  /// Its `reading` and `as_of` serve every subcommand.
+  AddOptions adding;
+  ForecastOptions forecast;
+  std::optional<double> level;
+  bool changed_only = false;
+
+  std::string output;
   std::string save;
+  std::string save_prior;
 };
 
-struct PredictionOptions {
-  std::string model;
-  TableOptions table;
-  PredictOptions how;
-  bool with_quantile = false;
-};
+void fit(const Job& job);
+void update(const Job& job);
+void merge(const Job& job);
+void drop(const Job& job);
+void predict(const Job& job);
+void show(const Job& job);
+void info(const Job& job);
 
-void fit(const FitOptions& options, const JobOptions& job);
-void update(const std::string& model, const TableOptions& table, const JobOptions& job);
-void merge(const std::vector<std::string>& models, const std::string& save, const JobOptions& job);
-void predict(const PredictionOptions& options, const JobOptions& job);
-void show(const std::string& model, const JobOptions& job);
-void info(const JobOptions& job);
-
-/// The job that a command line asks for, which may be to print the help. Throws `UsageError`.
+/// The work that a command line asks for, which may be to print the help. Throws `UsageError`.
 std::function<void()> parse_arguments(int count, const char* const* arguments);
 
 }  // namespace manybayes::cli

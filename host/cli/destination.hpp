@@ -2,24 +2,16 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "host/cli/commands.hpp"
 
 namespace manybayes::cli {
 
-/// Is `path` still the name of the file that was opened?
-bool is_open_as(int descriptor, const std::string& path);
+/// By any links. Neither need exist, and "-" is standard input.
+bool is_same_file(const std::string& first, const std::string& second);
 
-/// With no link, "." or ".." in it. The file need not exist. Empty if the path cannot be followed.
-std::string resolved(const std::string& path);
-
-struct OtherFile {
-  std::string path;
-  /// Such as "the table".
-  std::string_view role;
-};
-
-/// Throws unless `path`, which `option` gave, can be replaced and is none of `others`. An empty path passes.
-void check_destination(std::string_view option, const std::string& path, const std::vector<OtherFile>& others);
+/// Throws unless each can be replaced, is none of the job's other files, and holds nothing that is worth more.
+/// `model` is where the models are saved, if they are.
+void check_destinations(const Job& job, const std::string& model);
 
 }  // namespace manybayes::cli

@@ -7,7 +7,7 @@
 #include <new>
 
 #include "host/cli/commands.hpp"
-#include "host/csv/messages.hpp"
+#include "host/cli/messages.hpp"
 
 namespace {
 
@@ -34,12 +34,12 @@ int main(int argc, char** argv) {
     cli::parse_arguments(argc, argv)();
     return 0;
   } catch (const cli::UsageError& error) {
-    cli::note("manybayes: {}\nRun with --help for the usage.", error.what());
+    cli::say(fmt::format("manybayes: {}\nRun with --help for the usage.", error.what()));
     return 2;
   } catch (const std::bad_alloc&) {
-    cli::note("manybayes: out of memory");
+    cli::say("manybayes: out of memory");
   } catch (const std::exception& error) {
-    cli::note("manybayes: {}", error.what());
+    cli::say(fmt::format("manybayes: {}", error.what()));
   }
   return 1;
 }

@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <span>
+#include <system_error>
 #include <vector>
 
-#include "host/csv/input.hpp"
-#include "host/csv/messages.hpp"
-#include "host/csv/text.hpp"
+#include "host/cli/messages.hpp"
 #include "host/files/file.hpp"
 
 namespace manybayes::cli {
@@ -134,11 +135,13 @@ Prior make_prior(const Json& prior, Family family, std::int64_t features) {
 }  // namespace
 
 Prior read_prior_file(const std::string& path, Family family, std::int64_t features) {
-  Input input(path);
+  std::ifstream file(path, std::ios::binary);
   std::string text;
-  while (input.append_to(text, std::size_t{1} << 16)) {
+  for (std::array<char, 1 << 16> block{}; file; text.append(block.data(), file.gcount())) {
     if (text.size() > most_bytes) fail("{}: is not a prior: it is longer than {} MiB", path, most_bytes >> 20);
+    file.read(block.data(), block.size());
   }
+  if (!file.eof()) fail("{}: cannot be read: {}", path, std::generic_category().message(errno));
   // The parser would take one for the end of the text.
   if (text.find('\0') != std::string::npos)
     fail("{}: is not JSON in UTF-8: it holds a zero byte, as UTF-16 does", path);

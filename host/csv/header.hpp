@@ -1,35 +1,30 @@
-// A table's header, and the places of its columns.
+// A table's header, and the dialect in which it was found.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "host/csv/records.hpp"
+#include "manybayes/table_reader.hpp"
 
-namespace manybayes::cli {
+namespace manybayes::table {
 
-struct Header {
-  using Place = std::pair<std::string, std::size_t>;
-
-  char delimiter = ',';
-  /// Trimmed, and composed where they are UTF-8.
-  std::vector<std::string> names = {};
-  /// Each name without its letter case, and where it is. They are sorted.
-  std::vector<Place> places = {};
-  std::int64_t line = 0;
+struct CsvHeader {
+  /// Its names are tidied where they are UTF-8.
+  TableHeader table = {};
+  Dialect dialect = {};
+  /// Every name is in quotes, as R writes them.
+  bool quoted = false;
 };
 
-/// Moves past the header, which is the first line that holds all the `wanted` columns with some delimiter, unless a
-/// fuller one follows it. So neither the delimiter nor the length of a title is guessed. If there is none, throws with
-/// the nearest line's columns.
-Header find_header(Records& records, const std::vector<std::string>& wanted, std::string_view delimiters);
+/// Moves past the header, which is the first line that holds all the `wanted` columns with one of the dialects, unless
+/// a fuller one follows it. So neither the delimiter nor the length of a title is guessed. If there is none, throws
+/// with the nearest line's columns.
+CsvHeader find_header(Records& records, const std::vector<std::string>& wanted, const std::vector<Dialect>& dialects,
+                      const TableListener& listener);
 
-/// The place of the column with exactly this name, or else with it in another letter case. Throws if two would do.
-std::optional<std::size_t> find_column(const Header& header, const std::string& name, const std::string& file);
+/// Is any cell a number, however it is written?
+bool has_a_number(const Record& record);
 
-}  // namespace manybayes::cli
+}  // namespace manybayes::table

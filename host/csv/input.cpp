@@ -1,19 +1,20 @@
 // Reads a file or standard input, and decodes it to UTF-8.
 #include "host/csv/input.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <system_error>
 
-#include "host/csv/messages.hpp"
-#include "host/csv/text.hpp"
+#include "host/table/messages.hpp"
+#include "manybayes/status.hpp"
 
-namespace manybayes::cli {
+namespace manybayes::table {
 
-void Input::Close::operator()(std::FILE* file) const {
-  if (file != stdin) static_cast<void>(std::fclose(file));
-}
+void Input::Close::operator()(gzFile file) const { gzclose(file); }
 
 void Input::Close::operator()(iconv_t decoder) const { iconv_close(decoder); }
 
@@ -22,12 +23,12 @@ Input::Input(const std::string& path, const std::string& encoding)
   if (!encoding.empty()) {
     iconv_t decoder = iconv_open("UTF-8", encoding.c_str());
     if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
-      fail<UsageError>("--encoding: {} is not among those that `iconv --list` prints", shown(encoding));
+      fail<std::invalid_argument>("`encoding`: {} is not among those that iconv --list prints", shown(encoding));
     }
     decoder_.reset(decoder);
   }
-  file_.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
-  if (!file_) fail("{}: cannot be opened: {}", name_, std::generic_category().message(errno));
+  file_.reset(path == "-" ? gzdopen(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "rb") : gzopen(path.c_str(), "rbe"));
+  if (!file_) fail<FileError>("{}: cannot be opened: {}", name_, std::generic_category().message(errno));
 }
 
 bool Input::append_to(std::string& text, std::size_t count) {
@@ -40,8 +41,15 @@ bool Input::append_to(std::string& text, std::size_t count) {
 bool Input::append_bytes(std::string& bytes, std::size_t count) {
   const std::size_t before = bytes.size();
   bytes.resize(before + count);
-  const std::size_t got = std::fread(bytes.data() + before, 1, count, file_.get());
-  if (std::ferror(file_.get()) != 0) fail("{}: cannot be read: {}", name_, std::generic_category().message(errno));
+  const std::size_t got = gzfread(bytes.data() + before, 1, count, file_.get());
+  int error = Z_OK;
+  gzerror(file_.get(), &error);
+  if (error != Z_OK) {
+    fail<FileError>("{}: cannot be read: {}", name_,
+                    error == Z_ERRNO       ? std::generic_category().message(errno)
+                    : error == Z_BUF_ERROR ? "its gzip data is cut short"
+                                           : "its gzip data is damaged");
+  }
   bytes.resize(before + got);
   return got == count;
 }
@@ -58,11 +66,11 @@ void Input::decode(std::string& text, bool more) {
   decoded_lines_ += std::count(start, out, '\n');
   // EINVAL is a character that the end of the block cut in two.
   if (stopped && (errno != EINVAL || !more)) {
-    fail("{}:{}: the text is not {}; give another --encoding", name_, decoded_lines_ + 1, encoding_);
+    fail("{}:{}: the text is not {}; give another `encoding`", name_, decoded_lines_ + 1, encoding_);
   }
   if (!more) iconv(decoder_.get(), nullptr, nullptr, &out, &out_left);  // Some decoders hold a letter back.
   text.resize(text.size() - out_left);
   undecoded_.erase(0, undecoded_.size() - in_left);
 }
 
-}  // namespace manybayes::cli
+}  // namespace manybayes::table

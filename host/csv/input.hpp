@@ -1,17 +1,17 @@
-// The text of a table or a prior file.
+// The text of a table.
 #pragma once
 
 #include <iconv.h>
+#include <zlib.h>
 
 #include <cstddef>
-#include <cstdio>
 #include <memory>
 #include <string>
 #include <type_traits>
 
-namespace manybayes::cli {
+namespace manybayes::table {
 
-/// A file or standard input, as UTF-8.
+/// A file or standard input, unpacked if gzip has packed it, as UTF-8.
 class Input {
  public:
   /// Path "-" is standard input. With no `encoding`, bytes pass unchanged.
@@ -25,7 +25,7 @@ class Input {
 
  private:
   struct Close {
-    void operator()(std::FILE* file) const;
+    void operator()(gzFile file) const;
     void operator()(iconv_t decoder) const;
   };
 
@@ -35,9 +35,9 @@ class Input {
   std::string name_;
   std::string encoding_;
   std::unique_ptr<std::remove_pointer_t<iconv_t>, Close> decoder_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<gzFile_s, Close> file_;
   std::string undecoded_;
   std::size_t decoded_lines_ = 0;
 };
 
-}  // namespace manybayes::cli
+}  // namespace manybayes::table

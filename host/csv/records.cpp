@@ -6,12 +6,12 @@
 #include <cstring>
 #include <utility>
 
-#include "host/csv/messages.hpp"
+#include "host/table/messages.hpp"
 
-namespace manybayes::cli {
+namespace manybayes::table {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{1} << 18;
+constexpr std::size_t block_bytes = std::size_t{1} << 19;
 
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
@@ -33,16 +33,19 @@ const char* find_cell_end(const char* at, const char* end, char delimiter) {
 }
 
 const char* skip_blanks(const char* at, char delimiter) {
-  while ((*at == ' ' || *at == '\t') && *at != delimiter) ++at;
+  while (*at == ' ' || (*at == '\t' && delimiter != '\t')) ++at;
   return at;
 }
 
-// The first quote from `at` that is not doubled, or null.
-const char* find_closing_quote(const char* at, const char* end) {
-  for (;; at += 2) {
-    at = static_cast<const char*>(std::memchr(at, '"', end - at));
-    if (at == nullptr || at[1] != '"') return at;
+// The first quote from `at` that is not escaped, or null.
+const char* find_closing_quote(const char* at, const char* end, bool backslashes) {
+  for (; at < end; at += 2) {
+    at = backslashes ? std::find_if(at, end, [](char c) { return c == '"' || c == '\\'; })
+                     : static_cast<const char*>(std::memchr(at, '"', end - at));
+    if (at == nullptr || at == end) break;
+    if (*at == '"' && at[1] != '"') return at;
   }
+  return nullptr;
 }
 
 std::int64_t count_line_ends(const char* at, const char* end) {
@@ -56,27 +59,35 @@ std::size_t line_end_bytes(std::string_view text) { return text.starts_with("\r\
 
 }  // namespace
 
-std::string Cell::unescaped() const {
+std::string Cell::unescaped(bool backslashes) const {
   std::string plain;
-  for (std::size_t i = 0; i < text.size(); i += quoted && text[i] == '"' ? 2 : 1) plain += text[i];
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (quoted && (text[i] == '"' || (backslashes && text[i] == '\\')) && i + 1 < text.size()) ++i;
+    plain += text[i];
+  }
   return plain;
 }
 
-Split split_record(std::string_view text, char delimiter, Record& record) {
+Split split_record(std::string_view text, Dialect dialect, Record& record) {
+  const char delimiter = dialect.delimiter;
+  const bool aligned = delimiter == ' ';
   const char* const end = text.data() + text.size();
   record.cells.clear();
   record.lines = 1;
-  for (const char* start = text.data();;) {
+  for (const char* start = aligned ? skip_blanks(text.data(), ' ') : text.data();;) {
     const char* stop = find_cell_end(start, end, delimiter);
+    if (aligned) stop = std::find(start, stop, '\t');
     std::string_view cell(start, stop);
     if (const char* opening = skip_blanks(start, delimiter); *opening == '"') {
-      const char* closing = find_closing_quote(opening + 1, end);
+      const char* closing = find_closing_quote(opening + 1, end, dialect.backslashes);
       if (closing == nullptr) return Split::unclosed_quote;
       const char* after = skip_blanks(closing + 1, delimiter);
-      if (*after == delimiter || is_line_end(*after)) {
+      if (*after == delimiter || is_line_end(*after) || (aligned && after > closing + 1)) {
         if (closing > stop) record.lines += count_line_ends(stop, closing);
         cell = {opening + 1, closing};
-        stop = after;
+        stop = aligned ? closing + 1 : after;
+      } else if (closing[-1] == '\\') {
+        return Split::escaped_quote;
       } else if (closing > stop) {
         return Split::stray_quote;
       }  // Else the quotes are part of a plain cell, as in `"Big" Joe`, and there is no doubt where that ends.
@@ -85,12 +96,13 @@ Split split_record(std::string_view text, char delimiter, Record& record) {
     Cell& added = record.cells.emplace_back();
     added.text = cell;
     added.quoted = cell.data() != start;
-    if (*stop != delimiter) {
+    if (aligned) stop = skip_blanks(stop, ' ');
+    if (is_line_end(*stop)) {
       record.bytes = stop - text.data() + line_end_bytes({stop, end});
       return Split::complete;
     }
     if (record.cells.size() == max_record_cells) return Split::too_many_cells;
-    start = stop + 1;
+    start = aligned ? stop : stop + 1;
   }
 }
 
@@ -112,11 +124,25 @@ void Records::read_block() {
   end_ = std::string_view(buffer_).substr(0, buffer_.size() - undecided).find_last_of("\r\n") + 1;
 }
 
-Split Records::peek(char delimiter, Record& record) {
+void Records::turn_block() {
+  earlier_buffer_.reserve(block_bytes);  // A short string would lie in the object itself, and move with a swap.
+  earlier_buffer_.assign(buffer_, start_);
+  earlier_buffer_.swap(buffer_);
+  end_ -= std::exchange(start_, 0);
+  if (more_) read_block();
+}
+
+Split Records::peek_in_block(Dialect dialect, Record& record) const {
+  if (start_ == end_) return Split::no_more;
+  const Split split = split_record({buffer_.data() + start_, end_ - start_}, dialect, record);
+  return split == Split::complete && record.bytes <= max_record_bytes ? split : Split::no_more;
+}
+
+Split Records::peek(Dialect dialect, Record& record) {
   constexpr std::size_t most = max_record_bytes + 2;  // With a CRLF.
   for (;; read_block()) {
     if (start_ < end_) {
-      const Split split = split_record({buffer_.data() + start_, end_ - start_}, delimiter, record);
+      const Split split = split_record({buffer_.data() + start_, end_ - start_}, dialect, record);
       if (split == Split::complete && record.bytes > most) return Split::too_long;
       if (split != Split::unclosed_quote || !more_) return split;
     }
@@ -133,7 +159,7 @@ void Records::advance(const Record& record) {
 std::string_view Records::skip_line() {
   const std::string_view text(buffer_.data() + start_, end_ - start_);
   const std::size_t length = text.find_first_of("\r\n");
-  if (length > max_record_bytes) throw std::runtime_error(describe(Split::too_long, {}));
+  if (length > max_record_bytes) throw TableError(describe(Split::too_long, {}));
   start_ += length + line_end_bytes(text.substr(length));
   ++line_;
   return text.substr(0, length);
@@ -154,9 +180,11 @@ std::string Records::describe(Split fault, const Record& record) const {
     return fmt::format("{}:{}: the record is longer than {} MiB; is a quote left unclosed?", name(), line_,
                        max_record_bytes >> 20);
   }
-  return fmt::format("{}:{}: column {} opens a quote that {}; a quote inside a quoted cell is written twice", name(),
-                     line_ + record.lines - 1, record.cells.size() + 1,
-                     fault == Split::unclosed_quote ? "is never closed" : "is not closed at the end of a cell");
+  return fmt::format(
+      "{}:{}: column {} opens a quote that {}; a quote inside a quoted cell is written twice, or with "
+      "`backslash_escapes` behind a backslash",
+      name(), line_ + record.lines - 1, record.cells.size() + 1,
+      fault == Split::unclosed_quote ? "is never closed" : "is not closed at the end of a cell");
 }
 
-}  // namespace manybayes::cli
+}  // namespace manybayes::table

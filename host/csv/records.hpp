@@ -12,18 +12,24 @@
 
 #include "host/csv/input.hpp"
 
-namespace manybayes::cli {
+namespace manybayes::table {
 
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 /// A cell takes far more memory than its delimiter does.
 inline constexpr std::size_t max_record_cells = std::size_t{1} << 20;
 
 struct Cell {
-  /// If `quoted`, what was between the quotes, in which quotes are still doubled. Blanks are not trimmed.
+  /// If `quoted`, what was between the quotes, which is still escaped. Blanks are not trimmed.
   std::string_view text;
   bool quoted = false;
 
-  [[nodiscard]] std::string unescaped() const;
+  [[nodiscard]] std::string unescaped(bool backslashes = false) const;
+};
+
+struct Dialect {
+  /// A space stands for any run of spaces and tabs.
+  char delimiter = ',';
+  bool backslashes = false;
 };
 
 struct Record {
@@ -39,6 +45,8 @@ enum class Split : std::uint8_t {
   unclosed_quote,
   /// The next cell opens a quote, and its closing quote is not at the end of a cell.
   stray_quote,
+  /// The next cell's quote would close behind a backslash, and before the end of a cell.
+  escaped_quote,
   too_many_cells,
   // The last two come only from `Records`.
   too_long,
@@ -46,7 +54,7 @@ enum class Split : std::uint8_t {
 };
 
 /// Splits the first record of `text`, which must end with a line end: LF, CRLF or CR.
-Split split_record(std::string_view text, char delimiter, Record& record);
+Split split_record(std::string_view text, Dialect dialect, Record& record);
 
 /// The records of an input, with no more than the longest of them and a block in memory.
 class Records {
@@ -54,7 +62,12 @@ class Records {
   explicit Records(Input input);
 
   /// Splits the next record without moving past it. Its cells are valid until the next `peek`.
-  Split peek(char delimiter, Record& record);
+  Split peek(Dialect dialect, Record& record);
+  /// The same, but it reads no more of the input, so all the cells since `turn_block` stay valid. It gives `no_more`
+  /// where it would have to.
+  Split peek_in_block(Dialect dialect, Record& record) const;
+  /// Goes on in another block. The cells so far stay valid until the call after this one.
+  void turn_block();
   /// Moves past a complete record.
   void advance(const Record& record);
   /// Moves past one line, whatever its quotes, and returns it. `peek` must have found some record or fault there.
@@ -76,6 +89,7 @@ class Records {
 
   Input input_;
   std::string buffer_;
+  std::string earlier_buffer_;
   /// The whole lines of `buffer_` that are still to be read.
   std::size_t start_ = 0;
   std::size_t end_ = 0;
@@ -83,4 +97,4 @@ class Records {
   std::int64_t line_ = 1;
 };
 
-}  // namespace manybayes::cli
+}  // namespace manybayes::table

@@ -52,6 +52,8 @@ class Replacement {
   ~Replacement();
 
   void write(std::int64_t offset, const void* bytes, std::int64_t count);
+  /// For a writer that needs no offsets.
+  [[nodiscard]] int descriptor() const { return file_.descriptor_; }
   /// What has been written so far.
   [[nodiscard]] const File& file() const { return file_; }
 

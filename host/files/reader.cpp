@@ -40,8 +40,9 @@ void check_metadata(const File& file, const Metadata& metadata) {
   if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
   if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 10> known = {"format",  "version",   "kind",   "family",         "checksum",
-                                                      "columns", "half_life", "pooled", "variance_floor", "forgotten"};
+  constexpr std::array<std::string_view, 11> known = {"format",         "version",   "kind",      "family",
+                                                      "checksum",       "columns",   "half_life", "pooled",
+                                                      "variance_floor", "forgotten", "history"};
   for (const auto& [name, value] : metadata) {
     if (std::ranges::count(known, name) == 0) {
       file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
@@ -80,6 +81,7 @@ Attachments Reader::attachments() const {
     found.pooled = entry(metadata(), "pooled") == common_noise ? PooledNoise::common : PooledNoise::own;
   }
   if (metadata().contains("columns")) found.columns = decode_roles(file_, entry(metadata(), "columns"));
+  found.history = entry(metadata(), "history");
   return found;
 }
 

@@ -154,6 +154,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   if (attachments.pooled) metadata["pooled"] = attachments.pooled == PooledNoise::common ? common_noise : own_noise;
   if (attachments.variance_floor) metadata["variance_floor"] = fmt::format("{}", *attachments.variance_floor);
   if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
+  if (!attachments.history.empty()) metadata["history"] = attachments.history;
   return metadata;
 }
 

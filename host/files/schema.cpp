@@ -42,8 +42,12 @@ bool are_distinct(const std::vector<std::string>& texts) {
 }
 
 std::string contradiction_in_lists(const ColumnRoles& roles) {
-  for (const auto& [role, names] :
-       {std::pair("features", &roles.features), {"keys", &roles.keys}, {"by_value", &roles.by_value}}) {
+  for (const auto& [role, names] : {std::pair("features", &roles.features),
+                                    {"keys", &roles.keys},
+                                    {"by_value", &roles.by_value},
+                                    {"trends", &roles.trends},
+                                    {"percentages", &roles.percentages},
+                                    {"missing", &roles.missing}}) {
     if (std::ssize(*names) > max_columns || !are_distinct(*names)) {
       return fmt::format("the column role \"{}\" must have at most {} names, and none twice", role, max_columns);
     }
@@ -141,6 +145,9 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
     if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";
     if (!floor_range.holds(*floor)) return fmt::format("the variance floor {} is not {}", *floor, floor_range.words);
   }
+  if (attachments.history.find_first_not_of("0123456789abcdef +-./") != std::string::npos) {
+    return "the history is not one that tables leave";
+  }
   if (!attachments.columns) return {};
   const ColumnRoles& roles = *attachments.columns;
   if (std::string found = contradiction_in_lists(roles); !found.empty()) return found;
@@ -159,8 +166,9 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   }
   if (roles.dates && !sizes.timed) return "the column roles have dates, but name no time";
   if (sizes.logistic() && !roles.weights.empty()) return "the column roles name weights, but the models are logistic";
-  if (!sizes.logistic() && !roles.logit_offsets.empty()) {
-    return "the column roles name logit offsets, but the models are not logistic";
+  if (!roles.trials.empty() && !roles.counts.empty()) return "the column roles name both trials and counts";
+  if (!sizes.logistic() && !(roles.logit_offsets.empty() && roles.trials.empty())) {
+    return "the column roles name logit offsets or trials, but the models are not logistic";
   }
   return {};
 }

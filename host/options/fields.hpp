@@ -82,8 +82,16 @@ MANYBAYES_FIELDS(PooledPrior, log_evidence, steps, converged, models, exact_fits
 MANYBAYES_FIELDS(Verification, calls, models, worst, failed_models, failures);
 
 // What a model file holds beside the models. The file format has these names for the roles, so a new one goes last.
-MANYBAYES_FIELDS(Attachments, keys, columns, prior, pooled, variance_floor);
+MANYBAYES_FIELDS(Attachments, keys, columns, prior, pooled, variance_floor, history);
 MANYBAYES_FIELDS(ColumnRoles, target, features, intercept, keys, weights, counts, time, dates, logit_offsets,
-                 categories, by_value);
+                 categories, by_value, trials, trends, percentages, missing);
+
+// Tables. A binding fills the structs within these by their own lists, and has its own form of `TableSettings::prior`.
+MANYBAYES_FIELDS(AddOptions, keep_last_row, trust_times, again, batch_id, replace, as_of);
+MANYBAYES_FIELDS(ForecastOptions, level, quantile, quantiles, keep, as_of, carry);
+MANYBAYES_FIELDS(ReadOptions, decimal, time_format, overlap);
+MANYBAYES_FIELDS(ReportOptions, level, as_of, models);
+MANYBAYES_FIELDS(TableDigest, used, missing_cell, empty_key, ignored, hash, distinctive);
+MANYBAYES_FIELDS(TableSettings, columns, half_life, settled);
 
 }  // namespace manybayes::detail

@@ -36,6 +36,14 @@ struct ColumnRoles {
   /// The key columns and categorical columns that hold numbers, truth values or dates, however those are spelt: there
   /// "07" and "7.0" mean "7", "True" means "true", and "2020-03-04 00:00" means "2020-03-04".
   std::vector<std::string> by_value = {};
+  /// For logistic models, in place of `counts`: the trials among which the target counts the ones.
+  std::string trials = {};
+  /// The features that hold dates, which the models know as days since 1970-01-01 UTC.
+  std::vector<std::string> trends = {};
+  /// The columns whose numbers were written with a percent sign.
+  std::vector<std::string> percentages = {};
+  /// Marks of a missing cell, beside the usual ones.
+  std::vector<std::string> missing = {};
 };
 
 /// What a model file may hold beside the models, so that another program can apply them to a table. The command
@@ -51,6 +59,8 @@ struct Attachments {
   std::optional<PooledNoise> pooled = {};
   /// With `pooled`: the `PoolOptions::variance_floor` to learn it with, in place of the default.
   std::optional<double> variance_floor = {};
+  /// What `TableModels` remembers of the tables so far. Pass it on as it is, or leave it out.
+  std::string history = {};
 };
 
 enum class FileKind : std::uint8_t { summary, posterior };

@@ -19,6 +19,8 @@
 #include "manybayes/sampling.hpp"
 #include "manybayes/status.hpp"
 #include "manybayes/summary.hpp"
+#include "manybayes/table_models.hpp"
+#include "manybayes/table_reader.hpp"
 #include "manybayes/upkeep.hpp"
 #include "manybayes/verification.hpp"
 #include "manybayes/view.hpp"

@@ -11,4 +11,5 @@ def main() -> None:
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
     os.environ["MANYBAYES_SITE_PACKAGES"] = os.pathsep.join(sys.path)  # For cuBLAS and cuSOLVER.
+    os.environ.setdefault("MANYBAYES_PYTHON", sys.executable)  # For Parquet.
     os.execv(Path(__file__).parent / "manybayes", ["manybayes", *sys.argv[1:]])

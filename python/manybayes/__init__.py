@@ -23,9 +23,9 @@ from manybayes._results import (
 )
 from manybayes._summary import Summary
 from manybayes._tables.classifier import GroupedClassifier
-from manybayes._tables.learning import FitWarning
+from manybayes._tables.fitted import RowCounts
+from manybayes._tables.hearing import FitWarning
 from manybayes._tables.regression import GroupedRegression
-from manybayes._tables.rows import RowCounts
 
 __version__ = _version()
 

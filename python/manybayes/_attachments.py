@@ -38,9 +38,17 @@ class ColumnRoles:
     the first, which is the baseline. Without an intercept, the first such column has no baseline."""
     by_value: Sequence[str] = ()
     """The key columns and categorical columns that hold numbers, truth values or dates, however those are spelt."""
+    trials: str = ""
+    """For logistic models, in place of `counts`: the trials among which the target counts the ones."""
+    trends: Sequence[str] = ()
+    """The features that hold dates, which the models know as days since 1970-01-01 UTC."""
+    percentages: Sequence[str] = ()
+    """The columns whose numbers were written with a percent sign."""
+    missing: Sequence[str] = ()
+    """Marks of a missing cell, beside the usual ones."""
 
     def __post_init__(self) -> None:
-        for role in ("features", "keys", "by_value"):
+        for role in ("features", "keys", "by_value", "trends", "percentages", "missing"):
             names = getattr(self, role)
             object.__setattr__(self, role, listed(names, role))
         object.__setattr__(self, "categories", {name: tuple(texts) for name, texts in self.categories.items()})
@@ -59,6 +67,8 @@ class Attachments:
     """Says that the prior is to be learned from the models, and how, so that an update can learn it again."""
     variance_floor: float | None = None
     """With `pooled`: the floor to learn it with, in place of the default."""
+    history: str = ""
+    """What the table classes and the command remember of the tables so far. Pass it on as it is, or leave it out."""
 
     def _arguments(self) -> dict[str, Any]:
         return vars(self) | {
@@ -69,9 +79,7 @@ class Attachments:
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        if (handle := found["keys"]) is not None:
-            found["keys"] = KeyIndex()
-            found["keys"]._handle = handle
+        found["keys"] = found["keys"] and KeyIndex._wrap(found["keys"])
         found["columns"] = found["columns"] and ColumnRoles(**found["columns"])
         found["prior"] = found["prior"] and Prior._wrap(found["prior"])
         return cls(**found)

@@ -1,13 +1,13 @@
 """From keys to model ids."""
 
-import contextlib
 import operator
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manybayes import _native
+from manybayes._columns import Arrow, Buffers, Given, Texts, arrow_in_pandas, speaks_arrow
 
 KeyColumn: TypeAlias = Any
 """An Arrow, Polars or pandas column of strings, integers or categories of them; a NumPy array; or a list."""
@@ -46,6 +46,12 @@ class KeyIndex:
     def __len__(self) -> int:
         return self._handle.size()
 
+    @classmethod
+    def _wrap(cls, handle: _native.KeyIndex) -> Self:
+        keys = cls.__new__(cls)
+        keys._handle = handle
+        return keys
+
     def __repr__(self) -> str:
         return f"<KeyIndex of {len(self)} keys with {self.columns} column(s)>"
 
@@ -58,28 +64,24 @@ class KeyIndex:
         self.insert(*columns)
 
 
-def _readable(column: KeyColumn) -> object:
-    """What the native module reads: Arrow's capsules, an int64 array, or a list."""
+def _readable(column: KeyColumn) -> Given:
     if isinstance(column, str | bytes):
         raise TypeError("give a column of keys, such as a list, and not one key")
-    # pandas offers the Arrow interface even where it lacks PyArrow, which it needs for it.
-    with contextlib.suppress(ImportError):
-        if hasattr(column, "__arrow_c_array__"):
-            return tuple(column.__arrow_c_array__())
-        if hasattr(column, "__arrow_c_stream__"):
-            return (column.__arrow_c_stream__(),)
     if hasattr(column, "isna"):
-        keys = np.array(column.astype(object), dtype=object)
-        keys[np.asarray(column.isna())] = None
-        return keys.tolist()
-    if hasattr(column, "__array__"):
-        values = np.asarray(column)
-        if values.ndim != 1:
-            raise ValueError(f"a column of keys must have one axis, but has shape {values.shape}")
-        if values.dtype.kind in "mM":  # These would turn into counts of their unit.
-            raise TypeError(f"keys must be strings or integers, not {values.dtype}")
-        if np.ma.is_masked(column):
-            return list(column.tolist())
-        fits = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
-        return np.ascontiguousarray(values, dtype=np.int64) if fits else values.tolist()
-    return list(column)
+        if (held := arrow_in_pandas(column)) is not None:
+            return held
+        if np.asarray(column[:0]).dtype.kind not in "iumM" or column.isna().any():
+            codes, distinct = column.factorize()  # Arrow would refuse texts beside numbers.
+            return Texts(distinct.tolist(), np.asarray(codes, dtype=np.int64))
+    elif speaks_arrow(column):
+        return Arrow.of(column)
+    if not hasattr(column, "__array__"):
+        return Texts(list(column))
+    values = np.asarray(column)
+    if values.ndim != 1:
+        raise ValueError(f"a column of keys must have one axis, but has shape {values.shape}")
+    if values.dtype.kind in "mM":
+        raise TypeError(f"keys must be strings or integers, not {values.dtype}")
+    if np.ma.is_masked(column):
+        return Texts(column.tolist())
+    return Buffers.of(values) if values.dtype.kind in "iu" else Texts(values.tolist())

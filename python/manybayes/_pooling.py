@@ -3,14 +3,14 @@
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict, Unpack, cast
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from manybayes import _native
 from manybayes._arrays import Array
-from manybayes._attachments import Attachments, PooledNoise
+from manybayes._attachments import PooledNoise
 from manybayes._call import Call, Groups
 from manybayes._context import Context, context_or_default
 from manybayes._prior import Prior, PriorTable
@@ -104,17 +104,3 @@ def pool_logistic(
 
 def checked(options: PoolOptions) -> dict[str, Any]:
     return Call.known(options, PoolOptions)
-
-
-def remembered(attachments: Attachments) -> PoolOptions | None:
-    """The options that a model file says to learn its prior with. None if the prior was given."""
-    if attachments.pooled is None:
-        return None
-    options = {name: value for name, value in vars(attachments).items() if name in PoolOptions.__annotations__}
-    return cast(PoolOptions, options | {"noise": attachments.pooled})
-
-
-def remembering(options: PoolOptions | None, **others: Any) -> Attachments:
-    """The reverse of `remembered`, with the other attachments."""
-    fields: dict[str, Any] = {**others, **(options or {})}
-    return Attachments(pooled=fields.pop("noise", None), **fields)

@@ -31,13 +31,6 @@ def progress_bar(work: str, unit: str, total: int | None = None) -> Iterator[Cal
         yield bar.update
 
 
-@contextlib.contextmanager
-def pooling_progress() -> Iterator[Callable[[int, float], object]]:
-    """Gives the `progress` of a pooling call, whose number of steps is not known beforehand."""
-    with progress_bar("Learning the prior", "steps") as advance:
-        yield lambda step, log_evidence: advance(1)
-
-
 def _someone_watches() -> bool:
     if sys.stderr is None:
         return False

@@ -2,6 +2,7 @@
 
 # ruff: noqa: N803 (scikit-learn tells the data from the metadata by the name X)
 
+import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manybayes._context import Context, context_or_default
+from manybayes._errors import NothingToPool
 from manybayes._keys import KeyIndex
 from manybayes._pooling import PooledPrior, pool_logistic
 from manybayes._posterior import Posterior
@@ -24,11 +26,12 @@ from manybayes._prior import Prior
 from manybayes._results import Status
 from manybayes._summary import Summary
 from manybayes._tables.groups import read_groups
-from manybayes._tables.learning import learn_prior, warn_of_rejected
+from manybayes._tables.hearing import warn
 
 __all__ = ["ManyBayesClassifier", "ManyBayesRegressor", "grouped_scorer"]
 
 _Floats = NDArray[np.float64]
+_FEWEST_GROUPS = 3
 _WANTS_GROUPS = {"groups": True}
 
 
@@ -54,14 +57,15 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
         counts = None if sample_weight is None else _checked_counts(sample_weight, len(x))
         self.keys_, ids = None, None
         if groups is not None:
-            keys = read_groups(groups, len(x))
-            self.keys_ = KeyIndex(len(keys.texts))
-            ids = keys.ids_in(self.keys_, insert=True)
+            texts, codes = read_groups(groups, len(x))
+            self.keys_ = KeyIndex(len(texts))
+            ids = self.keys_.insert(*texts)[codes]
         return {"x": self._design(x), "y": y, "counts": counts, "ids": ids}
 
     def _end_fit(self, posterior: Posterior, pooled: PooledPrior | None) -> Self:
         found = posterior.describe(outputs=["mean", "rejected_rows", "status"])
-        warn_of_rejected(int(found.rejected_rows[found.status == Status.invalid_data].sum()))
+        if rejected := found.rejected_rows[found.status == Status.invalid_data].sum():
+            warn([f"the models have rejected {rejected} row(s), with numbers so large that their squares overflow"])
         mean = found.mean
         self.posterior_, self.pooled_ = posterior, pooled
         self.coef_ = mean[:, int(self.fit_intercept) :]
@@ -80,8 +84,22 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
                 "groups must be given both to fit and to predict, or to neither. Of the scorers, only the estimator's "
                 "own `score` passes them on, so leave `scoring` out, or make one with `grouped_scorer`"
             )
-        ids = None if self.keys_ is None else read_groups(groups, len(design)).ids_in(self.keys_, insert=False)
+        ids = None
+        if self.keys_ is not None:
+            texts, codes = read_groups(groups, len(design))
+            ids = self.keys_.find(*texts)[codes]
         return self.posterior_.predict(design, ids=ids, outputs=outputs)
+
+    def _learned(self, pool: Callable[[], PooledPrior]) -> PooledPrior | None:
+        """None if there are too few groups to learn from. One model with no groups is no surprise."""
+        with contextlib.suppress(NothingToPool):
+            if self._models >= _FEWEST_GROUPS and (pooled := pool()).models >= _FEWEST_GROUPS:
+                warn([] if pooled.converged else [f"the pooled prior has not converged after {pooled.steps} steps"])
+                warn(f"the rows say nothing of the effect of term {place}" for place in pooled.idle_features)
+                return pooled
+        if self.keys_ is not None:
+            warn([f"the prior is a weak one: pooling needs {_FEWEST_GROUPS} groups with rows that are not exact fits"])
+        return None
 
     def _weak_precision(self, rows: dict[str, Any]) -> _Floats:
         """A diagonal prior for which each feature, at its typical size, has an effect of about one."""
@@ -128,9 +146,7 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         if isinstance(self.prior, Prior):
             return self._end_fit(summary.condition(self.prior), None)
         noise: Literal["own", "common"] = "common" if self.common_noise else "own"
-        pooled = learn_prior(
-            self._models, lambda: summary.pool(noise=noise), keyed=groups is not None, instead="a weak one"
-        )
+        pooled = self._learned(lambda: summary.pool(noise=noise))
         return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
 
     def predict(self, X: ArrayLike, *, return_std: bool = False, groups: Any = None) -> Any:
@@ -179,12 +195,7 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
                 raise ValueError("a classifier's prior must be made by Prior.logistic")
             prior = self.prior
         else:
-            pooled = learn_prior(
-                self._models,
-                lambda: pool_logistic(**rows, models=self._models, context=context),
-                keyed=groups is not None,
-                instead="a weak one",
-            )
+            pooled = self._learned(lambda: pool_logistic(**rows, models=self._models, context=context))
             prior = pooled.prior if pooled else self._weak_prior(rows)
         self.classes_ = classes
         return self._end_fit(Posterior(self._models, prior, context=context).fit(**rows), pooled)

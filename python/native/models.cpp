@@ -37,12 +37,6 @@ auto from_dict(Result (Self::*method)(const Parameters&...) const) {
   };
 }
 
-std::string path_of(const nb::bytes& name) {
-  std::string path(name.c_str(), name.size());
-  if (path.find('\0') != std::string::npos) throw std::invalid_argument("a path cannot hold a null character");
-  return path;
-}
-
 template <class Models>
 void bind_upkeep(nb::class_<Models>& type) {
   type.def("update", from_dict(&Models::update))
@@ -185,14 +179,7 @@ void bind_summary(nb::class_<Summary>& type) {
 
 nb::object pool_over_shards(std::int64_t features, nb::handle ask, const nb::dict& given) {
   const auto options = Arguments(given).get<PoolOptions>();
-  const AskShards ask_python = [ask](const std::vector<double>& question) {
-    const nb::gil_scoped_acquire locked;
-    std::vector<std::vector<double>> answers;
-    const nb::object replies = ask(to_numpy(question));
-    for (const nb::handle reply : replies) answers.push_back(from_numpy<double>(reply));
-    return answers;
-  };
-  return to_python(run({}, [&] { return pool_shards(features, ask_python, options); }));
+  return to_python(run({}, [&] { return pool_shards(features, asking(ask), options); }));
 }
 
 nb::object pool_over_rows(const Context& context, std::int64_t models, const nb::dict& given) {
@@ -203,6 +190,22 @@ nb::object pool_over_rows(const Context& context, std::int64_t models, const nb:
 }
 
 }  // namespace
+
+std::string path_of(const nb::bytes& name) {
+  std::string path(name.c_str(), name.size());
+  if (path.find('\0') != std::string::npos) throw std::invalid_argument("a path cannot hold a null character");
+  return path;
+}
+
+AskShards asking(nb::handle ask) {
+  return [ask](const std::vector<double>& question) {
+    const nb::gil_scoped_acquire locked;
+    std::vector<std::vector<double>> answers;
+    const nb::object replies = ask(to_numpy(question));
+    for (const nb::handle reply : replies) answers.push_back(from_numpy<double>(reply));
+    return answers;
+  };
+}
 
 void bind_models(nb::module_& module) {
   nb::class_<Posterior> posterior(module, "Posterior");

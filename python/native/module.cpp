@@ -7,7 +7,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "host/options/ranges.hpp"
 #include "python/native/arguments.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/calls.hpp"
@@ -27,7 +26,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](nb::handle type, nb::handle value) { PyErr_SetObject(type.ptr(), value.ptr()); };
   try {
     std::rethrow_exception(thrown);
-  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what the signal's handler raised is still set.
+  } catch (const Interrupted&) {       // NOLINT(bugprone-empty-catch): what the signal's handler raised is still set.
+  } catch (const TableError& error) {  // Its message holds the user's own texts, which stay as they are.
+    const bool of_type = dynamic_cast<const ColumnTypeError*>(&error) != nullptr;
+    raise(of_type ? PyExc_TypeError : PyExc_ValueError, nb::bytes(error.what()).attr("decode")("utf-8", "replace"));
   } catch (const std::invalid_argument& error) {
     raise(PyExc_ValueError, in_python_terms(error));
   } catch (const DeviceError& error) {
@@ -122,12 +124,11 @@ NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's.
   ::pthread_atfork(nullptr, nullptr, Turn::forget_other_threads);
 
   module.def("version", &manybayes::version);
-  using manybayes::detail::logit_floor_range;
-  module.attr("logit_floor_range") = nb::make_tuple(logit_floor_range.least, logit_floor_range.most);
   module.def("in_turn", in_turn);
   bind_tensor(module);
   bind_context(module);
   bind_prior(module);
   bind_keys(module);
   bind_models(module);
+  bind_tables(module);
 }

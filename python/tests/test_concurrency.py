@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -115,22 +116,14 @@ def test_threads_that_add_tables_lose_no_row():
     assert (len(model.describe()), model.describe()["rows"].sum()) == (2000, 16 * 2000)
 
 
-@pytest.mark.parametrize(("keys", "outcome"), [(1, "none"), (1000, "all")])
-def test_ctrl_c_in_partial_fit_adds_all_the_rows_or_none(monkeypatch, keys, outcome):
-    table = pd.DataFrame({"key": range(keys), "y": 1.0})
-    model, update = mb.GroupedRegression(by="key", target="y", prior="flat").fit(table), mb.Summary.update
-
-    def interrupted_halfway(summary, x, y, ids):
-        update(summary, x[:1], y[:1], ids=ids[:1])
-        time.sleep(0.05)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        time.sleep(0.05)
-        update(summary, x[1:], y[1:], ids=ids[1:])
-
-    monkeypatch.setattr(mb.Summary, "update", interrupted_halfway)
+def test_ctrl_c_in_partial_fit_adds_none_of_the_rows(soon):
+    batch = pa.record_batch({"key": np.arange(50_000) % 9, "y": np.ones(50_000)})
+    model = mb.GroupedRegression(by="key", target="y", prior="flat").fit(pa.table(batch))
+    before = model.describe()
+    soon(signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        model.partial_fit(table.iloc[[0, 0]])
-    assert model.describe()["rows"][0] == {"none": 1, "all": 3}[outcome]
+        model.partial_fit(pa.Table.from_batches([batch] * 20_000))
+    assert model.describe().equals(before)
 
 
 def test_summaries_that_merge_each_other_do_not_deadlock():

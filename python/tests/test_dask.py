@@ -16,6 +16,7 @@ from distributed import Client, LocalCluster, futures_of, get_worker
 from manybayes import Context, FileError, FitWarning, GroupedClassifier, GroupedRegression, Prior
 from manybayes.dask import ShardedModels, _flow
 from manybayes.dask._routing import shards_of_keys
+from manybayes.dask._sharded import _settled
 
 PATIENCE = 180  # Seconds. No test waits for them unless it is failing.
 PRIOR = Prior.normal_inverse_gamma([0, 0], covariance=4, shape=2, scale=1)
@@ -155,13 +156,13 @@ def test_a_worker_that_is_killed_midway_loses_no_row_and_counts_none_twice(on_cl
 def test_a_task_that_runs_again_gives_the_same_shard():
     sharded = ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR), shards=1).fit(cut(sales(200, 5)))
     shard = sharded._state.shards[0].compute()
-    before = shard.models.to_bytes()
-    for rows, route in (sales(400, 8, seed=1), _flow.Summarised), (sales(8, 400, seed=1), pd.DataFrame):
-        mail = _flow.send_rows(rows[["store", "x", "y"]], 0, shard.layout, {}, 1, None)
-        assert [type(parcel) for _, parcel in _flow.unpack(mail)] == [route]
-        once, again = (_flow.receive_rows(shard, mail, shard.layout, None).models.to_bytes() for _ in range(2))
+    before, leader = shard.models.handle.to_bytes(), sharded._state.leader
+    for rows, route in (sales(400, 8, seed=1), _flow.Fitted), (sales(8, 400, seed=1), pd.DataFrame):
+        mail = _flow.send_rows(rows[["store", "x", "y"]], 0, _settled(leader), {}, 1, None)
+        assert [type(parcel) for _, (parcel, _) in _flow.unpack(mail)] == [route]
+        once, again = (_flow.receive_rows(shard, mail, leader, {}, None).models.handle.to_bytes() for _ in range(2))
         assert once == again != before
-    assert (shard.models.to_bytes(), len(shard.keys)) == (before, 5)
+    assert (shard.models.handle.to_bytes(), shard.models.handle.models()) == (before, 5)
 
 
 def test_a_classifier_gets_each_key_s_rows_in_one_piece():
@@ -245,9 +246,12 @@ def test_numbers_find_the_models_that_were_fitted_to_their_spellings():
     numbered = table.assign(store=table["store"].str[1:].astype(int))
     spelt = table.assign(store=table["store"].str.replace("s", "00"))
     settings = GroupedRegression(**SIMPLE, prior=PRIOR)
-    sharded = ShardedModels(settings, shards=5).fit(cut(spelt)).partial_fit(cut(numbered))
+    sharded = ShardedModels(settings, shards=5).fit(cut(spelt)).partial_fit(cut(numbered), again=True)
     assert sharded.models == 9
-    assert_same(sharded.predict(cut(numbered)).compute(), settings.fit(spelt).partial_fit(numbered).predict(numbered))
+    assert_same(
+        sharded.predict(cut(numbered)).compute(),
+        settings.fit(spelt).partial_fit(numbered, again=True).predict(numbered),
+    )
 
 
 def test_categories_are_those_that_one_machine_finds(tmp_path):
@@ -274,16 +278,16 @@ def test_predictions_keep_the_divisions_and_the_columns_that_are_asked_for():
     assert predictions.divisions == lazy.divisions
     expected = settings.fit(table).predict(table).assign(y=table["y"], day=table["day"])
     assert_same(predictions.partitions[1].compute(), expected.iloc[100:200])
-    with pytest.raises(ValueError, match="keep names \\['store'\\]"):
-        sharded.predict(lazy, keep="store")
+    with pytest.raises(ValueError, match='there is no column "absent"'):
+        sharded.predict(lazy, keep="absent")
 
 
 def test_a_bad_table_is_named_and_changes_no_shard():
     table, settings = sales(300, 5), GroupedRegression(**SIMPLE, prior=PRIOR)
     sharded = ShardedModels(settings, shards=2).fit(cut(table, 100))
-    with pytest.raises(ValueError, match="partition 2: column 'x' holds inf in row 50"):
+    with pytest.raises(ValueError, match='partition 2: row 50: column "x" holds "inf"'):
         sharded.partial_fit(cut(table.assign(x=table["x"].mask(table.index == 250, np.inf)), 100, 200))
-    with pytest.raises(ValueError, match="there is no column 'x'"):
+    with pytest.raises(ValueError, match='there is no column "x"'):
         sharded.predict(cut(table.drop(columns="x")))
     with pytest.raises(TypeError, match="expected a Dask DataFrame"):
         sharded.fit(table)
@@ -305,15 +309,34 @@ def test_an_empty_first_table_settles_nothing():
 
 
 def test_dates_that_would_be_read_as_numbers_get_a_warning():
-    with pytest.warns(FitWarning, match="give half_life a unit"):
+    with pytest.warns(FitWarning, match="give `half_life` a unit"):
         settings = GroupedRegression(**SIMPLE, prior=PRIOR, half_life=30, time="day")
         ShardedModels(settings, shards=1).fit(cut(sales(9, 3).assign(day=20240131)))
 
 
-def test_a_prior_from_rows_that_have_aged_away_gets_a_warning():
-    sharded = ShardedModels(GroupedRegression(**SIMPLE, half_life=1, time="day"), shards=2)
-    with pytest.warns(FitWarning, match="fewer than 3 groups have a whole one"):
-        sharded.fit(cut(sales(300, 5).assign(day=0)), as_of=8)
+def test_a_table_that_came_before_is_known_however_it_is_cut(tmp_path):
+    first, week = sales(300, 5), sales(12, 5, seed=1)
+    sharded = ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR), shards=3).fit(cut(first, 100))
+    sharded.partial_fit(cut(week), batch_id="week 1").save(tmp_path)
+    for models in sharded, ShardedModels.load(tmp_path):
+        with pytest.raises(ValueError, match="have had these very rows"):
+            models.partial_fit(cut(first, 150, 200))
+        models.partial_fit(cut(week, 6), batch_id="week 1")
+        assert models.describe().compute()["rows"].sum() == 312
+    assert sharded.partial_fit(cut(week), again=True).describe().compute()["rows"].sum() == 324
+    assert sharded.partial_fit(cut(first, 9), replace=True).describe().compute()["rows"].sum() == 300
+
+
+@pytest.mark.parametrize("stores", [20, 2000])  # By summaries, and by rows.
+def test_a_time_far_beyond_the_others_changes_no_shard(stores):
+    table = sales(2000, stores)
+    sharded = ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR, half_life="30d", time="day"), shards=2)
+    week = sales(2000, stores, seed=1)
+    week.loc[1999, "day"] = pd.Timestamp("2042-01-01")
+    before = sharded.fit(cut(table, 1000)).describe().compute()
+    with pytest.raises(ValueError, match="2042-01-01 is far beyond all others"):
+        sharded.partial_fit(cut(week, 1000))
+    assert_same(sharded.describe().compute(), before)
 
 
 def test_the_shard_of_a_key_never_changes():

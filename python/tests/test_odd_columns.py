@@ -18,6 +18,7 @@ X = [0, 0, 1, 1, 2, 2]
 LINES = {"key": [*"ab"] * 3, "x": X, "y": [2.0, 6, 1, 2, 6, 4]}
 FITTED = [1, 5, 3, 4, 5, 3]
 LONG = [Decimal(12345678901234567890), Decimal(12345678901234567891)]
+FINE = ["0.1000000000000000001", "0.1"]
 
 
 def fitted(table, **settings):
@@ -35,7 +36,9 @@ def assert_finds_the_lines(model, table):
         *((make, [Decimal("1.50"), Decimal("2.00")] * 3, ["1.5", "2"]) for make in ALL),
         *((make, np.array([1e-4, 0.1] * 3, np.float32), ["0.0001", "0.1"]) for make in ALL),
         *((make, np.array([0, 1000] * 3, "M8[ns]"), ["1970-01-01", "1970-01-01T00:00:00.000001Z"]) for make in ALL),
-        (pd.DataFrame, [7, "07"] * 3, ["7", "07"]),
+        (pd.DataFrame, [7, "08"] * 3, ["7", "08"]),
+        *((make, np.array([1, 2] * 3, "M8[ns]"), [f"1970-01-01T00:00:00.00000000{i}Z" for i in "12"]) for make in ALL),
+        *((make, list(map(Decimal, FINE)) * 3, FINE) for make in ALL),
         (pd.DataFrame, np.array([1, 2] * 3, ">i4"), ["1", "2"]),
         (pd.DataFrame, pd.arrays.ArrowExtensionArray(pa.array([7, 3] * 3).dictionary_encode()), ["7", "3"]),
         (pl.DataFrame, pl.Series([2**70, 2**70 + 1] * 3, dtype=pl.Int128), [str(2**70), str(2**70 + 1)]),
@@ -54,16 +57,13 @@ def test_keys_stay_apart(make, keys, texts):
 @pytest.mark.parametrize(
     ("make", "keys", "message"),
     [
-        *((make, np.array([1, 2] * 3, "M8[ns]"), "finer than a microsecond") for make in ALL),
         *((make, [b"\xff", b"a"] * 3, "not UTF-8") for make in ALL),
-        *((make, [Decimal("0.1000000000000000001"), Decimal("0.1")] * 3, "more digits than a float") for make in ALL),
         (pd.DataFrame, pd.Categorical([2.0**60, 1] * 3), "too large for a float"),
-        (pd.DataFrame, pd.Categorical(np.array([1, 2] * 3, "M8[ns]")), "finer than a microsecond"),
         (pd.DataFrame, [2.0**60, "a"] * 3, "too large for a float"),
     ],
 )
 def test_keys_that_could_be_confused_are_refused(make, keys, message):
-    with pytest.raises(ValueError, match=f"column 'key' holds .*{message}"):
+    with pytest.raises(ValueError, match=f'column "key" holds .*{message}'):
         fitted(make(LINES | {"key": keys}))
 
 
@@ -77,6 +77,13 @@ def test_an_empty_first_table_settles_nothing():
     [
         *((make, np.array(X) * 2**60) for make in ALL),
         *((make, list(map(Decimal, X))) for make in ALL),
+        *((make, [dt.date(2020, 1, 1 + day) for day in X]) for make in ALL),
+        *((make, [dt.timedelta(hours=hours) for hours in X]) for make in ALL),
+        *((make, [f"${number},000" if number else "$0" for number in X]) for make in ALL),
+        (pd.DataFrame, pd.period_range("2020-07", periods=3, freq="M")[X]),
+        (pd.DataFrame, pd.array(X, "Int8")),
+        (pd.DataFrame, [f"{number},5" for number in X]),
+        (pd.DataFrame, [f"{number} %" for number in X]),
         (pd.DataFrame, np.array(X, ">f8")),
         (pd.DataFrame, pd.arrays.SparseArray(X)),
         (pd.DataFrame, np.array(X, object) * 1e20),
@@ -91,17 +98,14 @@ def test_numbers_are_numbers(make, x):
 @pytest.mark.parametrize(
     "x",
     [
-        [dt.date(2020, 1, 1 + day) for day in X],
-        pd.period_range("2020", periods=3, freq="M")[X],
-        np.array(X, complex),
-        [f"{number},5" for number in X],
-        [f"${number},000" for number in X],
-        [f"{number} %" for number in X],
+        [f"{number},5 kg" for number in X],
+        [f"<{number}" for number in X],
+        [f"0{number + 1}/04/2020" for number in X],
     ],
 )
 def test_only_words_become_categories_unasked(x):
     table = pd.DataFrame(LINES | {"x": x})
-    with pytest.raises((TypeError, ValueError), match="name it in `categories`"):
+    with pytest.raises(ValueError, match="name the column in `categories`"):
         fitted(table)
     assert len(fitted(table, categories={"x": None}).terms) == 3
 
@@ -112,22 +116,22 @@ def test_ranges_are_words():
 
 def test_cells_that_are_lists_are_refused():
     for make in ALL:
-        with pytest.raises(TypeError, match=r"column 'x' has type .*, but must hold texts, numbers"):
+        with pytest.raises(TypeError, match=r'column "x" has .*, but must hold texts, numbers'):
             fitted(make(LINES | {"x": [[number] for number in X]}))
 
 
 def test_one_column_does_not_stand_in_for_another_of_a_like_name():
     table = pd.DataFrame(LINES)
-    with pytest.raises(ValueError, match="only the column 'x' for both 'x' and 'X'"):
+    with pytest.raises(ValueError, match='"x" and "X" are both column 2'):
         fitted(table.assign(X=range(6)), features=["x", "X"]).predict(table)
-    with pytest.raises(ValueError, match="only the column 'y' for both 'Y' and 'y'"):
+    with pytest.raises(ValueError, match='"Y" and "y" are both column 3'):
         fitted(table, features="Y")
 
 
 def test_only_a_used_name_may_not_come_twice():
     table = pa.table(LINES).append_column("note", [X]).append_column("note", [X])
     assert_finds_the_lines(fitted(table), table)
-    with pytest.raises(ValueError, match="more than one column 'note'"):
+    with pytest.raises(ValueError, match='columns 4 and 5 are both called "note"'):
         fitted(table, features="note")
 
 

@@ -135,7 +135,7 @@ def test_misuse_is_named():
         "must be one of the numeric features": lambda: predictive_bands(models, table, along="y", keys=[1]),
         "have 1 key column": lambda: predictive_bands(models, table, along="x", keys=[(1, 2)]),
         "1 axes for 2 key": lambda: predictive_bands(models, table, along="x", keys=[1, 2], axes=plt.gca()),
-        "must be one of 'intercept', 'x'": lambda: shrinkage(models, "y"),
+        'must be one of "intercept", "x"': lambda: shrinkage(models, "y"),
         "no complete row": lambda: calibration(models, table.assign(x=np.nan)),
         "predict none": lambda: calibration(models, table.assign(store=99)),
     }.items():

@@ -127,9 +127,9 @@ def test_numbers_that_were_read_as_text_are_numbers(make):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"x": ["1", "2", "3", "12 EUR", "4", "5"]}, "column 'x' holds '12 EUR' in row 3, which is not a number"),
-        ({"y": [1.0, 2, np.inf, 4, 5, 6]}, "column 'y' holds inf in row 2, which is not finite"),
-        ({"w": [1, -1, 1, 1, 1, 1]}, "column 'w' holds -1 in row 1, but a weight or a count cannot be negative"),
+        ({"x": ["1", "2", "3", "12 kg", "4", "5"]}, 'row 3: column "x" holds "12 kg", which is not a number'),
+        ({"y": [1.0, 2, np.inf, 4, 5, 6]}, 'row 2: column "y" holds "inf", which is not finite'),
+        ({"w": [1, -1, 1, 1, 1, 1]}, 'row 1: column "w" holds "-1", but a weight or a count cannot be negative'),
     ],
 )
 def test_a_bad_cell_is_named_and_changes_nothing(make, changes, message):
@@ -161,7 +161,7 @@ def test_categories_are_encoded_and_remembered(make):
     found = model.predict(make({"size": ["s", "xl", None, "l"]}))
     assert cells(found, "mean")[::3] == pytest.approx([2, 11])
     assert cells(found, "status") == ["ok", "invalid_data", "invalid_data", "ok"]
-    with pytest.raises(ValueError, match="holds 'xl' in row 1, which is not among its categories, 'l', 'm', 's'"):
+    with pytest.raises(ValueError, match=r'row 1: .* "xl", which is not among its categories, "l", "m", "s"'):
         model.partial_fit(make({"size": ["s", "xl"], "y": [1, 1]}))
 
     declared = flat(by=(), features="size", intercept=False, categories={"size": ["s", "m", "l", "xl"]}).fit(table)
@@ -175,6 +175,7 @@ def test_categories_keep_their_own_order():
     assert model.terms == ["intercept", "a[l]", "b[9]", "b[10]"]
 
 
+@pytest.mark.filterwarnings("ignore:the prior is flat")
 def test_any_split_gives_the_result_of_one_fit_and_survives_pickling(make):
     table = nw.from_native(make(random_columns())).sort("key")
     whole, parts = flat(prior="pooled").fit(table.to_native()), flat(prior="pooled")
@@ -195,7 +196,7 @@ def test_a_duplicate_reports_the_same_and_has_a_life_of_its_own(duplicate):
     twin, before = duplicate(model), model.describe()
     assert (twin.pooled, twin.row_counts, twin.note) == (model.pooled, model.row_counts, model.note)
     assert (twin.describe().schema, twin.describe().rows()) == (before.schema, before.rows())
-    twin.partial_fit(table)
+    twin.partial_fit(table, again=True)
     assert model.describe().equals(before)
 
 
@@ -253,13 +254,13 @@ def test_rows_that_had_no_mode_get_a_warning_once_the_model_has_one():
 
 def test_a_collapsed_variance_and_an_idle_feature_are_reported():
     alike = pd.DataFrame({"k": list("aabbcc"), "y": [-1, 1] * 3, "z": 7})
-    with pytest.warns(mb.FitWarning, match=r"the terms at \[1\] are constant"):
+    with pytest.warns(mb.FitWarning, match='"z" is constant'):
         pooled = mb.GroupedRegression(by="k", target="y", features="z").fit(alike).pooled
     assert (pooled.collapsed, pooled.idle_features) == (True, (1,))
 
 
 def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
-    with pytest.warns(mb.FitWarning, match="give half_life a unit"):
+    with pytest.warns(mb.FitWarning, match="give `half_life` a unit"):
         flat(half_life=30, time="t").fit(make(lines("ba", t=[20200131, 20200201] * 3)))
 
 
@@ -281,7 +282,7 @@ def test_pandas_may_have_periods_as_keys_and_unused_names_twice():
 def test_a_lazy_table_computes_only_the_used_columns():
     table = pl.LazyFrame(lines("ba")).with_columns(unreadable=pl.col("key").cast(pl.Int64))
     assert cells(flat().fit(table).describe(), "coef_x") == pytest.approx([2, -1])
-    with pytest.raises(ValueError, match="the table has 'key', 'x', 'y', 'unreadable'"):
+    with pytest.raises(ValueError, match='the columns are "key", "x", "y", "unreadable"'):
         flat(features="z").fit(table)
 
 
@@ -290,7 +291,7 @@ def test_names_match_in_another_case_and_never_clash_with_results(make):
     model = flat(by="status", features="intercept").fit(table)
     assert cells(model.describe(), "coef_intercept_") == pytest.approx([2, -1])
     assert cells(model.predict(table), "status_") == [*"bababa"]
-    with pytest.raises(ValueError, match="there is no column 'key'; the table has 'Status', 'intercept', 'y'"):
+    with pytest.raises(ValueError, match='there is no column "key"; the columns are "Status", "intercept", "y"'):
         flat(features=()).fit(table)
 
 
@@ -298,14 +299,14 @@ def test_names_match_in_another_case_and_never_clash_with_results(make):
     ("settings", "message"),
     [
         ({"features": "y"}, "both the target and a feature"),
-        ({"features": ["x", "x"]}, "names a column twice"),
-        ({"common_noise": True}, "needs prior='pooled'"),
-        ({"half_life": 3}, "half_life needs time"),
+        ({"features": ["x", "x"]}, "is named twice"),
+        ({"common_noise": True}, "needs the pooled `prior`"),
+        ({"half_life": 3}, "`half_life` needs `time`"),
         ({"half_life": "3m", "time": "x"}, "one of the units"),
         ({"prior": "ridge"}, "must be 'pooled', 'flat' or a Prior"),
         ({"prior": mb.Prior.flat(3)}, "the prior has 3 features, but the terms are"),
         ({"features": (), "intercept": False}, "nothing to fit"),
-        ({"categories": {"z": None}}, "categories names"),
+        ({"categories": {"z": None}}, "`categories` names"),
     ],
 )
 def test_settings_that_make_no_sense_are_refused(settings, message):

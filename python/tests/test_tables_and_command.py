@@ -71,8 +71,9 @@ def test_both_give_the_same_results_and_read_the_others_file(table, kind, settin
     assert_same(ours, command("predict", "ours.model", "table.csv", "--level=0.8", "--quantile=0.3")[0])
     loaded = kind.load("theirs.model")
     assert_same(loaded.predict(table, level=0.8, quantile=0.3), predicted)
-    assert_same(loaded.partial_fit(table).describe(), command("update", "theirs.model", "table.csv")[0], tolerance=1e-6)
-    assert_same(model.partial_fit(table).describe(), command("update", "ours.model", "table.csv")[0], tolerance=1e-6)
+    for models, path in (loaded, "theirs.model"), (model, "ours.model"):
+        updated, _ = command("update", path, "table.csv", "--again")
+        assert_same(models.partial_fit(table, again=True).describe(), updated, tolerance=1e-6)
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -81,17 +82,17 @@ def test_the_command_applies_categories(table, intercept):
     model = mb.GroupedRegression(**settings, intercept=intercept).fit(table)
     model.save("a.model")
     assert_same(model.describe(), command("show", "a.model")[0], keys=0)
-    twice = mb.GroupedRegression.load("a.model").partial_fit(table).describe()
-    assert_same(twice, command("merge", "a.model", "a.model", "--save=b.model")[0], keys=0)
-    assert_same(twice, command("update", "a.model", "table.csv")[0], keys=0)
+    twice = mb.GroupedRegression.load("a.model").partial_fit(table, again=True).describe()
+    assert_same(twice, command("merge", "a.model", "a.model", "--save=b.model", "--again")[0], keys=0)
+    assert_same(twice, command("update", "a.model", "table.csv", "--again")[0], keys=0)
 
     table.loc[5, "shelf"] = "new"
     table.to_csv("new.csv", index=False)
     assert_same(mb.GroupedRegression.load("a.model").predict(table), command("predict", "a.model", "new.csv")[0], 0)
-    with pytest.raises(RuntimeError, match=r'new.csv:7: column "shelf" holds "new", which is not among the categories'):
+    with pytest.raises(RuntimeError, match=r'new.csv:7: column "shelf" holds "new", which is not among its categories'):
         command("update", "a.model", "new.csv")
     mb.GroupedRegression(**settings, intercept=intercept).fit(table.replace({"shelf": {"d": "e"}})).save("b.model")
-    with pytest.raises(RuntimeError, match="the files differ in their categories"):
+    with pytest.raises(RuntimeError, match="the models differ in their categories"):
         command("merge", "a.model", "b.model", "--save=c.model")
 
 
@@ -122,10 +123,12 @@ def test_numbers_do_not_guess_between_keys_that_the_command_kept_apart(table):
     command("fit", "codes.csv", "--by=code", "--target=y", "--prior=flat", "--save=a.model")
     model = mb.GroupedRegression.load("a.model")
     assert list(model.predict(pd.DataFrame({"code": [8]}))["mean"]) == pytest.approx([4])
-    with pytest.raises(ValueError, match="could be the models' '07' or their '7'; read it as text"):
+    with pytest.raises(ValueError, match=r'the key 7 could be the models. "07" or their "7"; give it as text'):
         model.predict(pd.read_csv("codes.csv"))
     mb.GroupedRegression(by="code", target="y", prior="flat").fit(pd.read_csv("codes.csv")).save("b.model")
-    with pytest.raises(RuntimeError, match='the text "07" where the other would have the value 7'):
+    with pytest.raises(RuntimeError, match='the texts "07" and "7" of the others would be one value'):
+        command("merge", "b.model", "a.model", "--save=c.model")
+    with pytest.raises(RuntimeError, match="7 could be the models"):
         command("merge", "a.model", "b.model", "--save=c.model")
     with pytest.raises(mb.FileError, match=r"GroupedRegression\.load"):
         mb.GroupedClassifier.load("a.model")
@@ -171,7 +174,7 @@ def test_a_variance_floor_lasts_through_files_and_pickles(tmp_path, monkeypatch)
 
     clicks = mb.GroupedClassifier(by="k", target="y", variance_floor=0.5).fit(alike.assign(y=alike["y"] > 0))
     np.testing.assert_allclose(clicks.describe()["se_intercept"], 2.5**-0.5, rtol=1e-4)
-    with pytest.raises(ValueError, match="needs prior='pooled'"):
+    with pytest.raises(ValueError, match="needs the pooled `prior`"):
         mb.GroupedRegression(target="y", prior="flat", variance_floor=1)
     with pytest.raises(ValueError, match="from 1e-16 to 100"):
         mb.GroupedRegression(target="y", variance_floor=0)
@@ -182,7 +185,7 @@ def test_the_command_merges_mixed_states_only_into_float32(tmp_path):
     wide, narrow = tmp_path / "wide", tmp_path / "narrow"
     for path, state, y in (wide, "float64", [1.0, 2]), (narrow, "float32", [4.0, 5]):
         mb.Summary(1, 1, state=state).update(np.ones((2, 1)), np.array(y)).save(path, attachments)
-    with pytest.raises(RuntimeError, match=r"narrow: has float32 state.*name it first"):
+    with pytest.raises(RuntimeError, match=r"narrow: models with float32 state.*name them first"):
         command("merge", wide, narrow, "--save", tmp_path / "both")
     merged, _ = command("merge", narrow, wide, "--save", tmp_path / "both")
     np.testing.assert_allclose(merged["coef_intercept"], 3, rtol=1e-6)

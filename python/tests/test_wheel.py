@@ -72,5 +72,6 @@ def test_the_types_and_each_bundled_librarys_licence_are_shipped():
 
     licences = {file.stem.lower() for file in files if "licenses" in file.parts}
     bundled = {file.name.removeprefix("lib").split("-")[0] for file in files if file.parts[0] == "manybayes.libs"}
-    assert {{"tbb": "onetbb", "hwy": "highway"}.get(name, name) for name in bundled - {"manybayes"}} <= licences
+    names = {"tbb": "onetbb", "hwy": "highway", "z": "zlib"}
+    assert {names.get(name, name) for name in bundled - {"manybayes"}} <= licences
     assert {"nanobind", "eigen", "boost"} <= licences

@@ -1,5 +1,8 @@
 """The time column, as people write it."""
 
+import random
+from datetime import datetime, timedelta
+
 from harness import CommandTest, main
 
 FIT = ("fit", "t.csv", "--target", "y", "--time", "t")
@@ -23,6 +26,37 @@ class Dates(CommandTest):
         self.assert_one_half_life_apart("2020-02", "2020-03", "29")
         self.assert_one_half_life_apart("19691231", "19700101", "1d")
 
+    def test_periods_and_named_months(self) -> None:
+        for first in ("2020-W53", "2020W53", "2020-W53-1", "28 Dec 2020", "December 28, 2020", "2020-12-28/2021-01-03"):
+            self.assert_one_half_life_apart(first, "2021-1-4", "1w")
+        for quarter in ("2020Q2", "2020-Q2", "Q2 2020", "2020M04", "Apr 2020", "2020-04-01T00", "2020/4/1 12:00 AM"):
+            self.assert_one_half_life_apart(quarter, "2020-04-02", "1d")
+
+    def test_every_field_of_a_format_counts(self) -> None:
+        for first, second, half_life, form in (
+            ("2020-W53", "2021-W01", "1w", "%G-W%V"),
+            ("2023-032", "2023-042", "10d", "%Y-%j"),
+            ("2024 09", "2024 10", "1w", "%Y %W"),
+            ("2024 09", "2024 10", "1w", "%Y %U"),
+            ("4/3/24 1:00 AM", "4/3/24 1:00 PM", "12h", "%d/%m/%y %I:%M %p"),
+            ("04.03.2024 10:00:00.25 +0100", "04.03.2024 09:00:30.25 Z", "30s", "%d.%m.%Y %H:%M:%S.%f %z"),
+            ("2023", "2024", "365d", "%Y"),
+            ("10:00", "11:30", "90min", "%H:%M"),
+        ):
+            self.assert_one_half_life_apart(first, second, half_life, "--time-format", form)
+        self.write("t.csv", table("2024-03-04 10:00 CST"))
+        for form in ("%Y-%m-%d %H:%M %p", "%Y-%m-%d %I:%M", "%Y-W%V", "%Y-%M-%d", "%Y-%m %a", "%Y-%m-%d %Q"):
+            self.assert_refused(2, "--time-format is", *FIT, "--half-life", "1", "--time-format", form)
+        self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", "--time-format", "%Y-%m-%d %H:%M %Z")
+
+    def test_the_fixed_form_is_read_as_its_format_would_read_it(self) -> None:
+        draw = random.Random(1)
+        times = [datetime(1900, 1, 1) + timedelta(seconds=draw.uniform(0, 5e9)) for _ in range(200)]
+        rows = "x,y\n" + "".join(f"{time},{i}\n" for i, time in enumerate(times))
+        self.assertEqual(
+            self.fit(rows, "--features", "x").out, self.fit(rows, "--features", "x", "--time-format", "%F %T").out
+        )
+
     def test_a_half_life_may_have_a_unit(self) -> None:
         for half_life in ("7", "7d", "1w", "168h", "10080min", "604800s", "1 week", "7 days"):
             self.assert_one_half_life_apart("2020-01-01", "2020-01-08", half_life)
@@ -44,7 +78,7 @@ class Dates(CommandTest):
             (("03/04/2020",), ("7",), 't.csv:2: column "t" holds "03/04/2020", which does not start with the year'),
             (("2020-01-01", "03-04-20"), ("7",), "the order of day and month is ambiguous"),
             (("4.3.2020",), ("7",), "give --time-format"),
-            (("2021-02-29",), ("7",), '"2021-02-29", which is not an ISO 8601 date'),
+            (("2021-02-29",), ("7",), '"2021-02-29", which is not a date such as'),
             (("2020111",), ("7d",), "is a number, but dates are needed"),
             (("2020-01-01", "5"), ("7",), 't.csv:3: column "t" holds "5", which is a number, but dates are needed'),
             (("5", "2020-01-01"), ("7",), "is a date, but earlier times were numbers"),

@@ -20,8 +20,8 @@ class Usage(CommandTest):
     def test_bad_usage_exits_with_2(self) -> None:
         self.write("t.csv", TABLE)
         cases = [
-            ((), "must be fit, predict, update, merge, show or info"),
-            (("fitt", "t.csv"), "must be fit, predict, update, merge, show or info"),
+            ((), "must be fit, predict, update, merge, drop, show or info"),
+            (("fitt", "t.csv"), "must be fit, predict, update, merge, drop, show or info"),
             (("fit", "t.csv"), "--target"),
             ((*FIT, "--colour"), "--colour"),
             ((*FIT, "--backend", "gpu"), "--backend"),
@@ -39,17 +39,18 @@ class Usage(CommandTest):
             (("predict", "m", "t.csv", "--level", "nan"), "--level"),
             (("predict", "m", "t.csv", "--quantile", "1"), "--quantile"),
             ((*FIT, "--family", "poisson"), "--family"),
-            ((*FIT, "--common-noise", "--prior", "flat"), "needs --prior pooled"),
+            ((*FIT, "--common-noise", "--prior", "flat"), "needs the pooled --prior"),
             ((*FIT, "--common-noise", "--family", "logistic"), "have no noise"),
             ((*FIT, "--weights", "x", "--family", "logistic"), "logistic models take none"),
-            ((*FIT, "--logit-offsets", "x"), "needs --family logistic"),
+            ((*FIT, "--logit-offsets", "x"), "needs the logistic --family"),
             ((*FIT, "--half-life", "3"), "--half-life needs --time"),
             ((*FIT, "--time", "x"), "--time needs --half-life"),
             ((*FIT, "--as-of", "3"), "--as-of needs --half-life"),
-            ((*FIT, "--time-format", "%s"), "--time-format needs --half-life"),
+            ((*FIT, "--time", "x", "--half-life", "3", "--time-format", "%Y-%M-%d"), "%M the minute"),
+            ((*FIT, "--trials", "x"), "needs the logistic --family"),
+            ((*FIT, "--categories", "x"), '--categories names "x", but the features are none'),
             ((*FIT, "--time", "x", "--half-life", "0"), '"0" is not a positive number'),
             ((*FIT, "--time", "x", "--half-life", "3m"), "one of the units s, min, h"),
-            (("show", "m", "--as-of", "03/04/2020"), "neither a number nor an ISO 8601 date"),
             (("merge", "a", "b"), "--save"),
             (("update", "m", "t.csv", "--prior", "flat"), "--prior"),
         ]

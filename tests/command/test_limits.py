@@ -50,8 +50,9 @@ class OrdinaryJobs(Confined):
                 many = ("--threads", threads)
                 self.assertEqual(self.succeed("fit", "t.csv", *COLUMNS, "--save", "m", *many).out, alone.out)
                 self.assertEqual(self.succeed("predict", "m", "t.csv", *many).out.count("\n"), 20_001)
-                self.assertEqual(self.succeed("update", "m", "t.csv", *many).column("rows")[0], "20")
-                self.assertEqual(self.succeed("merge", "m", "m", "--save", "m", *many).column("rows")[0], "40")
+                self.assertEqual(self.succeed("update", "m", "t.csv", "--again", *many).column("rows")[0], "20")
+                merged = self.succeed("merge", "m", "m", "--save", "m", "--again", *many)
+                self.assertEqual(merged.column("rows")[0], "40")
 
     def test_the_most_features_run_and_one_more_is_refused(self) -> None:
         names = [f"x{j}" for j in range(1024)]

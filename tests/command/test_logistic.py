@@ -51,6 +51,7 @@ class Logistic(CommandTest):
 
     def test_a_prior_with_noise_is_refused(self) -> None:
         noisy = self.write("p.json", '{"mean": 0, "covariance": 1, "noise_variance": 1}')
+        self.write("t.csv", "y\n1\n")
         self.assert_refused(1, "logistic models have no noise", *FIT, *LOGISTIC, "--prior", noisy)
 
     def test_predictions_are_of_the_probability(self) -> None:
@@ -74,9 +75,9 @@ class Logistic(CommandTest):
 
     def test_rows_that_had_no_mode_are_warned_of_once_the_model_has_one(self) -> None:
         self.assertNotIn("leave out", self.fit("y\n0\n0\n0\n", *FLAT, "--save", "m").err)
-        for outcome in (self.succeed("update", "m", "-", input=b"y\n0\n1\n"), self.succeed("show", "m")):
-            self.assert_cells(outcome.rows[0], status="ok", rows="5")
-            self.assertIn("leave out 3 earlier rows", outcome.err)
+        outcome = self.succeed("update", "m", "-", input=b"y\n0\n1\n")
+        self.assert_cells(outcome.rows[0], status="ok", rows="5")
+        self.assertIn("leave out 3 earlier rows", outcome.err)
 
     def test_a_pooled_prior_is_kept_through_an_update(self) -> None:
         table = "k,t,y\n" + "".join(f"{key},{time},{y}\n" for key, time, y in clicks())

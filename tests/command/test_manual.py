@@ -15,14 +15,16 @@ ROOT = Path(__file__).resolve().parents[2]
 MANUAL = ROOT / "docs" / "command.md"
 
 # What has been released. Options may be added, and none may go.
-TABLE = "--delimiter --decimal --encoding --time-format"
-JOB = "--as-of --backend --threads --verify"
+TABLE = "--delimiter --decimal --encoding --time-format --backslash-escapes"
+JOB = "--as-of --backend --threads --verify --level --output"
+ADD = "--save-prior --variance-floor --batch-id --trust-times"
 OPTIONS = {
     "fit": "--target --features --by --no-intercept --weights --counts --logit-offsets --family --prior --common-noise "
-    f"--half-life --time --save --save-prior --variance-floor --keep-last-row {TABLE} {JOB}",
-    "predict": f"--level --quantile {TABLE} {JOB}",
-    "update": f"--save-prior --variance-floor --keep-last-row {TABLE} {JOB}",
-    "merge": f"--save --save-prior --variance-floor {JOB}",
+    f"--half-life --time --save --keep-last-row --categories --trials --missing {ADD} {TABLE} {JOB}",
+    "predict": f"--quantile --keep {TABLE} {JOB}",
+    "update": f"--keep-last-row --again --replace --changed-only {ADD} {TABLE} {JOB}",
+    "merge": f"--save --again {ADD} {JOB}",
+    "drop": f"--save-prior --variance-floor {TABLE} {JOB}",
     "show": f"--save-prior {JOB}",
     "info": "--backend --threads",
 }

@@ -92,9 +92,9 @@ class Pooling(CommandTest):
         fit = ("fit", "-", "--target", "y", "--variance-floor")
         for words, status, cause in (
             ((*fit, "0"), 2, "is not from 1e-16 to 100"),
-            ((*fit, "1", "--prior", "flat"), 2, "needs --prior pooled"),
-            (("update", "m", "-", "--variance-floor", "1"), 1, "m keeps its prior"),
-            (("merge", "m", "--save", "n", "--variance-floor", "1"), 1, "m keeps its prior"),
+            ((*fit, "1", "--prior", "flat"), 2, "needs the pooled --prior"),
+            (("update", "m", "-", "--variance-floor", "1"), 1, "models keep their prior"),
+            (("merge", "m", "--save", "n", "--variance-floor", "1"), 1, "models keep their prior"),
         ):
             self.assert_refused(status, cause, *words, input=b"")
 

@@ -1,5 +1,6 @@
 """What fit, predict, show and info print, in numbers that can be checked on paper."""
 
+import gzip
 import math
 
 from harness import BACKEND, UNIT_PRIOR, CommandTest, main
@@ -15,7 +16,7 @@ class Fit(CommandTest):
         (row,) = outcome.rows
         self.assert_cells(row, rows="3", status="ok", coef_intercept=7 / 6, coef_x=0.5, se_x=math.sqrt(1 / 12))
         self.assert_cells(row, noise_sd=math.sqrt(1 / 6), dof="1", log_evidence="")
-        self.assertIn("the prior is flat: pooling needs 3 groups, and there is 1", outcome.err)
+        self.assertIn("the prior is flat: pooling needs 3 groups, and has 1", outcome.err)
 
     def test_every_form_of_one_prior_gives_one_result(self) -> None:
         forms = [("covariance", 0.25), ("covariance", [0.25, 0.25]), ("precision", [[4, 0], [0, 4]])]
@@ -68,7 +69,9 @@ class SavedModels(CommandTest):
         self.assertIn(f"verified {BACKEND}", shown.err)
 
     def test_predict_answers_every_row_in_order(self) -> None:
-        outcome = self.succeed("predict", "m", self.write("q.csv", "x,k\n2,b\n1,c\n,a\n1,\n1,a\n"), "--verify")
+        outcome = self.succeed(
+            "predict", "m", self.write("q.csv", "x,k,w\n2,b,1\n1,c,1\n,a,1\n1,,1\n1,a,1\n"), "--verify"
+        )
         header = "k,mean,variance,epistemic_variance,aleatoric_variance,lower,upper,status\n"
         self.assertTrue(outcome.out.startswith(header))
         known, new, no_number, no_key, last = outcome.rows
@@ -77,7 +80,11 @@ class SavedModels(CommandTest):
         self.assert_cells(no_number, k="a", mean="", status="invalid_data")
         self.assert_cells(no_key, k="", mean="", status="invalid_data")
         self.assert_cells(last, k="a", mean=1, variance=1.5)
-        self.assertIn('has no column "w", so every weight is 1', outcome.err)
+
+    def test_without_the_weights_there_is_a_mean_but_no_interval(self) -> None:
+        outcome = self.succeed("predict", "m", "-", "--quantile", "0.5", input=b"k,x\nb,2\n")
+        self.assert_cells(outcome.rows[0], mean=12, epistemic_variance=1, variance="", upper="", quantile="")
+        self.assertIn('warning: standard input: there is no column "w"', outcome.err)
 
     def test_predict_takes_weights_a_level_and_standard_input(self) -> None:
         (row,) = self.succeed("predict", "m", "-", "--level", "0.5", input=b"k,x,w\na,1,2\n").rows
@@ -88,6 +95,26 @@ class SavedModels(CommandTest):
         self.assertEqual(list(outcome.rows[0])[-3:], ["upper", "status", "quantile"])
         self.assert_cells(outcome.rows[0], quantile=1 - 0.6744897501960817)
         self.assert_cells(outcome.rows[1], quantile="", status="invalid_data")
+
+    def test_several_quantiles_and_kept_columns_follow(self) -> None:
+        flags = ("--quantile", "0.25,0.5", "--keep", "k,Note,mean")
+        (row,) = self.succeed("predict", "m", "-", *flags, input=b"k,x,w,note,mean\na,1,2,=A1,007\n").rows
+        self.assertEqual(list(row)[-5:], ["status", "quantile_0.25", "quantile_0.5", "Note", "mean_"])
+        self.assert_cells(row, Note="'=A1", mean_="007", **{"quantile_0.25": 1 - 0.6744897501960817, "quantile_0.5": 1})
+
+    def test_a_level_adds_the_coefficients_intervals(self) -> None:
+        known = self.succeed("show", "m", "--level", "0.95").rows[1]
+        self.assert_cells(known, lower_x=6 - 1.959963984540054 / 2, upper_x=6 + 1.959963984540054 / 2)
+        (row,) = self.fit(
+            LINE, "--features", "x", "--level", "0.5"
+        ).rows  # Half of a Cauchy lies within 1 of its centre.
+        self.assert_cells(row, upper_x=0.5 + math.sqrt(1 / 12))
+
+    def test_results_go_to_a_file_whole_or_not_at_all(self) -> None:
+        for name, read in (("out.csv", bytes), ("out.csv.gz", gzip.decompress)):
+            self.assertEqual(self.succeed("show", "m", "--output", name).out, "")
+            self.assert_refused(1, "oops", "predict", "m", "-", "--output", name, input=b"k,x\na,1\na,oops\n")
+            self.assertEqual(read((self.folder / name).read_bytes()).decode(), self.fitted.out)
 
     def test_a_model_of_only_an_intercept_predicts_any_table(self) -> None:
         self.fit("y\n4\n", "--prior", "prior.json", "--save", "m")

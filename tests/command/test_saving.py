@@ -45,7 +45,7 @@ class Destinations(SavedModel):
         self.assert_refused(2, "is the table itself", "update", "m", "t.csv", "--save-prior", "link")
         self.assert_refused(2, "is the model file itself", "show", "m", "--save-prior", "m")
         self.assert_refused(2, "is the model file itself", *FIT, "--save", "new", "--save-prior", "./new")
-        self.assert_refused(2, "is a model file itself", "merge", "m", "--save", "new", "--save-prior", "m")
+        self.assert_refused(2, "is a model file itself", "merge", "m", "shard", "--save", "new", "--save-prior", "m")
         with (self.folder / "t.csv").open("rb") as table:
             self.assert_refused(2, "is the table itself", "fit", "-", "--target", "y", "--save", "t.csv", stdin=table)
         self.assertEqual(self.contents(), before)
@@ -93,7 +93,7 @@ class Faults(SavedModel):
         """Runs every job that saves with the fault at each step in turn, and checks that each file is the old one up to
         its rename, and the new one after. Yields the call that failed, the file being saved, the outcome, and the
         contents of any file that was left behind. A call is named "late ..." if it comes after the rename."""
-        self.write("p.json", "the old prior")
+        self.write("p.json", '{"mean": "the old prior"}')
         old = self.contents()
         jobs = [(job, "m") for job in MODEL_JOBS] + [(("show", "m", "--save-prior", "p.json"), "p.json")]
         preloaded = {
@@ -222,7 +222,7 @@ class Turns(SavedModel):
     def queue(self, *words: str) -> subprocess.Popen[bytes]:
         job = self.start(*words)
         assert job.stderr
-        self.assertIn(b"waiting for another command", job.stderr.readline())
+        self.assertIn(b"waiting for another writer", job.stderr.readline())
         return job
 
     def finish(self, *jobs: subprocess.Popen[bytes]) -> None:

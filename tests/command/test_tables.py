@@ -85,11 +85,9 @@ class SameResult(CommandTest):
     def test_a_title_is_told_from_the_header_across_the_end_of_a_block(self) -> None:
         self.assert_cells(self.fit("#" * (2**18 - 3) + "\ny\nx,y\n1,2\n").rows[0], rows="1")
 
-    def test_truth_values_are_numbers_but_dates_are_not(self) -> None:
+    def test_truth_values_are_numbers(self) -> None:
         table = "x,y\nTRUE,5\nfalse,1\nTrue,7\n FALSE ,3\n"
         self.assert_cells(self.fit(table, "--features", "x").rows[0], coef_intercept=2, coef_x=4)
-        dated = self.write("t.csv", "x,y\n2020-03-04,1\n")
-        self.assert_refused(1, "only --time takes dates", "fit", dated, "--target", "y", "--features", "x")
 
     def test_months_that_are_read_as_numbers_are_warned_of(self) -> None:
         table = "t,y\n202012,3\n202101,6\n"
@@ -103,14 +101,16 @@ class SameResult(CommandTest):
             outcome = self.succeed("fit", "-", "--target", target, input=table.encode())
             self.assert_cells(outcome.rows[0], rows="2", coef_intercept=2)
 
-    def test_numbers_may_have_thousands_separators_once_the_mark_is_given(self) -> None:
+    def test_numbers_may_have_thousands_separators(self) -> None:
         points = ("1,234,567.5", "1'234'567.5", "+1\u2019234\u2019567.50")
         commas = ("1.234.567,5", "1 234 567,5", "1\u00a0234\u00a0567,5", "1\u202f234\u202f567,5")
         for mark, cells in ((".", points), (",", commas)):
             for cell in cells:
-                outcome = self.fit(f"k;y\na;{cell}\na;0{mark}5\n", "--decimal", mark)
-                self.assert_cells(outcome.rows[0], coef_intercept=617_284)
-                self.assertIn("which is read as 1234567.5", outcome.err)
+                for flags in ((), ("--decimal", mark)):
+                    self.assert_cells(self.fit(f"k;y\na;{cell}\na;0{mark}5\n", *flags).rows[0], coef_intercept=617_284)
+        outcome = self.fit("k;y\na;1.234\na;1,5\n")
+        self.assert_cells(outcome.rows[0], coef_intercept=617.75)
+        self.assertIn('"1.234" in column "y" is read as thousands', outcome.err)
         self.assert_cells(self.fit("k;y\na;-1.500\na;\u22122.500\n", "--decimal", ",").rows[0], coef_intercept=-2000)
         for cell in ("1.5", "0.123", "1.2345", "1234.567", "1.234 567", "1.234.56", "1.234,567.8", "1.234e3", ".234"):
             table = f"k;y\na;{cell}\n".encode()
@@ -147,28 +147,22 @@ class SameResult(CommandTest):
 class Refusals(CommandTest):
     def test_the_message_names_the_place_and_the_cause(self) -> None:
         cases: list[tuple[str | bytes, str]] = [
-            ("k,y\na,12 EUR\n", 't.csv:2: column "y" holds "12 EUR", which is not a number'),
+            ("k,y\na,12 kg\n", 't.csv:2: column "y" holds "12 kg", which is not a number'),
+            ("k,y\na,1\na,12 EUR\n", 't.csv:3: column "y" holds "12 EUR", but earlier numbers of the column had no'),
+            ("k:y\na:1\n", "give the --delimiter"),
             ('k,y\n"a\r\nb",1\n\nc,0x10\n', 't.csv:5: column "y" holds "0x10"'),
             ("k,y\na,-inf\n", '"-inf", which is not finite'),
             ("k,y\na,1e999\n", '"1e999", which is not finite'),
-            ("k,y\na,-\n", '"-", which is not a number'),
             ("k,y\na,1" + "," * (1 << 20), "t.csv:2: the record has more than 1048576 cells"),
             ("k,y\na,+-1\n", '"+-1", which is not a number'),
             ("k,y\na,\x1b[1m\n", r'"\x1b[1m", which is not a number'),
-            ('k,y\na,"1,234.5"\n', "if it has thousands separators, give --decimal '.'"),
-            ("k;y\na;1.234,5\n", "if it has thousands separators, give --decimal ','"),
-            ("k,y\na,#N/A\n", "a missing cell is empty, NA, NaN or null"),
-            ("k,y\na,1\nk,y\nb,2\n", "if tables were joined, keep only the first header"),
-            ("k,y\na,1\n(1 row)\n", "if it is a note or a footer, remove it"),
-            ('"k"\t"y"\n"1"\t"a"\t5\n', "row names need a header cell"),
             (",key,units\n0,a,1\n", 't.csv:1: there is no column "k", "y"; the columns are "", "key", "units"'),
-            ("k,y\na,1\u00a0234\n".encode("cp1252"), "which is not UTF-8; name the"),
+            ("k,y\na,1\u00a0234\n".encode("cp1252"), "which is not UTF-8; give the"),
             ("k,yy,é\na,1,\n".encode("cp1252"), r'the columns are "k", "yy", "\xe9"; the line is not UTF-8'),
             ('k,y\na,"1,500"\n', 'where "," may be a decimal mark or a thousands separator'),
-            ('k,y\na,1.5\na,"1,5"\n', "give --decimal ','"),
-            ("k;y\na;1,5\na;1.234\n", 't.csv:3: column "y" holds "1.234", which is not a number where the decimal'),
+            ('k,y\na,1.5\na,"1,5"\n', 'where the decimal mark is "."'),
             ("k;y\na;12\na;1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark or a'),
-            ("k\ty\na\t1,234\n", "give --decimal ','"),
+            ("k\ty\na\t1,234\n", 'give the --decimal ","'),
             ("k\ty\na\t950\na\t1.234\n", 't.csv:3: column "y" holds "1.234", where "." may be a decimal mark'),
             ("k;y\na;950\na;1,234\n", 't.csv:3: column "y" holds "1,234", where "," may be a decimal mark'),
             ("k,y\na,1\nb\n", "t.csv:3: the row has 1 cell, but the header on line 1 has 2"),
@@ -179,9 +173,8 @@ class Refusals(CommandTest):
             ('"k,y\na,1\n', "t.csv:1: column 1 opens a quote that is never closed"),
             ("k,y,y\na,1,2\n", 't.csv:1: columns 2 and 3 are both called "y"'),
             ("Report\nk,yy\na,1\n", 't.csv:2: there is no column "y"; the columns are "k", "yy"'),
-            ("k y\na 1\n", "give --delimiter"),
-            ("k,y\nZoë,1\n".encode("cp1252"), r'column "k" holds "Zo\xeb", which is not UTF-8; name the'),
-            ("k,y\na,1\n".encode("utf-16"), "--encoding UTF-16"),
+            ("k,y\nZoë,1\n".encode("cp1252"), r'column "k" holds "Zo\xeb", which is not UTF-8; give the'),
+            ("k,y\na,1\n".encode("utf-16"), "--encoding, such as WINDOWS-1252 or UTF-16"),
             ("\n" * 20_000, "t.csv: has no header in its first 10000 lines"),
             ("", "t.csv: is empty"),
             ("\ufeff\n \n", "t.csv: is empty"),
@@ -218,11 +211,11 @@ class Refusals(CommandTest):
 class Warnings(CommandTest):
     def test_a_row_that_may_be_misread_is_used_and_named(self) -> None:
         cases = [
-            ("k,y\nTotal,3\na,1\nb,2\n", "3", "t.csv:2: warning: the row looks like totals, but is used as data"),
-            ("k,y\na,1\na Total,1\nb,2\nb Total,2\n", "4", "t.csv:3: warning: the row looks like totals"),
+            ("k,y\nTotal,3\na,1\nb,2\n", "3", "warning: t.csv:2: the row looks like totals, but is used as data"),
+            ("k,y\na,1\na Total,1\nb,2\nb Total,2\n", "4", "warning: t.csv:3: the row looks like totals"),
             ("k,y\na,1\nSubtotal,1\nb,2\nSubtotal,2\nc,1\n", "5", "with 1 later row like it"),
-            ("k,y\na,10.4\nb,10.4\nc,10.4\n,31.2\n", "4", "t.csv:5: warning: the last row's target is the sum"),
-            ('k,u,y\na,",1\nb,",2\nc,,3\n', "2", "t.csv:2: warning: quotes make one row of 2 lines"),
+            ("k,y\na,10.4\nb,10.4\nc,10.4\n,31.2\n", "4", "warning: t.csv:5: the last row's target is the sum"),
+            ('k,u,y\na,",1\nb,",2\nc,,3\n', "2", "warning: t.csv:2: quotes make one row of 2 lines"),
         ]
         for table, rows, message in cases:
             with self.subTest(message):

@@ -53,14 +53,18 @@ class Splits(CommandTest):
         prior = ("--prior", self.prior(UNIT_PRIOR))
         other = ("--prior", self.write("q.json", '{"mean": 1, "covariance": 1, "noise_variance": 1}'))
         cases = [
-            (("--features", "x,w"), ("--features", "w,x"), '--features: a has "x", "w", but b has "w", "x"'),
-            (("--by", "k"), (), '--by: a has "k", but b has none'),
-            (("--counts", "w"), ("--weights", "w"), '--weights: a has none, but b has "w"'),
-            (TIMED, ("--half-life", "2", "--time", "t"), "--half-life: a has 10, but b has 2"),
-            ((), ("--common-noise",), "--prior: a has pooled, but b has pooled with --common-noise"),
-            ((), ("--prior", "flat"), "--prior: a has pooled, but b has flat"),
-            (prior, other, "--prior: a has one file's numbers, but b has another's"),
-            ((), ("--family", "logistic", "--prior", "flat"), "b: holds logistic models, which cannot be merged"),
+            (
+                ("--features", "x,w"),
+                ("--features", "w,x"),
+                '--features: the first have "x", "w", but the others "w", "x"',
+            ),
+            (("--by", "k"), (), '--by: the first have "k", but the others none'),
+            (("--counts", "w"), ("--weights", "w"), '--weights: the first have none, but the others "w"'),
+            (TIMED, ("--half-life", "2", "--time", "t"), "--half-life: the first have 10, but the others 2"),
+            ((), ("--common-noise",), "--prior: the first have pooled, but the others pooled with --common-noise"),
+            ((), ("--prior", "flat"), "--prior: the first have pooled, but the others flat"),
+            (prior, other, "a and b: the models differ in the numbers of their --prior"),
+            ((), ("--family", "logistic", "--prior", "flat"), "logistic models cannot be merged"),
         ]
         for first, second, message in cases:
             with self.subTest(message):
@@ -117,7 +121,7 @@ class HalfLife(CommandTest):
             self.fit(table, *options, "--as-of", "100"),
             self.succeed("update", "m", "-", "--as-of", "100", input=b"k,t,y\n"),
         ):
-            self.assertIn("warning: the rows have aged until they count as 0.0078 in all", outcome.err)
+            self.assertIn("warning: the rows have aged until fewer than 3 groups have a whole one", outcome.err)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ function(manybayes_fuzzer name runs)
   target_link_libraries(${program}_objects PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
   add_executable(${program})
   target_link_libraries(${program} PRIVATE ${program}_objects manybayes_fuzz_support manybayes_files_fuzz
-                                           manybayes_keys_fuzz manybayes_table_fuzz manybayes_table ${static_library})
+                                           manybayes_keys_fuzz manybayes_table_fuzz ${static_library})
   add_dependencies(manybayes_fuzzers ${program})
   add_test(NAME fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:${program}> -seed=1 -runs=${runs})
 endfunction()

@@ -9,6 +9,7 @@
 
 #include "host/files/reader.hpp"
 #include "manybayes/summary.hpp"
+#include "manybayes/table_models.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace manybayes::fuzz {
@@ -123,11 +124,19 @@ void require_nothing_lost(std::string_view bytes, const Models& models, const At
   require(reloaded.to_bytes(again) == saved, "a file of ours is saved again byte for byte");
 }
 
+void open_for_tables(const Context& context, std::string_view bytes) try {
+  const TableModels models = TableModels::from_bytes(context, bytes);
+  require(TableModels::from_bytes(context, models.to_bytes()).terms() == models.terms(), "the terms come back");
+} catch (const FileError& refusal) {
+  require_clear(refusal, "");
+}
+
 }  // namespace
 
 void try_input(std::string_view bytes) {
   static const Context cpu = Context::cpu({.threads = 1});
   static const Context reference = Context::reference();
+  open_for_tables(cpu, bytes);
   Attachments attachments;
   for (const Context& context : {cpu, reference}) {
     std::optional<Summary> summary = load<Summary>(context, bytes, attachments);

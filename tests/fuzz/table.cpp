@@ -1,26 +1,22 @@
 // A table is refused with a clear message, or else gives sound rows, which do not depend on how it is spelt or on
 // where the reader's blocks end. The first line of the input is not part of the table: its letters are the options.
-#include "host/csv/table.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <optional>
-#include <stdexcept>
 #include <vector>
 
-#include "host/csv/text.hpp"
+#include "manybayes/table_models.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace manybayes::fuzz {
 namespace {
 
 struct Job {
-  cli::TableOptions options;
-  ColumnRoles roles = {.target = "y", .features = {"x"}};
-  Family family = Family::gaussian;
+  CsvOptions csv = {};
+  TableSettings settings = {.columns = {.target = "y", .features = {"x"}}, .prior = flat_prior()};
+  AddOptions adding = {.reading = {.overlap = false}};
 };
 
 // The first of `choices` that is among the letters, or zero.
@@ -31,103 +27,97 @@ char chosen(std::string_view letters, std::string_view choices) {
 
 Job job_of(std::string_view letters) {
   const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
-  Job job = {.options = {.delimiter = chosen(letters, ",;\t| "), .keep_last_row = has('s')}};
-  if (has('p')) job.options.decimal = '.';
-  if (has('m')) job.options.decimal = ',';
-  if (has('e')) job.options.encoding = "WINDOWS-1252";
-  if (has('u')) job.options.encoding = "UTF-16";
-  if (has('f')) job.options.time_format = "%d/%m/%Y";
-  ColumnRoles& roles = job.roles;
+  Job job = {.csv = {.delimiter = chosen(letters, ",;\t| "), .backslash_escapes = has('b')}};
+  job.adding.keep_last_row = has('s');
+  if (has('p')) job.adding.reading.decimal = ".";
+  if (has('m')) job.adding.reading.decimal = ",";
+  if (has('f')) job.adding.reading.time_format = "%d/%m/%Y";
+  if (has('e')) job.csv.encoding = "WINDOWS-1252";
+  if (has('u')) job.csv.encoding = "UTF-16";
+  ColumnRoles& roles = job.settings.columns;
   roles.intercept = has('i');
   if (has('k')) roles.keys.emplace_back("k");
   if (has('j')) roles.keys.emplace_back("é");
   if (has('v')) roles.by_value = roles.keys;
-  if (has('c')) roles.categories[roles.features.emplace_back("c")] = {"a", "b", "7"};
-  if (has('n')) roles.counts = "n";
-  if (has('t')) roles.time = "t";
+  if (has('c')) roles.features.emplace_back("c");
+  if (has('n')) (has('l') && has('r') ? roles.trials : roles.counts) = "n";
   if (has('w')) (has('l') ? roles.logit_offsets : roles.weights) = "w";
-  if (has('l')) job.family = Family::logistic;
-  if (has('q')) roles.target = roles.counts = "";
+  if (has('g')) roles.missing = {"-1", "none"};
+  if (has('l')) {
+    job.settings.family = Family::logistic;
+    job.settings.prior = [](std::int64_t terms) {
+      return Prior::logistic({.mean = std::vector<double>(terms), .covariance = std::vector<double>(terms, 1)});
+    };
+  } else if (has('t')) {
+    roles.time = "t";
+    job.settings.half_life = 30;
+  }
   return job;
 }
 
-struct Cells {
-  std::size_t stride = 0;
-  std::vector<double> numbers;
-  std::vector<std::string> keys;
+TableModels empty_models(const Job& job) {
+  static const Context cpu = Context::cpu({.threads = 1});
+  return {cpu, job.settings};
+}
 
-  bool operator==(const Cells& other) const {
-    const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
-    return keys == other.keys && std::ranges::equal(numbers, other.numbers, same);
+Design read(std::string_view text, const Job& job) {
+  Design design = empty_models(job).design(*csv_reader(file_holding(text), job.csv), {.adding = job.adding});
+  const std::size_t terms = design.term_features.size();
+  require(design.x.size() == design.ids.size() * terms && design.y.size() == design.ids.size(), "no row lacks a cell");
+  require(std::ssize(design.used) == design.digest.used, "the used rows are counted");
+  for (const std::int64_t row : design.used) {
+    const auto finite = [](double number) { return std::isfinite(number); };
+    require(std::ranges::all_of(std::span(design.x).subspan(row * terms, terms), finite) && finite(design.y[row]),
+            "a used row is finite");
+    require(design.ids[row] >= 0, "a used row has a model");
+    for (const auto* amounts : {&design.weights, &design.counts}) {
+      require(amounts->empty() || (*amounts)[row] >= 0, "no weight or count is negative");
+    }
+    require(job.settings.family == Family::gaussian || (design.y[row] >= 0 && design.y[row] <= 1), "y is from 0 to 1");
   }
-};
+  return design;
+}
 
-void require_sound(const cli::Table& table, const cli::Chunk& chunk, const Job& job) {
-  const std::size_t columns = job.roles.keys.size();
-  require(chunk.numbers.size() == chunk.rows() * table.stride() && chunk.keys.size() == chunk.rows() * columns,
-          "every row has all its cells");
-  const Rows rows = table.rows_of(chunk.numbers);
-  for (std::int64_t row = 0; row < rows.x.shape[0]; ++row) {
-    const auto numbers = std::span(chunk.numbers).subspan(row * table.stride(), table.stride());
-    const auto keys = std::span(chunk.keys).subspan(row * columns, columns);
-    require(std::ranges::none_of(numbers, [](double number) { return std::isinf(number); }), "no number is infinite");
-    require(std::ranges::any_of(keys, &std::string_view::empty) == (chunk.gaps[row] == cli::Gap::key),
-            "an empty key is a gap");
-    if (chunk.gaps[row] != cli::Gap::none) continue;
-    require(std::ranges::none_of(numbers, [](double number) { return std::isnan(number); }), "a NaN is a gap");
-    require(cli::value_or_one(rows.weights, row) >= 0 && cli::value_or_one(rows.counts, row) >= 0,
-            "no weight or count is negative");
-    const double y = cli::value_or_one(rows.y, row);
-    require(job.family == Family::gaussian || (y >= 0 && y <= 1), "an outcome is from 0 to 1");
+// The used rows' keys and numbers.
+std::vector<std::vector<std::string>> cells_of(const Design& design) {
+  std::vector<std::vector<std::string>> rows;
+  const std::size_t terms = design.term_features.size();
+  for (const std::int64_t row : design.used) {
+    std::vector<std::string>& cells = rows.emplace_back();
+    for (std::int64_t j = 0; j < std::ssize(design.columns.keys); ++j) {
+      cells.emplace_back(design.new_keys.key(design.ids[row], j));
+    }
+    for (std::size_t j = 0; j < terms; ++j) cells.push_back(fmt::format("{}", design.x[row * terms + j] + 0.0));
+    cells.push_back(fmt::format("{}", design.y[row] + 0.0));
   }
+  return rows;
 }
 
-Cells read(std::string_view text, Job job) {
-  job.options.path = file_holding(text);
-  cli::Table table(job.options, job.roles, job.family);
-  Cells cells = {.stride = table.stride()};
-  table.for_each_chunk(false, [&](const cli::Chunk& chunk) {
-    require_sound(table, chunk, job);
-    cells.numbers.insert(cells.numbers.end(), chunk.numbers.begin(), chunk.numbers.end());
-    cells.keys.insert(cells.keys.end(), chunk.keys.begin(), chunk.keys.end());
-    return true;
-  });
-  return cells;
-}
-
-std::optional<Cells> read_or_refuse(std::string_view text, const Job& job) try {
-  return read(text, job);
-} catch (const std::runtime_error& refusal) {
-  require_clear(refusal, file_holding({}));
-  return std::nullopt;
-}
-
-// Writes the cells in the dialect that the bits of `style` pick, and reads that.
-Cells respelt(const Cells& cells, const ColumnRoles& roles, std::size_t style) {
+// Writes the used rows in the dialect that the bits of `style` pick, and reads that.
+Design respelt(const Design& design, std::size_t style) {
   const char delimiter = ",;\t|"[style % 4];
   const char decimal = delimiter != ',' && (style & 4) != 0 ? ',' : '.';
   const char* const line_end = (style & 8) != 0 ? "\r\n" : "\n";
   const char* const pad = (style & 16) != 0 ? " " : "";
-  Job job = {.options = {.decimal = decimal, .keep_last_row = true},
-             .roles = {.keys = roles.keys, .by_value = roles.by_value}};
+  Job job = {.adding = {.reading = {.decimal = {decimal}, .overlap = false}, .keep_last_row = true}};
+  ColumnRoles& roles = job.settings.columns;
+  roles = {.target = "y", .keys = design.columns.keys, .by_value = design.columns.by_value};
+  job.settings.settled = true;
   std::string text = (style & 32) != 0 ? "\ufeff" : "";
   const auto add = [&](std::string_view cell) { text += fmt::format("{}{}{}{}", pad, cell, pad, delimiter); };
   for (const std::string& name : roles.keys) add(name);
-  for (std::size_t j = 0; j < cells.stride; ++j) add(job.roles.features.emplace_back(fmt::format("x{}", j)));
+  for (std::size_t j = 0; j < design.term_features.size(); ++j) add(roles.features.emplace_back(fmt::format("x{}", j)));
+  add("y");
   text += fmt::format("unused{}", line_end);
   const std::size_t header_bytes = text.size();
-  auto key = cells.keys.begin();
-  for (auto number = cells.numbers.begin(); number != cells.numbers.end(); text += fmt::format("?{}", line_end)) {
-    for (std::size_t j = 0; j < roles.keys.size(); ++j) {
+  for (std::vector<std::string>& cells : cells_of(design)) {
+    for (std::size_t j = 0; j < cells.size(); ++j) {
       std::string quoted = "\"";
-      for (const char c : *key++) quoted.append(c == '"' ? 2 : 1, c);
-      add(quoted + '"');
+      for (const char c : cells[j]) quoted.append(c == '"' ? 2 : 1, c);
+      std::ranges::replace(cells[j], '.', decimal);
+      add(j < roles.keys.size() ? quoted + '"' : cells[j]);
     }
-    for (std::size_t j = 0; j < cells.stride; ++j) {
-      std::string digits = fmt::format("{}", *number++);
-      std::ranges::replace(digits, '.', decimal);
-      add(digits);
-    }
+    text += fmt::format("?{}", line_end);
   }
   // This is slow, so few inputs get it: an empty row pushes the others across the end of the reader's first block.
   if (constexpr std::size_t block_bytes = std::size_t{1} << 18; style / 64 % 16 == 0) {
@@ -137,16 +127,36 @@ Cells respelt(const Cells& cells, const ColumnRoles& roles, std::size_t style) {
   return read(text, job);
 }
 
+void fit_and_predict(std::string_view text, const Job& job, const Design& design) {
+  TableModels models = empty_models(job);
+  const TableDigest digest = models.update(*csv_reader(file_holding(text), job.csv), job.adding).digest;
+  require(digest.used == design.digest.used, "an update uses the rows of the design");
+  const TakeColumns print = [](const TableColumns& piece) {
+    require(std::ranges::count(csv_lines(piece), '\n') >= std::int64_t(piece.back().rows()), "each row is printed");
+    return true;
+  };
+  models = TableModels::from_bytes(Context::reference(), models.to_bytes());
+  models.describe(print);
+  models.predict(*csv_reader(file_holding(text), job.csv), print, {.reading = job.adding.reading});
+}
+
 }  // namespace
 
 void try_input(std::string_view bytes) {
   const std::string_view letters = bytes.substr(0, bytes.find('\n'));
   const std::string_view text = bytes.substr(std::min(letters.size() + 1, bytes.size()));
   const Job job = job_of(letters);
-  const std::optional<Cells> cells = read_or_refuse(text, job);
-  if (!cells) return;
+  std::optional<Design> design;
+  try {
+    design = read(text, job);
+    if (design->used.empty()) return;
+    fit_and_predict(text, job, *design);
+  } catch (const TableError& refusal) {
+    require_clear(refusal, file_holding({}));
+  }
+  if (!design || design->term_features.empty()) return;
   const std::size_t style = std::hash<std::string_view>()(bytes);
-  require(respelt(*cells, job.roles, style) == *cells, "another spelling gives the same cells");
+  require(cells_of(respelt(*design, style)) == cells_of(*design), "another spelling gives the same cells");
 }
 
 }  // namespace manybayes::fuzz

@@ -34,9 +34,10 @@ ALLOWED = {
     "host/api/": (*MODELS, "host/verify/"),
     "host/keys/": PUBLIC,
     "host/c/": (*PUBLIC, "kernels/interface/array.hpp"),
-    "python/native/": PUBLIC,
-    "host/csv/": (*PUBLIC, "host/files/roles.hpp"),
-    "host/cli/": (*PUBLIC, "host/csv/", "host/files/roles.hpp", "host/files/file.hpp"),
+    "host/table/": (*PUBLIC, "host/files/roles.hpp", "host/files/header.hpp"),
+    "host/csv/": (*PUBLIC, "host/table/cells/", "host/table/rows/names.hpp", "host/table/messages.hpp"),
+    "host/cli/": (*PUBLIC, "host/table/arrow.hpp", "host/table/messages.hpp", "host/files/file.hpp", "parquet_script"),
+    "python/native/": (*PUBLIC, "host/table/arrow.hpp"),
 }
 
 

@@ -22,5 +22,6 @@ target_sources(
           sampling_test.cpp
           shared_design_test.cpp
           status_test.cpp
+          table_test.cpp
           update_test.cpp
           upkeep_test.cpp)

@@ -32,6 +32,10 @@ typedef struct manybayes_column_roles {
   const manybayes_categories* categories;
   int64_t categorical_count;
   manybayes_texts by_value;
+  const char* trials;
+  manybayes_texts trends;
+  manybayes_texts percentages;
+  manybayes_texts missing;
 } manybayes_column_roles;
 
 /// For saving, the caller lends what it likes, and leaves the rest null. Loading fills it in with what `owner` holds,
@@ -45,6 +49,7 @@ typedef struct manybayes_attachments {
   const manybayes_prior* prior;
   const int64_t* pooled;  ///< One of MANYBAYES_POOLED_NOISE_*.
   double variance_floor;  ///< Zero means none.
+  const char* history;
 } manybayes_attachments;
 
 /// In all four, `attachments` may be null.

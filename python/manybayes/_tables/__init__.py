@@ -1,1 +1,1 @@
-"""Models for the groups of a table. The rules are those of the command, so that the two give the same results."""
+"""Data frames in and out of the library's table engine, which holds every rule about tables."""

@@ -1,168 +1,168 @@
-"""Models with what ties them to a table, and how the rows of one reach them."""
+"""The table engine's models, with what is known of the latest table's types."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import narwhals as nw
 import numpy as np
 from narwhals.dtypes import DType
 from numpy.typing import NDArray
 
-from manybayes._attachments import Attachments, ColumnRoles, Path, file_kind
+from manybayes import _native
+from manybayes._attachments import ColumnRoles
 from manybayes._context import Context
-from manybayes._errors import FileError
 from manybayes._keys import KeyIndex
-from manybayes._pooling import PooledPrior, PoolOptions, remembered, remembering
-from manybayes._posterior import Posterior
+from manybayes._pooling import PooledPrior
 from manybayes._prior import Prior
-from manybayes._progress import pooling_progress, progress_bar
-from manybayes._summary import Summary
-from manybayes._tables import design
-from manybayes._tables.frames import Frame, find_column, get_column
-from manybayes._tables.learning import (
-    groups_with_a_row,
-    learn_prior,
-    rejected_rows,
-    warn,
-    warn_if_forgotten,
-    warn_of_lost,
-    warn_of_rejected,
-)
-from manybayes._tables.rows import RowCounts, TableRows, read_rows
-from manybayes._tables.times import Time, holds_dates, read_as_of
+from manybayes._tables.frames import LIBRARIES, Table, frame_of, installed_library
+from manybayes._tables.hearing import Hearing
+from manybayes._tables.results import table_of
+from manybayes._tables.settings import Settings, column_names
+
+Purpose: TypeAlias = Literal["rows", "queries", "keys"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowCounts:
+    """What became of a table's rows."""
+
+    used: int = 0
+    missing_cell: int = 0
+    """Skipped for a null, a NaN or a mark such as "N/A" in a used column. Their keys still get models."""
+    empty_key: int = 0
+    """Skipped for a null or an empty text in a key column."""
+    ignored: int = 0
+    """Repeated headers, units and footers."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: count + getattr(other, name) for name, count in dataclasses.asdict(self).items()})
+
+    @classmethod
+    def _of(cls, digest: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: digest[field.name] for field in dataclasses.fields(cls)})
+
+
+@dataclass(frozen=True)
+class Design:
+    """A table as the array API takes it. An array is empty if the table has no such column."""
+
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    counts: NDArray[np.float64]
+    times: NDArray[np.float64]
+    logit_offsets: NDArray[np.float64]
+    term_features: NDArray[np.int64]
+    """For each term, its place among the features, or -1 for the intercept."""
+    used: NDArray[np.int64]
+    ids: NDArray[np.int64]
+    """Each row's model, or -1 if it has no key. Ids beyond the models' are those of `new_keys`."""
+    new_keys: KeyIndex
+    digest: dict[str, Any]
 
 
 @dataclass
 class Fitted:
-    """What a model file holds, and what is known of the latest table."""
-
-    models: Summary | Posterior
-    columns: ColumnRoles
-    keys: KeyIndex | None
-    """None if there is just one model."""
-    prior: Prior | None = None
-    """What a summary is conditioned on. None while it is still to be learned from the rows so far."""
-    pooling: PoolOptions | None = None
-    """Says that the prior is a learned one, and how."""
-    pooled: PooledPrior | None = None
+    handle: _native.TableModels
+    context: Context
     row_counts: RowCounts = dataclasses.field(default_factory=RowCounts)
     library: str | None = None
     key_dtypes: dict[str, DType] = dataclasses.field(default_factory=dict)
-    conditioned: Posterior | None = None
-    """A summary's posterior, once it has been asked for."""
+    pickled_pooled: PooledPrior | None = None
+    """How learning the prior went before the models were pickled, which their file does not say."""
 
     @classmethod
-    def load(cls, path: Path, context: Context) -> Self:
-        kind: type[Summary | Posterior] = Summary if file_kind(path) == "summary" else Posterior
-        models, found = kind.load_with_attachments(path, context=context)
-        if found.columns is None or (found.keys is None and models.models != 1):
-            raise FileError(f"{path}: was saved without the keys or the column roles that tie its models to a table")
-        if kind is Summary and found.prior is None and found.pooled is None:
-            raise FileError(f"{path}: was saved without a prior")
-        return cls(models, found.columns, found.keys, found.prior, remembered(found))
+    def start(cls, settings: Settings, context: Context) -> Self:
+        return cls(settings.start(context), context)
 
-    def save(self, path: Path) -> None:
-        self.learn()
-        self.models.save(path, self._attachments())
+    @classmethod
+    def from_bytes(cls, content: bytes, context: Context) -> Self:
+        return cls(_native.TableModels.from_bytes(context._handle, content), context)
 
-    def to_plain(self) -> dict[str, Any]:
-        """For a pickle: the model file, and in public types what that lacks. A prior that is due stays due."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For Dask, whose workers all have this version."""
+        state = {name: value for name, value in vars(self).items() if name not in ("handle", "context")}
+        return self.from_bytes, (self.handle.to_bytes(), self.context), state
+
+    def to_plain(self, pooled: PooledPrior | None) -> dict[str, Any]:
+        """For a pickle that lasts: the model file, and in public types what that lacks."""
         return {
-            "file": self.models.to_bytes(self._attachments()),
-            "kind": "summary" if isinstance(self.models, Summary) else "posterior",
-            "pooled": self.pooled,
+            "file": self.handle.to_bytes(),
+            "pooled": pooled,
             "row_counts": self.row_counts,
             "library": self.library,
             "key_types": {name: plain for name, dtype in self.key_dtypes.items() if (plain := _plain_type(dtype))},
         }
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any], context: Context | None) -> Self:
-        kind: type[Summary | Posterior] = Summary if plain["kind"] == "summary" else Posterior
-        models, found = kind.from_bytes_with_attachments(plain["file"], context=context)
-        assert found.columns is not None
-        fitted = cls(models, found.columns, found.keys, found.prior, remembered(found))
-        fitted.pooled, fitted.row_counts, fitted.library = plain["pooled"], plain["row_counts"], plain["library"]
+    def from_plain(cls, plain: dict[str, Any], context: Context) -> Self:
+        fitted = cls.from_bytes(plain["file"], context)
+        fitted.pickled_pooled, fitted.row_counts, fitted.library = (
+            plain["pooled"],
+            plain["row_counts"],
+            plain["library"],
+        )
         fitted.key_dtypes = {name: getattr(nw, kind)(*details) for name, (kind, *details) in plain["key_types"].items()}
         return fitted
 
     @property
-    def logistic(self) -> bool:
-        return isinstance(self.models, Posterior) and self.models.family == "logistic"
+    def columns(self) -> ColumnRoles:
+        return ColumnRoles(**self.handle.settings()["columns"])
 
-    def read(self, frame: Frame, roles: ColumnRoles | None = None) -> TableRows:
-        """Changes nothing, so a bad table leaves the models as they were."""
-        roles = roles or self.columns
-        time = find_column(frame, roles.time)
-        if time is not None and not roles.dates and self.latest_time() is None:
-            roles = dataclasses.replace(roles, dates=holds_dates(time))
-        return read_rows(frame, roles, logistic=self.logistic, known=self.keys)
+    def settings(self, context: Context | None) -> Settings:
+        given = None if self.handle.settings()["pools"] else self.prior(Hearing())
+        return Settings.of(self.handle, given, context)
 
-    def ids_of(self, rows: TableRows, *, insert: bool) -> NDArray[np.int64] | None:
-        if self.keys is None or rows.keys is None:
-            return None
-        try:
-            return rows.keys.ids_in(self.keys, insert=insert)
-        finally:
-            if insert and len(self.keys) > self.models.models:
-                self.conditioned = None
-                self.models.add_models(len(self.keys) - self.models.models)
+    def prior(self, heard: Hearing) -> Prior:
+        return Prior._wrap(self.handle.prior(heard))
 
-    def absorb(self, frame: Frame, rows: TableRows, ids: NDArray[np.int64] | None, *, in_place: bool = False) -> None:
-        self.expire()
-        self.columns = rows.roles
-        with progress_bar("Fitting", "rows", rows.row_counts.used) as advance:
-            self.models = design.absorb(self.models, rows, ids, advance, in_place=in_place)
-        self.row_counts, self.library = rows.row_counts, str(frame.implementation.value)
-        self.key_dtypes = {name: get_column(frame, name).dtype for name in rows.roles.keys}
-        if rows.extreme is not None and rows.extreme.any():
-            warn_of_rejected(rejected_rows(self.models))
-        if self.logistic and not in_place:
-            warn_of_lost(self.posterior())
+    def pooled(self, heard: Hearing) -> PooledPrior | None:
+        found = self.handle.pooled(heard)
+        return PooledPrior._wrap(found) if found else self.pickled_pooled
 
-    def expire(self) -> None:
-        """Drops what was worked out from the rows so far."""
-        self.conditioned = None
-        if isinstance(self.models, Summary) and self.pooling is not None:
-            self.prior = self.pooled = None
+    def update(self, table: Table, options: dict[str, Any], heard: Hearing) -> dict[str, Any]:
+        """Returns the table's digest."""
+        roles = self.columns
+        frame = frame_of(table, column_names(roles))
+        digest = self.handle.update(table.__arrow_c_stream__() if frame is None else frame, options, heard)
+        self.row_counts = RowCounts._of(digest)
+        if frame is not None:
+            self.library, self.key_dtypes = frame.library, {name: frame.column(name).dtype for name in roles.keys}
+        return digest
 
-    def learn(self, as_of: Time | None = None) -> None:
-        """Learns a summary's prior, if that is still to be done."""
-        summary = self.models
-        if not isinstance(summary, Summary) or self.prior is not None or self.pooling is None:
-            return
-        time = self.report_time(as_of)
-        with pooling_progress() as progress:
-            options = self.pooling | PoolOptions(as_of=time, progress=progress)
-            self.pooled = learn_prior(summary.models, lambda: summary.pool(**options), keyed=bool(self.keys))
-        if self.pooled is not None and summary.half_life is not None:
-            warn_if_forgotten(groups_with_a_row(summary, time))
-        self.prior = Prior.flat(summary.features) if self.pooled is None else self.pooled.prior
+    def predict(self, table: Table, options: dict[str, Any], heard: Hearing) -> Table:
+        """A table in memory lends the results its own keys and kept columns, with their types."""
+        roles = self.columns
+        keep = [name for name in dict.fromkeys(options.get("keep", ())) if name not in roles.keys]
+        frame = frame_of(table, [*column_names(roles, queries=True), *keep])
+        if frame is None:
+            results = self.handle.predict(table.__arrow_c_stream__(), options, heard)
+            own: list[Any] = [None] * (len(roles.keys) + len(keep))
+            library = "pyarrow" if type(table).__module__.startswith("pyarrow") else self.library or installed_library()
+        else:
+            own = [frame.column(name) for name in (*roles.keys, *keep)]
+            results, library = self.handle.predict(frame, options | {"carry": False}, heard), str(frame.library)
+        places = [*range(len(roles.keys)), *range(len(results) - len(keep), len(results))]
+        index = frame.table.index if frame is not None and library == "pandas" else None
+        return table_of(results, library, dict(zip(places, own, strict=True)), index)
 
-    def prior_in_use(self) -> Prior:
-        if isinstance(self.models, Posterior):
-            return self.models.default_prior
-        self.learn()
-        assert self.prior is not None
-        return self.prior
+    def report(self, options: dict[str, Any], library: str | None, heard: Hearing, *, tidy: bool) -> Table:
+        if library is not None and library not in LIBRARIES:
+            raise ValueError(f"library is {library!r}, but must be one of {LIBRARIES}")
+        results = (self.handle.coefficients if tidy else self.handle.describe)(options, heard)
+        types = dict(enumerate(map(self.key_dtypes.get, self.columns.keys)))
+        return table_of(results, library or self.library or installed_library(), types)
 
-    def posterior(self) -> Posterior:
-        if isinstance(self.models, Posterior):
-            return self.models
-        if self.conditioned is None:
-            self.conditioned = self.models.condition(self.prior_in_use())
-        return self.conditioned
-
-    def latest_time(self) -> float | None:
-        latest = float(np.max(self.models.times, initial=-np.inf))
-        return None if latest == -np.inf else latest
-
-    def report_time(self, as_of: Time | None) -> float | None:
-        return report_time(as_of, self.latest_time(), self.models.half_life, self.columns.dates)
-
-    def _attachments(self) -> Attachments:
-        return remembering(self.pooling, keys=self.keys, columns=self.columns, prior=self.prior)
+    def design(
+        self, table: Table, purpose: Purpose, options: dict[str, Any], heard: Hearing, *, arrays: bool = False
+    ) -> Design:
+        frame = frame_of(table, column_names(self.columns))
+        source = table.__arrow_c_stream__() if frame is None else frame
+        found = self.handle.design(source, ("rows", "queries", "keys").index(purpose), arrays, options, heard)
+        found["x"] = found["x"].reshape(-1, max(1, len(found["term_features"])))
+        return Design(new_keys=KeyIndex._wrap(found.pop("new_keys")), **found)
 
 
 def _plain_type(dtype: DType) -> tuple[Any, ...]:
@@ -172,15 +172,3 @@ def _plain_type(dtype: DType) -> tuple[Any, ...]:
     if isinstance(dtype, nw.Enum) and all(isinstance(category, str) for category in dtype.categories):
         return "Enum", list(map(str, dtype.categories))
     return (type(dtype).__name__,) if dtype.is_integer() or dtype == nw.Categorical else ()
-
-
-def report_time(as_of: Time | None, latest: float | None, half_life: float | None, dates: bool) -> float | None:
-    """The time that results are as of, given that of the latest row."""
-    if as_of is None:
-        return latest
-    if half_life is None:
-        raise ValueError("as_of is given, but the models have no half-life, so they do not change with time")
-    time = read_as_of(as_of, dates=dates)
-    if latest is not None and time < latest:
-        warn("as_of is before the latest row; a model with later rows keeps them, and is as of its latest")
-    return time

@@ -1,19 +1,95 @@
-"""The caller's tables and columns, seen through Narwhals."""
+"""The caller's tables, as the native module reads them."""
 
 import importlib.util
-import unicodedata
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias
 
 import narwhals as nw
 import numpy as np
 
+from manybayes import _native
+from manybayes._columns import Arrow, Buffers, Given, Texts, arrow_in_pandas, speaks_arrow
+from manybayes._tables.objects import coded_objects
+
 Table: TypeAlias = Any
-"""A table of pandas, Polars or PyArrow."""
-Frame: TypeAlias = nw.DataFrame[Any]
-Column: TypeAlias = nw.Series[Any]
+"""A table of pandas, Polars or PyArrow, or any other that gives an Arrow stream."""
+Use: TypeAlias = Literal["numbers", "labels", "hint"]
+"""A hint is looked at only for a word such as "Total", and need not be given."""
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
+_HINT_ROWS = 100
+
+
+class Frame:
+    """A table in memory. Only the columns that are used are converted, so the others may hold anything."""
+
+    def __init__(self, table: Table, library: str | None) -> None:
+        """With no library, `table` maps names to columns or lists."""
+        self.table, self.library = table, library
+        names = table.column_names if library == "pyarrow" else table.columns if library else table
+        self.names = list(map(str, names))
+
+    def __len__(self) -> int:
+        return len(self.table) if self.library else len(self.at(0))
+
+    def at(self, place: int) -> Any:
+        if self.library == "pandas":
+            return self.table.iloc[:, place]
+        if self.library == "polars":
+            return self.table.to_series(place)
+        return self.table.column(place) if self.library else list(self.table.values())[place]
+
+    def place_of(self, name: str) -> int:
+        if (place := _native.find_column(self.header([name]), name)) is None:
+            raise ValueError(f'there is no column "{name}"; the columns are {shortened(self.names)}')
+        return place
+
+    def column(self, name: str) -> nw.Series[Any]:
+        found: nw.Series[Any] = nw.from_native(self.at(self.place_of(name)), series_only=True)
+        return found
+
+    def header(self, required: list[str]) -> list[str]:
+        for name in required if self.library == "pandas" else ():
+            if name in self.table.index.names and _native.find_column(self.names, name) is None:
+                raise ValueError(f'there is no column "{name}"; it is in the index, so call reset_index first')
+        return self.names
+
+    def given(self, place: int, use: Use) -> Given | None:
+        column, name = self.at(place), self.names[place]
+        if nw.dependencies.is_pandas_series(column):
+            return _from_pandas(column, name, use)
+        if nw.dependencies.is_polars_series(column):
+            return _from_polars(column, name, use)
+        if speaks_arrow(column):
+            return Arrow.of(column)
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biufmM":
+            return Buffers.of(column)
+        codes: dict[object, int] = {}
+        rows = [codes.setdefault(value, len(codes)) for value in column]
+        return coded_objects(name, list(codes), np.array(rows), labels=use == "labels")
+
+
+def frame_of(table: Table, names: Iterable[str] = ()) -> Frame | None:
+    """None for a table that comes as a stream. Of a lazy table, only the columns with these names are collected."""
+    if nw.dependencies.is_polars_lazyframe(table):
+        columns = table.collect_schema().names()
+        used = {_native.find_column(columns, name) for name in names}
+        blank = nw.dependencies.get_polars().lit(False)  # Messages list their names.
+        table = table.with_columns(blank.alias(name) for place, name in enumerate(columns) if place not in used)
+        table = table.collect()
+    tests = nw.dependencies.is_pandas_dataframe, nw.dependencies.is_polars_dataframe, nw.dependencies.is_pyarrow_table
+    for library, is_of_it in zip(LIBRARIES, tests, strict=True):
+        if is_of_it(table):
+            return Frame(table, library)
+    if isinstance(table, Frame):
+        return table
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise TypeError(f"expected a table of pandas, Polars or PyArrow or an Arrow stream, not {type(table).__name__}")
+    return None
+
+
+def frame_of_columns(columns: Mapping[str, Any]) -> Frame:
+    return Frame(columns, None)
 
 
 def installed_library() -> str:
@@ -23,99 +99,52 @@ def installed_library() -> str:
     raise ImportError("a table needs pandas, Polars or PyArrow, and none of them is installed")
 
 
-def frame_of(table: Table, names: Iterable[str] = ()) -> Frame:
-    """Takes the names of the used columns. Of a lazy table, only those are collected."""
-    names = list(dict.fromkeys(names))
-    wanted = set(map(_folded, names))
-    frame = nw.from_native(_without_repeated_names(table, wanted), pass_through=True)
-    if isinstance(frame, nw.LazyFrame) and frame.implementation.is_polars():
-        unused = [name for name in frame.collect_schema().names() if _folded(name) not in wanted]
-        frame = frame.with_columns(nw.lit(False).alias(name) for name in unused).collect()  # Messages list their names.
-    if not isinstance(frame, nw.DataFrame):
-        raise TypeError(f"expected a table of pandas, Polars or PyArrow, not {type(table).__name__}")
-    if len(wanted) < len(names):
-        asked_as: dict[str, str] = {}
-        for name in names:
-            if (found := _name_in(frame, name)) is not None and asked_as.setdefault(found, name) != name:
-                raise ValueError(f"the table has only the column {found!r} for both {asked_as[found]!r} and {name!r}")
-    return frame
-
-
-def find_column(frame: Frame, name: str) -> Column | None:
-    found = _name_in(frame, name)
-    return None if found is None else plainly_stored(frame.get_column(found))
-
-
-def plainly_stored(column: Column) -> Column:
-    """Converts a column whose values are ordinary, but are stored in a way that Narwhals does not know."""
-    if column.dtype != nw.Unknown:
-        return column
-    native, library = column.to_native(), nw.get_native_namespace(column)
-    if column.implementation.is_pyarrow():
-        native = native.cast(
-            {library.date64(): "date32", library.large_binary(): "binary"}.get(native.type, native.type)
-        )
-    elif isinstance(native.dtype, np.dtype):
-        native = native.astype(native.dtype.newbyteorder("="))
-    elif hasattr(native, "sparse"):
-        native = native.sparse.to_dense()
-    return named_like(column, native)
-
-
-def named_like(column: Column, native: Any) -> Column:
-    converted: Column = nw.from_native(native, series_only=True)
-    return converted.alias(column.name)
-
-
-def type_name(column: Column) -> str:
-    """In the words of the column's own library."""
-    native = column.to_native()
-    return str(native.type if column.implementation.is_pyarrow() else native.dtype)
-
-
-def get_column(frame: Frame, name: str) -> Column:
-    column = find_column(frame, name)
-    if column is None:
-        index = nw.maybe_get_index(frame)
-        advice = "; it is in the index, so call reset_index first" if index is not None and name in index.names else ""
-        raise ValueError(f"there is no column {name!r}; the table has {shortened(frame.columns)}{advice}")
-    return column
-
-
-def bad_cell(column: Column, row: int, complaint: str) -> ValueError:
-    (value,) = column[int(row) : int(row) + 1].to_list()
-    return ValueError(f"column {column.name!r} holds {value!r:.70} in row {row}, {complaint}")
-
-
 def shortened(names: Iterable[object], most: int = 30) -> str:
-    shown = list(map(repr, names))
+    shown = [f'"{name}"' for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def _name_in(frame: Frame, name: str) -> str | None:
-    """A name matches exactly, or else in another letter case."""
-    if name in frame.columns:
-        return name
-    alike = [other for other in frame.columns if _folded(str(other)) == _folded(name)] if name else []
-    if len(alike) > 1:
-        raise ValueError(f"{name!r} could be any of the columns {alike}")
-    return alike[0] if alike else None
+def _from_pandas(column: Any, name: str, use: Use) -> Given | None:
+    pandas, dtype = nw.dependencies.get_pandas(), column.dtype
+    if (held := arrow_in_pandas(column)) is not None:
+        return held
+    if use == "hint":
+        if dtype.kind != "O":
+            return None
+        last = [text if isinstance(text, str) else None for text in column.iloc[-_HINT_ROWS:]]
+        return Texts(last, np.arange(len(last) - len(column), len(last)))
+    if isinstance(dtype, pandas.CategoricalDtype):
+        categories = dtype.categories.to_numpy() if dtype.categories.dtype.kind == "f" else dtype.categories
+        return coded_objects(name, list(categories), column.cat.codes, labels=True, categories=True)
+    if isinstance(dtype, pandas.SparseDtype):
+        column = column.sparse.to_dense()
+    elif isinstance(dtype, pandas.PeriodDtype) and use == "numbers":
+        column = column.dt.start_time
+    elif isinstance(dtype, pandas.DatetimeTZDtype):
+        column = column.dt.tz_convert(None)
+    if column.dtype.kind in "biufmM":
+        if isinstance(column.dtype, np.dtype):
+            return Buffers.of(column.to_numpy())
+        return Buffers.of(column.to_numpy(dtype.numpy_dtype, na_value=0), column.isna().to_numpy())
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # Lists and the like.
+        codes, distinct = np.arange(len(column)), column
+    return coded_objects(name, list(distinct), codes, labels=use == "labels")
 
 
-def _without_repeated_names(table: Table, wanted: set[str]) -> Table:
-    """Narwhals refuses any name that comes twice, but those that are not used do no harm."""
-    is_pandas = nw.dependencies.is_pandas_dataframe(table)
-    if not is_pandas and not nw.dependencies.is_pyarrow_table(table):
-        return table
-    names = list(table.columns if is_pandas else table.column_names)
-    places = {name: place for place, name in enumerate(names)}
-    if len(places) == len(names):
-        return table
-    for place, name in enumerate(names):
-        if places[name] != place and _folded(str(name)) in wanted:
-            raise ValueError(f"the table has more than one column {name!r}")
-    return table.iloc[:, list(places.values())] if is_pandas else table.select(list(places.values()))
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip().casefold())
+def _from_polars(column: Any, name: str, use: Use) -> Given | None:
+    polars, dtype = nw.dependencies.get_polars(), column.dtype
+    if use == "hint":
+        return Arrow.of(column) if dtype == polars.String else None
+    if dtype == polars.Object:
+        return coded_objects(name, column.to_list(), np.arange(len(column)), labels=use == "labels")
+    # Polars 1.33 cannot export categories.
+    if dtype == polars.Categorical:
+        column = column.cast(polars.String)
+        if use == "numbers":
+            column = column.cast(polars.Enum(column.drop_nulls().unique().sort()))
+    if column.dtype == polars.Enum:
+        codes = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
+        return Texts(column.dtype.categories.to_list(), codes, are_categories=True)
+    return Arrow.of(column.cast(polars.String) if str(dtype) == "UInt128" else column)

@@ -2,26 +2,20 @@
 
 from manybayes._attachments import ColumnRoles
 from manybayes._context import Context
-from manybayes._keys import KeyIndex
 from manybayes._pooling import PoolOptions
-from manybayes._summary import Summary
-from manybayes._tables.fitted import Fitted
-from manybayes._tables.frames import Frame
 from manybayes._tables.grouped import GroupedModels
-from manybayes._tables.roles import Categories, term_names
-from manybayes._tables.rows import TableRows
-from manybayes._tables.settings import Names, PriorChoice, Settings
-from manybayes._tables.times import Duration, Time
+from manybayes._tables.options import Names
+from manybayes._tables.settings import Categories, Duration, PriorChoice, Settings, marks
 
 
 class GroupedRegression(GroupedModels):
-    """A Bayesian linear regression for each key of a pandas, Polars or PyArrow table.
+    """A Bayesian linear regression for each key of a pandas, Polars or PyArrow table, or of any Arrow stream.
 
-    A row with a null or a NaN in a used column is skipped, and counted in `row_counts`.
+    A row with a null, a NaN or a mark such as "N/A" in a used column is skipped, and counted in `row_counts`.
 
     Args:
         target: The column to predict.
-        features: Columns of numbers, truth values or categories. Without any, only the intercept.
+        features: Columns of numbers, truth values, dates or categories. Without any, only the intercept.
         by: The key columns. Without any, one model.
         categories: For a feature, all the categories that it may hold, with the baseline first. None in place of
             those has them found in the first table, as they are anyway for a column of texts or of categories.
@@ -34,6 +28,7 @@ class GroupedRegression(GroupedModels):
         half_life: Makes a row count half as much for each such span after its time. A number in the unit of `time`,
             which is days for dates; a timedelta; or a text such as "12h".
         time: The column of numbers or dates that says when each row was observed.
+        missing: More marks of a missing cell, such as -999.
         context: Where the models live. Left out, `Context.automatic()`.
     """
 
@@ -54,6 +49,7 @@ class GroupedRegression(GroupedModels):
         variance_floor: float | None = None,
         half_life: Duration | None = None,
         time: str | None = None,
+        missing: object = (),
         context: Context | None = None,
     ) -> None:
         roles = ColumnRoles(
@@ -64,14 +60,7 @@ class GroupedRegression(GroupedModels):
             weights=weights or "",
             counts=counts or "",
             time=time or "",
+            missing=marks(missing),
         )
         pooling = PoolOptions(noise="common" if common_noise else "own", variance_floor=variance_floor)
         super().__init__(Settings.checked(self._family, roles, categories, prior, pooling, half_life, context))
-
-    def _start(self, frame: Frame, rows: TableRows, keys: KeyIndex | None, as_of: Time | None) -> Fitted:
-        settings = self._settings
-        prior, features = settings.given_prior(rows.roles), len(term_names(rows.roles))
-        summary = Summary(int(keys is None), features, context=settings.context, half_life=settings.half_life)
-        fitted = Fitted(summary, rows.roles, keys, prior, settings.learning)
-        fitted.absorb(frame, rows, fitted.ids_of(rows, insert=True), in_place=True)
-        return fitted

@@ -1,23 +1,24 @@
 """What is to be fitted, before any table is seen."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import datetime as dt
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
 
 from manybayes import _native
 from manybayes._attachments import ColumnRoles
 from manybayes._context import Context, context_or_default
 from manybayes._pooling import PoolOptions
-from manybayes._prior import Family, Prior
-from manybayes._tables.frames import Frame, get_column
-from manybayes._tables.learning import flat_prior, warn
-from manybayes._tables.roles import Categories, check_width, column_names, settle_roles, spelt_categories, term_names
-from manybayes._tables.rows import TableRows, read_rows
-from manybayes._tables.times import Duration, Time, may_hold_dates, read_half_life
+from manybayes._prior import Family, Prior, handle_of
+from manybayes._tables.objects import text_of
 
 PriorChoice: TypeAlias = Literal["pooled", "flat"] | Prior
-Names: TypeAlias = str | Sequence[str]
+Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
+Categories: TypeAlias = Mapping[str, Iterable[object] | None]
+"""Features that are to be categorical, each with its categories, or with None to have them found."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +31,10 @@ class Settings:
     prior: PriorChoice
     pooling: PoolOptions
     """How a pooled prior is learned."""
-    half_life: float | None
+    half_life: float | str | None
     context: Context | None
+    settled: bool = False
+    """No table adds to the roles."""
 
     @classmethod
     def checked(
@@ -44,21 +47,60 @@ class Settings:
         half_life: Duration | None,
         context: Context | None,
     ) -> Self:
-        length, dates = (None, False) if half_life is None else read_half_life(half_life)
-        if (floor := pooling["variance_floor"]) is not None:
-            pooling["variance_floor"] = float(floor)
+        """Checks the types, and has the engine check the rest."""
+        for name in (roles.target, *column_names(roles)):
+            if not isinstance(name, str) or not name:
+                raise TypeError(f"a column is named by a text that is not empty, and not by {name!r:.70}")
+        if roles.intercept not in (True, False):
+            raise TypeError(f"intercept is {roles.intercept!r:.70}, but must be True or False")
+        if isinstance(prior, Prior) and prior.family != family:
+            raise ValueError(f"these models need a {family} prior, and not a {prior.family} one")
+        if not isinstance(prior, Prior) and (not isinstance(prior, str) or prior not in ("pooled", "flat")):
+            raise ValueError(f"prior is {prior!r:.70}, but must be 'pooled', 'flat' or a Prior")
         settings = cls(
             family=family,
-            roles=dataclasses.replace(roles, dates=dates),
-            categories={} if categories is None else spelt_categories(categories),
+            roles=roles,
+            categories={} if categories is None else _spelt(categories),
             prior=prior,
             pooling=pooling,
-            half_life=length,
+            half_life=None if half_life is None else _duration_text(half_life),
             context=None if context is None else context_or_default(context),
         )
-        settings._check_columns()
-        settings._check_prior()
+        settings.start(Context.reference())
         return settings
+
+    @classmethod
+    def of(cls, handle: _native.TableModels, prior: Prior | None, context: Context | None) -> Self:
+        """Those that models have, with all that their tables have settled. `prior` is theirs, unless it is pooled."""
+        found = handle.settings()
+        roles = ColumnRoles(**found["columns"])
+        pooling: Any = {name: found["pooling"][name] for name in ("noise", "variance_floor")}
+        return cls(
+            family="logistic" if found["logistic"] else "gaussian",
+            roles=roles,
+            categories=roles.categories,
+            prior=prior or "pooled",
+            pooling=pooling,
+            half_life=found["half_life"],
+            context=context,
+        )
+
+    def start(self, context: Context) -> _native.TableModels:
+        """Models with no rows."""
+        categories = {name: texts or () for name, texts in self.categories.items()}
+        fields = {
+            "columns": vars(self.roles) | {"categories": categories},
+            "logistic": self.family == "logistic",
+            "flat": self.prior == "flat",
+            "prior": handle_of(self.prior) if isinstance(self.prior, Prior) else None,
+            "half_life_text" if isinstance(self.half_life, str) else "half_life": self.half_life,
+            "settled": self.settled,
+        }
+        return _native.TableModels.create(context._handle, fields | dict(self.pooling))
+
+    def afresh(self) -> Self:
+        """With only the roles that a caller could have given."""
+        return dataclasses.replace(self, roles=dataclasses.replace(self.roles, by_value=(), trends=(), percentages=()))
 
     def to_plain(self) -> dict[str, Any]:
         """For a pickle, in which the options of pooling stand beside the other fields."""
@@ -70,66 +112,38 @@ class Settings:
         pooling: Any = {name: fields.pop(name) for name in plain if name in PoolOptions.__annotations__}
         return cls(pooling=pooling, **fields)
 
-    @property
-    def learning(self) -> PoolOptions | None:
-        """None if the prior is given."""
-        return self.pooling if self.prior == "pooled" else None
 
-    @property
-    def logistic(self) -> bool:
-        return self.family == "logistic"
+def column_names(roles: ColumnRoles, *, queries: bool = False) -> list[str]:
+    """Those that a table may need."""
+    learned = () if queries else (roles.target, roles.counts, roles.trials)
+    return [*roles.keys, *roles.features, *filter(None, (*learned, roles.weights, roles.time, roles.logit_offsets))]
 
-    def check_as_of(self, as_of: Time | None) -> None:
-        if as_of is not None and self.half_life is None:
-            raise ValueError("as_of needs half_life and time")
 
-    def read_first(self, frame: Frame) -> tuple[TableRows, ColumnRoles]:
-        """The first table's rows, and its roles before the categories that only skipped rows have were dropped."""
-        found = settle_roles(frame, self.roles, self.categories)
-        if found.time and not found.dates and may_hold_dates(get_column(frame, found.time)):
-            warn(f"column {found.time!r} is read as numbers; if it holds dates, give half_life a unit, as in '30d'")
-        rows = read_rows(frame, found, logistic=self.logistic)
-        rows = rows.without_unused_categories(name for name in found.categories if not self.categories.get(name))
-        check_width(rows.roles)
-        return rows, found
+def marks(missing: object) -> tuple[str, ...]:
+    """Takes one mark of a missing cell, or several."""
+    several = isinstance(missing, Iterable) and not isinstance(missing, str)
+    return tuple(dict.fromkeys(filter(None, map(text_of, missing if several else [missing]))))  # type: ignore[arg-type]
 
-    def given_prior(self, roles: ColumnRoles) -> Prior | None:
-        """None if it is to be learned."""
-        terms = term_names(roles)
-        if not isinstance(self.prior, Prior):
-            return flat_prior(len(terms), logistic=self.logistic) if self.prior == "flat" else None
-        if self.prior.features != len(terms):
-            raise ValueError(f"the prior has {self.prior.features} features, but the terms are {terms}")
-        return self.prior
 
-    def _check_columns(self) -> None:
-        roles = self.roles
-        for name in (roles.target, *column_names(roles)):
-            if not isinstance(name, str) or not name:
-                raise TypeError(f"a column is named by a text that is not empty, and not by {name!r:.70}")
-        for role, names in ("features", roles.features), ("by", roles.keys):
-            if len(set(names)) < len(names):
-                raise ValueError(f"{role} names a column twice: {list(names)}")
-        if roles.target in roles.features:
-            raise ValueError(f"{roles.target!r} is both the target and a feature")
-        if roles.intercept not in (True, False):
-            raise TypeError(f"intercept is {roles.intercept!r:.70}, but must be True or False")
-        if strangers := self.categories.keys() - set(roles.features):
-            raise ValueError(f"categories names {sorted(strangers)}, but the features are {list(roles.features)}")
-        if (self.half_life is None) == bool(roles.time):
-            raise ValueError("half_life needs time, the column that says when each row was observed, and the reverse")
+def _duration_text(given: Duration) -> str:
+    if not isinstance(given, dt.timedelta | np.timedelta64):
+        return given if isinstance(given, str) else repr(float(given))
+    try:
+        return f"{float(np.timedelta64(given) / np.timedelta64(1, 's'))!r}s"
+    except TypeError:  # Months and years have no fixed length, so the engine refuses them.
+        return str(given).replace("year", "calendar year")
 
-    def _check_prior(self) -> None:
-        prior = self.prior
-        if isinstance(prior, Prior):
-            if prior.family != self.family:
-                raise ValueError(f"these models need a {self.family} prior, and not a {prior.family} one")
-        elif not isinstance(prior, str) or prior not in ("pooled", "flat"):
-            raise ValueError(f"prior is {prior!r:.70}, but must be 'pooled', 'flat' or a Prior")
-        if self.pooling["noise"] == "common" and prior != "pooled":
-            raise ValueError("common_noise says how to learn the prior, so it needs prior='pooled'")
-        floor, (least, most) = self.pooling["variance_floor"], _native.logit_floor_range
-        if floor is not None and prior != "pooled":
-            raise ValueError("variance_floor says how to learn the prior, so it needs prior='pooled'")
-        if floor is not None and not least <= floor <= most:
-            raise ValueError(f"variance_floor is {floor}, but must be from {least:g} to {most:g}")
+
+def _spelt(categories: Categories) -> dict[str, tuple[str, ...] | None]:
+    if not isinstance(categories, Mapping):
+        raise TypeError(f"categories must be a dict such as {{'shelf': None}}, not {type(categories).__name__}")
+    spelt: dict[str, tuple[str, ...] | None] = dict.fromkeys(categories)
+    for name, given in categories.items():
+        if given is not None:
+            values = [] if isinstance(given, str | set) else list(given)
+            if not values:
+                raise ValueError(f"the categories of {name!r} must be a list of distinct values")
+            texts = list(map(text_of, values))
+            pairs = zip(values, texts, _native.usual_spellings(texts), strict=True)
+            spelt[name] = tuple(text if isinstance(value, str) else usual for value, text, usual in pairs)
+    return spelt

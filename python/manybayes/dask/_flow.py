@@ -1,103 +1,91 @@
 """The tasks that take a partition's rows to the shards, and predictions back. None changes its arguments."""
 
-import copy
+import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from dask.dataframe.dispatch import concat
 
 from manybayes._keys import KeyIndex
-from manybayes._prior import Prior
-from manybayes._summary import Summary
-from manybayes._tables import design, results
-from manybayes._tables.frames import Frame, frame_of, get_column
-from manybayes._tables.labels import holds_values
-from manybayes._tables.learning import rejected_rows
-from manybayes._tables.rows import RowCounts, TableRows, read_rows
+from manybayes._tables.fitted import Fitted
+from manybayes._tables.frames import Frame
+from manybayes._tables.hearing import Hearing
+from manybayes._tables.settings import Settings
 from manybayes.dask._exchange import Mail, Partition, pack, unpack
-from manybayes.dask._routing import places_by_shard, shards_of_keys, shards_of_rows
-from manybayes.dask._shard import Layout, Shard, worker_context
-from manybayes.dask._survey import Unused, without
+from manybayes.dask._routing import places_by_shard, shards_of_index, shards_of_rows
+from manybayes.dask._shard import Findings, Shard, model_bytes, worker_context
 
-
-@dataclass(frozen=True)
-class Summarised:
-    """What one partition's rows say of one shard's models."""
-
-    summary: Summary
-    keys: list[list[str]]
-    row_counts: RowCounts
-
-
-@dataclass(frozen=True)
-class Question:
-    """The arguments of a prediction."""
-
-    layout: Layout
-    """Its roles name only the columns that queries have."""
-    prior: Prior
-    options: Mapping[str, Any]
-    """Those of `Posterior.predict`."""
-    keep: Sequence[str]
+# The client judges whether the whole table is a repeat, and each shard whether its new times are far.
+_AS_A_PART = {"again": True, "trust_times": True, "batch_id": None, "as_of": None, "replace": False, "overlap": False}
 
 
 def send_rows(
-    partition: Partition, number: int, layout: Layout, unused: Unused, shards: int, recipe: bytes | None
+    partition: Partition, number: int, settings: Settings, options: dict[str, Any], shards: int, recipe: bytes | None
 ) -> Mail:
     """Sends the partition's summaries, or its rows themselves where those are smaller or cannot be summarised."""
-    partition = without(partition, unused)
-    frame, rows = _read(partition, number, layout)
-    assert rows.keys is not None
-    if _worth_summarising(frame, rows, layout):
-        return pack(number, _summaries(rows, layout, shards, recipe))
-    unindexed = partition.reset_index(drop=True)
-    routes = places_by_shard(shards_of_rows(rows.keys, shards))
-    return pack(number, ((shard, unindexed.iloc[places]) for shard, places in routes))
-
-
-def receive_rows(earlier: Shard | None, mail: Mail, layout: Layout, recipe: bytes | None) -> Shard:
-    earlier = earlier or Shard.empty(layout, worker_context(recipe))
-    if mail.empty:
-        return Shard(layout, earlier.models, earlier.keys)
-    shard = Shard(layout, copy.copy(earlier.models), copy.copy(earlier.keys))
-    models, row_counts, tables, rejected = shard.models, RowCounts(), [], 0
-    for _, parcel in unpack(mail):
-        if isinstance(parcel, Summarised):
-            assert isinstance(models, Summary)
-            into = shard.keys.insert(*parcel.keys)
-            models.add_models(len(shard.keys) - models.models)
-            models.merge(parcel.summary, into=into)
-            row_counts += parcel.row_counts
+    part, heard = Fitted.start(settings, worker_context(recipe)), Hearing()
+    parcels: dict[int, Any] = {}
+    with _naming(number):
+        if not options.get("replace") and _worth_summarising(partition, part, settings):
+            digest, keys = part.update(partition, options | _AS_A_PART, heard), part.handle.keys()
+            assert keys is not None
+            for shard, ids in places_by_shard(shards_of_index(KeyIndex._wrap(keys), shards)):
+                parcels[shard] = Fitted(part.handle.select(ids), part.context)
         else:
-            tables.append(parcel)
+            found = part.design(partition, "rows", options | _AS_A_PART, heard)
+            digest, keyed = found.digest, found.ids >= 0
+            rows = partition.reset_index(drop=True)[keyed]
+            for shard, places in places_by_shard(shards_of_rows(found.new_keys, found.ids[keyed], shards)):
+                parcels[shard] = rows.iloc[places]
+    told = {number % shards: Findings([digest], heard.warnings)}
+    return pack(number, ((shard, (parcels.get(shard), told.get(shard))) for shard in parcels.keys() | told.keys()))
+
+
+def receive_rows(
+    earlier: Shard | None, mail: Mail, leader: Fitted, options: dict[str, Any], recipe: bytes | None
+) -> Shard:
+    context, heard, findings = worker_context(recipe), Hearing(), Findings()
+    models = (earlier or Shard(Fitted.from_bytes(leader.handle.to_bytes(), context))).following(leader)
+    summaries, tables = None, []
+    for _, (parcel, told) in unpack(mail):
+        if told is not None:
+            findings.digests.extend(told.digests)
+            findings.warnings.extend(told.warnings)
+        if not isinstance(parcel, Fitted):
+            tables += [] if parcel is None else [parcel]
+        elif summaries is None:
+            summaries = parcel.handle
+        else:
+            summaries.merge(parcel.handle, _AS_A_PART, heard)
+    adding = options | {"again": True, "batch_id": None, "as_of": None, "keep_last_row": True, "overlap": False}
+    if summaries is not None:
+        models.handle.merge(summaries, adding, heard)
     if tables:  # In one call, which a logistic model needs.
-        rows = read_rows(frame_of(_joined(tables)), layout.roles, logistic=layout.logistic, known=shard.keys)
-        ids = shard.fitted().ids_of(rows, insert=True)
-        before = 0 if rows.extreme is None else rejected_rows(models)
-        design.absorb(models, rows, ids, in_place=True)
-        rejected = 0 if rows.extreme is None else rejected_rows(models) - before
-        row_counts += rows.row_counts
-    return dataclasses.replace(shard, row_counts=row_counts, rejected_rows=rejected)
+        try:
+            models.update(_joined(tables), adding, heard)
+        except ValueError as error:
+            error.add_note("Rows are counted among those of one shard.")
+            raise
+    findings.warnings.extend(heard.warnings)
+    return Shard(dataclasses.replace(models, key_dtypes=leader.key_dtypes), findings)
 
 
-def send_queries(partition: Partition, number: int, question: Question, shards: int) -> Mail:
+def send_queries(partition: Partition, number: int, leader: Fitted, options: dict[str, Any], shards: int) -> Mail:
     """Each row travels with its index and its kept columns, so that nothing is ever matched to a partition by place."""
-    _, rows = _read(partition, number, question.layout)
-    assert rows.keys is not None
-    routes = places_by_shard(shards_of_rows(rows.keys, shards))
+    with _naming(number):
+        found = leader.design(partition, "queries", options, Hearing())
+    routes = places_by_shard(shards_of_rows(found.new_keys, found.ids, shards))
     return pack(number, ((shard, (places, partition.iloc[places])) for shard, places in routes))
 
 
-def answer_queries(shard: Shard, mail: Mail, number: int, question: Question) -> Mail:
+def answer_queries(shard: Shard, mail: Mail, number: int, leader: Fitted, options: dict[str, Any]) -> Mail:
     """Each partition's queries are answered apart, so that they keep its types and its categories."""
-    if mail.empty:
-        return pack(number, ())
-    fitted = shard.fitted(question.prior)
-    conditioned = dataclasses.replace(shard, models=fitted.posterior())
-    answers = ((sender, (places, predict(conditioned, table, question))) for sender, (places, table) in unpack(mail))
+    models = shard.following(leader)
+    answers = (
+        (sender, (places, models.predict(table, options, Hearing()))) for sender, (places, table) in unpack(mail)
+    )
     return pack(number, answers)
 
 
@@ -108,47 +96,23 @@ def receive_answers(mail: Mail, empty: Partition) -> Partition:
     return _joined(tables).iloc[np.argsort(np.concatenate(places), kind="stable")]
 
 
-def predict(shard: Shard, table: Partition, question: Question) -> Partition:
-    frame, fitted, roles = frame_of(table), shard.fitted(question.prior), question.layout.roles
-    rows = read_rows(frame, roles, logistic=question.layout.logistic, known=shard.keys)
-    ids = fitted.ids_of(rows, insert=False)
-    found = design.predict(fitted.posterior(), rows, ids, **question.options)
-    predictions = results.prediction_table(frame, roles, found)
-    if taken := [name for name in question.keep if name in predictions.columns]:
-        raise ValueError(f"keep names {taken}, which the predictions have already")
-    for name in question.keep:
-        predictions[name] = table[name].array
-    return predictions
-
-
-def _read(partition: Partition, number: int, layout: Layout) -> tuple[Frame, TableRows]:
-    frame = frame_of(partition)
+@contextlib.contextmanager
+def _naming(number: int) -> Iterator[None]:
     try:
-        return frame, read_rows(frame, layout.roles, logistic=layout.logistic)
+        yield
     except ValueError as error:
         raise ValueError(f"partition {number}: {error}") from None
 
 
-def _worth_summarising(frame: Frame, rows: TableRows, layout: Layout) -> bool:
-    assert rows.keys is not None
+def _worth_summarising(partition: Partition, part: Fitted, settings: Settings) -> bool:
+    roles, frame = settings.roles, Frame(partition, "pandas")
     # Only a shard knows how its models spell the keys that this table has as numbers.
-    respelt = any(holds_values(get_column(frame, name)) for name in set(layout.roles.keys) - set(layout.roles.by_value))
-    if layout.logistic or respelt or rows.extreme is not None:
+    texts = [frame.at(frame.place_of(name)) for name in roles.keys if name not in roles.by_value]
+    if settings.family == "logistic" or any(column.dtype.name not in ("str", "string") for column in texts):
         return False
-    return 0 < len(rows.keys.texts[0]) * layout.model_bytes <= rows.count * 8 * len(frame.columns)
-
-
-def _summaries(rows: TableRows, layout: Layout, shards: int, recipe: bytes | None) -> Iterator[tuple[int, Summarised]]:
-    assert rows.keys is not None
-    keys = KeyIndex(len(layout.roles.keys))
-    ids = rows.keys.ids_in(keys, insert=True)
-    summary = Summary(len(keys), layout.features, context=worker_context(recipe), half_life=layout.half_life)
-    summary = design.absorb(summary, rows, ids, in_place=True)
-    texts = [keys.texts(column) for column in range(keys.columns)]
-    columns, row_counts = [np.array(column, dtype=object) for column in texts], rows.row_counts
-    for shard, places in places_by_shard(shards_of_keys(texts, shards)):
-        yield shard, Summarised(summary.select(places), [column[places].tolist() for column in columns], row_counts)
-        row_counts = RowCounts()  # The first parcel has carried them all.
+    terms = 1 + len(roles.features) + sum(map(len, roles.categories.values()))
+    keys = len(part.design(partition, "keys", {}, Hearing()).new_keys)
+    return 0 < keys * model_bytes(terms) <= len(partition) * 8 * len(frame.names)
 
 
 def _joined(tables: Sequence[Partition]) -> Partition:

@@ -6,26 +6,26 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from manybayes._tables.rows import TableKeys
-from manybayes._tables.spelling import replaced, usual_spellings
+from manybayes import _native
+from manybayes._keys import KeyIndex
 
 
-def shards_of_keys(texts: Sequence[Sequence[str]], shards: int) -> NDArray[np.int64]:
+def shards_of_keys(texts: Sequence[list[str]], shards: int) -> NDArray[np.int64]:
     """Takes the texts of each key column. Saved models depend on the result, so it must never change.
 
     The text "007" goes where the number 7 does, since a table of numbers may be asking for that model.
     """
-    usual = [replaced(column, usual_spellings(column)) for column in texts]
-    joined = map(str.encode, map("\0".join, zip(*usual, strict=True)))
+    joined = map(str.encode, map("\0".join, zip(*map(_native.usual_spellings, texts), strict=True)))
     return np.fromiter(map(zlib.crc32, joined), dtype=np.int64) % shards
 
 
-def shards_of_rows(keys: TableKeys, shards: int) -> NDArray[np.int64]:
-    """Rows with an empty key have no model, and may be many, so they are dealt out in turn."""
-    of_code = np.full(len(keys.present), -1)
-    of_code[keys.present] = shards_of_keys(keys.texts, shards)
-    of_row = of_code[keys.codes]
-    return np.where(of_row < 0, np.arange(len(of_row)) % shards, of_row)
+def shards_of_index(keys: KeyIndex, shards: int) -> NDArray[np.int64]:
+    return shards_of_keys([keys.texts(column) for column in range(keys.columns)], shards)
+
+
+def shards_of_rows(keys: KeyIndex, ids: NDArray[np.int64], shards: int) -> NDArray[np.int64]:
+    """Rows with no key have no model, and may be many, so they are dealt out in turn."""
+    return np.where(ids < 0, np.arange(len(ids)) % shards, np.append(shards_of_index(keys, shards), -1)[ids])
 
 
 def places_by_shard(shard_of: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np.intp]]]:

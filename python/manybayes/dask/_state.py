@@ -1,70 +1,60 @@
-"""All that the client holds of fitted models: the prior, and a task and a census for each shard."""
+"""All that the client holds of fitted models: what the shards have in common, and a task and a census for each."""
 
+import dataclasses
 import pathlib
 from dataclasses import dataclass
 from typing import Any, Self
 
 from dask.delayed import delayed
 
-from manybayes._pooling import PooledPrior, PoolOptions, pool_shards
-from manybayes._prior import Prior
-from manybayes._progress import pooling_progress
-from manybayes._tables.fitted import report_time
-from manybayes._tables.learning import learn_prior, warn_if_forgotten
-from manybayes._tables.times import Time
+from manybayes._context import Context
+from manybayes._tables.fitted import Fitted
+from manybayes._tables.hearing import hearing
 from manybayes.dask import _folder, _shard
 from manybayes.dask._exchange import Task
-from manybayes.dask._shard import Census, Layout
+from manybayes.dask._shard import Census
 from manybayes.dask._tasks import computed, persisted
-
-# Pooling repeats its search dozens of times for few models, and a round of the cluster at each step would take minutes.
-_FEW_MODELS = 4000
-_FEW_BYTES = 1 << 26
 
 
 @dataclass
 class State:
-    layout: Layout
+    leader: Fitted
+    """It has no keys, and is on the reference backend, as the client may have no GPU or one that is a worker's."""
     shards: list[Task]
     censuses: list[Census]
-    prior: Prior | None
-    """None while it is still to be learned from the rows so far."""
-    pooled: PooledPrior | None = None
     origin: pathlib.Path | None = None
     """The folder that a lost shard would be read from."""
 
     @classmethod
     def load(cls, folder: pathlib.Path, recipe: bytes | None) -> Self:
-        pairs = [delayed(_shard.load_shard, nout=2)(file, recipe) for file in _folder.saved_files(folder)]
-        *shards, prior = persisted([*(pair[0] for pair in pairs), pairs[0][1]], "Loading")
-        layout, prior, *censuses = computed([shards[0].layout, prior, *map(delayed(_shard.take_census), shards)])
-        return cls(layout, shards, censuses, prior, origin=folder)
+        shards = persisted(
+            [delayed(_shard.load_shard)(file, recipe) for file in _folder.saved_files(folder)], "Loading"
+        )
+        content, *censuses = computed([delayed(_shard.leader_of)(shards[0]), *map(delayed(_shard.take_census), shards)])
+        state = cls(Fitted.from_bytes(content, Context.reference()), shards, censuses, origin=folder)
+        state.admit({})
+        return state
 
     @property
     def models(self) -> int:
         return sum(census.models for census in self.censuses)
 
-    def time(self, as_of: Time | None) -> float | None:
+    def admit(self, options: dict[str, Any]) -> bool:
+        """Tells the leader of the table that the shards have just had. False for a repeat that is to do nothing."""
+        digests = [digest for census in self.censuses for digest in census.findings.digests]
+        whole = {name: sum(digest[name] for digest in digests) % 2**64 for name in (digests[0] if digests else ())}
         latest = max((census.latest_time for census in self.censuses if census.latest_time is not None), default=None)
-        return report_time(as_of, latest, self.layout.half_life, self.layout.roles.dates)
+        self.leader = dataclasses.replace(self.leader, handle=self.leader.handle.copy())  # Earlier graphs hold theirs.
+        with hearing() as heard:
+            heard.warnings += [message for census in self.censuses for message in census.findings.warnings]
+            return self.leader.handle.admit(whole, latest, options, heard)
 
-    def learn(self, as_of: Time | None = None) -> Prior:
-        if self.prior is None:
-            time = self.time(as_of)
-            self.pooled = learn_prior(self.models, lambda: self._pool(time))
-            if self.pooled is not None and self.layout.half_life is not None:
-                warn_if_forgotten(sum(computed(delayed(_shard.count_groups)(shard, time) for shard in self.shards)))
-            self.prior = Prior.flat(self.layout.features) if self.pooled is None else self.pooled.prior
-        return self.prior
-
-    def _pool(self, time: float | None) -> PooledPrior:
-        options = (self.layout.pooling or PoolOptions()) | PoolOptions(as_of=time)
-        if self.models <= _FEW_MODELS and self.models * self.layout.model_bytes <= _FEW_BYTES:
-            pooled: PooledPrior = delayed(_shard.pool_together)(self.shards, options).compute()
-            return pooled
+    def learned(self) -> Fitted:
+        """The leader, once it has learned any prior that is due."""
 
         def ask(question: object) -> list[Any]:
             return computed(delayed(_shard.answer_pooling)(shard, question) for shard in self.shards)
 
-        with pooling_progress() as progress:
-            return pool_shards(self.layout.features, ask, **options | PoolOptions(progress=progress))
+        with hearing() as heard:
+            self.leader.handle.learn_from_shards(ask, self.models, heard)
+        return self.leader

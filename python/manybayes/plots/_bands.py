@@ -1,6 +1,5 @@
 """Predictive bands for chosen keys."""
 
-import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,19 +9,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from manybayes._keys import KeyIndex
-from manybayes._tables import design
-from manybayes._tables.fitted import Fitted
-from manybayes._tables.frames import Table
+from manybayes._results import Predictions
+from manybayes._tables.fitted import Design, Fitted
+from manybayes._tables.frames import Table, frame_of_columns
 from manybayes._tables.grouped import GroupedModels
-from manybayes._tables.rows import TableRows
-from manybayes._tables.spelling import replaced, spell, spelt_like, usual_spellings
+from manybayes._tables.hearing import Hearing
 from manybayes.plots._common import (
     BLUE,
     MID_BLUE,
     PALE_BLUE,
     VERMILION,
     Numbers,
+    is_logistic,
     label_axes,
     read_table,
 )
@@ -56,37 +54,45 @@ def predictive_bands(
     numeric = [name for name in roles.features if name not in roles.categories]
     if along not in numeric:
         raise ValueError(f"along is {along!r}, but must be one of the numeric features {numeric}")
-    texts = _spelt_keys(keys, fitted)
-    panels = _panels(axes, len(texts))
-    used = np.asarray(design.used_rows(rows), dtype=np.intp)
-    grid = np.linspace(rows.features[along][used].min(), rows.features[along][used].max(), _GRID)
+    found = _find(keys, fitted, rows, models)
+    panels, logistic = _panels(axes, len(found)), is_logistic(models)
+    (term,) = np.flatnonzero(rows.term_features == roles.features.index(along))
+    grid = np.linspace(rows.x[rows.used, term].min(), rows.x[rows.used, term].max(), _GRID)
+    posterior, time = models.posterior, fitted.handle.latest_time()
+
+    def predict(x: Numbers, model: int, weight: float = 1) -> Predictions:
+        weights = None if logistic else np.full(len(x), weight, dtype=np.float64)
+        outputs = ["mean", "lower", "upper"]
+        return posterior.predict(
+            x, ids=np.full(len(x), model), weights=weights, level=level, as_of=time, outputs=outputs
+        )
 
     share = f"{100 * level:g}%"
-    for ax, key in zip(panels, texts, strict=True):
-        model, own = _find(fitted, rows, used, key)
-        typical = _typical(rows, own if len(own) else used)
-        line = _predict(fitted, rows, typical | {along: grid}, model, level, weight=_NO_NOISE)
-        if not fitted.logistic:
-            new = _predict(fitted, rows, typical | {along: grid}, model, level)
-            ax.fill_between(grid, new["lower"], new["upper"], color=PALE_BLUE, lw=0, label=f"New row, {share}")
+    for ax, (key, model, own) in zip(panels, found, strict=True):
+        typical = _typical(rows, own if len(own) else rows.used, [name in numeric for name in roles.features])
+        line = predict(_varied(typical, term, grid), model, _NO_NOISE)
+        if not logistic:
+            new = predict(_varied(typical, term, grid), model)
+            ax.fill_between(grid, new.lower, new.upper, color=PALE_BLUE, lw=0, label=f"New row, {share}")
         label = f"Mean, {share} (epistemic)"
-        ax.fill_between(grid, line["lower"], line["upper"], color=MID_BLUE, lw=0, label=label)
-        ax.plot(grid, line["mean"], color=BLUE, lw=2, label="Mean")
-        population = _predict(fitted, rows, typical | {along: grid}, -1, level)["mean"]
+        ax.fill_between(grid, line.lower, line.upper, color=MID_BLUE, lw=0, label=label)
+        ax.plot(grid, line.mean, color=BLUE, lw=2, label="Mean")
+        population = predict(_varied(typical, term, grid), -1).mean
         if roles.keys and np.isfinite(population).all():
             ax.plot(grid, population, color=VERMILION, lw=1.5, ls="--", label="Population")
 
-        x, y, label = rows.features[along][own], rows.others["y"][own], "Rows"
-        if len(roles.features) > 1 and not fitted.logistic:
-            actual = {name: values[own] for name, values in rows.features.items()}
-            before, after = (_predict(fitted, rows, at, model, level)["mean"] for at in (actual, typical | {along: x}))
+        x, y, label = rows.x[own, term], rows.y[own], "Rows"
+        if len(roles.features) > 1 and not logistic:
+            before, after = (predict(at, model).mean for at in (rows.x[own], _varied(typical, term, x)))
             y, label = y + np.nan_to_num(after - before), "Rows, at typical other features"
         ax.scatter(x, y, s=14, color="black", alpha=0.75 if len(own) < 50 else 0.35, lw=0, zorder=3, label=label)
         remark = "new key" if model < 0 else f"{len(own):,} row{'' if len(own) == 1 else 's'}"
-        remark += "" if np.isfinite(line["mean"]).all() else ", unidentified"
-        outcome = f"Probability of {roles.target}" if fitted.logistic else roles.target
+        remark += "" if np.isfinite(line.mean).all() else ", unidentified"
+        outcome = f"Probability of {roles.target}" if logistic else roles.target
         label_axes(ax, along, outcome, f"{', '.join(key)} ({remark})".lstrip())
         ax.set_xmargin(0.02)
+        if along in roles.trends:
+            ax.xaxis_date()  # Matplotlib too counts days since 1970.
 
     if axes is None:
         _label_as_one(panels)
@@ -95,53 +101,47 @@ def predictive_bands(
     return panels
 
 
-def _spelt_keys(keys: Sequence[object], fitted: Fitted) -> list[tuple[str, ...]]:
+def _find(
+    keys: Sequence[object], fitted: Fitted, rows: Design, models: GroupedModels
+) -> list[tuple[tuple[str, ...], int, NDArray[np.int64]]]:
+    """Each key's texts, its model and its rows. A value finds the model that it would find in a table."""
     if isinstance(keys, str) or not isinstance(keys, Iterable):
         raise TypeError(f"keys must be a list, such as [{keys!r}]")
     given = [key if isinstance(key, tuple | list | np.ndarray) else [key] for key in keys] or [()]
-    if any(len(key) != len(fitted.columns.keys) for key in given):
-        columns = len(fitted.columns.keys)
-        raise ValueError(f"the models have {columns} key column(s), so keys must list keys of that many values")
-    return [tuple(_spelt(value, place, fitted) for place, value in enumerate(key)) for key in given]
+    names, known = fitted.columns.keys, models.keys
+    if any(len(key) != len(names) for key in given):
+        raise ValueError(f"the models have {len(names)} key column(s), so keys must list keys of that many values")
+    if known is None:
+        return [((), 0, rows.used)] * len(given)
+
+    found = []
+    for key in given:
+        table = frame_of_columns({name: [value] for name, value in zip(names, key, strict=True)})
+        asked = fitted.design(table, "keys", {}, Hearing())
+        model = in_table = int(asked.ids[0])
+        if model < 0:
+            raise ValueError(f"keys holds {key!r}, which is empty")
+        texts = asked.new_keys.key(0) if asked.new_keys else known.key(model)
+        if asked.new_keys:
+            (place,) = rows.new_keys.find(*([text] for text in texts))
+            model, in_table = -1, -1 if place < 0 else len(known) + place
+        found.append((texts, model, rows.used[rows.ids[rows.used] == in_table]))
+    return found
 
 
-def _spelt(value: object, place: int, fitted: Fitted) -> str:
-    """A value finds the model that it would find in a table."""
-    assert fitted.keys is not None
-    texts = [spell(value)]
-    if fitted.columns.keys[place] in fitted.columns.by_value:
-        return replaced(texts, usual_spellings(texts))[0]
-    return texts[0] if isinstance(value, str) else spelt_like(fitted.keys.texts(place), texts, "keys")[0]
+def _typical(rows: Design, some: NDArray[np.int64], numeric: Sequence[bool]) -> Numbers:
+    typical: Numbers = np.median(rows.x[some], axis=0)
+    for feature in np.flatnonzero(np.logical_not(numeric)):
+        terms = rows.term_features == feature
+        categories, counts = np.unique(rows.x[some][:, terms], axis=0, return_counts=True)
+        typical[terms] = categories[counts.argmax()]
+    return typical
 
 
-def _find(
-    fitted: Fitted, rows: TableRows, used: NDArray[np.intp], key: tuple[str, ...]
-) -> tuple[int, NDArray[np.intp]]:
-    """The key's model, and its rows."""
-    if fitted.keys is None or rows.keys is None:
-        return 0, used
-    columns, only = [[text] for text in key], KeyIndex(len(key))
-    only.insert(*columns)
-    return int(fitted.keys.find(*columns)[0]), used[rows.keys.ids_in(only, insert=False)[used] == 0]
-
-
-def _typical(rows: TableRows, some: NDArray[np.intp]) -> dict[str, Any]:
-    return {
-        name: np.bincount(values[some].astype(np.intp)).argmax()
-        if name in rows.roles.categories
-        else np.median(values[some])
-        for name, values in rows.features.items()
-    }
-
-
-def _predict(
-    fitted: Fitted, rows: TableRows, features: dict[str, Any], model: int, level: float, weight: float = 1
-) -> dict[str, Numbers]:
-    columns = dict(zip(features, np.broadcast_arrays(*features.values()), strict=True))
-    count = len(next(iter(columns.values())))
-    others = {} if fitted.logistic else {"weights": np.full(count, weight, dtype=np.float64)}
-    queries = dataclasses.replace(rows, count=count, features=columns, others=others, missing_cell=None, empty_key=None)
-    return design.predict(fitted.posterior(), queries, np.full(count, model), level=level, as_of=fitted.latest_time())
+def _varied(typical: Numbers, term: int, values: Numbers) -> Numbers:
+    x = np.tile(typical, (len(values), 1))
+    x[:, term] = values
+    return x
 
 
 def _columns(panels: int) -> int:

@@ -1,13 +1,24 @@
 """Whether predicted probabilities come true."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from manybayes._tables import design
 from manybayes._tables.frames import Table
 from manybayes._tables.grouped import GroupedModels
-from manybayes.plots._common import BLUE, MID_BLUE, PALE_BLUE, VERMILION, Numbers, label_axes, new_axes, read_table
+from manybayes.plots._common import (
+    BLUE,
+    MID_BLUE,
+    PALE_BLUE,
+    VERMILION,
+    Numbers,
+    is_logistic,
+    label_axes,
+    new_axes,
+    read_table,
+)
 
 _Z_95 = 1.96
 _LEVELS = 101
@@ -22,19 +33,20 @@ def calibration(models: GroupedModels, table: Table, *, bins: int = 10, ax: Axes
     fitted, rows = read_table(models, table)
     if bins < 1:
         raise ValueError(f"bins is {bins}, but must be at least 1")
-    arrays = design.gather(rows, fitted.ids_of(rows, insert=False), design.used_rows(rows))
-    y = arrays.pop("y")
-    counts, time = arrays.pop("counts", np.ones(len(y))), None if "times" in arrays else fitted.latest_time()
-    if fitted.logistic:
-        chance = fitted.posterior().predict(**arrays, outputs=["mean"], as_of=time).mean
+    used, ids = rows.used, np.where(rows.ids < fitted.handle.models(), rows.ids, -1)
+    given = {"x": rows.x, "ids": ids, "weights": rows.weights, "times": rows.times, "logit_offsets": rows.logit_offsets}
+    queries: dict[str, Any] = {name: values[used] for name, values in given.items() if len(values)}
+    y, counts = rows.y[used], rows.counts[used] if len(rows.counts) else np.ones(len(used))
+    if is_logistic(models):
+        chance = models.posterior.predict(**queries, outputs=["mean"]).mean
     else:
-        chance = fitted.posterior().predict(**arrays, thresholds=y, outputs=["exceedance"], as_of=time).exceedance
+        chance = models.posterior.predict(**queries, thresholds=y, outputs=["exceedance"]).exceedance
     answered = np.isfinite(chance) & (counts > 0)
     if not answered.any():
         raise ValueError("the models can predict none of the table's rows")
 
     ax = ax or new_axes(4.6, 4.6)
-    if fitted.logistic:
+    if is_logistic(models):
         _draw_reliability(ax, chance[answered], y[answered], counts[answered], bins)
         across, up = f"Predicted probability of {fitted.columns.target}", "Share observed"
     else:

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from manybayes._tables.fitted import Fitted
-from manybayes._tables.frames import Table, frame_of
+from manybayes._tables.fitted import Design, Fitted
+from manybayes._tables.frames import Table
 from manybayes._tables.grouped import GroupedModels, grouped_models
-from manybayes._tables.roles import column_names
-from manybayes._tables.rows import TableRows
+from manybayes._tables.hearing import hearing
 
 Numbers: TypeAlias = NDArray[np.float64]
 
@@ -20,12 +19,17 @@ BLUE, MID_BLUE, PALE_BLUE, VERMILION, GREY = "#0072B2", "#8FC1DE", "#DCECF5", "#
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def read_table(models: GroupedModels, table: Table) -> tuple[Fitted, TableRows]:
-    fitted = grouped_models(models)._fitted
-    rows = fitted.read(frame_of(table, column_names(fitted.columns)))
-    if not rows.row_counts.used:
+def read_table(models: GroupedModels, table: Table) -> tuple[Fitted, Design]:
+    fitted = grouped_models(models)._snapshot()
+    with hearing() as heard:
+        rows = fitted.design(table, "rows", {"keep_last_row": True}, heard, arrays=True)
+    if not len(rows.used):
         raise ValueError("the table has no complete row to show")
     return fitted, rows
+
+
+def is_logistic(models: GroupedModels) -> bool:
+    return models._family == "logistic"
 
 
 def new_axes(width: float, height: float) -> Axes:

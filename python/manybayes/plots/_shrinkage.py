@@ -17,12 +17,13 @@ def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100
     Keys are in order of their rows. Of more than `most`, that many are shown, evenly spaced in that order. A classifier
     keeps no fit without the prior, so only its posterior is drawn.
     """
-    fitted = grouped_models(models)._fitted
+    fitted = grouped_models(models)._snapshot()
     if term not in models.terms:
         raise ValueError(f"term is {term!r}, but must be one of {shortened(models.terms)}")
-    if not fitted.keys or most < 1:
+    keys = models.keys
+    if not keys or most < 1:
         raise ValueError("there are no keys to show")
-    feature, posterior, time = models.terms.index(term), fitted.posterior(), fitted.latest_time()
+    feature, posterior, time = models.terms.index(term), models.posterior, fitted.handle.latest_time()
     rows = posterior.describe(outputs=["rows"], as_of=time).rows
     ranks = np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.intp)
     ids = np.argsort(rows, kind="stable")[ranks]
@@ -35,8 +36,8 @@ def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100
     ax.plot(places, mean, "o", color=BLUE, ms=size, zorder=4, label="With the prior")
     if np.isfinite(models.prior.covariance[feature, feature]):
         ax.axhline(models.prior.mean[feature], color=VERMILION, ls="--", lw=1.5, label="Population")
-    if isinstance(fitted.models, Summary):
-        fits = fitted.models.maximum_likelihood(outputs=["coefficients"], ids=ids, as_of=time)
+    if (summary := fitted.handle.summary()) is not None:
+        fits = Summary._wrap(summary, fitted.context).maximum_likelihood(outputs=["coefficients"], ids=ids, as_of=time)
         alone, (low, high) = fits.coefficients[:, feature], ax.get_ylim()
         # A few rows can put a least-squares fit so far out that all else would flatten into one line.
         shown = np.clip(alone, low - (high - low), high + (high - low))
@@ -48,7 +49,7 @@ def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100
 
     by = ", ".join(fitted.columns.keys)
     if len(ids) <= 30:
-        names = [f"{', '.join(fitted.keys.key(int(id)))} ({_count(rows[id])})" for id in ids]
+        names = [f"{', '.join(keys.key(int(id)))} ({_count(rows[id])})" for id in ids]
         ax.set_xticks(places, names, rotation=60, ha="right", rotation_mode="anchor", **AS_TEXT)
         across = f"{by} (rows)"
     else:

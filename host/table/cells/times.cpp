@@ -1,0 +1,301 @@
+// Reads and prints dates, and reads durations.
+#include "host/table/cells/times.hpp"
+
+// English names, whatever the program's locale. By way of the locale, the parser also takes PM for AM.
+#define ONLY_C_LOCALE 1
+// GCC cannot see that the parser reads its seconds only once it has set them.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <date/date.h>
+#pragma GCC diagnostic pop
+
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <sstream>
+#include <vector>
+
+#include "host/table/cells/numbers.hpp"
+#include "host/table/cells/text.hpp"
+#include "host/table/messages.hpp"
+#include "manybayes/table_models.hpp"
+
+namespace manybayes {
+namespace table {
+namespace {
+
+constexpr std::int64_t billion = 1'000'000'000;
+constexpr std::int64_t day_seconds = 86'400;
+
+void replace_field(std::string& format, std::string_view field, std::string_view by) {
+  for (std::size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2)) {
+    if (format.compare(at, field.size(), field) == 0) format.replace(at, field.size(), by);
+  }
+}
+
+// Makes sure that every field counts, and fills in the larger and smaller ones that are left out.
+Dates::Format complete(const std::string& given) {
+  std::string format = given;
+  // The parser's %S takes a fraction, and its %Ez every form of an offset.
+  for (const auto& [field, by] : std::initializer_list<std::array<std::string_view, 2>>{{"%S.%f", "%S"},
+                                                                                        {"%E*S", "%S"},
+                                                                                        {"%E4Y", "%Y"},
+                                                                                        {"%:z", "%z"},
+                                                                                        {"%Ez", "%z"},
+                                                                                        {"%-d", "%d"},
+                                                                                        {"%-m", "%m"},
+                                                                                        {"%-H", "%H"},
+                                                                                        {"%-I", "%I"},
+                                                                                        {"%k", "%H"},
+                                                                                        {"%l", "%I"},
+                                                                                        {"%P", "%p"},
+                                                                                        {"%r", "%I:%M:%S %p"}}) {
+    replace_field(format, field, by);
+  }
+  std::string letters;
+  for (std::size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2))
+    letters += format[at + 1];
+  const auto has = [&](const char* some) { return letters.find_first_of(some) != std::string::npos; };
+  const auto refuse_if = [&](bool flawed, std::string_view flaw) {
+    if (flawed) fail<std::invalid_argument>("`time_format` is {}, {}", shown(given), flaw);
+  };
+  const std::size_t unknown = letters.find_first_not_of("YyGgCmbBhqdejVUWaAuwHIpMSzZFDTRxXcnt%");
+  refuse_if(unknown != std::string::npos, "which has a field that is not one of strptime's");
+  const bool year = has("YyGgFDxc");
+  const bool month = has("mbBhqFDxc");
+  const bool day = has("deFDxc");
+  const bool week = has("VUW");
+  const bool weekday = has("aAuwc");
+  const bool hour = has("HITRXc");
+  refuse_if(day && !month && year, "with a day but no month; %m is the month, and %M the minute");
+  refuse_if(has("M") && !hour, "with minutes but no hour; %m is the month, and %M the minute");
+  refuse_if(has("S") && !has("MR"), "with seconds but no minutes");
+  refuse_if(has("p") != has("I"), "but AM and PM, which are %p, go with the hours of %I, and only with those");
+  refuse_if(has("V") != has("Gg"), "but an ISO week, which is %V, goes with the year of %G, and only with that");
+  refuse_if(weekday && !day && !week && !has("j"), "with a weekday but no week");
+  refuse_if(hour && (year || month) && !day && !weekday && !has("j"), "with an hour but no day");
+  refuse_if(!year && !month && !day && !hour && !week && !has("j"), "which has no field of a date or a time");
+
+  Dates::Format whole = {.fields = {}, .defaults = {}, .quarters = has("q")};
+  const auto add_if = [&](bool lacking, const char* field, const char* value) {
+    if (!lacking) return;
+    whole.fields += field;
+    whole.defaults += value;
+  };
+  add_if(!year, "%Y|", "1970|");
+  add_if(week && !weekday, "%u|", has("U") ? "7|" : "1|");
+  add_if(!week && !has("j") && !month, "%m|", "1|");
+  add_if(!week && !has("j") && !day, "%d|", "1|");
+  replace_field(format, "%q", "%m");
+  replace_field(format, "%z", "%Ez");
+  whole.fields += format;
+  return whole;
+}
+
+// Sets `rest` to how much of the text the format leaves.
+std::optional<Instant> parse_start(const Dates::Format& format, std::string_view text, std::size_t& rest) {
+  std::string padded = format.defaults + std::string(text);
+  // The parser wants an offset in digits, with a colon.
+  if (format.fields.ends_with("%Ez")) {
+    if (padded.ends_with('Z')) padded.replace(padded.size() - 1, 1, "+00");
+    if (padded.size() > 5 && padded.find_last_of("+-:") == padded.size() - 5 && padded[padded.size() - 5] != ':') {
+      padded.insert(padded.size() - 2, ":");
+    }
+  }
+  std::istringstream in(padded);
+  date::fields<std::chrono::nanoseconds> found;
+  std::string zone;
+  std::chrono::minutes offset{0};
+  date::from_stream(in, format.fields.c_str(), found, &zone, &offset);
+  if (in.fail() || !found.ymd.ok()) return std::nullopt;
+  // %Y takes fewer digits too, and so would read 03/04/20 as a day in the year 20.
+  const int year = int{found.ymd.year()};
+  if (year < 1000 && text.find(fmt::format("{:04}", year)) == std::string_view::npos) return std::nullopt;
+  // An abbreviation such as CST may be any of several zones.
+  if (!is_one_of(zone, {"", "utc", "gmt", "z"}) || found.tod.to_duration() >= std::chrono::seconds(day_seconds + 1)) {
+    return std::nullopt;
+  }
+  if (format.quarters) {
+    const unsigned quarter = unsigned{found.ymd.month()};
+    if (quarter > 4) return std::nullopt;
+    found.ymd = found.ymd.year() / date::month(3 * quarter - 2) / found.ymd.day();
+  }
+  rest = static_cast<std::size_t>(std::max<std::streamsize>(in.rdbuf()->in_avail(), 0));
+  Instant instant = Instant::of((found.tod.to_duration() - offset).count(), billion);
+  instant.seconds += date::sys_days(found.ymd).time_since_epoch().count() * day_seconds;
+  return instant;
+}
+
+std::optional<Instant> parse(const Dates::Format& format, std::string_view text) {
+  std::size_t rest = 0;
+  const std::optional<Instant> instant = parse_start(format, text, rest);
+  return rest == 0 ? instant : std::nullopt;
+}
+
+// Each format of a date, followed by itself with each format of a time of day.
+const std::vector<std::vector<Dates::Format>>& usual_formats() {
+  static const auto formats = [] {
+    std::vector<std::vector<Dates::Format>> all;
+    for (const char* day : {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%G-W%V-%u", "%d %b %Y", "%d-%b-%Y", "%d%b%Y",
+                            "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y"}) {
+      auto& variants = all.emplace_back(1, complete(day));
+      for (const char* zone : {"", " %z", " %Z"}) {
+        for (const char* clock :
+             {"T%H:%M:%S", " %H:%M:%S", "T%H:%M", " %H:%M", "T%H", "T%H%M%S", "T%H%M", " %I:%M:%S %p", " %I:%M %p"}) {
+          variants.push_back(complete(fmt::format("{}{}{}", day, clock, zone)));
+        }
+      }
+    }
+    for (const char* period :
+         {"%Y-%m", "%Y/%m", "%YM%m", "%b %Y", "%b-%Y", "%G-W%V", "%GW%V", "%Y Q%q", "%Y-Q%q", "Q%q %Y", "Q%q-%Y"}) {
+      all.emplace_back(1, complete(period));
+    }
+    return all;
+  }();
+  return formats;
+}
+
+// 2020-03-04 or 2020-03-04 10:30:00, perhaps with a T, a fraction and a Z. Machines write nearly all their times so,
+// and the general parser would take thirty times as long.
+std::optional<Instant> parse_fixed(std::string_view text) {
+  constexpr std::string_view shape = "0000-00-00T00:00:00.000000000";
+  if (text.size() > 19 && text.ends_with('Z')) text.remove_suffix(1);
+  if (text.size() != 10 && (text.size() < 19 || text.size() == 20 || text.size() > shape.size())) return std::nullopt;
+  std::array<int, 7> fields = {};
+  int* field = fields.data();
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const char c = i < text.size() ? text[i] : shape[i];
+    if (shape[i] == '0' ? !is_digit(c) : c != shape[i] && !(i == 10 && c == ' ')) return std::nullopt;
+    if (shape[i] == '0') *field = 10 * *field + (c - '0');
+    if (shape[i] != '0') ++field;
+  }
+  const auto [year, month, day, hour, minute, second, nanoseconds] = fields;
+  const date::year_month_day date = date::year(year) / month / day;
+  if (!date.ok() || hour > 23 || minute > 59 || second > 59) return std::nullopt;
+  return Instant{date::sys_days(date).time_since_epoch().count() * day_seconds + 3600 * hour + 60 * minute + second,
+                 nanoseconds};
+}
+
+// As 03/04/2020, 3.4.20 and 03-04-2020 10:00 do.
+bool starts_with_day_or_month(std::string_view text) {
+  const std::size_t length = text.find_first_not_of(decimal_digits);
+  return (length == 1 || length == 2) && std::string_view("/.-").find(text[length]) != std::string_view::npos &&
+         text.find(text[length], length + 1) != std::string_view::npos && is_digit(text[length + 1]);
+}
+
+}  // namespace
+
+Instant Instant::of(std::int64_t count, std::int64_t per_second) {
+  const std::int64_t part = (count % per_second + per_second) % per_second;
+  return {count / per_second - (count % per_second < 0 ? 1 : 0), part * (billion / per_second)};
+}
+
+std::string Instant::text() const {
+  const std::int64_t second = (seconds % day_seconds + day_seconds) % day_seconds;
+  const date::year_month_day day(
+      date::sys_days(date::days(static_cast<int>(seconds / day_seconds - (seconds % day_seconds < 0 ? 1 : 0)))));
+  std::string text = fmt::format("{:04}-{:02}-{:02}", int{day.year()}, unsigned{day.month()}, unsigned{day.day()});
+  if (second == 0 && nanoseconds == 0) return text;
+  text += fmt::format("T{:02}:{:02}:{:02}.{:09}", second / 3600, second / 60 % 60, second % 60, nanoseconds);
+  text.erase(nanoseconds == 0 ? text.size() - 10 : text.find_last_not_of('0') + 1);
+  return text + 'Z';
+}
+
+Dates::Dates(const std::string& format) : given_(format) {
+  if (!format.empty() && format != "%s") format_ = complete(format);
+}
+
+std::optional<Instant> Dates::read(std::string_view text) {
+  if (text != latest_text_) {
+    latest_ = read_afresh(text);
+    latest_text_ = text;
+  }
+  return latest_;
+}
+
+std::optional<Instant> Dates::read_afresh(std::string_view text) {
+  if (given_ == "%s") {
+    const double seconds = read_number(text).value_or(HUGE_VAL);
+    if (std::abs(seconds) > 1e18) return std::nullopt;
+    return Instant{std::llround(std::floor(seconds)), static_cast<std::int64_t>((seconds - std::floor(seconds)) * 1e9)};
+  }
+  if (text.size() > 100 || text.find('\0') != std::string_view::npos) return std::nullopt;
+  if (!given_.empty()) return parse(format_, text);
+
+  if (text.size() == 21 && text[10] == '/' && parse_fixed(text.substr(11))) text = text.substr(0, 10);  // start/end
+  if (const std::optional<Instant> instant = parse_fixed(text)) return instant;
+  // The parser lets fields be short, so that 2020111 would be the first of November.
+  const std::size_t digits = std::min(text.find_first_not_of(decimal_digits), text.size());
+  if (text.size() < 6 || (digits > 4 && digits != 8) || starts_with_day_or_month(text)) return std::nullopt;
+  if (const auto instant = format_.fields.empty() ? std::nullopt : parse(format_, text)) return instant;
+  for (const std::vector<Format>& variants : usual_formats()) {
+    std::size_t rest = 0;
+    if (!parse_start(variants.front(), text, rest)) continue;
+    for (const Format& format : variants) {
+      const std::optional<Instant> instant = parse(format, text);
+      if (!instant) continue;
+      format_ = format;
+      return instant;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Dates::complaint(std::string_view text) const {
+  if (!given_.empty()) return fmt::format("is not a date of the `time_format` {}", shown(given_));
+  if (is_number(text)) {
+    return "is a number, but dates are needed, as the half-life has a unit or earlier rows had dates; for Unix "
+           "seconds, "
+           "give the `time_format` %s, and for years, %Y";
+  }
+  if (starts_with_day_or_month(text)) {
+    return "does not start with the year, so the order of day and month is ambiguous; write dates as 2020-03-04, or "
+           "give `time_format`, such as %d/%m/%Y or %m/%d/%Y";
+  }
+  return "is not a date such as 2020-03-04 or 2020-03-04T10:30:00+01:00; for another form, give `time_format`";
+}
+
+std::string time_text(double time, bool dates) {
+  constexpr double ten_thousand_years = 3'652'425;
+  if (!dates) return fmt::format("{}", time);
+  if (std::abs(time) > ten_thousand_years) return fmt::format("the year {:.0f}", 1970 + time / 365.2425);
+  return Instant::of(std::llround(time * day_seconds * 1000), 1000).text();
+}
+
+}  // namespace table
+
+void TableSettings::set_half_life(std::string_view text) {
+  struct Unit {
+    std::string_view symbol;
+    std::string_view word;
+    double seconds;
+  };
+  // "m" is left out, as it might be minutes or months.
+  constexpr std::array<Unit, 6> units = {{{"s", "second", 1},
+                                          {"min", "minute", 60},
+                                          {"h", "hour", 3'600},
+                                          {"d", "day", 86'400},
+                                          {"w", "week", 604'800},
+                                          {"y", "year", 31'557'600}}};
+  const std::size_t end = text.find_last_of(table::decimal_digits) + 1;
+  double length = table::read_number(table::trimmed(text.substr(0, end))).value_or(0);
+  const std::string_view name = table::trimmed(text.substr(end));
+  if (!name.empty()) {
+    const std::string_view singular = name.substr(0, name.size() - (name.ends_with('s') ? 1 : 0));
+    const auto* const unit =
+        std::ranges::find_if(units, [&](const Unit& one) { return name == one.symbol || singular == one.word; });
+    length = unit == units.end() ? 0 : length * unit->seconds / table::day_seconds;
+  }
+  if (length <= 0 || std::isinf(length)) {
+    table::fail<std::invalid_argument>(
+        "`half_life`: {} is not a positive number, alone or with one of the units s, min, h, d, w and y",
+        table::shown(text));
+  }
+  half_life = length;
+  columns.dates = !name.empty();
+}
+
+}  // namespace manybayes

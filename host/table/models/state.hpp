@@ -1,0 +1,116 @@
+// All that a `TableModels` holds, and the steps that its calls share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/table/cells/labels.hpp"
+#include "host/table/models/ledger.hpp"
+#include "host/table/rows/fields.hpp"
+#include "manybayes/table_models.hpp"
+
+namespace manybayes::table {
+
+/// A copy has a mutex of its own.
+struct OwnMutex : std::mutex {
+  OwnMutex() = default;
+  OwnMutex(const OwnMutex& /*other*/) noexcept {}
+  OwnMutex& operator=(const OwnMutex& /*other*/) noexcept {
+    return *this;
+  }  // NOLINT(bugprone-unhandled-self-assignment)
+  ~OwnMutex() = default;
+};
+
+struct State {
+  Context context;
+  /// As they were given, and as the tables have settled them.
+  TableSettings asked;
+  TableSettings settings;
+
+  // Copies share these three until one of them changes. Once there has been a table, there is a summary or a posterior.
+  std::shared_ptr<Summary> summary = {};
+  std::shared_ptr<Posterior> posterior = {};
+  std::shared_ptr<Labels> keys = {};
+  std::optional<double> latest = {};
+  /// As of which a pooled prior is to be learned, in place of `latest`.
+  std::optional<double> pooling_time = {};
+
+  // Const calls fill these in.
+  mutable OwnMutex mutex = {};
+  mutable Ledger ledger = {};
+  /// A summary's. A pooled one may be out of date, or absent, until `learned_prior` is called.
+  mutable std::optional<Prior> prior = {};
+  mutable std::optional<PooledPrior> pooled = {};
+  mutable std::shared_ptr<const Posterior> conditioned = {};
+  /// The checksum that each file had when it was loaded or saved.
+  mutable std::map<std::string, std::string> files = {};
+
+  [[nodiscard]] std::int64_t models() const {
+    return summary ? summary->models() : posterior ? posterior->models() : 0;
+  }
+  [[nodiscard]] std::int64_t terms() const { return summary ? summary->features() : posterior->features(); }
+  [[nodiscard]] const std::vector<double>& times() const { return summary ? summary->times() : posterior->times(); }
+  [[nodiscard]] bool pools() const { return !settings.prior; }
+  /// A copy that is safe beside const calls.
+  [[nodiscard]] State copy() const {
+    const std::lock_guard lock(mutex);
+    return *this;
+  }
+};
+
+State& held(const std::unique_ptr<State>& state);
+/// Throws unless there has been a table.
+const State& with_models(const std::unique_ptr<State>& state);
+
+/// Makes the object this pointer's own, so that it may be changed.
+template <class Models>
+Models& unshared(std::shared_ptr<Models>& models) {
+  if (models.use_count() == 1) return *models;
+  if constexpr (std::copy_constructible<Models>) {
+    return *(models = std::make_shared<Models>(*models));
+  } else {
+    return *(models = std::make_shared<Models>(models->copy_to(models->context())));
+  }
+}
+
+/// Until a table has had a usable row, each starts from the settings as they were given.
+TableSettings settings_for_table(const State& state);
+Request request_of(const State& state, const TableSettings& settings, Reading reading, const AddOptions& options,
+                   const TableListener& listener);
+
+/// Gives the state these columns, and models with no rows for the keys that it has. Only a pooled summary needs no
+/// `prior`.
+void settle(State& state, const ColumnRoles& columns, bool for_good, const std::optional<Prior>& prior);
+/// Throws if the columns make no terms, too many, or models that so many keys could not have in memory.
+void check_size(const Context& context, const ColumnRoles& columns, std::int64_t models);
+/// The one of the settings, for so many terms.
+Prior given_prior(const TableSettings& settings, const ColumnRoles& columns);
+bool is_same_prior(const Prior& first, const Prior& second);
+
+/// Adds the `fresh` keys, and their models.
+void add_keys(State& state, KeyIndex fresh);
+/// Notes that so many models and rows have changed, and that the latest time is now this one.
+void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest);
+void warn_of_overflow(std::int64_t rows, const TableListener& listener);
+std::optional<double> latest_of(std::span<const double> times);
+/// Each model's latest time, once those with these ids have had rows until `times`.
+std::vector<double> times_after(const State& state, std::span<const std::int64_t> ids, std::span<const double> times);
+
+/// The time that an option gives, or nothing for the empty text.
+std::optional<double> read_as_of(const std::string& text, const State& state, bool dates);
+/// The same, or else the latest row's.
+std::optional<double> report_time(const std::string& as_of, const State& state, const TableListener& listener);
+
+/// That of a summary or of a posterior. It is learned first if that is due.
+Prior learned_prior(const State& state, const TableListener& listener);
+/// The prior of logistic models' first rows.
+Prior learn_logistic_prior(State& state, const ColumnRoles& columns, std::int64_t models, const Rows& rows,
+                           std::span<const std::int64_t> ids, const TableListener& listener);
+
+}  // namespace manybayes::table

@@ -1,0 +1,54 @@
+// Hashes a table's used rows, and judges whether another table could have the same by chance.
+#pragma once
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "manybayes/table_models.hpp"
+
+namespace manybayes::table {
+
+class Digester {
+ public:
+  /// `labels` is a hash of the row's key and categories.
+  void add(std::span<const double> row, double target, std::uint64_t labels) {
+    const auto is_fraction = [](double value) { return value != std::floor(value); };
+    ++rows_;
+    // A sum, so that neither the order of the rows nor a split into parts matters.
+    hash_ += XXH3_64bits_withSeed(row.data(), row.size_bytes(), labels);
+    fractions_ = fractions_ || std::ranges::any_of(row, is_fraction);
+    for (auto& [value, count] : first_targets_) {
+      if (count > 0 && value != target) continue;
+      value = target;
+      ++count;
+      break;
+    }
+  }
+
+  /// Two days of rare events can be identical, down to the prices.
+  void conclude(bool has_times, TableDigest& digest) const {
+    const std::int64_t varied = rows_ - std::max(first_targets_[0].count, first_targets_[1].count);
+    digest.used = rows_;
+    digest.hash = hash_;
+    digest.distinctive = (rows_ >= 5 && (has_times || (fractions_ && varied >= 2))) || (rows_ >= 100 && varied >= 5);
+  }
+
+ private:
+  struct Tally {
+    double value = 0;
+    std::int64_t count = 0;
+  };
+
+  std::int64_t rows_ = 0;
+  std::uint64_t hash_ = 0;
+  bool fractions_ = false;
+  /// If nearly all targets are alike, theirs is one of the first two values.
+  std::array<Tally, 2> first_targets_ = {};
+};
+
+}  // namespace manybayes::table

@@ -1,0 +1,66 @@
+// Numbers the distinct cells of key columns or of a categorical one, so that only those need tidying and matching.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/table/cells/labels.hpp"
+#include "host/table/rows/slice.hpp"
+#include "manybayes/attachments.hpp"
+#include "manybayes/key_index.hpp"
+
+namespace manybayes::table {
+
+class LabelReader {
+ public:
+  struct Source {
+    std::string name;
+    /// Among the batch's columns.
+    std::size_t column = 0;
+  };
+
+  LabelReader(std::vector<Source> sources, const ColumnRoles& roles, bool from_text);
+
+  /// Puts each row's raw id in `ids`, and gives a row with an empty label the flaw `if_empty`.
+  void read(std::span<const Column> columns, Slice& slice, std::int64_t* ids, Slice::Flaw if_empty);
+  /// Forgets the labels so far.
+  void clear();
+
+  /// The texts as the cells have them.
+  [[nodiscard]] const KeyIndex& raw() const { return raw_; }
+  /// For each raw id, whether it is a label: not empty, and not refused.
+  [[nodiscard]] const std::vector<std::uint8_t>& valid() const { return valid_; }
+  /// Of the texts, so it does not depend on the order of the rows.
+  [[nodiscard]] std::uint64_t hash(std::int64_t id) const { return hashes_[id]; }
+
+  /// Adds the columns that hold values to `roles.by_value`.
+  void settle(ColumnRoles& roles) const;
+  /// How the cells are compared with the labels of models that have these roles.
+  [[nodiscard]] std::vector<Likeness> likeness(const ColumnRoles& roles) const;
+
+ private:
+  /// Labels that are the same once tidied share a raw id, so that a stray space changes no bit of a result.
+  std::int64_t find_first_alike(std::span<const std::string_view> label, std::int64_t id);
+  /// Why the text is no label: nothing if it is one, and the empty text if it is a null.
+  [[nodiscard]] std::optional<std::string> objection(std::string_view text, const Column& column) const;
+
+  std::vector<Source> sources_;
+  std::vector<std::string> missing_;
+  bool from_text_;
+  std::vector<bool> holds_values_;
+  KeyIndex raw_;
+  /// The tidied forms of the raw labels that are not tidy, and the first raw id of each.
+  KeyIndex untidy_;
+  std::vector<std::int64_t> first_of_untidy_;
+  // For each raw id.
+  std::vector<std::int64_t> first_alike_;
+  std::vector<std::uint8_t> valid_;
+  std::vector<std::uint64_t> hashes_;
+  std::vector<TextSpace> spaces_;
+  std::vector<std::string_view> interleaved_;
+};
+
+}  // namespace manybayes::table

@@ -1,0 +1,102 @@
+// A table's rows as numbers and raw keys, in chunks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/table/rows/digest.hpp"
+#include "host/table/rows/far_times.hpp"
+#include "host/table/rows/fields.hpp"
+#include "host/table/rows/margins.hpp"
+#include "host/table/rows/totals.hpp"
+
+namespace manybayes::table {
+
+/// Why a row is not used. A key outranks a cell, and a note is no row at all.
+enum class Gap : std::uint8_t { none, cell, key, note };
+
+struct Chunk {
+  /// As `Fields::layout` says.
+  std::vector<double> numbers;
+  /// Raw ids, or zeros if there are no key columns.
+  std::vector<std::int64_t> keys;
+  std::vector<Gap> gaps;
+  /// The texts of each kept column.
+  std::vector<std::vector<std::string>> kept;
+
+  [[nodiscard]] std::size_t rows() const { return gaps.size(); }
+};
+
+/// How many rows of so many numbers to handle at once. More give each model more rows a call; fewer stay in the cache.
+std::size_t chunk_rows(std::size_t stride, std::int64_t models = 0);
+
+class RowReader {
+ public:
+  /// Reads as far as the header. Both arguments must outlive it.
+  RowReader(TableReader& reader, const Request& request);
+
+  /// Fills the chunk with about so many rows, and returns false if the table has ended. Throws at a bad cell. For
+  /// queries, each chunk has raw keys of its own.
+  bool read(Chunk& chunk, std::size_t rows);
+
+  [[nodiscard]] const TableHeader& table() const { return selection_.table(); }
+  [[nodiscard]] const Fields& fields() const { return fields_; }
+  /// Null without key columns.
+  [[nodiscard]] const LabelReader* keys() const { return keys_ ? &*keys_ : nullptr; }
+  /// What each kept column holds.
+  [[nodiscard]] const std::vector<CellType>& kept_types() const { return kept_types_; }
+  /// The same for the key columns.
+  [[nodiscard]] const std::vector<CellType>& key_types() const { return key_types_; }
+  /// The models of the raw keys that have come in a row which is no note.
+  [[nodiscard]] Matches match_keys();
+
+  // These are whole once the table has ended.
+  [[nodiscard]] const ColumnRoles& roles() { return fields_.roles(); }
+  [[nodiscard]] const TableDigest& digest() const { return digest_; }
+  [[nodiscard]] const std::optional<FarTimes>& times() const { return times_; }
+
+ private:
+  bool next_batch();
+  void read_slice(Chunk& chunk, std::int64_t count);
+  void look_for_totals(const Chunk& chunk, std::size_t start);
+  Gap judge_incomplete(const Chunk& chunk, std::size_t start, std::int64_t row);
+  [[nodiscard]] bool repeats_header(std::int64_t row) const;
+  [[nodiscard]] std::int64_t place_of(std::int64_t row) const;
+  void count(const Chunk& chunk);
+  void finish(Chunk& chunk);
+
+  TableReader& reader_;
+  const Request& request_;
+  Selection selection_;
+  std::optional<LabelReader> keys_;
+  Fields fields_;
+  /// Among the batch's columns, like the next two.
+  std::vector<std::size_t> key_columns_;
+  std::vector<std::size_t> kept_columns_;
+  std::vector<std::size_t> first_columns_;
+  /// How many of them have a role.
+  std::size_t used_columns_ = 0;
+
+  TableBatch batch_;
+  std::vector<Column> columns_;
+  std::vector<CellType> key_types_;
+  std::vector<CellType> kept_types_;
+  /// Before the batch, and in it.
+  std::int64_t earlier_rows_ = 0;
+  std::int64_t position_ = 0;
+  Slice slice_;
+  TextSpace space_;
+
+  /// For each raw key, whether it gets a model.
+  std::vector<std::uint8_t> wanted_;
+  Margins margins_;
+  Totals totals_;
+  Digester digester_;
+  TableDigest digest_;
+  std::optional<FarTimes> times_;
+};
+
+}  // namespace manybayes::table
