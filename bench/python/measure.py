@@ -28,6 +28,7 @@ SHRINK = int(os.environ.get("MANYBAYES_BENCH_SHRINK") or 1)
 ROUNDS = 3 if SHRINK == 1 else 1
 # A contender that has had this long gets no further turn.
 SECONDS_EACH = 5
+STEPS = 100
 
 Entry = dict[str, Any]
 
@@ -64,6 +65,33 @@ def time_tables(name: str, keys: int, rows: int, features: int) -> Iterator[Entr
                 times[entrant.name].append(seconds)
     for entrant in entrants:
         yield entry(f"{name}/{entrant.name}", min(times[entrant.name]) * entrant.scale)
+
+
+def time_steps(name: str, keys: int, rows: int, features: int) -> Iterator[Entry]:
+    """The mean of `partial_fit` and then `predict` on one row, with any searches for the prior that those bring."""
+    table = unsorted_table(keys, rows, features)
+    number = pl.col("key").str.slice(6).cast(pl.Int64)
+    kinds = {
+        "text": [pl.col("key")],
+        "integer": [number],
+        "float": [number / 4],
+        "time": [(number * 1000).cast(pl.Datetime("ms"))],
+        "category": [pl.col("key").cast(pl.Categorical)],
+        "pair": [number // 100, (number % 100).cast(pl.String).alias("other")],
+    }
+    for kind, columns in kinds.items():
+        keyed = table.with_columns(columns)
+        by = [column.meta.output_name() for column in columns]
+        models = mb.GroupedRegression(by=by, target="y", features=table.columns[2:]).fit(keyed)
+        for library, frame in ("polars", keyed[:STEPS]), ("pandas", keyed[:STEPS].to_pandas()):
+            steps = [frame[step : step + 1] for step in range(len(frame))]
+            seconds = [timed(partial(learn_and_predict, models, row))[0] for row in steps]
+            yield entry(f"{name}/{library}_{kind}", sum(seconds) / len(seconds))
+
+
+def learn_and_predict(models: mb.GroupedRegression, row: Any) -> None:
+    if list(models.partial_fit(row).predict(row)["status"]) != ["ok"]:
+        sys.exit("a known key was not predicted")
 
 
 def from_malloc(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -109,6 +137,7 @@ def main() -> None:
         ("array_call", arrays, 65_536, 64, 8),
         ("array_call", arrays, 8_192, 256, 32),
         ("table", time_tables, 100_000, 100, 8),
+        *(("table_step", time_steps, keys, 4, 2) for keys in (100, 10_000, 1_000_000)),
     ]
     entries: list[Entry] = []
     for kind, measure, all_models, rows, features in workloads:

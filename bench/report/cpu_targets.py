@@ -154,6 +154,8 @@ def resource_targets(results: Results) -> Iterator[Target]:
     yield Target("The command's peak memory with ten times the rows", peaks, 1, at_most=1.1)
     pooled = [workload.seconds("cpu") for workload in results.of("command_pooled", "cpu")]
     yield Target("The command with the pooled prior, on 49,130 rows of 578 groups", pooled, 1, at_most=0.25, unit=" s")
+    rows = [run.seconds("cpu") / run.counter("cpu", "fit_seconds") for run in results.of("command_update", "cpu")]
+    yield Target("The command's update of a million keys by one row, over their fit", rows, 1, at_most=0.2)
 
 
 def targets_table(results: Results, *, measured_only: bool = False) -> str:

@@ -24,6 +24,9 @@ def targets(results: Results) -> Iterator[Target]:
     yield Target("The same over polars-ols giving no coefficients", fitted, 1, at_least=3)
     ridge = ratios(results, "table", "bayesian_ridge", "pandas")
     yield Target("The same over a pandas group-by with `BayesianRidge`", ridge, 1, at_least=100)
+    steps = [1e3 * run.seconds(way) for run in results.of("table_step") for way in run.figures]
+    name = "`partial_fit` and `predict` of one row: 100 to a million keys of six types, in Polars and pandas"
+    yield Target(name, steps, 36, at_most=10, unit=" ms")
     calls = ratios(results, "array_call", "python", "cpu")
     yield Target("`fit_and_describe`: time from Python over that from C++", calls, 2, at_most=1.1)
 

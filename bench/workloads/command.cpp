@@ -1,5 +1,5 @@
-// The command on a CSV file of 0.1 GB and one of 1 GB, in the page cache, with its peak memory; and with the pooled
-// prior, on a table as large as a year of flights by 578 aircraft.
+// The command on a CSV file of 0.1 GB and one of 1 GB, in the page cache, with its peak memory; with the pooled
+// prior, on a table as large as a year of flights by 578 aircraft; and adding one row to a million saved models.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,6 +18,7 @@ namespace {
 
 constexpr Shape smaller_file = {10'000, 110, 8};
 constexpr Shape flights = {578, 85, 2};
+constexpr Shape many_keys = {1'000'000, 10, 2};
 
 std::string feature_names(const Table& table) { return {"a,b,c,d,e,f,g,h", std::size_t{2} * table.shape.features - 1}; }
 
@@ -93,6 +94,25 @@ Outcome time_command(const Table& table, std::int64_t repeats, const std::string
   return outcome;
 }
 
+Outcome time_one_row(const Table& table) {
+  const ScratchFolder folder;
+  write_csv(folder.file("table.csv"), table, 1);
+  std::ofstream(folder.file("row.csv")) << "store,y,a,b\nstore0,1.5,0.5,0.25\n";
+  const auto seconds_of = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), beside_program("manybayes"));
+    arguments.emplace_back("--backend=cpu");
+    const auto once = [&] { return wall_seconds([&] { run_program(arguments, folder.file("results")); }); };
+    return std::min(once(), once());
+  };
+  const std::string model = folder.file("model");
+  const double fit =
+      seconds_of({"fit", folder.file("table.csv"), "--by=store", "--target=y", "--features=a,b", "--save=" + model});
+  Outcome outcome{.seconds = seconds_of({"update", model, folder.file("row.csv"), "--changed-only"})};
+  require_all_rows_fitted(folder.file("results"), std::ranges::count(table.ids, 0) + 2);
+  outcome.counters["fit_seconds"] = fit;
+  return outcome;
+}
+
 }  // namespace
 
 void add_command_workloads() {
@@ -103,6 +123,7 @@ void add_command_workloads() {
                   [block](Shape) { return id_table(block); },
                   {{"cpu", [repeats](const Table& table) { return time_command(table, repeats, "flat"); }}}});
   }
+  add_workload({"command_update", many_keys, varied_table, {{"cpu", time_one_row}}});
   add_workload({"command_pooled", flights, varied_table, {{"cpu", [](const Table& table) {
                                                              return time_command(table, 1, "pooled");
                                                            }}}});

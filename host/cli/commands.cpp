@@ -68,9 +68,12 @@ class Report {
   // them, as it must not keep the other writers waiting.
   void conclude(const TableModels& models, std::optional<std::vector<std::int64_t>> only = {}) {
     const ReportOptions options = {.level = job_.level, .as_of = job_.adding.as_of, .models = std::move(only)};
+    const TakeColumns discard = [](const TableColumns& /*piece*/) { return true; };
     const Prior prior = models.prior(listener());
+    // A bad time is to be found before anything is saved.
+    with_options([&] { models.describe(discard, {.as_of = options.as_of, .models = std::vector<std::int64_t>()}); });
     const bool prints_last = output_->may_stall() && !model_.empty();
-    if (prints_last && job_.verify) models.describe([](const TableColumns& /*piece*/) { return true; }, options);
+    if (prints_last && job_.verify) models.describe(discard, options);
     if (!prints_last) models.describe(output_->taker(), options, listener());
     conclude_verification(*context_, job_);
     if (!prints_last) output_->commit();
@@ -89,8 +92,8 @@ class Report {
 };
 
 Report changing(const Job& job) {
-  static_cast<void>(
-      file_kind(job.models.front()));  // So that a file which is no model is called that, and not unwritable.
+  // So that a file which is no model is called that, and not unwritable.
+  static_cast<void>(file_kind(job.models.front()));
   return {job, job.models.front()};
 }
 
@@ -139,7 +142,7 @@ void merge(const Job& job) {
   for (auto path = job.models.begin() + 1; path != job.models.end(); ++path) {
     const TableModels more = TableModels::load(report.context(), *path);
     try {
-      whole.merge(more, each, listener());
+      with_options([&] { whole.merge(more, each, listener()); });
     } catch (const TableError& error) {
       fail("{} and {}: {}", path == job.models.begin() + 1 ? job.models.front() : "the earlier files", *path,
            error.what());

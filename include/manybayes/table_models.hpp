@@ -141,7 +141,7 @@ struct Design {
   KeyIndex new_keys = KeyIndex();
 };
 
-/// A Bayesian regression for each key of a table, by the rules of docs/tables.md.
+/// A Bayesian regression for each key of a table, by the rules of docs/reading.md.
 ///
 /// A call that throws has changed nothing, unless the machine itself failed. Const calls may run concurrently; any
 /// other needs the object alone. A copy shares the models until one of the two changes them.

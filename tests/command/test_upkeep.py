@@ -91,6 +91,7 @@ class HalfLife(CommandTest):
         earlier = self.succeed("show", "m", "--as-of", "0")
         self.assertIn("warning: --as-of is before the latest row, at 10", earlier.err)
         self.assertEqual(earlier.column("rows"), ["1.5", "1"])
+        self.assert_refused(2, "is not a number, or a date", "show", "m", "--as-of", "soon")
         self.assert_refused(1, "is not a number, as the models' times are", "show", "m", "--as-of", "2020-01-01")
         self.fit("y\n1\n", "--save", "timeless")
         self.assert_refused(1, "the models have no half-life", "show", "timeless", "--as-of", "20")

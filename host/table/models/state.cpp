@@ -162,14 +162,20 @@ std::vector<double> times_after(const State& state, std::span<const std::int64_t
 
 std::optional<double> read_as_of(const std::string& text, const State& state, bool dates) {
   if (text.empty()) return std::nullopt;
-  if (!state.settings.half_life)
+  const std::optional<double> number = read_number(text);
+  const std::optional<Instant> instant = Dates().read(trimmed(text));
+  if (!number && !instant) {
+    fail<std::invalid_argument>("`as_of`: {} is not a number, or a date such as 2020-03-04", shown(text));
+  }
+  if (!state.settings.half_life) {
     fail("`as_of` is given, but the models have no half-life, so they do not change with time");
-  std::optional<double> time = dates ? std::nullopt : read_number(text);
-  if (const auto instant = !time && (dates || !state.latest) ? Dates().read(trimmed(text)) : std::nullopt)
-    time = instant->days();
-  if (!time)
+  }
+  std::optional<double> time = dates ? std::nullopt : number;
+  if (!time && instant && (dates || !state.latest)) time = instant->days();
+  if (!time) {
     fail("`as_of`: {} is not {}, as the models' times are", shown(text),
          dates ? "a date such as 2020-03-04" : "a number");
+  }
   return time;
 }
 
