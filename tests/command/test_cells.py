@@ -129,6 +129,14 @@ class Keys(CommandTest):
             self.assertEqual(self.keys(*distinct), distinct)
         self.assertEqual(self.keys("a", "\\N", "#N/A"), ["a"])
 
+    def test_labels_that_look_alike_stay_apart_with_a_warning(self) -> None:
+        for other in ("Top", "top.", "t op", "\uff54\uff4f\uff50"):
+            for options in (("--by", "k"), ("--features", "k")):
+                outcome = self.fit(f"k,y\ntop,1\n{other},2\nlow,4\n", *options, "--prior", "flat")
+                self.assertIn("look alike, but are kept apart", outcome.err)
+                self.assertIn(other, outcome.out + outcome.err)
+        self.assertNotIn("alike", self.fit("k,y\ntop,1\nTop,2\n", "--features", "k", "--categories", "k").err)
+
     def test_a_later_table_may_have_a_zero_fraction_or_not(self) -> None:
         self.fit("k,j,y\n101,2.0,1\n", "--by", "k,j", "--prior", self.prior(UNIT_PRIOR), "--save", "m")
         outcome = self.succeed("predict", "m", "-", input=b"k,j\n101.0,2\n0101,2\n")
@@ -155,6 +163,8 @@ class Lines(CommandTest):
             "a padded source": CLEAN + "Source: our tills,,\n",
             "a note with commas": CLEAN + "Notes: a, b, c and d\n",
             "units": "k,x,y\nname,[m/s^2],kg\n" + body,
+            "no units": "k,x,y\n-,-,-\n" + body,
+            "padding": CLEAN.replace("a,", "a\0,", 1),
             "a rule": "k,x,y\n---,---,---\n" + body,
             "joined files": "k,x,y\n" + "\n".join([*ROWS[:2], "\ufeffK,x,y", *ROWS[2:]]) + "\n",
             "aligned": "  " + CLEAN.replace(",", "   ").replace("\n", " \n "),

@@ -50,7 +50,7 @@ std::optional<std::string> cleaned(std::string_view text, int further_options) {
 }
 
 constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\0' || c == '\t' || c == '\r' || c == '\n'; }
 
 }  // namespace
 
@@ -69,6 +69,14 @@ std::string folded(std::string_view text) {
   std::string lower(trimmed(text));
   std::ranges::transform(lower, lower.begin(), lower_case);
   return lower;
+}
+
+std::string appearance(std::string_view text) {
+  std::string plain =
+      folded(is_ascii(text) ? std::string(text) : cleaned(text, UTF8PROC_COMPAT).value_or(std::string(text)));
+  std::erase(plain, ' ');
+  if (plain.ends_with('.')) plain.pop_back();
+  return plain;
 }
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {

@@ -17,7 +17,7 @@ inline bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
 }
 
-/// Without the spaces, tabs and line ends around it.
+/// Without the spaces, tabs, line ends and padding of zero bytes around it.
 std::string_view trimmed(std::string_view text);
 
 /// Would `tidied` surely leave it as it is?
@@ -29,6 +29,9 @@ std::optional<std::string> tidied(std::string_view text);
 
 /// The same, and with no letter case. A text that is not UTF-8 stays as it is.
 std::string folded(std::string_view text);
+
+/// The same, and with no full-width forms, spaces or final period. Texts that agree in this may be meant as one.
+std::string appearance(std::string_view text);
 
 /// Is `text` one of these words, once its ASCII letters are in lower case?
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words);

@@ -1,6 +1,7 @@
 // Adds a table to the models, and takes keys out of them.
 #include <algorithm>
 
+#include "host/table/cells/text.hpp"
 #include "host/table/models/staging.hpp"
 #include "host/table/models/state.hpp"
 #include "manybayes/interruption.hpp"
@@ -22,6 +23,21 @@ void note_counts(const State& state, const RowReader& reader, const KeyIndex& fr
   if (state.models() > 0 && fresh.size() > 0) {
     note(listener, "{}has {}, such as {}", about(reader.table()), counted(fresh.size(), "new key"),
          shown_label(fresh, 0));
+  }
+}
+
+// They may well differ, as codes do, so they are kept apart. Among very many codes, some look alike by chance.
+void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener) {
+  constexpr std::int64_t most_labels = 10'000;
+  KeyIndex seen;
+  for (std::int64_t id = 0; id < labels.size() && labels.size() <= most_labels; ++id) {
+    std::string looks;
+    for (std::int64_t column = 0; column < labels.columns(); ++column)
+      looks += appearance(labels.key(id, column)) + '\n';
+    if (const std::int64_t first = seen.insert(looks); first != id) {
+      return warn(listener, "{} {} and {} look alike, but are kept apart; if they are one, spell them the same", what,
+                  shown_label(labels, first), shown_label(labels, id));
+    }
   }
 }
 
@@ -80,6 +96,13 @@ class Update {
         matches_(reader_.match_keys()),
         changed_(distinct_models(matches_.ids)) {
     note_counts(state, reader_, matches_.fresh, listener);
+    warn_of_look_alikes(matches_.fresh, "the keys", listener);
+    for (const auto& [column, categories] : reader_.roles().categories) {
+      if (settings_.columns.categories.contains(column)) continue;
+      KeyIndex labels;
+      for (const std::string& category : categories) labels.insert(category);
+      warn_of_look_alikes(labels, fmt::format("in column {},", shown(column)), listener);
+    }
   }
 
   TableUpdate apply(State& state) {

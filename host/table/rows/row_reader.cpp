@@ -135,11 +135,14 @@ void RowReader::read_slice(Chunk& chunk, std::int64_t count) {
 
 Gap RowReader::judge_incomplete(const Chunk& chunk, std::size_t start, std::int64_t row) {
   const std::uint8_t flaws = slice_.flaws[row];
-  const bool has_key = keys_ && keys_->valid()[chunk.keys[start + row]] != 0;
+  const std::int64_t key = chunk.keys[start + row];
+  const std::int64_t numbers = fields_.numbers_in(slice_.numbers + row * slice_.stride);
+  // A line of units has a dash for each column with none.
+  const bool has_key = keys_ && keys_->valid()[key] != 0 && (numbers > 0 || trimmed(keys_->raw().key(key)) != "-");
   Incomplete incomplete = {.row = start + row,
                            .place = place_of(row),
-                           .key = has_key ? chunk.keys[start + row] : -1,
-                           .numbers = fields_.numbers_in(slice_.numbers + row * slice_.stride),
+                           .key = has_key ? key : -1,
+                           .numbers = numbers,
                            .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0};
   if ((flaws & Slice::faulty) != 0) incomplete.fault = slice_.faults.at(row);
   if ((incomplete.fault && repeats_header(row)) || margins_.add_incomplete(std::move(incomplete))) return Gap::note;
