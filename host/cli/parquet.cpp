@@ -159,7 +159,7 @@ std::string PyArrow::receive() {
 std::unique_ptr<TableReader> parquet_reader(const std::string& path) { return std::make_unique<ParquetReader>(path); }
 
 void ParquetWriter::write(const TableColumns& piece) {
-  constexpr std::array types = {"text", "integer", "real", "truth", "date", "instant"};
+  constexpr std::array types = {"text", "integer", "real", "truth", "date", "instant", "zoned"};
   process_.send(std::to_string(piece.size()));
   for (const TableColumn& column : piece) {
     process_.send(column.name);

@@ -73,12 +73,15 @@ def receive_column(pa: Any, types: list[Any], place: int) -> Any:
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     if kind == "instant":  # The texts are in UTC, and those of midnight have no time of day.
         texts = pc.replace_substring(texts, "Z", "")
+    if kind == "zoned":
+        texts = pc.replace_substring_regex(texts, "^([^T]*)$", r"\1T00:00:00Z")
     choices = {
         "integer": [pa.int64(), pa.uint64()],
         "real": [pa.float64()],
         "truth": [pa.bool_()],
         "date": [pa.date32()],
         "instant": [pa.timestamp("us"), pa.timestamp("ns")],
+        "zoned": [pa.timestamp("us", "UTC"), pa.timestamp("ns", "UTC")],
     }
     *others, last = types[place : place + 1] or [*choices.get(kind, []), pa.string()]
     for choice in others:
@@ -93,7 +96,8 @@ def write(pa: Any) -> None:
     import pyarrow.parquet
 
     send("ready")
-    writer, types = None, []
+    writer = None
+    types: list[Any] = []
     while count := int(receive()):
         columns = {receive().decode(): receive_column(pa, types, place) for place in range(count)}
         piece = pa.table(columns)

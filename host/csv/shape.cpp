@@ -81,6 +81,8 @@ bool Shape::is_row(const Record& record, std::int64_t line) {
   }
   if (first_width_ == 0 && !fits(record) && starts_with_row_name(record)) row_names_ = 1;
   if (!fits(record)) {
+    // Where files with row names were joined.
+    if (std::ranges::equal(record.cells, header_.table.columns, {}, &Cell::text)) return false;
     if (!is_note(record)) throw TableError(if_no_note_.empty() ? complaint(record, line) : if_no_note_);
     if (notes_++ == 0) first_note_line_ = line;
     if (first_width_ > 0 && if_no_note_.empty()) if_no_note_ = complaint(record, line);

@@ -113,7 +113,8 @@ class MANYBAYES_API TableReader {
   virtual bool next(TableBatch& batch) = 0;
 };
 
-enum class CellType : std::uint8_t { text, integer, real, truth, date, instant };
+/// The last is an instant from a column with a time zone. It is spelt in UTC.
+enum class CellType : std::uint8_t { text, integer, real, truth, date, instant, zoned_instant };
 
 /// One column of results, or of a table in memory. It has `numbers` or `texts`.
 struct TableColumn {

@@ -67,7 +67,7 @@ TakeColumns joining(TableColumns& whole) {
 
 // Each is its name, its numbers or its texts, its codes, and what its texts spell.
 nb::list to_lists(TableColumns columns) {
-  constexpr std::array types = {"text", "integer", "real", "truth", "date", "instant"};
+  constexpr std::array types = {"text", "integer", "real", "truth", "date", "instant", "zoned"};
   nb::list lists;
   for (TableColumn& column : columns) {
     nb::list texts;

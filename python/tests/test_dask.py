@@ -196,6 +196,19 @@ def test_saved_models_go_on_as_if_they_had_not_paused(tmp_path):
         ShardedModels.load(tmp_path)
 
 
+def test_a_save_loses_no_rows(tmp_path):
+    settings = GroupedRegression(**SIMPLE, prior=PRIOR)
+    ShardedModels(settings, shards=2).fit(cut(sales(100, 9))).save(tmp_path)
+    first, second = ShardedModels.load(tmp_path), ShardedModels.load(tmp_path)
+    for seed in 1, 2:
+        first.partial_fit(cut(sales(50, 9, seed=seed))).save(tmp_path)
+    with pytest.raises(FileError, match="another writer"):
+        second.partial_fit(cut(sales(50, 9, seed=3))).save(tmp_path)
+    with pytest.raises(FileError, match="no usable rows"):
+        ShardedModels(settings, shards=2).fit(cut(sales(50, 9).assign(units=np.nan))).save(tmp_path)
+    assert ShardedModels.load(tmp_path).describe().compute()["rows"].sum() == 200
+
+
 def test_a_kept_folder_opens_and_its_keys_still_lead_to_their_shards():
     # It was fitted to this table, under a standard Normal prior with a noise variance of 1.
     table = pd.DataFrame({"k": list("aabbccddeeff"), "y": np.arange(12.0)})

@@ -3,6 +3,7 @@
 import io
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import warnings
@@ -224,6 +225,15 @@ def test_a_repeat_is_refused_and_keys_can_be_replaced_or_dropped(sales):
     assert model.keys.texts() == ["b", "c"]
 
 
+def test_a_copy_does_not_overwrite_another_writer_either(sales):
+    Flat().fit(sales).save("m")
+    model = mb.GroupedRegression.load("m")
+    twin = pickle.loads(pickle.dumps(model))
+    model.partial_fit(sales[:1]).save("m")
+    with pytest.raises(mb.FileError, match="another writer"):
+        twin.partial_fit(sales[1:2]).save("m")
+
+
 def test_save_does_not_overwrite_another_writer_or_another_file(sales):
     Flat().fit(sales).save("m")
     first, second = (mb.GroupedRegression.load("m").partial_fit(sales[:1]) for _ in range(2))
@@ -279,6 +289,10 @@ def test_parquet_results_keep_their_types(sales):
     assert found["store"].to_pylist()[:3] == pq.read_table("models.parquet")["store"].to_pylist() == [7, 8, 9]
     assert (found["day"].to_pylist(), found["id"].to_pylist()[:3]) == (list(DAYS), ["=A1", None, "007"])
     assert found["upper"].equals(model.predict(pq.read_table("t.parquet"))["upper"])
+
+    sales.assign(day=DAYS.tz_localize("Europe/Berlin") + pd.to_timedelta(np.arange(15), "h")).to_parquet("z.parquet")
+    command("predict m z.parquet --keep day --output zoned.parquet")
+    assert list(pd.read_parquet("zoned.parquet")["day"]) == list(pd.read_parquet("z.parquet")["day"])
 
     Path("bad.parquet").write_text("store,units\n")
     done = subprocess.run(

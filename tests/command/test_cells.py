@@ -26,6 +26,8 @@ class Numbers(CommandTest):
             "1.234,5 €": 1234.5,
             "R$ 3,5": 3.5,
             "12 EUR": 12,
+            "Rs.100": 100,
+            "kr. 100": 100,
             "12.5%": 0.125,
             "3,5-": -3.5,
             "1,23,456.5": 123456.5,
@@ -58,6 +60,14 @@ class Numbers(CommandTest):
         self.assert_refused(1, 'had the unit "%"', "predict", "m", "-", input=b"x\n40\n")
         self.fit("x,y\n10,1\n20,2\n", "--features", "x", "--save", "m")
         self.assert_refused(1, "had no unit", "predict", "m", "-", input=b"x\n40%\n")
+
+    def test_a_later_table_may_have_the_currency_of_the_first(self) -> None:
+        self.fit(column_of("EUR 1", "EUR 2"), "--save", "m")
+        outcome = self.succeed("update", "m", self.write("u.csv", column_of("EUR 6")))
+        self.assert_cells(outcome.rows[0], coef_intercept=3)
+        self.assert_refused(1, "had no unit", "update", "m", self.write("u.csv", column_of("6%")))
+        self.write("t.csv", "k,y\na,1.200 €\na,950 €\n")
+        self.assert_refused(1, "may be a decimal mark or a thousands separator", *FIT)
 
     def test_marks_of_a_missing_number(self) -> None:
         marks = ("..", ".", "\\N", "#N/A", "n/a", "-", "?", "None", "<NA>", "#DIV/0!", "\u2014")
@@ -92,6 +102,13 @@ class Features(CommandTest):
             self.prior({"mean": 0, "covariance": 1e14, "noise_variance": 1}),
         ).rows
         self.assert_cells(row, coef_intercept=1, coef_x=2)
+
+    def test_dates_with_a_short_year_need_their_format_and_versions_are_words(self) -> None:
+        self.write("t.csv", "x,y\n5-Jan-24,1\n7-Jan-24,5\n9-Jan-24,9\n")
+        self.assert_refused(1, "has no year of four digits", *FIT, "--features", "x")
+        (row,) = self.succeed(*FIT, "--features", "x", "--time-format", "%d-%b-%y").rows
+        self.assertAlmostEqual(float(row["coef_x"]), 2)
+        self.assertIn("coef_x[v2.0]", self.fit("x,y\nv1.0,1\nv2.0,2\n", "--features", "x").rows[0])
 
     def test_a_category_may_first_come_after_many_chunks(self) -> None:
         rows = 2_300_000  # More than are held in memory meanwhile.
@@ -165,6 +182,10 @@ class Lines(CommandTest):
             "units": "k,x,y\nname,[m/s^2],kg\n" + body,
             "no units": "k,x,y\n-,-,-\n" + body,
             "padding": CLEAN.replace("a,", "a\0,", 1),
+            "units with digits": "k,x,y\n,'000,1000 t\n" + body,
+            "joined with marks": '"k","x","y"\n' + "\n".join([*ROWS[:2], '\ufeff"k","x","y"', *ROWS[2:]]),
+            "joined with units": "k,x,y\nid,m,kg\n" + "\n".join([*ROWS[:2], "k,x,y", "id,m,kg", *ROWS[2:]]),
+            "a padded sentence": CLEAN + "End of report,,\n",
             "a rule": "k,x,y\n---,---,---\n" + body,
             "joined files": "k,x,y\n" + "\n".join([*ROWS[:2], "\ufeffK,x,y", *ROWS[2:]]) + "\n",
             "aligned": "  " + CLEAN.replace(",", "   ").replace("\n", " \n "),
@@ -196,6 +217,18 @@ class Lines(CommandTest):
                 self.write("t.csv", table)
                 self.assert_refused(1, message, *FIT, *OPTIONS)
         self.assertEqual(self.fit(CLEAN + "c,,\n", *OPTIONS).column("k"), ["a", "b", "c"])
+
+    def test_a_query_with_a_gap_keeps_its_line(self) -> None:
+        self.assertEqual(self.fit(CLEAN + "Confidential,,\n", *OPTIONS, "--save", "m").column("k"), ["a", "b"])
+        outcome = self.succeed("predict", "m", "-", input=b"k,x\na,1\nNew York,\n")
+        self.assertEqual(outcome.column("status"), ["ok", "invalid_data"])
+        self.assert_refused(1, '"tbd"', "predict", "m", self.write("q.csv", "k,x\nb,tbd\na,1\n"))
+        self.assertEqual(self.fit(CLEAN + "New York,NA,NA\n", *OPTIONS).column("k"), ["a", "b", "New York"])
+
+    def test_an_average_is_totals_only_if_it_is_that_of_the_rows(self) -> None:
+        self.write("t.csv", CLEAN + "Average,3.7,2.42\n")
+        self.assert_refused(1, "the last row looks like totals", *FIT, *OPTIONS)
+        self.assertNotIn("totals", self.fit(CLEAN + "Average,3.7,4\n", *OPTIONS).err)
 
     def test_gzip_that_is_cut_short_is_refused(self) -> None:
         self.write("t.csv", gzip.compress(CLEAN.encode())[:-5])

@@ -40,10 +40,16 @@ class Dates(CommandTest):
             ("2024 09", "2024 10", "1w", "%Y %U"),
             ("4/3/24 1:00 AM", "4/3/24 1:00 PM", "12h", "%d/%m/%y %I:%M %p"),
             ("04.03.2024 10:00:00.25 +0100", "04.03.2024 09:00:30.25 Z", "30s", "%d.%m.%Y %H:%M:%S.%f %z"),
+            ("2021-00", "2021-01", "3d", "%Y-%W"),
+            ("Mar 04 10:30:00 +0100 2020", "Mar 04 10:30:00 -01:00 2020", "2h", "%b %d %H:%M:%S %z %Y"),
+            ("10:00:00.1234567891", "10:01:00.1234567891", "1min", "%H:%M:%E6S"),
             ("2023", "2024", "365d", "%Y"),
             ("10:00", "11:30", "90min", "%H:%M"),
         ):
             self.assert_one_half_life_apart(first, second, half_life, "--time-format", form)
+        for beyond, form in (("2021-366", "%Y-%j"), ("2021-400", "%Y-%j"), ("2019-W54", "%G-W%V")):
+            self.write("t.csv", table(beyond))
+            self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", "--time-format", form)
         self.write("t.csv", table("2024-03-04 10:00 CST"))
         for form in ("%Y-%m-%d %H:%M %p", "%Y-%m-%d %I:%M", "%Y-W%V", "%Y-%M-%d", "%Y-%m %a", "%Y-%m-%d %Q"):
             self.assert_refused(2, "--time-format is", *FIT, "--half-life", "1", "--time-format", form)

@@ -38,6 +38,11 @@ class Repeats(Saved):
         self.succeed(*UPDATE, "--again")
         self.assertEqual(self.rows(), 18)
 
+    def test_a_repeat_is_known_however_its_keys_are_spelt(self) -> None:
+        self.start(week(0, "123"))
+        self.write("u.csv", week(0, "123").replace("\n1,", "\n1.0,"))
+        self.assert_unchanged_by("these very rows", *UPDATE)
+
     def test_tables_that_may_be_alike_by_chance_count(self) -> None:
         rare = "k,x,y\n" + "".join(f"s{row},2.99,{int(row == 7)}\n" for row in range(200))
         for table in (rare, "k,x,y\n" + "".join(f"a,1,{row}\n" for row in range(99)), "k,x,y\na,1.5,1.5\n"):
@@ -82,6 +87,38 @@ class Corrections(Saved):
         self.assertEqual((dropped.column("k"), dropped.rows[:1], self.rows()), (["b", "c"], right, 8))
         self.assertIn('warning: the models lack 1 key of the table, such as "z"', dropped.err)
 
+    def test_a_table_may_come_again_once_its_rows_are_out(self) -> None:
+        self.start(week(0))
+        add = ("update", "m", self.write("u.csv", week(7)), "--batch-id", "second")
+        self.succeed(*add)
+        self.succeed("update", "m", self.write("mended.csv", week(1)), "--replace")
+        self.succeed(*add)
+        self.assertEqual(self.rows(), 12)
+        self.succeed("drop", "m", self.write("keys.csv", "k\na\n"))
+        self.assert_unchanged_by("have since been replaced or dropped", *add)
+        self.succeed(*add, "--again")
+        self.succeed(*add)
+        self.assertEqual(self.rows(), 14)
+
+
+class MistypedYears(Saved):
+    DAYS = "k,t,y\n" + "".join(f"s{key},2024-02-{day:02},{day}\n" for day in range(1, 29) for key in range(10))
+    FIT = ("fit", "u.csv", "--target", "y", "--time", "t", "--half-life", "30d", "--prior", "flat", "--save", "m")
+
+    def test_one_key_alone_does_not_resume_with_a_few_rows(self) -> None:
+        for flags, rows in ((), 1), ((), 2), (("--by", "k"), 6):
+            self.succeed(*self.FIT[:1], self.write("u.csv", self.DAYS), *self.FIT[2:], *flags)
+            self.write("u.csv", "k,t,y\n" + "".join(f"s0,2042-03-0{1 + day},1\n" for day in range(rows)))
+            self.assert_unchanged_by("2042-03-01 is far beyond", *UPDATE)
+
+    def test_a_day_amid_the_others_is_no_fresh_start(self) -> None:
+        lines = self.DAYS.replace("2024-02-14", "2042-02-14").splitlines()
+        for order in (lines[1:], sorted(lines[1:], key=lambda line: line[:2])):
+            self.write("u.csv", "\n".join([lines[0], *order]))
+            self.assert_refused(1, "2042-02-14 is far beyond", *self.FIT, "--by", "k")
+        self.write("u.csv", "\n".join([lines[0], *sorted(lines[1:])]))  # Each key ends with it.
+        self.succeed(*self.FIT, "--by", "k")
+
 
 class FarTimes(Saved):
     def setUp(self) -> None:
@@ -120,6 +157,8 @@ class Files(Saved):
         self.start(week(0))
         fit = ("fit", self.write("u.csv", "k,y\na,NA\n"), "--target", "y")
         before = (self.folder / "m").read_bytes()
+        weightless = ("fit", self.write("w.csv", "y,n\n1,0\n"), "--target", "y", "--counts", "n", "--save", "m")
+        self.assertIn("the table had no usable rows", self.run_command(*weightless).err)
         for flags in (("--by", "k"), ()):
             outcome = self.run_command(*fit, *flags, "--save", "m")
             self.assertEqual((outcome.status, (self.folder / "m").read_bytes()), (1, before))

@@ -6,6 +6,7 @@
 
 #include "host/cli/prior_file.hpp"
 #include "manybayes/summary.hpp"
+#include "manybayes/table_reader.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace manybayes::fuzz {
@@ -15,7 +16,7 @@ std::optional<Prior> read(std::string_view bytes, Family family, std::int64_t fe
   const std::string path = file_holding(bytes);
   try {
     return cli::read_prior_file(path, family, features);
-  } catch (const std::runtime_error& refusal) {
+  } catch (const TableError& refusal) {
     require_clear(refusal, path);
     return std::nullopt;
   }

@@ -139,6 +139,7 @@ void Column::learn_format(std::string_view format) {
   if (format == "tdD") is(Storage::ticks, CellType::date, 'i');
   if (format == "tdm" || format.starts_with("ts") || format.starts_with("tD")) {
     is(Storage::ticks, format[1] == 'd' ? CellType::date : format[1] == 's' ? CellType::instant : CellType::real, 'l');
+    if (type_ == CellType::instant && format.size() > 4) type_ = CellType::zoned_instant;
     ticks_per_second_ = format[2] == 's' ? 1 : format[2] == 'm' ? 1'000 : format[2] == 'u' ? 1'000'000 : 1'000'000'000;
   }
   if (format.starts_with("w:")) {

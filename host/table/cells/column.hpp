@@ -23,7 +23,7 @@ class Column {
   [[nodiscard]] CellType type() const { return type_; }
   /// Numbers, truth values or dates, as opposed to texts.
   [[nodiscard]] bool holds_values() const { return type_ != CellType::text || cells_.values; }
-  [[nodiscard]] bool holds_dates() const { return type_ == CellType::date || type_ == CellType::instant; }
+  [[nodiscard]] bool holds_dates() const { return type_ >= CellType::date; }
   [[nodiscard]] bool categorical() const;
   /// The column's own order of its categories. Empty if it has none.
   [[nodiscard]] std::vector<std::string> category_order() const;

@@ -12,6 +12,7 @@ namespace manybayes::table {
 namespace {
 
 constexpr bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_letter(char c) { return is_capital(static_cast<char>(c & ~0x20)); }
 
 std::size_t digits_at(std::string_view text, std::size_t at) {
   return std::min(text.find_first_not_of(decimal_digits, at), text.size()) - at;
@@ -53,9 +54,10 @@ std::string with_ascii_signs(std::string_view text) {
 bool is_currency(std::string_view text) {
   const std::size_t country = std::ranges::find_if_not(text, is_capital) - text.begin();  // As in R$ and US$.
   const std::size_t symbol = currency_symbol_at(text.substr(country));
-  return (symbol > 0 && country <= 2 && country + symbol == text.size()) ||
-         is_one_of(text, {"aud", "brl", "cad", "chf", "cny", "czk", "dkk", "eur", "gbp", "hkd", "inr", "jpy", "mxn",
-                          "nok", "nzd", "pln", "sek", "sgd", "usd", "zar", "kr",  "zł",  "kč",  "円",  "元"});
+  return (symbol > 0 && country <= 2 && country + symbol == text.size()) || text == "Rs" || text == "Rp" ||
+         is_one_of(text, {"aud", "brl", "cad", "chf", "cny", "czk",  "dkk", "eur", "gbp", "hkd",
+                          "inr", "jpy", "mxn", "nok", "nzd", "pln",  "sek", "sgd", "usd", "zar",
+                          "kr",  "kr.", "fr.", "rs.", "руб", "руб.", "zł",  "kč",  "円",  "元"});
 }
 
 // Takes `sign` off either end.
@@ -96,7 +98,8 @@ std::optional<Amount> Amount::of(std::string_view text) {
   std::size_t first = text.find_first_of(decimal_digits);
   if (first == std::string_view::npos) return std::nullopt;
   std::size_t end = text.find_last_of(decimal_digits) + 1;
-  if (first > 0 && (text[first - 1] == '.' || text[first - 1] == ',')) --first;
+  const bool after_word = first > 1 && is_letter(text[first - 2]);  // As in Rs.100.
+  if (first > 0 && !after_word && (text[first - 1] == '.' || text[first - 1] == ',')) --first;
   if (end < text.size() && text[end] == '.') ++end;
 
   std::string_view before = trimmed(text.substr(0, first));
@@ -141,9 +144,10 @@ bool resembles_number(std::string_view text) {
   const std::string_view digits = text.substr(first, end - first);
   const bool is_range = std::ranges::count(digits, '-') == 1;
   if (is_range || digits.find_first_not_of("0123456789.,'\u2019 /:-") != std::string_view::npos) return false;
+  if (!before.empty() && is_letter(before.back())) return false;  // A name, such as v1.0.
   if (digits.find_first_of(".,") != std::string_view::npos) return true;
   const bool has_code = before.size() == 4 && before[3] == ' ' && std::ranges::all_of(before.substr(0, 3), is_capital);
-  const bool has_word = std::ranges::any_of(before, [](char c) { return is_capital(static_cast<char>(c & ~0x20)); }) ||
+  const bool has_word = std::ranges::any_of(before, is_letter) ||
                         !(is_ascii(before) || is_one_of(trimmed(before), {"\u2212", "\u2264", "\u2265", "\u2248"}) ||
                           is_currency(trimmed(before)));
   return (has_code || !has_word) && !is_one_of(text.substr(end), {"+", "st", "nd", "rd", "th"});

@@ -39,9 +39,12 @@ void replace_field(std::string& format, std::string_view field, std::string_view
 // Makes sure that every field counts, and fills in the larger and smaller ones that are left out.
 Dates::Format complete(const std::string& given) {
   std::string format = given;
-  // The parser's %S takes a fraction, and its %Ez every form of an offset.
+  // The parser's %S takes a fraction.
   for (const auto& [field, by] : std::initializer_list<std::array<std::string_view, 2>>{{"%S.%f", "%S"},
                                                                                         {"%E*S", "%S"},
+                                                                                        {"%E3S", "%S"},
+                                                                                        {"%E6S", "%S"},
+                                                                                        {"%E9S", "%S"},
                                                                                         {"%E4Y", "%Y"},
                                                                                         {"%:z", "%z"},
                                                                                         {"%Ez", "%z"},
@@ -90,21 +93,26 @@ Dates::Format complete(const std::string& given) {
   add_if(!week && !has("j") && !month, "%m|", "1|");
   add_if(!week && !has("j") && !day, "%d|", "1|");
   replace_field(format, "%q", "%m");
-  replace_field(format, "%z", "%Ez");
+  replace_field(format, "%S", "%30S");
+  whole.ordinal = has("j") ? "%j" : has("V") ? "%V" : "";
+  whole.week_zero = has("UW") && !weekday;
   whole.fields += format;
   return whole;
+}
+
+// Is the day's number in its year, or its week's, the one that the text has?
+bool has_ordinal(std::string text, const std::string& field, date::sys_days day) {
+  const std::size_t year = std::min(text.find("19"), text.find("20"));
+  if (year != std::string::npos && year + 4 <= text.size() && is_digit(text[year + 2]) && is_digit(text[year + 3]))
+    text.replace(year, 4, " ");
+  const std::string number = date::format(field, day);
+  return text.find(number.substr(number.find_first_not_of('0'))) != std::string::npos;
 }
 
 // Sets `rest` to how much of the text the format leaves.
 std::optional<Instant> parse_start(const Dates::Format& format, std::string_view text, std::size_t& rest) {
   std::string padded = format.defaults + std::string(text);
-  // The parser wants an offset in digits, with a colon.
-  if (format.fields.ends_with("%Ez")) {
-    if (padded.ends_with('Z')) padded.replace(padded.size() - 1, 1, "+00");
-    if (padded.size() > 5 && padded.find_last_of("+-:") == padded.size() - 5 && padded[padded.size() - 5] != ':') {
-      padded.insert(padded.size() - 2, ":");
-    }
-  }
+  if (format.fields.ends_with('z') && padded.ends_with('Z')) padded.replace(padded.size() - 1, 1, "+00");
   std::istringstream in(padded);
   date::fields<std::chrono::nanoseconds> found;
   std::string zone;
@@ -118,6 +126,7 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
   if (!is_one_of(zone, {"", "utc", "gmt", "z"}) || found.tod.to_duration() >= std::chrono::seconds(day_seconds + 1)) {
     return std::nullopt;
   }
+  if (!format.ordinal.empty() && !has_ordinal(std::string(text), format.ordinal, found.ymd)) return std::nullopt;
   if (format.quarters) {
     const unsigned quarter = unsigned{found.ymd.month()};
     if (quarter > 4) return std::nullopt;
@@ -131,8 +140,19 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
 
 std::optional<Instant> parse(const Dates::Format& format, std::string_view text) {
   std::size_t rest = 0;
-  const std::optional<Instant> instant = parse_start(format, text, rest);
-  return rest == 0 ? instant : std::nullopt;
+  if (const auto instant = parse_start(format, text, rest); instant && rest == 0) return instant;
+  Dates::Format other = format;
+  if (format.fields.find("%z") != std::string::npos) {  // An offset with a colon.
+    replace_field(other.fields, "%z", "%Ez");
+    return parse(other, text);
+  }
+  other.week_zero = false;
+  for (int later = 1; later < 7 && format.week_zero; ++later) {
+    char& weekday = other.defaults[other.defaults.size() - 2];
+    weekday = weekday == '7' ? '1' : static_cast<char>(weekday + 1);
+    if (const std::optional<Instant> instant = parse(other, text)) return instant;
+  }
+  return std::nullopt;
 }
 
 // Each format of a date, followed by itself with each format of a time of day.
@@ -149,8 +169,8 @@ const std::vector<std::vector<Dates::Format>>& usual_formats() {
         }
       }
     }
-    for (const char* period :
-         {"%Y-%m", "%Y/%m", "%YM%m", "%b %Y", "%b-%Y", "%G-W%V", "%GW%V", "%Y Q%q", "%Y-Q%q", "Q%q %Y", "Q%q-%Y"}) {
+    for (const char* period : {"%Y-%m", "%Y/%m", "%YM%m", "%b %Y", "%b-%Y", "%G-W%V", "%GW%V", "%Y Q%q", "%Yq%q",
+                               "%Ym%m", "%Y-Q%q", "Q%q %Y", "Q%q-%Y"}) {
       all.emplace_back(1, complete(period));
     }
     return all;
@@ -244,6 +264,12 @@ std::optional<Instant> Dates::read_afresh(std::string_view text) {
   return std::nullopt;
 }
 
+bool has_short_year(std::string_view text) {
+  static const std::array formats = {complete("%d-%b-%y"), complete("%d %b %y"), complete("%d/%b/%y"),
+                                     complete("%b-%y"),    complete("%b %y"),    complete("%y-%b")};
+  return std::ranges::any_of(formats, [&](const Dates::Format& format) { return parse(format, text).has_value(); });
+}
+
 std::string Dates::complaint(std::string_view text) const {
   if (!given_.empty()) return fmt::format("is not a date of the `time_format` {}", shown(given_));
   if (is_number(text)) {
@@ -251,6 +277,7 @@ std::string Dates::complaint(std::string_view text) const {
            "seconds, "
            "give the `time_format` %s, and for years, %Y";
   }
+  if (has_short_year(text)) return "has no year of four digits; give `time_format`, such as %d-%b-%y or %b-%y";
   if (starts_with_day_or_month(text)) {
     return "does not start with the year, so the order of day and month is ambiguous; write dates as 2020-03-04, or "
            "give `time_format`, such as %d/%m/%Y or %m/%d/%Y";

@@ -40,6 +40,10 @@ class Dates {
     std::string fields;
     std::string defaults;
     bool quarters = false;
+    /// A field that the parser lets run over into the next year.
+    std::string ordinal = {};
+    /// Has weeks of which the first may have started in the year before.
+    bool week_zero = false;
   };
 
  private:
@@ -52,6 +56,9 @@ class Dates {
   std::string latest_text_;
   std::optional<Instant> latest_;
 };
+
+/// As 5-Jan-24 and Jan-24 do, in which a number may be the day or the year.
+bool has_short_year(std::string_view text);
 
 /// As a table or `as_of` would give it.
 std::string time_text(double time, bool dates);

@@ -19,18 +19,23 @@ Ledger::Entry Ledger::entry_of(const TableDigest& digest, const AddOptions& opti
 bool Ledger::admits(const TableDigest& digest, const AddOptions& options, std::string_view about,
                     const TableListener& listener) const {
   const Entry entry = entry_of(digest, options);
-  if (const auto earlier = std::ranges::find(entries_, entry.batch, &Entry::batch);
-      entry.batch != 0 && earlier != entries_.end()) {
-    if (earlier->table >> 1 != entry.table >> 1) {
+  const auto named = entry.batch == 0 ? entries_.end() : std::ranges::find(entries_, entry.batch, &Entry::batch);
+  if (named != entries_.end() && named->whole) {
+    if (named->table >> 1 != entry.table >> 1) {
       fail("{}the models have had the `batch_id` {} already, but with other rows; give these a new one", about,
            shown(options.batch_id));
     }
     note(listener, "{}the models have had the batch {} already, so nothing is added", about, shown(options.batch_id));
     return false;
   }
-  if (options.again || options.replace || !digest.distinctive ||
-      std::ranges::count(entries_, entry.table, &Entry::table) == 0) {
+  const auto is_same = [&](const Entry& other) { return digest.distinctive && other.table == entry.table; };
+  if (options.again || options.replace || (named == entries_.end() && std::ranges::none_of(entries_, is_same)))
     return true;
+  if (std::ranges::none_of(entries_, [&](const Entry& other) { return is_same(other) && other.whole; })) {
+    fail(
+        "{}the models have had these rows, but some keys have since been replaced or dropped; give `again` to add all "
+        "of them",
+        about);
   }
   if (entry.batch == 0) {
     fail(
@@ -45,9 +50,18 @@ bool Ledger::admits(const TableDigest& digest, const AddOptions& options, std::s
   return false;
 }
 
+void Ledger::note_removal(bool of_all) {
+  for (Entry& entry : entries_) entry.whole = false;
+  if (!of_all) return;
+  entries_.clear();
+  rows = 0;
+}
+
 void Ledger::append(const Entry& entry) {
   constexpr std::size_t most_entries = 1000;
-  std::erase(entries_, entry);
+  std::erase_if(entries_, [&](const Entry& other) {
+    return other.batch == entry.batch && (entry.batch != 0 || other.table == entry.table);
+  });
   entries_.push_back(entry);
   if (entries_.size() > most_entries) entries_.erase(entries_.begin());
 }
@@ -70,7 +84,8 @@ void Ledger::take_in(const Ledger& other) {
 
 std::string Ledger::text(bool settled) const {
   std::string words = fmt::format("{:d} {} {}", settled, rows, drift);
-  for (const Entry& entry : entries_) words += fmt::format(" {:x}/{:x}", entry.table, entry.batch);
+  for (const Entry& entry : entries_)
+    words += fmt::format(" {:x}{}{:x}", entry.table, entry.whole ? '/' : '~', entry.batch);
   return words;
 }
 
@@ -81,7 +96,9 @@ std::optional<Ledger> Ledger::read(std::string_view text, bool& settled) {
   in >> settled >> ledger.rows >> ledger.drift >> std::hex;
   while (in && !in.eof()) {
     Entry entry;
-    if (char slash = 0; !(in >> entry.table >> slash >> entry.batch) || slash != '/') return std::nullopt;
+    char sign = 0;
+    if (!(in >> entry.table >> sign >> entry.batch) || (sign != '/' && sign != '~')) return std::nullopt;
+    entry.whole = sign == '/';
     ledger.append(entry);
   }
   const bool sound = in && ledger.rows >= 0 && ledger.rows <= INT64_MAX / 2 && ledger.drift >= 0 && ledger.drift <= 1;

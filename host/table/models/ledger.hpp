@@ -24,6 +24,9 @@ class Ledger {
                             const TableListener& listener) const;
   void record(const TableDigest& digest, const AddOptions& options);
 
+  /// Some models have lost their rows, or all have. So a table that came before may be needed again.
+  void note_removal(bool of_all);
+
   /// Have both had one table that no other could be by chance?
   [[nodiscard]] bool overlaps(const Ledger& other) const;
   void take_in(const Ledger& other);
@@ -39,8 +42,8 @@ class Ledger {
     std::uint64_t table = 0;
     /// Zero for none.
     std::uint64_t batch = 0;
-
-    bool operator==(const Entry&) const = default;
+    /// No rows have been taken out since.
+    bool whole = true;
   };
 
   static Entry entry_of(const TableDigest& digest, const AddOptions& options);

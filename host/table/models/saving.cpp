@@ -1,5 +1,9 @@
 // Saves and loads the models of a table, and never saves over what would be lost.
+#include <xxhash.h>
+
 #include <filesystem>
+#include <numeric>
+#include <sstream>
 
 #include "host/files/header.hpp"
 #include "host/table/models/file_lock.hpp"
@@ -24,9 +28,11 @@ std::string checksum_if_ours(const std::string& path, const Attachments& saved) 
   return {};
 }
 
+// A hash, since it goes into pickles.
 std::string resolved(const std::string& path) {
   std::error_code error;
-  return files::behind_links(path, error);
+  const std::string name = files::behind_links(path, error);
+  return fmt::format("{:x}", XXH3_64bits(name.data(), name.size()));
 }
 
 bool has_content(const std::string& path) {
@@ -87,6 +93,9 @@ std::unique_ptr<State> load_state(const Context& context, const std::string& nam
   settings.settled = state->models() > 0;
   state->ledger.drift = 0;
   if (!found.history.empty()) {
+    std::istringstream parts(found.history);
+    std::getline(parts, found.history, ';');
+    for (std::string file; std::getline(parts, file, '=');) std::getline(parts, state->files[file], ';');
     const std::optional<Ledger> ledger = Ledger::read(found.history, settings.settled);
     if (!ledger) fail<FileError>("{}: is damaged: its history is not one that tables leave", name);
     state->ledger = *ledger;
@@ -96,12 +105,17 @@ std::unique_ptr<State> load_state(const Context& context, const std::string& nam
   return state;
 }
 
-// The array API may have added rows to a file since a table left it with none.
 bool has_rows(const State& state) {
-  std::vector<double> rows(state.models());
-  if (state.summary) state.summary->condition(Prior::flat(state.terms())).describe({.rows = rows});
-  if (state.posterior) state.posterior->describe({.rows = rows});
-  return std::ranges::any_of(rows, [](double count) { return count > 0; });
+  constexpr std::int64_t at_once = 1024;
+  for (std::int64_t first = 0; first < state.models(); first += at_once) {
+    std::vector<std::int64_t> ids(std::min(at_once, state.models() - first));
+    std::iota(ids.begin(), ids.end(), first);
+    std::vector<double> rows(ids.size());
+    if (state.summary) state.summary->select(ids).condition(Prior::flat(state.terms())).describe({.rows = rows});
+    if (state.posterior) state.posterior->describe({.rows = rows}, {.ids = ids});
+    if (std::ranges::any_of(rows, [](double count) { return count > 0; })) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -131,7 +145,7 @@ void TableModels::save(const std::string& path, const TableListener& listener) c
           "be lost; load it again, or hold its lock from loading to saving",
           path);
     }
-    if (earlier == files.end() && !state.settings.settled && table::has_rows(*load(state.context, path).state_)) {
+    if (earlier == files.end() && !table::has_rows(state) && table::has_rows(*load(state.context, path).state_)) {
       table::fail<FileError>("{}: is not replaced, as the table had no usable rows", path);
     }
   }
@@ -147,6 +161,7 @@ TableModels TableModels::load(const Context& context, const std::string& path) {
   auto state = table::load_state(
       context, path, is_summary,
       [&]<class Models>(std::type_identity<Models>, Attachments* found) { return Models::load(context, path, found); });
+  // The array API may have added rows to a file since a table left it with none.
   state->settings.settled = state->settings.settled || table::has_rows(*state);
   state->files[table::resolved(path)] = checksum;
   return TableModels(std::move(state));
@@ -154,7 +169,9 @@ TableModels TableModels::load(const Context& context, const std::string& path) {
 
 std::string TableModels::to_bytes() const {
   const table::State& state = table::with_models(state_);
-  const Attachments attached = table::attachments_of(state);
+  Attachments attached = table::attachments_of(state);
+  // A copy must not save over another writer either.
+  for (const auto& [name, checksum] : state.copy().files) attached.history += fmt::format(";{}={}", name, checksum);
   return state.summary ? state.summary->to_bytes(attached) : state.posterior->to_bytes(attached);
 }
 

@@ -100,6 +100,7 @@ void TableModels::forget(double factor) {
   with_models(state_);
   State& state = *state_;
   state.summary ? table::unshared(state.summary).forget(factor) : table::unshared(state.posterior).forget(factor);
+  if (factor == 0) state.ledger.note_removal(true);
   table::record_change(state, std::llround(std::ceil((1 - factor) * state.models())), 0, state.latest);
 }
 

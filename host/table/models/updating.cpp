@@ -161,6 +161,10 @@ class Update {
       settle(state, columns, settings_.settled || digest.used > 0, prior);
     }
 
+    if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
+      state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
+                                state.models());
+    }
     if (state.summary && state.models() == 0) {
       take_first_summary(state, std::move(*staged_.summary), std::move(matches_));
     } else {
@@ -211,6 +215,7 @@ std::int64_t TableModels::drop(TableReader& table, const ReadOptions& options, c
   TableModels rest = select(kept);
   rest.state_->latest = state.latest;
   rest.state_->files = state.files;
+  if (count > 0) rest.state_->ledger.note_removal(kept.empty());
   table::record_change(*rest.state_, count, 0, table::latest_of(rest.state_->times()));
   *this = std::move(rest);
   return count;

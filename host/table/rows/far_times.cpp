@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "host/table/cells/times.hpp"
 #include "host/table/messages.hpp"
@@ -28,6 +29,14 @@ bool is_absurd(double before, double after, bool dates) {
 void FarTimes::add(double time, std::int64_t place) {
   constexpr std::size_t most_stretches = 4096;
   ++rows_;
+  const double step = time - previous_.value_or(time);
+  if (step != 0) ++(step > 0 ? rises_ : drops_);
+  if (step > long_gap * half_life_) before_leap_ = previous_;
+  if (step < -long_gap * half_life_) {
+    ++recent_->falls;
+    if (before_leap_ && time >= *std::exchange(before_leap_, std::nullopt)) ++recent_->returns;
+  }
+  previous_ = time;
   if (const double number = std::floor(time / half_life_); recent_ == nullptr || number != recent_number_) {
     if (stretches_.size() > most_stretches) stretches_.erase(stretches_.begin());
     recent_ = &stretches_.try_emplace(number, Stretch{time, time, 0, place}).first->second;
@@ -44,7 +53,8 @@ void FarTimes::check(const TimeSetting& setting) const {
   for (const auto& [number, stretch] : stretches_) beyond += stretch.rows;
   std::vector<double> steps;
   std::vector<double> key_times;
-  const auto is_mistake = [&](double before, double after) {
+  const auto is_mistake = [&](double before, const Stretch& stretch) {
+    const double after = stretch.first;
     if (after - before <= long_gap * half_life_) return false;
     std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
     if (!steps.empty() && after - before <= unusual_step * steps[steps.size() / 2]) return false;
@@ -55,17 +65,21 @@ void FarTimes::check(const TimeSetting& setting) const {
     if (key_times.empty()) std::ranges::sort(key_times = setting.key_times());
     const auto resumed = std::ranges::upper_bound(key_times, before);
     const std::int64_t left_behind = resumed - std::ranges::lower_bound(key_times, before - long_gap * half_life_);
-    const bool most_keys_resume = key_times.end() - resumed >= 4 * left_behind;
-    const bool few = beyond <= std::max<std::int64_t>(5, (rows_ + left_behind) / 10) &&
-                     4 * beyond <= rows_ - beyond + std::max(left_behind, setting.earlier_rows);
-    return few && (!most_keys_resume || (beyond == 1 && rows_ >= 5));
+    const std::int64_t keys = key_times.end() - resumed;
+    const std::int64_t others = rows_ - beyond + std::max(left_behind, setting.earlier_rows);
+    const bool few = beyond <= std::max<std::int64_t>(5, (others + beyond) / 10) && 4 * beyond <= others;
+    // In a table that is otherwise in order, the times go on after these rows as if they were not there.
+    const bool out_of_place = stretch.returns > 0 && stretch.returns == stretch.falls && 2 * drops_ <= rises_;
+    // One key alone proves no fresh start.
+    const bool wrong_year = keys == 1 && beyond <= 2 && setting.dates && after - before > 360;
+    return few && (keys < 4 * left_behind || out_of_place || wrong_year || (beyond == 1 && rows_ >= 5));
   };
 
   std::optional<double> previous;
   for (auto at = stretches_.begin(); at != stretches_.end(); ++at) {
     const Stretch& stretch = at->second;
     const std::optional<double> before = std::max(previous, setting.latest);
-    if (before && is_mistake(*before, stretch.first)) {
+    if (before && is_mistake(*before, stretch)) {
       std::string others;
       for (int named = 0; named < 3 && ++at != stretches_.end(); ++named) {
         others += fmt::format("{}{}{}", named == 0 ? " (and " : "; ", setting.about(at->second.place),

@@ -28,7 +28,7 @@ class FarTimes {
 
   void add(double time, std::int64_t place);
 
-  /// Throws, and names the rows, if a few follow a long gap and most keys have none there.
+  /// Throws, and names the rows, if a few follow a long gap and do not look like a fresh start.
   void check(const TimeSetting& setting) const;
 
  private:
@@ -38,6 +38,9 @@ class FarTimes {
     std::int64_t rows = 0;
     /// Of a row at `first`.
     std::int64_t place = 0;
+    /// How often the table's times fall back a long way from here, and how often to just where they had got to.
+    std::int64_t falls = 0;
+    std::int64_t returns = 0;
   };
 
   double half_life_;
@@ -47,6 +50,11 @@ class FarTimes {
   /// That of the latest row, in which the next is likely to be.
   double recent_number_ = 0;
   Stretch* recent_ = nullptr;
+  /// The time of the latest row, and of the one before the latest long leap forward.
+  std::optional<double> previous_;
+  std::optional<double> before_leap_;
+  std::int64_t rises_ = 0;
+  std::int64_t drops_ = 0;
 };
 
 }  // namespace manybayes::table

@@ -94,7 +94,8 @@ void Fields::add_feature(NumberField field, Selection& selection) {
 
 void Fields::add_numbers(NumberField field) {
   if (field.content == NumberField::Content::date) field.dates = Dates(request_.options.time_format);
-  if (request_.settings.settled) field.unit = is_among(roles_.percentages, field.name) ? "%" : "";
+  if (request_.settings.settled && is_among(roles_.percentages, field.name)) field.unit = "%";
+  field.never_percent = request_.settings.settled && !field.unit;
   numbers_.push_back(std::move(field));
 }
 
@@ -124,20 +125,20 @@ bool Fields::decide_feature(Undecided& feature, std::span<const Column> columns,
   std::int64_t words = 0;
   bool marks = false;
   Dates date_reader(request_.options.time_format);
-  for_each_text(column, column.has_numbers() || column.categorical() ? 0 : rows,
-                [&](std::int64_t row, std::string_view cell) {
-                  if (!cell.empty() && !seen.contains(cell) && has_target(columns[*target_column_], row)) {
-                    const std::string text = tidied(*seen.emplace(cell).first).value_or("?!");
-                    if (reader_.is_missing(text)) {
-                      marks = marks || !text.empty();
-                    } else if (!is_number(text) && (date_reader.read(text) || Dates().read(text))) {
-                      ++dates;
-                    } else {
-                      ++(resembles_number(text) || is_one_of(text, {"true", "false"}) ? numbers : words);
-                    }
-                  }
-                  return numbers + dates + words == 0 || (seen.size() < enough_texts && row < enough_rows);
-                });
+  for_each_text(
+      column, column.has_numbers() || column.categorical() ? 0 : rows, [&](std::int64_t row, std::string_view cell) {
+        if (!cell.empty() && !seen.contains(cell) && has_target(columns[*target_column_], row)) {
+          const std::string text = tidied(*seen.emplace(cell).first).value_or("?!");
+          if (reader_.is_missing(text)) {
+            marks = marks || !text.empty();
+          } else if (!is_number(text) && (date_reader.read(text) || Dates().read(text) || has_short_year(text))) {
+            ++dates;
+          } else {
+            ++(resembles_number(text) || is_one_of(text, {"true", "false"}) ? numbers : words);
+          }
+        }
+        return numbers + dates + words == 0 || (seen.size() < enough_texts && row < enough_rows);
+      });
 
   NumberField& field = feature.field;
   if (column.categorical() || words > numbers + dates) {
@@ -152,6 +153,7 @@ bool Fields::decide_feature(Undecided& feature, std::span<const Column> columns,
   if (numbers + dates == 0) return false;
   if (dates > numbers) {
     field.content = NumberField::Content::date;
+    field.may_be_categories = true;
     roles_.trends.push_back(field.name);
   }
   add_numbers(std::move(field));

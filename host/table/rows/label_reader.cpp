@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "host/table/cells/numbers.hpp"
+#include "host/table/cells/spelling.hpp"
 #include "host/table/cells/text.hpp"
 #include "host/table/rows/names.hpp"
 
@@ -74,8 +75,9 @@ void LabelReader::read(std::span<const Column> columns, Slice& slice, std::int64
     std::uint64_t hash = 0;
     for (std::size_t j = 0; j < width; ++j) {
       const std::string_view text = texts[row * width + j];
-      const std::string tidy = is_tidy(text) ? "" : label_text(text, Likeness::spelling);
-      const std::string_view hashed = is_tidy(text) ? text : tidy;
+      const bool usual = is_tidy(text) && !may_be_unusual(text);
+      const std::string respelt = usual ? "" : label_text(text, Likeness::value);
+      const std::string_view hashed = usual ? text : respelt;
       hash = XXH3_64bits_withSeed(hashed.data(), hashed.size(), hash);
       const std::optional<std::string> cause = objection(text, columns[sources_[j].column]);
       if (cause && cause->empty()) slice.flaws[row] |= if_empty;

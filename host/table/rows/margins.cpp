@@ -22,10 +22,10 @@ void Margins::settle_before(std::int64_t key) {
 }
 
 bool Margins::add_incomplete(Incomplete row) {
-  constexpr std::int64_t most_unit_lines = 3;
   const std::int64_t previous_place = std::exchange(latest_place_, row.place);
-  if (!has_rows_ && trailing_.empty() && row.fault && row.fault->wordy && row.numbers == 0 &&
-      unit_lines_++ < most_unit_lines) {
+  if (unit_lines_left_-- > 0 && (trailing_.empty() || has_rows_) && row.fault && row.numbers == 0 &&
+      (row.fault->wordy || row.lacks_its_key) && (row.key < 0 || !is_known_(row.key))) {
+    if (has_rows_ && row.key >= 0 && row.key < data_keys_ && row.key != units_key_) throw_fault(row);
     if (!units_ && row.key >= 0) units_key_ = row.key;
     if (!units_) units_ = std::move(row);
     return true;
@@ -46,29 +46,39 @@ void Margins::end_chunk(bool new_keys) {
   units_key_ = -2;
 }
 
-// A key is prose if it has a colon or more words than the rows' keys have, or is a word among numbers.
+// A key is prose if it has a sign of that which none of the rows' keys has.
 bool Margins::is_prose(const KeyIndex& keys, const Incomplete& row) const {
-  const auto words = [](std::string_view text) { return std::ranges::count(trimmed(text), ' '); };
+  const auto words = [](std::string_view text) { return std::ranges::count(text, ' '); };
+  const auto is_sentence = [&](std::string_view text) {
+    return words(text) >= 2 && text[text.rfind(' ') + 1] >= 'a' && text[text.rfind(' ') + 1] <= 'z';
+  };
   const std::string_view text = trimmed(keys.key(row.key));
+  // The other signs would also suit a new key of a query, such as New York.
+  const bool weak_signs = row.numbers == 0 && (!queries_ || row.fault);
   bool colon = text.ends_with(':') || text.find(": ") != std::string_view::npos;
-  bool longer = row.numbers == 0;
+  bool sentence = row.numbers == 0 && is_sentence(text);
+  bool more_words = weak_signs;
+  bool far_longer = weak_signs && text.size() >= 8;
   bool among_numbers = row.numbers == 0 && !is_number(text);
   for (std::int64_t id = 0; id < std::min<std::int64_t>(data_keys_, 10'000); ++id) {
     const std::string_view other = trimmed(keys.key(id));
+    if (other.empty()) continue;
     colon = colon && other.find(':') == std::string_view::npos;
-    longer = longer && words(other) < words(text);
-    among_numbers = among_numbers && (other.empty() || is_number(other));
+    sentence = sentence && !is_sentence(other);
+    more_words = more_words && words(other) < words(text);
+    far_longer = far_longer && 2 * other.size() < text.size();
+    among_numbers = among_numbers && is_number(other);
   }
-  return colon || longer || among_numbers;
+  return colon || sentence || more_words || far_longer || among_numbers;
 }
 
-std::vector<std::size_t> Margins::notes(const KeyIndex* keys, const std::function<bool(std::int64_t)>& is_known) {
+std::vector<std::size_t> Margins::notes(const KeyIndex* keys) {
   if (!has_rows_ && units_) throw_fault(*units_);
   std::vector<std::size_t> found;
   bool apart = false;
   for (const Incomplete& row : trailing_) {
     apart = apart || row.apart;
-    const bool strange_key = row.key >= data_keys_ && !is_known(row.key);
+    const bool strange_key = row.key >= data_keys_ && !row.marked && !is_known_(row.key);
     const bool no_key = strange_key && ((row.fault ? !found.empty() : apart) || is_prose(*keys, row));
     const int signs = row.fault ? int{apart} + int{row.lacks_a_cell} + int{row.fault->wordy} + int{no_key} : 0;
     if (has_rows_ && (row.fault ? signs >= 2 : row.numbers <= 1 && no_key)) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "host/table/rows/slice.hpp"
@@ -22,6 +23,9 @@ struct Incomplete {
   /// How many of its cells are numbers.
   std::int64_t numbers = 0;
   bool lacks_a_cell = false;
+  bool lacks_its_key = false;
+  /// It says "NA" or the like, where a note would be empty.
+  bool marked = false;
   std::optional<Fault> fault = {};
   /// An empty row comes before it, where none has parted the rows so far.
   bool apart = false;
@@ -30,7 +34,9 @@ struct Incomplete {
 /// It is told of each row in turn. Whatever is neither a unit nor a note has its fault thrown.
 class Margins {
  public:
-  explicit Margins(const TableHeader& table) : table_(table) {}
+  /// `is_known` says if the models have a raw key. Each of the `queries` must get its line, so fewer pass for notes.
+  Margins(const TableHeader& table, std::function<bool(std::int64_t)> is_known, bool queries)
+      : table_(table), is_known_(std::move(is_known)), queries_(queries) {}
 
   void add_complete(std::int64_t place, std::int64_t key) {
     if (!trailing_.empty() || key == units_key_) settle_before(key);
@@ -38,7 +44,10 @@ class Margins {
     latest_place_ = place;
     data_keys_ = std::max(data_keys_, key + 1);
     has_rows_ = true;
+    unit_lines_left_ = 0;
   }
+  /// The header has come again, as where files were joined.
+  void add_header() { unit_lines_left_ = most_unit_lines; }
   /// Returns true for a line of units.
   bool add_incomplete(Incomplete row);
 
@@ -46,17 +55,20 @@ class Margins {
   [[nodiscard]] bool undecided() const { return !trailing_.empty() && trailing_.size() < most_notes; }
   /// Takes them for rows. With `new_keys`, the raw ids start again from 0.
   void end_chunk(bool new_keys);
-  /// At the table's end: the rows of the last chunk that are notes. `is_known` says if the models have a raw key.
-  std::vector<std::size_t> notes(const KeyIndex* keys, const std::function<bool(std::int64_t)>& is_known);
+  /// At the table's end: the rows of the last chunk that are notes.
+  std::vector<std::size_t> notes(const KeyIndex* keys);
 
  private:
   static constexpr std::size_t most_notes = 100;
+  static constexpr std::int64_t most_unit_lines = 3;
 
   void settle_before(std::int64_t key);
   void throw_fault(const Incomplete& row) const;
   [[nodiscard]] bool is_prose(const KeyIndex& keys, const Incomplete& row) const;
 
   const TableHeader& table_;
+  std::function<bool(std::int64_t)> is_known_;
+  bool queries_;
   bool has_rows_ = false;
   bool spaced_ = false;
   std::int64_t latest_place_ = 0;
@@ -64,7 +76,7 @@ class Margins {
   std::int64_t data_keys_ = 0;
   std::optional<Incomplete> units_;
   std::int64_t units_key_ = -2;
-  std::int64_t unit_lines_ = 0;
+  std::int64_t unit_lines_left_ = most_unit_lines;
   /// Those since the latest complete row.
   std::vector<Incomplete> trailing_;
 };

@@ -81,6 +81,7 @@ bool NumberReader::is_missing(std::string_view text) const {
 }
 
 void NumberReader::read(NumberField& field, const Column& column, Slice& slice) {
+  if (slice.count == 0) return;
   if (column.has_numbers() && column.holds_dates() == (field.content == Content::date)) {
     column.numbers(slice.first, slice.count, slice.numbers + field.slot, slice.stride);
   } else {
@@ -122,6 +123,7 @@ std::optional<double> NumberReader::read_unusual(NumberField& field, std::string
   if (field.content == Content::date) {
     if (const std::optional<Instant> instant = field.dates.read(text)) return instant->days();
     complaint = "which " + field.dates.complaint(text);
+    if (field.may_be_categories) complaint += ", or name the column in `categories`";
     return std::nullopt;
   }
   if (const std::optional<double> value = values ? read_number(text) : std::nullopt) {
@@ -159,7 +161,7 @@ std::optional<double> NumberReader::read_amount(NumberField& field, const Amount
          shown(amount.digits), shown(field.name), mark_);
   }
 
-  if (!field.unit && *value != 0) field.unit = amount.unit;
+  if (!field.unit && *value != 0) field.unit = field.never_percent && amount.unit == "%" ? "" : amount.unit;
   const std::string unit = field.unit.value_or(amount.unit);
   if (unit.empty() && currency_symbol_at(amount.unit) > 0) {
     field.unit = amount.unit;
@@ -184,7 +186,9 @@ void NumberReader::seek_mark(const Amount& doubtful) {
   // The programs that write 1.234 for a thousand put semicolons or tabs between the cells. Those that write $1,234 mean
   // a thousand too.
   const bool english = doubtful.unit_in_front && is_one_of(doubtful.unit, {"$", "£", "¥", "us$", "₹"});
-  if (mark_ == 0 && (doubtful.doubtful_sign() == '.' ? table_.decimal_points : english)) mark_ = '.';
+  const bool plain = doubtful.unit.empty() || doubtful.unit == "%";
+  if (mark_ == 0 && (doubtful.doubtful_sign() == '.' ? table_.decimal_points && (plain || english) : english))
+    mark_ = '.';
 }
 
 void NumberReader::check(const NumberField& field, const Column& column, Slice& slice) const {

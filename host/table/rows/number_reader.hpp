@@ -36,6 +36,9 @@ struct NumberField {
   Content content = Content::number;
   /// That of its numbers so far, which is the empty text for none.
   std::optional<std::string> unit = {};
+  /// The models have had the column, with no percent signs.
+  bool never_percent = false;
+  bool may_be_categories = false;
   /// For `Content::date`.
   Dates dates = Dates();
 };

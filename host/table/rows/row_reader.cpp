@@ -34,7 +34,8 @@ RowReader::RowReader(TableReader& reader, const Request& request)
       keys_(key_reader(selection_, request.settings.columns)),
       fields_(selection_, request),
       used_columns_(selection_.selected().size()),
-      margins_(table()) {
+      margins_(
+          table(), [this](std::int64_t key) { return is_known(key); }, request.reading == Reading::queries) {
   using Use = TableReader::Use;
   for (const std::string& name : roles().keys) key_columns_.push_back(selection_.require(name, Use::labels));
   for (const std::string& name : request.keep) kept_columns_.push_back(selection_.require(name, Use::labels));
@@ -143,16 +144,32 @@ Gap RowReader::judge_incomplete(const Chunk& chunk, std::size_t start, std::int6
                            .place = place_of(row),
                            .key = has_key ? key : -1,
                            .numbers = numbers,
-                           .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0};
+                           .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0,
+                           .lacks_its_key = keys_ && !has_key,
+                           .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(row)};
   if ((flaws & Slice::faulty) != 0) incomplete.fault = slice_.faults.at(row);
-  if ((incomplete.fault && repeats_header(row)) || margins_.add_incomplete(std::move(incomplete))) return Gap::note;
+  if (incomplete.fault && repeats_header(row)) {
+    margins_.add_header();
+    return Gap::note;
+  }
+  if (margins_.add_incomplete(std::move(incomplete))) return Gap::note;
   return keys_ && !has_key ? Gap::key : Gap::cell;
+}
+
+bool RowReader::has_mark(std::int64_t row) const {
+  for (std::size_t j = 0; j < used_columns_; ++j) {
+    const std::string text = columns_[j].text(position_ + row);
+    if (!trimmed(text).empty() && means_missing(trimmed(text))) return true;
+  }
+  return false;
 }
 
 bool RowReader::repeats_header(std::int64_t row) const {
   for (std::size_t j = 0; j < used_columns_; ++j) {
     const std::string& name = table().columns[selection_.selected()[j].place];
-    if (loose_name(columns_[j].text(position_ + row)) != loose_name(name)) return false;
+    // A byte-order mark before a quote keeps that in the cell.
+    const std::string cell = loose_name(columns_[j].text(position_ + row));
+    if (cell != loose_name(name) && cell != '"' + loose_name(name) + '"') return false;
   }
   return true;
 }
@@ -201,17 +218,18 @@ void RowReader::count(const Chunk& chunk) {
   }
 }
 
+bool RowReader::is_known(std::int64_t key) {
+  if (request_.keys == nullptr) return false;
+  std::vector<std::uint8_t> only(keys_->raw().size());
+  only[key] = 1;
+  return match(*request_.keys, keys_->raw(), only, keys_->likeness(roles())).fresh.size() == 0;
+}
+
 void RowReader::finish(Chunk& chunk) {
   const bool first_keys =
       !request_.settings.settled && (request_.keys == nullptr || request_.keys->index().size() == 0);
   if (keys_ && first_keys) keys_->settle(fields_.roles());
-  const auto is_known = [&](std::int64_t key) {
-    if (request_.keys == nullptr) return false;
-    std::vector<std::uint8_t> only(keys_->raw().size());
-    only[key] = 1;
-    return match(*request_.keys, keys_->raw(), only, keys_->likeness(roles())).fresh.size() == 0;
-  };
-  for (const std::size_t row : margins_.notes(keys_ ? &keys_->raw() : nullptr, is_known)) chunk.gaps[row] = Gap::note;
+  for (const std::size_t row : margins_.notes(keys_ ? &keys_->raw() : nullptr)) chunk.gaps[row] = Gap::note;
   count(chunk);
   if (digest_.ignored > 0) {
     note(request_.listener, "{}ignored {} of units, notes or repeated headers", about(table()),

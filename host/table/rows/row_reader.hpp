@@ -63,6 +63,8 @@ class RowReader {
   void read_slice(Chunk& chunk, std::int64_t count);
   void look_for_totals(const Chunk& chunk, std::size_t start);
   Gap judge_incomplete(const Chunk& chunk, std::size_t start, std::int64_t row);
+  [[nodiscard]] bool is_known(std::int64_t key);
+  [[nodiscard]] bool has_mark(std::int64_t row) const;
   [[nodiscard]] bool repeats_header(std::int64_t row) const;
   [[nodiscard]] std::int64_t place_of(std::int64_t row) const;
   void count(const Chunk& chunk);

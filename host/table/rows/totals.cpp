@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "host/table/cells/text.hpp"
 #include "host/table/messages.hpp"
@@ -18,6 +19,7 @@ Totals::Label Totals::label_of(std::string_view cell) {
                        "totale", "totaal", "total general", "total général", "Итого", "合计", "合計"})) {
     return Label::total;
   }
+  if (is_one_of(cell, {"average", "avg", "mean", "mittelwert", "moyenne"})) return Label::average;
   // As in "North Total". It may well be a name, so it never stops a job.
   constexpr std::string_view ending = " total";
   const bool subtotal = cell.size() > ending.size() && is_one_of(cell.substr(cell.size() - ending.size()), {ending});
@@ -26,6 +28,8 @@ Totals::Label Totals::label_of(std::string_view cell) {
 
 void Totals::add_label(std::int64_t place, Label label, bool complete) {
   ++rows_;
+  // It may also be a rating.
+  if (label == Label::average) label = !std::exchange(had_average_, true) && is_mean_ ? Label::total : Label::ordinary;
   if (label != Label::ordinary && labelled_rows_++ == 0) first_labelled_ = place;
   if (label == Label::total) {
     last_labelled_ = place;
@@ -35,7 +39,9 @@ void Totals::add_label(std::int64_t place, Label label, bool complete) {
 }
 
 void Totals::add_target(std::int64_t place, double target, bool used) {
+  is_mean_ = targets_ > 2 && std::abs(target - sum_ / targets_) <= 0.01 * std::abs(target);
   if (std::isnan(target)) return;
+  ++targets_;
   // Totals are rounded for display. A sum that is not well beyond every one of its terms is often met by chance.
   const bool is_sum = std::abs(sum_) > 2 * largest_ && std::abs(target - sum_) <= 1e-3 * std::abs(sum_);
   if (used) place_of_sum_ = is_sum ? std::optional(place) : std::nullopt;

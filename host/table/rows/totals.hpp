@@ -13,7 +13,7 @@ namespace manybayes::table {
 /// prior. It is told of each row in turn.
 class Totals {
  public:
-  enum class Label : std::uint8_t { ordinary, subtotal, total };
+  enum class Label : std::uint8_t { ordinary, average, subtotal, total };
 
   static Label label_of(std::string_view cell);
 
@@ -32,6 +32,10 @@ class Totals {
   /// Empty if a complete row has followed, like the next.
   std::optional<std::int64_t> last_labelled_;
   std::optional<std::int64_t> place_of_sum_;
+  /// The latest target is the mean of those before it.
+  bool is_mean_ = false;
+  bool had_average_ = false;
+  std::int64_t targets_ = 0;
   double sum_ = 0;
   double largest_ = 0;
 };

@@ -28,7 +28,8 @@ class Hearing:
 def hearing(work: str = "", rows: int | None = None) -> Iterator[Hearing]:
     """The warnings come once the call is over, as a filter may turn them into errors."""
     with contextlib.ExitStack() as bars:
-        heard, steps = Hearing(), []
+        heard = Hearing()
+        steps: list[Callable[[int], object]] = []
         if work:
             heard.rows_read = bars.enter_context(progress_bar(work, "rows", rows))
 

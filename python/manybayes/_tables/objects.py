@@ -38,7 +38,7 @@ def coded_objects(
     if any(isinstance(value, list | dict | set | np.ndarray | complex) for value in distinct):
         raise TypeError(f'column "{name}" has objects of other types, but must hold texts, numbers or dates')
     for value in distinct if labels else ():
-        if isinstance(value, float | np.floating) and abs(value) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
+        if isinstance(value, float | np.floating) and abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise ValueError(
                 f'column "{name}" holds {value}, which is too large for a float to tell from its neighbours; '
                 "read it as integers or as text"

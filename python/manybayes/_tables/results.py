@@ -56,6 +56,8 @@ def _typed(name: str, texts: list[str], spelt: str, dtype: DType | None, library
             if dtype.time_zone:
                 column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(dtype.time_zone)
             return column.cast(dtype)
+        if spelt == "zoned":
+            return column.dt.replace_time_zone("UTC")
         return column.cast(nw.Date) if spelt == "date" and library != "pandas" else column
     # Only the latest table's type is known, and earlier keys may not fit in it.
     if dtype is not None and dtype.is_integer() and spelt == "integer":

@@ -121,8 +121,8 @@ def column_names(roles: ColumnRoles, *, queries: bool = False) -> list[str]:
 
 def marks(missing: object) -> tuple[str, ...]:
     """Takes one mark of a missing cell, or several."""
-    several = isinstance(missing, Iterable) and not isinstance(missing, str)
-    return tuple(dict.fromkeys(filter(None, map(text_of, missing if several else [missing]))))  # type: ignore[arg-type]
+    each = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+    return tuple(dict.fromkeys(filter(None, map(text_of, each))))
 
 
 def _duration_text(given: Duration) -> str:

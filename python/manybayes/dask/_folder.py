@@ -29,10 +29,14 @@ def saved_files(folder: Path) -> list[Path]:
     raise FileError(f"{path}: is not a manifest of version {_FORMAT['version']}")
 
 
+def earlier_files(folder: Path) -> list[Path]:
+    return saved_files(folder) if (folder / _MANIFEST).exists() else []
+
+
 @contextlib.contextmanager
 def replacing(folder: Path, shards: int) -> Iterator[list[Path]]:
     """Gives new names to write to. Only once all are written do they take the place of an earlier save."""
-    earlier = saved_files(folder) if (folder / _MANIFEST).exists() else []
+    earlier = earlier_files(folder)
     folder.mkdir(parents=True, exist_ok=True)
     save = secrets.token_hex(8)
     files, draft = _files(folder, save, shards), folder / f"{save}.json"

@@ -78,6 +78,15 @@ def take_census(shard: Shard) -> Census:
     return Census(handle.models(), handle.latest_time(), shard.findings, none.iloc[:, :keys])
 
 
+def has_rows(shard: Shard, leader: Fitted) -> bool:
+    models, ids = shard.following(leader), np.arange(shard.models.handle.models())
+    pieces = ({"models": ids[first : first + 1024]} for first in ids[::1024])
+    return any(
+        models.report(piece, "pandas", Hearing(), tidy=False).iloc[:, len(models.columns.keys)].any()
+        for piece in pieces
+    )
+
+
 def answer_pooling(shard: Shard, question: NDArray[np.float64]) -> NDArray[np.float64]:
     summary = shard.models.handle.summary()
     assert summary is not None

@@ -14,6 +14,7 @@ from dask.delayed import delayed
 from manybayes import _native
 from manybayes._attachments import ColumnRoles, Path
 from manybayes._context import Context, context_or_default
+from manybayes._errors import FileError
 from manybayes._pooling import PooledPrior
 from manybayes._prior import Prior
 from manybayes._tables.fitted import Fitted, RowCounts
@@ -57,13 +58,15 @@ class ShardedModels:
         self._settings = chosen
         self._count, self._recipe = operator.index(shards), _recipe_of(chosen.context)
         self._state: State | None = None
+        self._saves: dict[pathlib.Path, list[pathlib.Path]] = {}
+        """The files that each folder held when these models were loaded from it or saved to it."""
 
     @changes
     def fit(self, table: DaskTable, **options: Unpack[FitOptions]) -> Self:
         """Starts afresh, as on one machine, and returns when the shards are in the workers' memory."""
         state = self._absorb(table, native_options(options, FitOptions), None)
         state.learned()
-        self._state = state
+        self._state, self._saves = state, {}
         return self
 
     @changes
@@ -105,9 +108,15 @@ class ShardedModels:
         """Each worker writes its shards as model files. An earlier save there is replaced whole or not at all."""
         state, folder = self._fitted, pathlib.Path(folder).resolve()
         leader = constant(state.learned())
+        earlier = _folder.earlier_files(folder)
+        if earlier and self._saves.get(folder, earlier) != earlier:
+            raise FileError(f"{folder}: has been saved by another writer meanwhile, and its rows would be lost")
+        if earlier and folder not in self._saves and not state.has_rows and State.load(folder, self._recipe).has_rows:
+            raise FileError(f"{folder}: is not replaced, as the table had no usable rows")
         with _folder.replacing(folder, self._count) as files:
             writes = [delayed(_shard.save_shard)(*pair, leader) for pair in zip(state.shards, files, strict=True)]
             computed(persisted(writes, "Saving"))
+        self._saves[folder] = files
         if folder == state.origin:  # The files that a lost shard would have been made from are gone.
             state.shards = State.load(folder, self._recipe).shards
 
@@ -116,7 +125,9 @@ class ShardedModels:
         """Reads what `save` wrote. The number of workers may differ, but that of the shards stays."""
         models = cls.__new__(cls)
         models._recipe = _recipe_of(context)
-        models._state = State.load(pathlib.Path(folder).resolve(), models._recipe)
+        folder = pathlib.Path(folder).resolve()
+        models._saves = {folder: _folder.saved_files(folder)}
+        models._state = State.load(folder, models._recipe)
         models._settings, models._count = models._state.leader.settings(None).afresh(), len(models._state.shards)
         return models
 
@@ -178,7 +189,8 @@ class ShardedModels:
             [None] * self._count if earlier is None else earlier.shards, exchange(sent, self._count), strict=True
         )
         shards = persisted([delayed(_flow.receive_rows)(*pair, *shared) for pair in pairs], "Fitting")
-        state = State(leader, shards, computed(map(delayed(_shard.take_census), shards)), earlier and earlier.origin)
+        origin = earlier.origin if earlier else None
+        state = State(leader, shards, computed(map(delayed(_shard.take_census), shards)), origin)
         return state if state.admit(options) or earlier is None else earlier
 
     def _report(self, given: dict[str, Any], *, tidy: bool) -> DaskTable:

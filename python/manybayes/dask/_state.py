@@ -13,7 +13,7 @@ from manybayes._tables.hearing import hearing
 from manybayes.dask import _folder, _shard
 from manybayes.dask._exchange import Task
 from manybayes.dask._shard import Census
-from manybayes.dask._tasks import computed, persisted
+from manybayes.dask._tasks import computed, constant, persisted
 
 
 @dataclass
@@ -38,6 +38,10 @@ class State:
     @property
     def models(self) -> int:
         return sum(census.models for census in self.censuses)
+
+    @property
+    def has_rows(self) -> bool:
+        return any(computed(delayed(_shard.has_rows)(shard, constant(self.leader)) for shard in self.shards))
 
     def admit(self, options: dict[str, Any]) -> bool:
         """Tells the leader of the table that the shards have just had. False for a repeat that is to do nothing."""
