@@ -5,12 +5,12 @@ manybayes_part(
   api/deciding.cpp
   api/evidence.cpp
   api/merge.cpp
+  api/model_set.cpp
   api/posterior.cpp
   api/prior.cpp
   api/sampling.cpp
   api/status.cpp
   api/summary.cpp
-  api/upkeep.cpp
   checks/array_checks.cpp
   checks/checks.cpp
   models/models.cpp

@@ -22,8 +22,7 @@ void check_choices(const Callee& callee, const Choices& out, const Axis& each_re
   if (out.choice.element == Element::int32 && most_candidates > INT32_MAX) {
     misuse(callee.call, "choice holds int32, but a request may have {} candidates; give int64", most_candidates);
   }
-  check_if_given(callee, "score", out.score, {each_request, each_rank});
-  check_if_given(callee, "status", out.status, {each_request});
+  check_outputs(callee, out, each_request, each_rank);
 }
 
 void check_options(const Callee& callee, const ChooseOptions& options, const Axis& each_request,

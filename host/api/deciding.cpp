@@ -27,12 +27,11 @@ void check_loss(std::string_view call, const Loss& loss) {
 }
 
 /// Fills in the length of uniform groups.
-Queries checked_for_a_decision(const Callee& callee, Queries queries, const View<Real, 1>& expected_cost,
-                               const View<Status, 1>& status) {
+Queries checked_for_a_decision(const Callee& callee, Queries queries, const auto& out) {
   if (queries.y.given()) misuse(callee.call, "y was given, but a decision comes before the outcome");
   if (queries.thresholds.given()) misuse(callee.call, "thresholds were given, but only predict takes them");
-  queries.groups = check_queries(callee, queries, {.status = status}, {});
-  check_if_given(callee, "expected_cost", expected_cost, {check_design(callee, queries.x)});
+  queries.groups = check_queries(callee, queries, {}, {});
+  check_outputs(callee, out, check_design(callee, queries.x));
   return queries;
 }
 
@@ -58,8 +57,7 @@ void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions
   const Callee callee = models.callee(call);
   if (callee.family == Family::logistic) misuse(call, "the models are logistic; use decide_action");
   check_loss(call, loss);
-  const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
-  check_if_given(callee, "value", out.value, {check_design(callee, queries.x)});
+  const Queries checked = checked_for_a_decision(callee, queries, out);
   const detail::AsOf aged(call, models, checked, options.as_of);
   kernels::Predicting what{
       .queries = aged.queries(),
@@ -83,8 +81,7 @@ void Posterior::decide_action(const Queries& queries, const std::vector<ActionCo
   const Callee callee = models.callee(call);
   if (callee.family != Family::logistic) misuse(call, "the models are not logistic; use decide");
   const std::vector<double> table = checked_costs(call, costs);
-  const Queries checked = checked_for_a_decision(callee, queries, out.expected_cost, out.status);
-  check_if_given(callee, "action", out.action, {check_design(callee, queries.x)});
+  const Queries checked = checked_for_a_decision(callee, queries, out);
   const detail::AsOf aged(call, models, checked, options.as_of);
   aged.batch().predict({.queries = aged.queries(),
                         .out = {.status = out.status},

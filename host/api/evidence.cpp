@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "host/checks/array_checks.hpp"
 #include "host/models/host_groups.hpp"
@@ -128,10 +127,7 @@ Posterior Summary::tune_ridge(const RidgeFit& out, const RidgeOptions& options) 
   if (options.max_steps < 1) misuse(call, "max_steps is {}, but must be 1 or more", options.max_steps);
   if (callee.models >= INT32_MAX)
     misuse(call, "there are {} models, but at most {} priors", callee.models, INT32_MAX - 1);
-  const detail::Axis each_model{callee.models, "models", "there are"};
-  check_if_given(callee, "strength", out.strength, {each_model});
-  check_if_given(callee, "noise_variance", out.noise_variance, {each_model});
-  check_if_given(callee, "status", out.status, {each_model});
+  check_outputs(callee, out, {callee.models, "models", "there are"});
 
   std::vector<double> strengths(callee.models);
   std::vector<double> noise_variances(callee.models);
@@ -178,7 +174,8 @@ void Posterior::backtest(const Rows& rows, const Predictions& out, const Backtes
   }
   models.commit(call, detail::Start::itself, [&](kernels::Batch& batch, kernels::Commit& progress) {
     batch.backtest(what, progress);
-    if (models.clock().half_life) models.clock().keep(timeline.moves, batch);
+    if (models.clock().half_life)
+      models.clock().keep(timeline.moves, detail::rejected_among(batch, timeline.moves.ids));
   });
 }
 

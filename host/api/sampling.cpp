@@ -41,9 +41,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   }
   const Axis each_model = detail::check_named_models(callee, options.ids, -1);
   const Axis each_draw = draw_axis(out.coefficients, "coefficients has", out.noise_variance);
-  check_if_given(callee, "coefficients", out.coefficients, {each_model, each_draw, detail::feature_axis(callee)});
-  check_if_given(callee, "noise_variance", out.noise_variance, {each_model, each_draw});
-  check_if_given(callee, "status", out.status, {each_model});
+  check_outputs(callee, out, each_model, each_draw, detail::feature_axis(callee));
   check_if_given(callee, "streams", options.random.streams, {each_model});
 
   const detail::AsOf aged(call, models, options.ids, options.as_of);
@@ -65,9 +63,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
   const Axis each_row = detail::check_design(callee, queries.x);
   const Axis each_draw = draw_axis(out.mean, "mean has", out.y);
   check_query_fields(callee, queries, each_row);
-  check_if_given(callee, "mean", out.mean, {each_row, each_draw});
-  check_if_given(callee, "y", out.y, {each_row, each_draw});
-  check_if_given(callee, "status", out.status, {each_row});
+  check_outputs(callee, out, each_row, each_draw);
   check_if_given(callee, "streams", options.random.streams, {each_row});
   check_if_given(callee, "row_numbers", options.row_numbers, {each_row});
   Queries checked = queries;

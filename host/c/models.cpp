@@ -23,6 +23,49 @@ void report_on(const auto& models, Family family, manybayes_models_info* out) {
 
 }  // namespace
 
+// The calls of `ModelSet`.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#define MANYBAYES_MODEL_SET(kind, Kind)                                                                        \
+  void manybayes_##kind##_free(manybayes_##kind* kind) { delete kind; }                                        \
+  manybayes_error* manybayes_##kind##_update(manybayes_##kind* kind, const manybayes_rows* rows,               \
+                                             const manybayes_update_options* options) {                        \
+    return pass_on(__func__, &Kind::update, kind, rows, options);                                              \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_update_shared(manybayes_##kind* kind, const manybayes_shared_rows* rows, \
+                                                    const manybayes_update_options* options) {                 \
+    return pass_on(__func__, &Kind::update_shared, kind, rows, options);                                       \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_forget(manybayes_##kind* kind, double factor,                            \
+                                             const manybayes_forget_options* options) {                        \
+    return guarded(__func__, [&] { native(kind).forget(factor, native(options)); });                           \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_forget_each(manybayes_##kind* kind, const manybayes_array* factors,      \
+                                                  const manybayes_forget_options* options) {                   \
+    return guarded(__func__,                                                                                   \
+                   [&] { native(kind).forget(required_vector<Real>(factors, "factors"), native(options)); });  \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_advance(manybayes_##kind* kind, double time) {                           \
+    return pass_on(__func__, &Kind::advance, kind, time);                                                      \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_reset(manybayes_##kind* kind, const manybayes_array* ids) {              \
+    return pass_on(__func__, &Kind::reset, kind, ids);                                                         \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_add_models(manybayes_##kind* kind, int64_t count, int64_t* first_id) {   \
+    return get(__func__, first_id, &Kind::add_models, kind, count);                                            \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_select(const manybayes_##kind* kind, const manybayes_array* ids,         \
+                                             manybayes_##kind** copy) {                                        \
+    return make(__func__, copy, &Kind::select, kind, ids);                                                     \
+  }                                                                                                            \
+  manybayes_error* manybayes_##kind##_copy_to(const manybayes_##kind* kind, const manybayes_context* context,  \
+                                              manybayes_##kind** copy) {                                       \
+    return make(__func__, copy, &Kind::copy_to, kind, context);                                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+MANYBAYES_MODEL_SET(posterior, Posterior)
+MANYBAYES_MODEL_SET(summary, Summary)
+
 manybayes_error* manybayes_posterior_create(const manybayes_context* context, int64_t models,
                                             const manybayes_prior* prior, const manybayes_model_options* options,
                                             manybayes_posterior** posterior) {
@@ -36,8 +79,6 @@ manybayes_error* manybayes_posterior_create_from_priors(const manybayes_context*
   return make(__func__, posterior, create_posterior, context, priors, options);
 }
 
-void manybayes_posterior_free(manybayes_posterior* posterior) { delete posterior; }
-
 manybayes_error* manybayes_posterior_fit(manybayes_posterior* posterior, const manybayes_rows* rows,
                                          const manybayes_update_options* options) {
   return pass_on(__func__, &Posterior::fit, posterior, rows, options);
@@ -49,19 +90,9 @@ manybayes_error* manybayes_posterior_fit_and_describe(manybayes_posterior* poste
   return pass_on(__func__, &Posterior::fit_and_describe, posterior, rows, out, options);
 }
 
-manybayes_error* manybayes_posterior_update(manybayes_posterior* posterior, const manybayes_rows* rows,
-                                            const manybayes_update_options* options) {
-  return pass_on(__func__, &Posterior::update, posterior, rows, options);
-}
-
 manybayes_error* manybayes_posterior_fit_shared(manybayes_posterior* posterior, const manybayes_shared_rows* rows,
                                                 const manybayes_update_options* options) {
   return pass_on(__func__, &Posterior::fit_shared, posterior, rows, options);
-}
-
-manybayes_error* manybayes_posterior_update_shared(manybayes_posterior* posterior, const manybayes_shared_rows* rows,
-                                                   const manybayes_update_options* options) {
-  return pass_on(__func__, &Posterior::update_shared, posterior, rows, options);
 }
 
 manybayes_error* manybayes_posterior_describe(const manybayes_posterior* posterior, const manybayes_description* out,
@@ -87,39 +118,6 @@ manybayes_error* manybayes_posterior_leave_one_out(const manybayes_posterior* po
   return pass_on(__func__, &Posterior::leave_one_out, posterior, rows, out, options);
 }
 
-manybayes_error* manybayes_posterior_forget(manybayes_posterior* posterior, double factor,
-                                            const manybayes_forget_options* options) {
-  return guarded(__func__, [&] { native(posterior).forget(factor, native(options)); });
-}
-
-manybayes_error* manybayes_posterior_forget_each(manybayes_posterior* posterior, const manybayes_array* factors,
-                                                 const manybayes_forget_options* options) {
-  return guarded(__func__,
-                 [&] { native(posterior).forget(required_vector<Real>(factors, "factors"), native(options)); });
-}
-
-manybayes_error* manybayes_posterior_advance(manybayes_posterior* posterior, double time) {
-  return pass_on(__func__, &Posterior::advance, posterior, time);
-}
-
-manybayes_error* manybayes_posterior_reset(manybayes_posterior* posterior, const manybayes_array* ids) {
-  return pass_on(__func__, &Posterior::reset, posterior, ids);
-}
-
-manybayes_error* manybayes_posterior_add_models(manybayes_posterior* posterior, int64_t count, int64_t* first_id) {
-  return get(__func__, first_id, &Posterior::add_models, posterior, count);
-}
-
-manybayes_error* manybayes_posterior_select(const manybayes_posterior* posterior, const manybayes_array* ids,
-                                            manybayes_posterior** copy) {
-  return make(__func__, copy, &Posterior::select, posterior, ids);
-}
-
-manybayes_error* manybayes_posterior_copy_to(const manybayes_posterior* posterior, const manybayes_context* context,
-                                             manybayes_posterior** copy) {
-  return make(__func__, copy, &Posterior::copy_to, posterior, context);
-}
-
 manybayes_error* manybayes_posterior_get_info(const manybayes_posterior* posterior, manybayes_models_info* out) {
   return guarded(__func__, [&] { report_on(native(posterior), native(posterior).family(), out); });
 }
@@ -131,18 +129,6 @@ manybayes_error* manybayes_posterior_default_prior(const manybayes_posterior* po
 manybayes_error* manybayes_summary_create(const manybayes_context* context, int64_t models, int64_t features,
                                           const manybayes_model_options* options, manybayes_summary** summary) {
   return make(__func__, summary, create_summary, context, models, features, options);
-}
-
-void manybayes_summary_free(manybayes_summary* summary) { delete summary; }
-
-manybayes_error* manybayes_summary_update(manybayes_summary* summary, const manybayes_rows* rows,
-                                          const manybayes_update_options* options) {
-  return pass_on(__func__, &Summary::update, summary, rows, options);
-}
-
-manybayes_error* manybayes_summary_update_shared(manybayes_summary* summary, const manybayes_shared_rows* rows,
-                                                 const manybayes_update_options* options) {
-  return pass_on(__func__, &Summary::update_shared, summary, rows, options);
 }
 
 manybayes_error* manybayes_summary_merge(manybayes_summary* summary, const manybayes_summary* other,
@@ -170,38 +156,6 @@ manybayes_error* manybayes_summary_maximum_likelihood(const manybayes_summary* s
                                                       const manybayes_maximum_likelihood* out,
                                                       const manybayes_describe_options* options) {
   return pass_on(__func__, &Summary::maximum_likelihood, summary, out, options);
-}
-
-manybayes_error* manybayes_summary_forget(manybayes_summary* summary, double factor,
-                                          const manybayes_forget_options* options) {
-  return guarded(__func__, [&] { native(summary).forget(factor, native(options)); });
-}
-
-manybayes_error* manybayes_summary_forget_each(manybayes_summary* summary, const manybayes_array* factors,
-                                               const manybayes_forget_options* options) {
-  return guarded(__func__, [&] { native(summary).forget(required_vector<Real>(factors, "factors"), native(options)); });
-}
-
-manybayes_error* manybayes_summary_advance(manybayes_summary* summary, double time) {
-  return pass_on(__func__, &Summary::advance, summary, time);
-}
-
-manybayes_error* manybayes_summary_reset(manybayes_summary* summary, const manybayes_array* ids) {
-  return pass_on(__func__, &Summary::reset, summary, ids);
-}
-
-manybayes_error* manybayes_summary_add_models(manybayes_summary* summary, int64_t count, int64_t* first_id) {
-  return get(__func__, first_id, &Summary::add_models, summary, count);
-}
-
-manybayes_error* manybayes_summary_select(const manybayes_summary* summary, const manybayes_array* ids,
-                                          manybayes_summary** copy) {
-  return make(__func__, copy, &Summary::select, summary, ids);
-}
-
-manybayes_error* manybayes_summary_copy_to(const manybayes_summary* summary, const manybayes_context* context,
-                                           manybayes_summary** copy) {
-  return make(__func__, copy, &Summary::copy_to, summary, context);
 }
 
 manybayes_error* manybayes_summary_get_info(const manybayes_summary* summary, manybayes_models_info* out) {

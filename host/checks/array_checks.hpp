@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "host/checks/checks.hpp"
+#include "host/options/fields.hpp"
 
 namespace manybayes::detail {
 
@@ -44,6 +45,17 @@ void check_required(const Callee& callee, const char* name, const View<Kind, Ran
                     std::initializer_list<Axis> axes) {
   if (!view.given()) misuse(callee.call, "{} was left out, but is required", name);
   check_if_given(callee, name, view, axes);
+}
+
+/// Checks every array of a struct of outputs. One of rank n has the first n of the axes.
+void check_outputs(const Callee& callee, const auto& out, Axis first, Axis second = {}, Axis third = {}) {
+  for_each_field(
+      [&]<class Kind, int Rank>(const char* name, const View<Kind, Rank>& view) {
+        if constexpr (Rank == 1) check_if_given(callee, name, view, {first});
+        if constexpr (Rank == 2) check_if_given(callee, name, view, {first, second});
+        if constexpr (Rank == 3) check_if_given(callee, name, view, {first, second, third});
+      },
+      out);
 }
 
 /// Checks x, and returns the axis that everything given row by row must match.

@@ -60,34 +60,14 @@ Groups check_queries(const Callee& callee, const Queries& queries, const Predict
   if (out.exceedance.given() && !queries.thresholds.given()) {
     misuse(callee.call, "exceedance needs thresholds, which were left out");
   }
-  check_if_given(callee, "quantile", out.quantile, {each_row});
-  check_if_given(callee, "exceedance", out.exceedance, {each_row});
-  check_if_given(callee, "mean", out.mean, {each_row});
-  check_if_given(callee, "variance", out.variance, {each_row});
-  check_if_given(callee, "epistemic_variance", out.epistemic_variance, {each_row});
-  check_if_given(callee, "aleatoric_variance", out.aleatoric_variance, {each_row});
-  check_if_given(callee, "lower", out.lower, {each_row});
-  check_if_given(callee, "upper", out.upper, {each_row});
-  check_if_given(callee, "log_density", out.log_density, {each_row});
-  check_if_given(callee, "status", out.status, {each_row});
+  check_outputs(callee, out, each_row);
   check_family_columns(callee, queries.weights, queries.logit_offsets, each_row);
   check_draws(callee, options);
   return check_groups(callee, queries.groups, each_row, -1);
 }
 
 void check_description(const Callee& callee, const Description& out, const DescribeOptions& options) {
-  const Axis each_model = check_named_models(callee, options.ids, -1);
-  const Axis each_feature = feature_axis(callee);
-  check_if_given(callee, "mean", out.mean, {each_model, each_feature});
-  check_if_given(callee, "standard_error", out.standard_error, {each_model, each_feature});
-  check_if_given(callee, "covariance", out.covariance, {each_model, each_feature, each_feature});
-  check_if_given(callee, "scale_matrix", out.scale_matrix, {each_model, each_feature, each_feature});
-  check_if_given(callee, "noise_sd", out.noise_sd, {each_model});
-  check_if_given(callee, "dof", out.dof, {each_model});
-  check_if_given(callee, "log_evidence", out.log_evidence, {each_model});
-  check_if_given(callee, "rows", out.rows, {each_model});
-  check_if_given(callee, "rejected_rows", out.rejected_rows, {each_model});
-  check_if_given(callee, "status", out.status, {each_model});
+  check_outputs(callee, out, check_named_models(callee, options.ids, -1), feature_axis(callee), feature_axis(callee));
 }
 
 }  // namespace manybayes::detail

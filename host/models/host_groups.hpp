@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/checks/array_checks.hpp"
+#include "kernels/interface/grouping.hpp"
 #include "kernels/interface/host_array.hpp"
 
 namespace manybayes::detail {
@@ -16,47 +17,20 @@ using kernels::HostArray;
 class HostGroups {
  public:
   HostGroups(const Callee& callee, const Groups& groups, std::int64_t rows, std::int64_t lowest_id)
-      : groups_(groups), indices_(callee.backend, groups.indices()), models_(callee.models), rows_(rows) {
-    if (groups.indices().memory == Memory::host) return;
-    if (groups.kind() == Groups::Kind::offsets) check_offsets(callee, indices_.indices(), rows);
-    if (groups.kind() == Groups::Kind::ids) check_ids(callee, indices_.indices(), {rows, "rows", "x has"}, lowest_id);
-  }
-
-  /// Calls `visit(model, first, end)` for runs of rows of one model, which together are all the rows, in order.
-  template <class Visit>
-  void for_each_run(Visit visit) const {
-    for (std::int64_t run = 0; run < runs(); ++run) visit_run(run, visit);
+      : indices_(callee.backend, groups.indices()),
+        groups_(kernels::with_indices(groups, indices_.array())),
+        rows_(rows) {
+    if (groups.indices().memory != Memory::host) check_groups(callee, groups_, {rows, "rows", "x has"}, lowest_id);
   }
 
   template <class Visit>
-  void for_each_run_backward(Visit visit) const {
-    for (std::int64_t run = runs() - 1; run >= 0; --run) visit_run(run, visit);
+  void for_each_run(Visit visit, kernels::Direction direction = kernels::Direction::forward) const {
+    kernels::for_each_run(groups_, rows_, visit, direction);
   }
 
  private:
-  [[nodiscard]] std::int64_t runs() const { return groups_.kind() == Groups::Kind::ids ? rows_ : models_; }
-
-  template <class Visit>
-  void visit_run(std::int64_t run, Visit& visit) const {
-    const Array& indices = indices_.array();
-    std::int64_t model = run;
-    std::int64_t first = run;
-    std::int64_t end = run + 1;
-    if (groups_.kind() == Groups::Kind::ids) {
-      model = kernels::index_at(indices, run);
-    } else if (groups_.kind() == Groups::Kind::offsets) {
-      first = kernels::index_at(indices, run);
-      end = kernels::index_at(indices, run + 1);
-    } else {
-      first *= groups_.rows_per_model().value_or(0);
-      end *= groups_.rows_per_model().value_or(0);
-    }
-    if (first < end) visit(model, first, end);
-  }
-
-  Groups groups_;
   HostArray indices_;
-  std::int64_t models_;
+  Groups groups_;
   std::int64_t rows_;
 };
 

@@ -7,9 +7,7 @@
 #include <utility>
 
 #include "host/checks/checks.hpp"
-#include "host/time/as_of.hpp"
 #include "host/time/timeline.hpp"
-#include "kernels/interface/prediction.hpp"
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
@@ -67,38 +65,23 @@ kernels::Batch& Models::batch(std::string_view call) {
   return *batch_;
 }
 
-void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how) {
+void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how, const Description* out) {
+  if (out != nullptr) check_description(callee(call), *out, {});
   Rows checked = rows;
   checked.groups = check_rows(callee(call), rows);
   check_times(callee(call), clock_, rows.times, rows.x.shape[0]);
   if (family() == Family::logistic && how.max_steps < 1) {
     misuse(call, "max_steps is {}, but must be 1 or more", how.max_steps);
   }
-  if (clock_.half_life) return absorb_timed(call, checked, how);
-  commit(call, start_of(how),
-         [&](kernels::Batch& /*models*/, kernels::Commit& progress) { absorb_checked(checked, how, progress); });
-}
-
-void Models::absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress) {
-  if (family() == Family::logistic) return batch_->iterate(rows, how, progress);
-  batch_->absorb({rows, how}, progress);
-}
-
-void Models::absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
-                                 const Description& out) {
-  check_description(callee(call), out, {});
-  if (family() == Family::logistic || clock_.half_life || rows.times.given()) {
-    absorb(call, rows, how);
-    return commit(call, Start::itself, [&](const kernels::Batch& models, kernels::Commit& progress) {
-      progress.began = true;
-      models.describe({.out = out});
-    });
-  }
-  Rows checked = rows;
-  checked.groups = check_rows(callee(call), rows);
-  commit(call, start_of(how), [&](kernels::Batch& models, kernels::Commit& progress) {
-    models.absorb({.rows = checked, .how = how, .description = &out}, progress);
-  });
+  const bool in_one_pass = family() != Family::logistic && !clock_.half_life;
+  if (clock_.half_life) absorb_timed(call, checked, how);
+  commit(call, clock_.half_life ? Start::itself : start_of(how),
+         [&](kernels::Batch& models, kernels::Commit& progress) {
+           if (in_one_pass) return models.absorb({.rows = checked, .how = how, .description = out}, progress);
+           if (!clock_.half_life) models.iterate(checked, how, progress);
+           progress.began = true;
+           if (out != nullptr) models.describe({.out = *out});
+         });
 }
 
 void Models::absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how) {
@@ -134,18 +117,23 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   return posterior;
 }
 
-void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
-  check_description(callee(call), out, options);
-  const AsOf models(call, *this, options.ids, options.as_of);
-  models.batch().describe({models.ids(), out});
-}
-
-void Models::predict(std::string_view call, const Queries& queries, const Predictions& out,
-                     const PredictOptions& options) const {
-  Queries checked = queries;
-  checked.groups = check_queries(callee(call), queries, out, options);
-  const AsOf models(call, *this, checked, options.as_of);
-  models.batch().predict({models.queries(), out, options, family() == Family::logistic});
+std::unique_ptr<Models> Models::copy(std::string_view call, std::span<const std::int64_t> ids, const Context& context,
+                                     Element state) const {
+  const kernels::Batch& originals = batch(call);
+  std::unique_ptr<kernels::Batch> copies;
+  if (&context.backend() == &backend() && state == state_) {
+    copies = originals.select(ids);
+  } else {
+    constexpr std::size_t slab_bytes = std::size_t{8} << 20;
+    const std::size_t slab = slab_bytes / kernels::Records{.order = static_cast<int>(features()) + 1}.pitch();
+    const PriorChoice choice{.models = std::ssize(ids), .priors = priors(), .default_prior = default_prior_};
+    copies = context.backend().create(batch_spec(call, choice, state));
+    for (std::size_t first = 0; first < ids.size(); first += slab) {
+      const auto some = ids.subspan(first, std::min(slab, ids.size() - first));
+      copies->write(static_cast<std::int64_t>(first), originals.read(some, kernels::Parts::all));
+    }
+  }
+  return std::unique_ptr<Models>(new Models(*this, ids, context, state, std::move(copies)));
 }
 
 std::int64_t Models::add_models(std::string_view call, std::int64_t count) {

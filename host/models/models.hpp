@@ -31,19 +31,15 @@ class Models {
  public:
   Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
 
-  void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how);
-  void absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
-                           const Description& out);
+  /// Then describes all the models, unless `out` is null.
+  void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how,
+              const Description* out = nullptr);
   void absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
   /// `how` comes checked.
   void combine(std::string_view call, const kernels::Combining& how);
   [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
-  void describe(std::string_view call, const Description& out, const DescribeOptions& options) const;
-  void predict(std::string_view call, const Queries& queries, const Predictions& out,
-               const PredictOptions& options) const;
   std::int64_t add_models(std::string_view call, std::int64_t count);
 
-  [[nodiscard]] std::unique_ptr<Models> select(std::string_view call, const View<const Index, 1>& ids) const;
   /// The models `ids` on any context, in any state.
   [[nodiscard]] std::unique_ptr<Models> copy(std::string_view call, std::span<const std::int64_t> ids,
                                              const Context& context, Element state) const;
@@ -91,8 +87,6 @@ class Models {
 
   void require_intact(std::string_view call) const;
 
-  /// By the method of the models' family.
-  void absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress);
   void absorb_timed(std::string_view call, const Rows& rows, const kernels::Absorption& how);
   void absorb_timed(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
 

@@ -3,27 +3,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
-namespace {
-
-void move_all_but(std::vector<double>& times, const Moves& moves, const std::vector<std::int64_t>& sorted_ids) {
-  for (std::size_t i = 0; i < moves.ids.size(); ++i) {
-    if (!std::ranges::binary_search(sorted_ids, moves.ids[i])) times[moves.ids[i]] = moves.times[i];
-  }
-}
-
-}  // namespace
 
 std::vector<std::int64_t> rejected_among(const kernels::Batch& batch, std::span<const std::int64_t> ids) {
+  if (ids.empty()) return {};
   const std::vector<kernels::Tally> tallies = batch.read(ids, kernels::Parts::tallies).tallies;
   std::vector<std::int64_t> rejected;
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (tallies[i].latest_rejected != 0) rejected.push_back(ids[i]);
   }
+  std::ranges::sort(rejected);
   return rejected;
 }
 
@@ -31,11 +23,10 @@ double Clock::decay(double then, double now) const {
   return now > then && half_life ? std::exp2((then - now) / *half_life) : 1;
 }
 
-void Clock::keep(const Moves& moves, const kernels::Batch& batch) {
-  if (moves.ids.empty()) return;
-  std::vector<std::int64_t> rejected = rejected_among(batch, moves.ids);
-  std::ranges::sort(rejected);
-  move_all_but(times, moves, rejected);
+void Clock::keep(const Moves& moves, std::span<const std::int64_t> rejected) {
+  for (std::size_t i = 0; i < moves.ids.size(); ++i) {
+    if (!std::ranges::binary_search(rejected, moves.ids[i])) times[moves.ids[i]] = moves.times[i];
+  }
 }
 
 Aging::Aging(Clock& clock, kernels::Batch& batch, const Moves& moves, kernels::Commit& commit)
@@ -64,7 +55,7 @@ void Aging::settle(std::vector<std::int64_t> rejected) {
     places.push_back(place);
   }
   if (!ids.empty()) batch_.restore(ids, *originals_, places);
-  move_all_but(clock_.times, moves_, rejected);
+  clock_.keep(moves_, rejected);
 }
 
 }  // namespace manybayes::detail

@@ -21,7 +21,7 @@ struct Moves {
   std::vector<double> times;
 };
 
-/// Those of `ids` whose latest rows were rejected. Waits for the device.
+/// Those of `ids` whose latest rows were rejected, in rising order. Waits for the device.
 std::vector<std::int64_t> rejected_among(const kernels::Batch& batch, std::span<const std::int64_t> ids);
 
 /// The models' times. They are bookkeeping, so they stay on the host and the backends see only counts and factors.
@@ -35,8 +35,8 @@ struct Clock {
   /// What ages a model from `then` until `now`.
   [[nodiscard]] double forgetting(double then, double now) const { return then == never ? 1 : decay(then, now); }
 
-  /// Makes the moves, but for the models whose latest rows `batch` rejected.
-  void keep(const Moves& moves, const kernels::Batch& batch);
+  /// Makes the moves, but for some models, which come in rising order.
+  void keep(const Moves& moves, std::span<const std::int64_t> rejected);
 };
 
 /// Ages models ahead of a change that may reject some of them, and can take that back.

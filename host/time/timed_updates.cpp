@@ -20,9 +20,7 @@ void absorb_after_moves(Clock& clock, Batch& batch, const Moves& moves, const Ab
   if (how.restart) {
     absorb();
     std::ranges::fill(clock.times, never);
-    clock.keep(moves, batch);
-  } else if (moves.ids.empty()) {
-    absorb();
+    clock.keep(moves, rejected_among(batch, moves.ids));
   } else {
     Aging aging(clock, batch, moves, progress);
     absorb();
@@ -85,7 +83,9 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
   decayed.counts = timeline.counts;
   decayed.times = {};
   commit(call, start_of(how), [&](Batch& models, Commit& progress) {
-    absorb_after_moves(clock_, models, timeline.moves, how, progress, [&] { absorb_checked(decayed, how, progress); });
+    absorb_after_moves(clock_, models, timeline.moves, how, progress, [&] {
+      family() == Family::logistic ? models.iterate(decayed, how, progress) : models.absorb({decayed, how}, progress);
+    });
   });
 }
 

@@ -44,10 +44,11 @@ Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows
   TimedRows timed(callee, models, rows, how.skip_nan_rows);
   RunningTimes latest(models.clock(), count, how.restart);
   // Rows mostly come in order of time. Backward, only one of each model's is then a candidate that needs a look.
-  groups.for_each_run_backward([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+  const auto move_on = [&](std::int64_t model, std::int64_t first, std::int64_t end) {
     double& now = latest[model];
     for (std::int64_t row = end - 1; row >= first; --row) now = timed.after(row, now);
-  });
+  };
+  groups.for_each_run(move_on, kernels::Direction::backward);
   return {.counts = counts_at(latest, groups, timed, count), .factors = {}, .moves = latest.moves()};
 }
 

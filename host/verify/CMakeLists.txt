@@ -2,7 +2,6 @@ target_sources(
   manybayes_host
   PRIVATE contract.cpp
           findings.cpp
-          gather.cpp
           upkeep.cpp
           pooling.cpp
           evidence.cpp

@@ -42,11 +42,11 @@ void check_ranking(const Choices& out, std::int64_t request, std::map<std::int64
     if (ran_out || chosen.empty()) {
       ran_out = true;
       any.compare("choice", place, -1, exactly);
-      compare_element(any, "score", out.score, kernels::reference::undefined, exactly, request, rank);
+      any.compare_output("score", out.score, kernels::reference::undefined, exactly, request, rank);
       continue;
     }
     const Rival& rival = chosen.mapped();
-    compare_element(*rival.finding, "score", out.score, rival.score, rival.allowance, request, rank);
+    rival.finding->compare_output("score", out.score, rival.score, rival.allowance, request, rank);
     if (last) require_no_better(rival, *last);
     last = rival;
   }
@@ -76,7 +76,8 @@ class Contest {
  public:
   explicit Contest(const Replica& replica) : findings_(replica.ids.begin(), replica.ids.end()) {
     for (std::int64_t place = 0; place < replica.size(); ++place) {
-      models_.try_emplace(replica.ids[place], DrawnReplica(replica, place), &findings_[place]);
+      const DrawnSubject model({replica.model(place), replica.state}, replica.ids[place], replica.state);
+      models_.try_emplace(replica.ids[place], model, &findings_[place]);
     }
   }
 
@@ -86,12 +87,12 @@ class Contest {
     const std::vector<std::int64_t> places = places_to_check(what, request, sampled);
     // The request's own model, or any of its arms.
     const auto& [first, any] = models_.at(what.model_of(request, what.among_arms ? places.front() : 0));
-    if (first.undecided()) return;
+    if (first.subject.undecided()) return;
     Status status = first.status();
     std::map<std::int64_t, Rival> rivals;
     for (const std::int64_t place : places) {
       auto& [model, finding] = models_.at(what.model_of(request, place));
-      if (model.undecided()) return;
+      if (model.subject.undecided()) return;
       const Score score = model.score(what, request, place);
       status = graver(status, score.status);
       if (std::isnan(score.value)) continue;
@@ -103,21 +104,20 @@ class Contest {
     if (what.among_arms && std::ssize(sampled) < what.candidates && what.out.status.given()) {
       status = graver(status, kernels::at<Status>(what.out.status, request));
     }
-    compare_status(*any, what.out.status, status, request);
+    any->compare_status(what.out.status, status, request);
     check_ranking(what.out, request, std::move(rivals), *any);
   }
 
  private:
   std::vector<Finding> findings_;
-  std::map<std::int64_t, std::pair<DrawnReplica, Finding*>> models_;
+  std::map<std::int64_t, std::pair<DrawnSubject, Finding*>> models_;
 };
 
 }  // namespace
 
 void VerifyingBatch::choose(const kernels::Choosing& what) const {
   const Requests& all = what.requests;
-  const auto chosen = draw(all.ids.given() ? Groups::ids(all.ids) : Groups::uniform(1),
-                           what.among_arms ? what.candidates : what.count(), Use::query);
+  const auto chosen = draw(groups_of(all.ids), what.among_arms ? what.candidates : what.count(), Use::query);
   const bool good_offsets =
       !all.offsets.given() || verifier_.sampler().among(*verifier_.tuned, Groups::offsets(all.offsets), all.x.shape[0],
                                                         what.count(), Use::query);
@@ -125,10 +125,10 @@ void VerifyingBatch::choose(const kernels::Choosing& what) const {
   if (!chosen || !good_offsets || (what.among_arms && chosen->rows.empty())) return;
 
   kernels::Choosing seen = what;
-  const Downloads downloads(
-      *verifier_.tuned,
-      {&seen.requests.x, &seen.requests.ids, &seen.requests.offsets, &seen.requests.logit_offsets,
-       &seen.scoring.random.streams, &seen.scoring.draw_numbers, &seen.out.choice, &seen.out.score, &seen.out.status});
+  const auto copies =
+      download(*verifier_.tuned, {&seen.requests.x, &seen.requests.ids, &seen.requests.offsets,
+                                  &seen.requests.logit_offsets, &seen.scoring.random.streams,
+                                  &seen.scoring.draw_numbers, &seen.out.choice, &seen.out.score, &seen.out.status});
   std::vector<std::int64_t> requests = chosen->rows;
   std::set<std::int64_t> ids(chosen->models.begin(), chosen->models.end());
   if (what.among_arms) {  // Every request uses every arm, so the requests are sampled as well as the arms.

@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "kernels/interface/record.hpp"
+#include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail::verify {
 namespace {
@@ -44,8 +43,7 @@ Allowance relative(Wide share, Wide of) { return {share * std::abs(of), std::abs
 Wide base_tolerance(Element state) { return state == Element::float64 ? 1e-10L : 1e-5L; }
 
 Contract::Contract(const Triangle& triangle, Element state)
-    : epsilon_(state == Element::float64 ? std::numeric_limits<double>::epsilon()
-                                         : std::numeric_limits<float>::epsilon()),
+    : epsilon_(kernels::epsilon_of(state)),
       base_(base_tolerance(state)),
       norms_(triangle.column_norms()),
       residual_(triangle.residual()) {
@@ -72,11 +70,10 @@ Allowance Contract::scaled_mean() const {
   return {std::max(base_ * mean_norm_, by_qr), std::max(mean_norm_, by_qr)};
 }
 
-Allowance Contract::mean_at(std::span<const double> x) const {
+Wide Contract::scaled_length(const Array& x, std::int64_t row) const {
   Wide squares = 0;
-  for (std::size_t j = 0; j < x.size(); ++j) squares += square(x[j] / norms_[j]);
-  const Allowance whole = scaled_mean();
-  return {whole.amount * std::sqrt(squares), whole.unit * std::sqrt(squares)};
+  for (std::int64_t j = 0; j < x.shape[1]; ++j) squares += square(kernels::real_at(x, row, j) / norms_[j]);
+  return std::sqrt(squares);
 }
 
 Wide Contract::leverage() const { return std::max(base_, 20 * epsilon_ * condition_); }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "kernels/reference/triangle.hpp"
 #include "manybayes/view.hpp"
@@ -18,6 +17,8 @@ using kernels::reference::Wide;
 struct Allowance {
   Wide amount = 0;
   Wide unit = 1;
+
+  [[nodiscard]] Allowance times(Wide factor) const { return {amount * factor, unit * factor}; }
 };
 
 inline constexpr Allowance exactly = {};
@@ -50,8 +51,8 @@ class Contract {
   [[nodiscard]] Allowance cross_product(int i, int j) const;
   /// For D m, as a vector: 20 e (kappa |D m| + kappa^2 r).
   [[nodiscard]] Allowance scaled_mean() const;
-  /// For x'm.
-  [[nodiscard]] Allowance mean_at(std::span<const double> x) const;
+  /// |D^-1 x|, which turns an allowance for D m into one for x'm.
+  [[nodiscard]] Wide scaled_length(const Array& x, std::int64_t row) const;
   /// The relative error of x'(U'U)^-1 x: 20 e kappa.
   [[nodiscard]] Wide leverage() const;
   /// For r^2: 10 e (|y| + |D m|) r.

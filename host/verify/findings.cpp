@@ -1,7 +1,9 @@
 // Compares values with their allowances, and keeps the worst.
 #include "host/verify/findings.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 
 namespace manybayes::detail::verify {
@@ -32,6 +34,22 @@ void Finding::compare(std::string_view quantity, Wide actual, Wide expected, con
   error_ = static_cast<double>(error / unit);
   allowed_ = static_cast<double>(amount / unit);
   share_ = static_cast<double>(share);
+}
+
+void Finding::compare_output(std::string_view name, const Array& output, Wide expected, Allowance allowance,
+                             std::int64_t i, std::int64_t j, std::int64_t k) {
+  const auto compare_real = [&]<class T>(T actual) {
+    expected = static_cast<T>(expected);
+    // Two close results may round to neighbouring values.
+    allowance.amount += std::numeric_limits<T>::epsilon() * std::abs(expected) + std::numeric_limits<T>::denorm_min();
+    compare(name, actual, expected, allowance);
+  };
+  if (output.element == Element::float64) return compare_real(kernels::at<double>(output, i, j, k));
+  if (output.element == Element::float32) return compare_real(kernels::at<float>(output, i, j, k));
+  if (output.element == Element::status)
+    return compare(name, static_cast<int>(kernels::at<Status>(output, i)), expected, allowance);
+  if (output.element == Element::int32) expected = std::min<Wide>(expected, INT32_MAX);  // A count saturates.
+  if (output.given()) compare(name, kernels::index_at(output, i), expected, allowance);
 }
 
 Discrepancy Finding::discrepancy(std::string_view call) const {

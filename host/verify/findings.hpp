@@ -5,7 +5,6 @@
 #include <mutex>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "host/verify/contract.hpp"
 #include "manybayes/verification.hpp"
@@ -20,6 +19,13 @@ class Finding {
   /// An infinity or a NaN matches only its like.
   /// `quantity` must outlive this object.
   void compare(std::string_view quantity, Wide actual, Wide expected, const Allowance& allowance);
+
+  /// Compares an element of an output on the host, unless that was left out, with what `expected` is in its type.
+  void compare_output(std::string_view name, const Array& output, Wide expected, Allowance allowance, std::int64_t i,
+                      std::int64_t j = 0, std::int64_t k = 0);
+  void compare_status(const Array& output, Status expected, std::int64_t i) {
+    compare_output("status", output, static_cast<int>(expected), exactly, i);
+  }
 
   [[nodiscard]] bool failed() const { return share_ > 1; }
   /// The error over its allowance.

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "host/verify/verifying_batch.hpp"
-#include "kernels/reference/draws.hpp"
 #include "kernels/reference/grouping.hpp"
+#include "kernels/reference/rows.hpp"
 
 namespace manybayes::detail::verify {
 namespace {

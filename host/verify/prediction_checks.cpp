@@ -32,79 +32,61 @@ Allowance exceedance_allowance(const Prediction& expected, const Leeway& leeway,
 
 }  // namespace
 
-Leeway leeway_at(const Contract& contract, const Queries& queries, std::int64_t entry) {
-  const std::span<const double> x(&kernels::at<double>(queries.x, entry), queries.x.shape[1]);
-  return {contract.mean_at(x), contract.leverage(), contract.base()};
+std::vector<HostArray> download_all(kernels::Backend& backend, Predictions& out) {
+  return download(backend, {&out.mean, &out.variance, &out.epistemic_variance, &out.aleatoric_variance, &out.lower,
+                            &out.upper, &out.log_density, &out.status, &out.quantile, &out.exceedance});
 }
 
-PredictionCheck::PredictionCheck(kernels::Backend& tuned, const Sample& sample, const kernels::Predicting& sampled)
-    : again_(sampled),
-      mean_(sampled.names.mean, tuned, sample, again_.out.mean),
-      variance_(sampled.names.variance, tuned, sample, again_.out.variance),
-      epistemic_("epistemic_variance", tuned, sample, again_.out.epistemic_variance),
-      aleatoric_("aleatoric_variance", tuned, sample, again_.out.aleatoric_variance),
-      lower_("lower", tuned, sample, again_.out.lower),
-      upper_("upper", tuned, sample, again_.out.upper),
-      log_density_("log_density", tuned, sample, again_.out.log_density),
-      status_("status", tuned, sample, again_.out.status),
-      quantile_(sampled.names.quantile, tuned, sample, again_.out.quantile),
-      exceedance_("exceedance", tuned, sample, again_.out.exceedance),
-      expected_cost_("expected_cost", tuned, sample, again_.expected_cost),
-      actions_(tuned, sampled.action, sample.rows) {
-  again_.action = {};
-}
-
-void PredictionCheck::compare(Finding& finding, const Prediction& expected, const Leeway& leeway,
-                              std::int64_t entry) const {
-  status_.compare(finding, exactly, entry);
-  mean_.compare(finding, leeway.mean, entry);
+void compare_prediction(Finding& finding, const kernels::Predicting& seen, const Prediction& prediction,
+                        const Finished& expected, const Leeway& leeway, std::int64_t row) {
+  const Predictions& out = seen.out;
+  finding.compare_status(out.status, expected.status, row);
+  finding.compare_output(seen.names.mean, out.mean, expected.mean, leeway.mean, row);
   if (leeway.noise > 0.1L) return;  // The noise of an exact fit is all rounding.
-  variance_.compare_relative(finding, leeway.scale, entry);
-  epistemic_.compare_relative(finding, leeway.scale, entry);
-  expected_cost_.compare_relative(finding, leeway.scale, entry);
-  aleatoric_.compare_relative(finding, leeway.noise, entry);
-  for (const Output* end : {&lower_, &upper_, &quantile_}) {
-    end->compare(finding, leeway.at(end->expected(entry) - expected.mean), entry);
+  const auto within = [&](std::string_view name, const Array& output, Wide value, Wide share) {
+    finding.compare_output(name, output, value, relative(share, value), row);
+  };
+  within(seen.names.variance, out.variance, expected.variance(), leeway.scale);
+  within("epistemic_variance", out.epistemic_variance, expected.epistemic_variance, leeway.scale);
+  within("expected_cost", seen.expected_cost, expected.expected_cost, leeway.scale);
+  within("aleatoric_variance", out.aleatoric_variance, expected.aleatoric_variance, leeway.noise);
+  finding.compare_output("lower", out.lower, expected.lower, leeway.at(expected.lower - expected.mean), row);
+  finding.compare_output("upper", out.upper, expected.upper, leeway.at(expected.upper - expected.mean), row);
+  finding.compare_output(seen.names.quantile, out.quantile, expected.quantile,
+                         leeway.at(expected.quantile - expected.mean), row);
+  if (out.exceedance.given()) {
+    finding.compare_output("exceedance", out.exceedance, expected.exceedance,
+                           exceedance_allowance(prediction, leeway, real_at(seen.queries.thresholds, row)), row);
   }
-  if (exceedance_.given()) {
-    exceedance_.compare(finding, exceedance_allowance(expected, leeway, real_at(again_.queries.thresholds, entry)),
-                        entry);
-  }
-  if (!log_density_.given()) return;
-  const Wide y = real_at(again_.queries.y, entry);
+  if (!out.log_density.given()) return;
+  const Wide y = real_at(seen.queries.y, row);
   // A distribution with no spread has an infinite density, whose sign the last bit of the mean decides.
-  if (expected.scale == 0 && std::abs(y - expected.mean) <= leeway.mean.amount && leeway.mean.amount > 0) return;
-  log_density_.compare(finding, density_allowance(expected, leeway, y), entry);
+  if (prediction.scale == 0 && std::abs(y - expected.mean) <= leeway.mean.amount && leeway.mean.amount > 0) return;
+  finding.compare_output("log_density", out.log_density, expected.log_density, density_allowance(prediction, leeway, y),
+                         row);
 }
 
 void VerifyingBatch::predict(const kernels::Predicting& what) const {
   const auto sample = draw(what.queries.groups, what.queries.x.shape[0], Use::query);
-  if (!sample) return tuned_->predict(what);
-
-  const Replica replica = replicate(sample->models);
-  const std::vector<std::int64_t> ids = sample->query_ids();
-  kernels::Predicting sampled = what;
-  Queries& queries = sampled.queries;
-  queries.groups = Groups::ids(ids);
-  const Excerpts excerpts(*verifier_.tuned, sample->rows,
-                          {&queries.x, &queries.y, &queries.weights, &queries.thresholds, &queries.logit_offsets});
   tuned_->predict(what);
-  const PredictionCheck outputs(*verifier_.tuned, *sample, sampled);
-  replica.batch->predict(outputs.again());
+  if (!sample) return;
 
-  const kernels::Predicting projecting{.queries = queries, .options = what.options};
-  const auto compare = what.logistic ? &PredictionCheck::compare_linked : &PredictionCheck::compare;
-  std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
-  for (const auto& [place, entries] : kernels::reference::rows_by_model(Groups::ids(sample->places), std::ssize(ids))) {
-    const kernels::reference::Model model = replica.model(place);
-    const Contract contract(model.triangle, state_);
-    if (undecided(model, contract)) continue;
-    const kernels::reference::Predictor predictor(model, place, state_, projecting);
-    for (const std::int64_t entry : entries) {
-      (outputs.*compare)(findings[place], predictor.project(entry), leeway_at(contract, queries, entry), entry);
+  kernels::Predicting seen = what;
+  Queries& queries = seen.queries;
+  const auto outputs = download_all(*verifier_.tuned, seen.out);
+  const auto others = download(*verifier_.tuned, {&queries.x, &queries.y, &queries.weights, &queries.thresholds,
+                                                  &queries.logit_offsets, &seen.action, &seen.expected_cost});
+  const auto link = what.logistic ? std::optional(kernels::reference::Link(seen)) : std::nullopt;
+  check_each(what.names.call, *sample, [&](const Case& one) {
+    if (one.subject.undecided()) return;
+    const kernels::reference::Predictor predictor(one.subject.model, one.id, state_, seen);
+    for (const std::int64_t row : one.rows) {
+      const Prediction prediction = predictor.project(row);
+      const Finished expected = link ? link->finish(prediction, row) : predictor.finish(prediction, row);
+      (link ? compare_linked : compare_prediction)(one.finding, seen, prediction, expected,
+                                                   leeway_at(one.subject.contract, queries.x, row), row);
     }
-  }
-  verifier_.ledger.record(what.names.call, findings);
+  });
 }
 
 }  // namespace manybayes::detail::verify

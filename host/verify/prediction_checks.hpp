@@ -3,11 +3,13 @@
 
 #include <cstdint>
 
-#include "host/verify/output.hpp"
+#include "host/verify/findings.hpp"
+#include "host/verify/gather.hpp"
 #include "kernels/reference/predictor.hpp"
 
 namespace manybayes::detail::verify {
 
+using kernels::reference::Finished;
 using kernels::reference::Prediction;
 
 /// How far one forecast may be off.
@@ -23,40 +25,17 @@ struct Leeway {
   }
 };
 
-/// `queries` are the sampled ones, with x in float64 and row-major.
-Leeway leeway_at(const Contract& contract, const Queries& queries, std::int64_t entry);
+inline Leeway leeway_at(const Contract& contract, const Array& x, std::int64_t row) {
+  return {contract.scaled_mean().times(contract.scaled_length(x, row)), contract.leverage(), contract.base()};
+}
 
-/// All the outputs of a prediction.
-class PredictionCheck {
- public:
-  /// `sampled` has the sampled queries, and the outputs that the tuned backend filled.
-  PredictionCheck(kernels::Backend& tuned, const Sample& sample, const kernels::Predicting& sampled);
+/// As `download`, for all the outputs.
+[[nodiscard]] std::vector<HostArray> download_all(kernels::Backend& backend, Predictions& out);
 
-  /// The same prediction with room for the reference's outputs, which it must fill before anything is compared.
-  [[nodiscard]] const kernels::Predicting& again() const { return again_; }
-
-  void compare(Finding& finding, const Prediction& expected, const Leeway& leeway, std::int64_t entry) const;
-  /// The same for a logistic model.
-  void compare_linked(Finding& finding, const Prediction& logit, const Leeway& leeway, std::int64_t entry) const;
-
- private:
-  struct LogitLeeway;
-
-  void compare_action(Finding& finding, const LogitLeeway& leeway, std::int64_t entry) const;
-
-  kernels::Predicting again_;
-  Output mean_;
-  Output variance_;
-  Output epistemic_;
-  Output aleatoric_;
-  Output lower_;
-  Output upper_;
-  Output log_density_;
-  Output status_;
-  Output quantile_;
-  Output exceedance_;
-  Output expected_cost_;
-  Gathered actions_;
-};
+// These compare one row of `seen`, whose arrays are on the host, for a linear model and for a logistic one.
+void compare_prediction(Finding& finding, const kernels::Predicting& seen, const Prediction& prediction,
+                        const Finished& expected, const Leeway& leeway, std::int64_t row);
+void compare_linked(Finding& finding, const kernels::Predicting& seen, const Prediction& logit,
+                    const Finished& expected, const Leeway& leeway, std::int64_t row);
 
 }  // namespace manybayes::detail::verify

@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "kernels/interface/backend.hpp"
+#include "host/verify/contract.hpp"
 #include "kernels/reference/model.hpp"
 
 namespace manybayes::detail::verify {
@@ -24,6 +25,17 @@ struct Replica {
     const kernels::Tally& tally = one.tallies.front();
     return {{priors->features + 1, one.triangles.data()}, tally, priors->terms[tally.prior]};
   }
+};
+
+/// A model whose results are checked, with what the contract allows them.
+struct Subject {
+  Subject(kernels::reference::Model own, Element state) : model(std::move(own)), contract(model.triangle, state) {}
+
+  /// Near the threshold for `unidentified`, either answer is right.
+  [[nodiscard]] bool undecided() const { return contract.rank() == Rank::borderline && model.dof() > 0; }
+
+  kernels::reference::Model model;
+  Contract contract;
 };
 
 }  // namespace manybayes::detail::verify

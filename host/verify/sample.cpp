@@ -6,51 +6,14 @@
 #include <numeric>
 
 #include "host/verify/gather.hpp"
-#include "kernels/reference/grouping.hpp"
+#include "kernels/interface/grouping.hpp"
 
 namespace manybayes::detail::verify {
-namespace {
-
-using kernels::index_at;
-using kernels::reference::for_each_row;
-
-Groups with_indices(const Groups& groups, const Array& indices) {
-  if (groups.kind() == Groups::Kind::uniform) return groups;
-  const View<const Index, 1> view(indices);
-  return groups.kind() == Groups::Kind::ids ? Groups::ids(view) : Groups::offsets(view);
-}
-
-bool valid(const Groups& groups, std::int64_t rows, std::int64_t models, Use use) {
-  const Array& indices = groups.indices();
-  if (groups.kind() == Groups::Kind::ids) {
-    const std::int64_t lowest = use == Use::query ? -1 : 0;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      if (index_at(indices, row) < lowest || index_at(indices, row) >= models) return false;
-    }
-  }
-  if (groups.kind() == Groups::Kind::offsets) {
-    for (std::int64_t model = 0; model < models; ++model) {
-      if (index_at(indices, model) > index_at(indices, model + 1)) return false;
-    }
-    return index_at(indices, 0) == 0 && index_at(indices, models) == rows;
-  }
-  return true;
-}
-
-}  // namespace
 
 std::vector<std::int64_t> consecutive(std::int64_t first, std::int64_t end) {
   std::vector<std::int64_t> numbers(end - first);
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
-}
-
-std::vector<std::int64_t> Sample::query_ids() const {
-  std::vector<std::int64_t> ids = places;
-  for (std::int64_t& id : ids) {
-    if (models[id] == -1) id = -1;
-  }
-  return ids;
 }
 
 Sampler::Sampler(const VerifyOptions& options, std::uint64_t call_number)
@@ -69,12 +32,12 @@ std::vector<std::int64_t> Sampler::among(std::int64_t first, std::int64_t end) {
 std::optional<Sample> Sampler::among(kernels::Backend& backend, const Groups& groups, std::int64_t rows,
                                      std::int64_t models, Use use) {
   const HostArray indices(backend, groups.indices());
-  const Groups on_host = with_indices(groups, indices.array());
-  if (!valid(on_host, rows, models, use)) return std::nullopt;
+  const Groups on_host = kernels::with_indices(groups, indices.array());
+  if (!kernels::are_valid(on_host, rows, models, use == Use::query ? -1 : 0)) return std::nullopt;
 
   std::vector<bool> seen(models + 1);  // Shifted by one, for the id -1.
   std::vector<std::int64_t> with_rows;
-  for_each_row(on_host, rows, [&](std::int64_t /*row*/, std::int64_t model) {
+  kernels::for_each_run(on_host, rows, [&](std::int64_t model, std::int64_t /*first*/, std::int64_t /*end*/) {
     if (!seen[model + 1]) with_rows.push_back(model);
     seen[model + 1] = true;
   });
@@ -88,11 +51,11 @@ std::optional<Sample> Sampler::among(kernels::Backend& backend, const Groups& gr
   }
   std::ranges::sort(sample.models);
 
-  for_each_row(on_host, rows, [&](std::int64_t row, std::int64_t model) {
+  kernels::for_each_run(on_host, rows, [&](std::int64_t model, std::int64_t row, std::int64_t end) {
     const auto found = std::ranges::lower_bound(sample.models, model);
     if (found == sample.models.end() || *found != model) return;
-    sample.rows.push_back(row);
-    sample.places.push_back(found - sample.models.begin());
+    while (row < end) sample.rows.push_back(row++);
+    sample.places.resize(sample.rows.size(), found - sample.models.begin());
   });
   return sample;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <random>
 #include <vector>
@@ -18,8 +19,11 @@ struct Sample {
   /// For each of `rows`, its model's place in `models`.
   std::vector<std::int64_t> places;
 
-  /// `places`, but with -1 for the rows of model -1, which the reference answers by that id too.
-  [[nodiscard]] std::vector<std::int64_t> query_ids() const;
+  [[nodiscard]] std::map<std::int64_t, std::vector<std::int64_t>> rows_by_place() const {
+    std::map<std::int64_t, std::vector<std::int64_t>> grouped;
+    for (std::size_t i = 0; i < rows.size(); ++i) grouped[places[i]].push_back(rows[i]);
+    return grouped;
+  }
 };
 
 /// What a call does with its groups.

@@ -1,8 +1,9 @@
 // Compares a backend's stored models with the reference's.
-#include "host/verify/state_checks.hpp"
 
 #include <algorithm>
 #include <cmath>
+
+#include "host/verify/verifying_batch.hpp"
 
 namespace manybayes::detail::verify {
 namespace {
@@ -78,8 +79,8 @@ void compare_triangles(Finding& finding, const Triangle& actual, const Triangle&
 
 }  // namespace
 
-std::vector<Finding> check_states(const kernels::Batch& tuned, const Replica& replica) {
-  const kernels::Snapshot actual = tuned.read(replica.ids, kernels::Parts::all);
+std::vector<Finding> VerifyingBatch::compare_states(const Replica& replica) const {
+  const kernels::Snapshot actual = tuned_->read(replica.ids, kernels::Parts::all);
   const int order = replica.priors->features + 1;
   std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
   for (std::int64_t place = 0; place < replica.size(); ++place) {

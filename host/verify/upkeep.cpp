@@ -54,10 +54,13 @@ void VerifyingBatch::combine(const kernels::Combining& how, Commit& commit) {
 
   const Replica replica = asked ? replica_as_asked(sample->models, *asked) : replicate(sample->models);
   const Replica sources = theirs != nullptr ? theirs->replicate(sample->rows) : Replica{};
-  const Gathered factors = gather(how.factors, sample->rows);
-  const std::vector<std::int64_t> ids = sample->query_ids();
+  View<const Real, 1> factors = how.factors;
+  const Excerpts sampled = excerpt(*verifier_.tuned, sample->rows, {&factors});
+  std::vector<std::int64_t> ids = sample->places;
+  std::ranges::replace_if(
+      ids, [&](std::int64_t place) { return sample->models[place] == -1; }, -1);
   Commit on_replica;
-  replica.batch->combine({ids, factors.vector(), how.factor, how.restart, sources.batch.get()}, on_replica);
+  replica.batch->combine({ids, factors, how.factor, how.restart, sources.batch.get()}, on_replica);
   tuned_->combine(on_tuned, commit);
   check_state(combining_call(how), replica);
 }

@@ -1,24 +1,7 @@
 // Checks the calls that make, fill and read models, and holds what all the checks share.
 #include "host/verify/verifying_batch.hpp"
 
-#include "host/verify/result_checks.hpp"
-#include "host/verify/state_checks.hpp"
-
 namespace manybayes::detail::verify {
-namespace {
-
-Array transposed(Array matrix) {
-  std::swap(matrix.shape[0], matrix.shape[1]);
-  std::swap(matrix.strides[0], matrix.strides[1]);
-  return matrix;
-}
-
-std::string_view absorbing_call(const kernels::Absorbing& what) {
-  if (what.responses.given()) return what.how.restart ? "fit_shared" : "update_shared";
-  return what.how.restart ? "fit" : "update";
-}
-
-}  // namespace
 
 Replica VerifyingBatch::replica_as_asked(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const {
   std::vector<std::int32_t> own(prior_of.empty() ? 0 : ids.size());
@@ -37,17 +20,6 @@ void VerifyingBatch::add_models(std::int64_t count) {
   models_ += count;
 }
 
-template <class OnTuned>
-void VerifyingBatch::check_described(const kernels::Describing& what, OnTuned on_tuned) const {
-  const auto sample = draw(groups_of(what.ids), what.ids.given() ? what.ids.shape[0] : models_, Use::query);
-  if (!sample) return on_tuned();
-
-  const Replica replica = replicate(sample->models);
-  on_tuned();
-  verifier_.ledger.record(what.by_likelihood ? "maximum_likelihood" : "describe",
-                          check_description(*verifier_.tuned, replica, *sample, what));
-}
-
 void VerifyingBatch::absorb(const kernels::Absorbing& what, Commit& commit) {
   const Rows& rows = what.rows;
   const bool shared = what.responses.given();
@@ -57,17 +29,20 @@ void VerifyingBatch::absorb(const kernels::Absorbing& what, Commit& commit) {
   if (sample) {
     replica = replicate(sample->models);
     const SampledRows sampled(*verifier_.tuned, rows, sample->rows, sample->places);
-    const Gathered responses = gather(transposed(what.responses), sample->models);
+    Array responses = kernels::transposed(what.responses);
+    const Excerpts columns = excerpt(*verifier_.tuned, sample->models, {&responses});
     Commit on_replica;
-    replica.batch->absorb({sampled.rows, what.how, shared ? responses.transposed() : what.responses}, on_replica);
+    replica.batch->absorb({sampled.rows, what.how, View<const Real, 2>(kernels::transposed(responses))}, on_replica);
   }
   tuned_->absorb(what, commit);
-  if (sample) check_state(absorbing_call(what), replica);
-  if (what.description != nullptr) check_described({.out = *what.description}, [] {});
+  const bool fits = what.how.restart;
+  if (sample) check_state(shared ? (fits ? "fit_shared" : "update_shared") : (fits ? "fit" : "update"), replica);
+  if (what.description != nullptr) check_described({.out = *what.description});
 }
 
 void VerifyingBatch::describe(const kernels::Describing& what) const {
-  check_described(what, [&] { tuned_->describe(what); });
+  tuned_->describe(what);
+  check_described(what);
 }
 
 kernels::Snapshot VerifyingBatch::read(std::span<const std::int64_t> ids, kernels::Parts parts) const {
@@ -81,10 +56,6 @@ void VerifyingBatch::write(std::int64_t first, const kernels::Snapshot& models) 
 
 std::optional<Sample> VerifyingBatch::draw(const Groups& groups, std::int64_t rows, Use use) const {
   return verifier_.sampler().among(*verifier_.tuned, groups, rows, models_, use);
-}
-
-Gathered VerifyingBatch::gather(const Array& array, std::span<const std::int64_t> rows) const {
-  return {*verifier_.tuned, array, rows};
 }
 
 Replica VerifyingBatch::fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const {
@@ -104,8 +75,14 @@ void VerifyingBatch::check_added_models() const {
   if (first < models_) check_state("add_models", fresh_replica(verifier_.sampler().among(first, models_), {}));
 }
 
-void VerifyingBatch::check_state(std::string_view call, const Replica& replica) const {
-  verifier_.ledger.record(call, check_states(*tuned_, replica));
+void VerifyingBatch::check_each(std::string_view call, const Sample& sample,
+                                const std::function<void(const Case&)>& check) const {
+  const Replica replica = replicate(sample.models);
+  std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
+  for (auto& [place, rows] : sample.rows_by_place()) {
+    check({findings[place], replica.ids[place], {replica.model(place), state_}, std::move(rows)});
+  }
+  verifier_.ledger.record(call, findings);
 }
 
 }  // namespace manybayes::detail::verify

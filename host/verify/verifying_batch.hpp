@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -28,6 +29,14 @@ struct Verifier {
   Ledger ledger = {};
 
   Sampler sampler() { return {options, samples_drawn++}; }
+};
+
+/// One sampled model's part of a call that only reads it.
+struct Case {
+  Finding& finding;
+  std::int64_t id;
+  Subject subject;
+  std::vector<std::int64_t> rows;
 };
 
 /// A call that changes models runs on the reference first, so that little can fail once the tuned backend commits.
@@ -62,18 +71,22 @@ class VerifyingBatch final : public Batch {
   [[nodiscard]] kernels::PoolAnswer sum(const kernels::PoolQuestion& question) const override;
 
  private:
-  /// Draws a sample, runs `on_tuned`, and compares the outputs with the reference's.
-  template <class OnTuned>
-  void check_described(const kernels::Describing& what, OnTuned on_tuned) const;
+  /// Records what `check` finds for each model of the sample.
+  void check_each(std::string_view call, const Sample& sample, const std::function<void(const Case&)>& check) const;
+  /// Once the tuned backend has filled the outputs.
+  void check_described(const kernels::Describing& what) const;
 
   [[nodiscard]] std::optional<Sample> draw(const Groups& groups, std::int64_t rows, Use use) const;
-  [[nodiscard]] Gathered gather(const Array& array, std::span<const std::int64_t> rows) const;
   [[nodiscard]] Replica fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const;
   /// `prior_of` is for the whole batch, as in `BatchSpec`.
   [[nodiscard]] Replica replica_as_asked(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const;
   [[nodiscard]] Replica replicate(std::vector<std::int64_t> ids) const;
   void check_added_models() const;
-  void check_state(std::string_view call, const Replica& replica) const;
+  /// Compares the models that a call has left in `tuned_` with those that the same call has left in the replica.
+  [[nodiscard]] std::vector<Finding> compare_states(const Replica& replica) const;
+  void check_state(std::string_view call, const Replica& replica) const {
+    verifier_.ledger.record(call, compare_states(replica));
+  }
 
   Verifier& verifier_;
   std::unique_ptr<Batch> tuned_;

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,11 +14,11 @@
 #include "manybayes/evidence.hpp"
 #include "manybayes/export.hpp"
 #include "manybayes/model_options.hpp"
+#include "manybayes/model_set.hpp"
 #include "manybayes/prior.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
 #include "manybayes/sampling.hpp"
-#include "manybayes/upkeep.hpp"
 
 namespace manybayes {
 
@@ -29,14 +28,10 @@ namespace manybayes {
 /// Const calls may run concurrently; any other call needs the object alone. Misuse throws `std::invalid_argument`
 /// before anything changes. If the machine fails once a call has begun to change models, the object throws
 /// `std::runtime_error` until the next `fit`, so that a retry cannot count rows twice.
-class MANYBAYES_API Posterior {
+class MANYBAYES_API Posterior : public ModelSet<Posterior> {
  public:
   Posterior(const Context& context, std::int64_t models, const Prior& prior, const ModelOptions& options = {});
   Posterior(const Context& context, const PriorTable& priors, const ModelOptions& options = {});
-
-  Posterior(Posterior&& other) noexcept;
-  Posterior& operator=(Posterior&& other) noexcept;
-  ~Posterior();
 
   /// Returns every model to its prior, then does `update`, in one pass.
   void fit(const Rows& rows, const UpdateOptions& options = {});
@@ -45,22 +40,8 @@ class MANYBAYES_API Posterior {
   /// CPU does both in one pass.
   void fit_and_describe(const Rows& rows, const Description& out, const UpdateOptions& options = {});
 
-  /// Conditions each model on its own rows:
-  ///
-  ///     precision        += X' W X
-  ///     precision * mean += X' W y
-  ///
-  /// A model whose rows hold a NaN keeps its posterior and reports `Status::invalid_data`.
-  /// O(rows * features^2); with ids, models that get no rows cost nothing.
-  ///
-  /// A logistic model takes Newton steps to the mode, with its posterior so far as the prior. That is only
-  /// approximate, so give it all its rows in one call where you can.
-  void update(const Rows& rows, const UpdateOptions& options = {});
-
-  /// As `fit` and `update` with the design repeated for every model, but the design is factored only once.
-  /// O(models * (rows * features + features^3)). Not for logistic models.
+  /// Returns every model to its prior, then does `update_shared`.
   void fit_shared(const SharedRows& rows, const UpdateOptions& options = {});
-  void update_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
   /// O(features^2) a model, or O(features^3) with standard errors or a matrix.
   void describe(const Description& out, const DescribeOptions& options = {}) const;
@@ -92,28 +73,6 @@ class MANYBAYES_API Posterior {
   void decide_action(const Queries& queries, const std::vector<ActionCost>& costs, const Actions& out,
                      const DecideOptions& options = {}) const;
 
-  /// Multiplies the count of every row so far by a factor from 0 to 1, so the models decay toward their priors. The
-  /// evidence becomes that of the rows at their new counts. O(features^3) a model.
-  void forget(double factor, const ForgetOptions& options = {});
-  /// With a factor for each model, or for each of `options.ids`.
-  void forget(const View<const Real, 1>& factors, const ForgetOptions& options = {});
-
-  /// With a half-life: ages every model whose own time is earlier until `time`.
-  void advance(double time);
-
-  /// Returns some models to their priors. Like `select`, it costs only those models.
-  void reset(const View<const Index, 1>& ids);
-
-  /// Copies of some models, in the order of `ids`, which may repeat. -1 gives a model that has seen no rows.
-  /// Waits for the device.
-  [[nodiscard]] Posterior select(const View<const Index, 1>& ids) const;
-
-  /// The same models, bit for bit, on another context or on this one. Waits for the device.
-  [[nodiscard]] Posterior copy_to(const Context& context) const;
-
-  /// Appends models at the default prior, and returns the id of the first. Amortised O(count).
-  std::int64_t add_models(std::int64_t count);
-
   /// Writes a safetensors file that every backend can load, with the priors and every bit of the models. `path` is
   /// replaced whole or, on a `FileError`, not at all. Waits for the device, and needs a few MiB whatever the size.
   void save(const std::string& path, const Attachments& attachments = {}) const;
@@ -128,22 +87,14 @@ class MANYBAYES_API Posterior {
   [[nodiscard]] static Posterior from_bytes(const Context& context, std::string_view bytes,
                                             Attachments* attachments = nullptr);
 
-  [[nodiscard]] std::int64_t models() const;
-  [[nodiscard]] std::int64_t features() const;
-  [[nodiscard]] const Context& context() const;
-  [[nodiscard]] Element state() const;
-  [[nodiscard]] std::optional<double> half_life() const;
-  /// Each model's latest time, which is minus infinity before it has one. Empty without a half-life.
-  [[nodiscard]] const std::vector<double>& times() const;
   [[nodiscard]] Family family() const;
   /// That of new models, and of id -1.
   [[nodiscard]] const Prior& default_prior() const;
 
  private:
   friend class Summary;
+  friend ModelSet;
   explicit Posterior(std::unique_ptr<detail::Models> models);
-
-  std::unique_ptr<detail::Models> models_;
 };
 
 }  // namespace manybayes

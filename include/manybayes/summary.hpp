@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "manybayes/export.hpp"
 #include "manybayes/maximum_likelihood.hpp"
 #include "manybayes/model_options.hpp"
+#include "manybayes/model_set.hpp"
 #include "manybayes/pooling.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/prior.hpp"
@@ -27,17 +27,9 @@ namespace manybayes {
 /// a `Posterior` again without losing digits.
 ///
 /// Threads and failures are as for `Posterior`, except that a damaged summary can only be replaced.
-class MANYBAYES_API Summary {
+class MANYBAYES_API Summary : public ModelSet<Summary> {
  public:
   Summary(const Context& context, std::int64_t models, std::int64_t features, const ModelOptions& options = {});
-
-  Summary(Summary&& other) noexcept;
-  Summary& operator=(Summary&& other) noexcept;
-  ~Summary();
-
-  /// As `Posterior::update` and `Posterior::update_shared`.
-  void update(const Rows& rows, const UpdateOptions& options = {});
-  void update_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
   /// The posterior that all the rows so far would have given, with their statuses. O(features^3) a model.
   [[nodiscard]] Posterior condition(const Prior& prior) const;
@@ -64,17 +56,6 @@ class MANYBAYES_API Summary {
   /// Each model's fit with no prior and no uncertainty, to compare with the Bayesian one. O(features^2) a model.
   void maximum_likelihood(const MaximumLikelihood& out, const DescribeOptions& options = {}) const;
 
-  /// As those of `Posterior`, with no rows in place of the prior.
-  void forget(double factor, const ForgetOptions& options = {});
-  void forget(const View<const Real, 1>& factors, const ForgetOptions& options = {});
-  void advance(double time);
-  void reset(const View<const Index, 1>& ids);
-  [[nodiscard]] Summary select(const View<const Index, 1>& ids) const;
-  [[nodiscard]] Summary copy_to(const Context& context) const;
-
-  /// Appends models with no rows, and returns the id of the first. Amortised O(count).
-  std::int64_t add_models(std::int64_t count);
-
   /// As `Posterior::save` and `Posterior::load`, but a prior may be attached, and a saved `Posterior` is refused.
   void save(const std::string& path, const Attachments& attachments = {}) const;
   [[nodiscard]] static Summary load(const Context& context, const std::string& path,
@@ -83,18 +64,9 @@ class MANYBAYES_API Summary {
   [[nodiscard]] static Summary from_bytes(const Context& context, std::string_view bytes,
                                           Attachments* attachments = nullptr);
 
-  [[nodiscard]] std::int64_t models() const;
-  [[nodiscard]] std::int64_t features() const;
-  [[nodiscard]] const Context& context() const;
-  [[nodiscard]] Element state() const;
-  [[nodiscard]] std::optional<double> half_life() const;
-  /// Each model's latest time, which is minus infinity before it has one. Empty without a half-life.
-  [[nodiscard]] const std::vector<double>& times() const;
-
  private:
+  friend ModelSet;
   explicit Summary(std::unique_ptr<detail::Models> models);
-
-  std::unique_ptr<detail::Models> models_;
 };
 
 }  // namespace manybayes

@@ -10,9 +10,8 @@ manybayes_part(
   absorb/shared_design.cpp
   absorb/shared_driver.cpp
   combine/driver.cpp
-  draw/choosing.cpp
   draw/draw_kernels.cpp
-  draw/sampling.cpp
+  draw/driver.cpp
   iterate/driver.cpp
   iterate/logistic_kernels.cpp
   learn/evidence.cpp

@@ -1,21 +1,14 @@
 // Copies models out of a batch, and back into it.
 #include "kernels/cpu/batch.hpp"
 
-#include "kernels/cpu/combine/merge_batch.hpp"
-
 namespace manybayes::kernels::cpu {
 
 std::unique_ptr<Batch> CpuBatch::select(const View<const Index, 1>& ids) const {
   constexpr std::int64_t ahead = 8;
   auto copies = std::make_unique<CpuBatch>(*this, ids.shape[0]);
-  Tasks tasks(ids.shape[0], rows_per_task(records().order));
-  machine_.threads.run(machine_.threads.workers_for(tasks.count()), [&](int /*worker*/) {
-    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
-      for (std::int64_t entry = task.begin; entry < task.end; ++entry) {
-        if (entry + ahead < ids.shape[0]) prefetch_head(records(), index_at(ids, entry + ahead));
-        copies->copy_record(entry, *this, index_at(ids, entry));
-      }
-    }
+  machine_.threads.for_each({ids.shape[0], rows_per_task(records().order)}, [&](std::int64_t entry) {
+    if (entry + ahead < ids.shape[0]) prefetch_head(records(), index_at(ids, entry + ahead));
+    copies->copy_record(entry, *this, index_at(ids, entry));
   });
   return copies;
 }

@@ -25,6 +25,29 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
 void restart_all(Threads& threads, const Destination& destination, std::int64_t models);
 
 /// The part of `absorb` that follows the grouping. `segments` sets aside those above `longest_whole`.
-void absorb_segments(Machine& machine, const RowSource& source, const Destination& destination, Segments& segments);
+/// `first` is the call's first change, and runs once nothing is left to allocate. Each segment is described if
+/// `description` is not null.
+void absorb_segments(Machine& machine, const RowSource& source, const Destination& destination, Segments& segments,
+                     const DescribeCall* description = nullptr, const std::function<void()>& first = {});
+
+/// Runs `work(segments, wholes, scratch)` on a crew, first with no `wholes`. Those are the segments that were set
+/// aside, which then come in pieces of `length` rows. A piece's `record` is the place of its whole.
+template <class Work>
+void run_in_pieces(Machine& machine, Segments& segments, int order, std::int64_t length, std::size_t bytes,
+                   const Work& work) {
+  Crew crew(machine.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(), bytes);
+  crew.run(segments.task_count(), [&](Arena scratch) { work(segments, std::span<const Segment>(), scratch); });
+  const std::span<const Segment> wholes = segments.set_aside();
+  if (wholes.empty()) return;
+
+  std::vector<Segment> list;
+  for (std::int64_t i = 0; i < std::ssize(wholes); ++i) {
+    for (std::int64_t done = 0; done < wholes[i].count; done += length) {
+      list.push_back({wholes[i].model, wholes[i].first + done, std::min(length, wholes[i].count - done), i});
+    }
+  }
+  Segments pieces(machine.threads, list, order);
+  crew.run(pieces.task_count(), [&](Arena scratch) { work(pieces, wholes, scratch); });
+}
 
 }  // namespace manybayes::kernels::cpu

@@ -6,17 +6,6 @@
 namespace manybayes::kernels::cpu {
 namespace {
 
-/// The first index in [0, size) that is not `below`, or `size`.
-template <class Below>
-std::int64_t first_not(std::int64_t size, Below below) {
-  Range open{0, size};
-  while (!open.empty()) {
-    const std::int64_t middle = open.begin + (open.end - open.begin) / 2;
-    open = below(middle) ? Range{middle + 1, open.end} : Range{open.begin, middle};
-  }
-  return open.begin;
-}
-
 Tasks equal_segments(std::int64_t count, std::int64_t rows_each, int order) {
   return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / (rows_each + rows_like_a_model(order))),
                            count);
@@ -62,7 +51,8 @@ Segments::Segments(Threads& threads, std::span<const Segment> list, int order, s
 Range Segments::starting_in(Range task) const {
   if (kind_ == Kind::offsets) {
     const auto model_at = [&](std::int64_t cost) {
-      return first_not(models_, [&](std::int64_t m) { return index_at(offsets_, m) + m * model_cost_ < cost; });
+      return 1 +
+             last_where(-1, models_, [&](std::int64_t m) { return index_at(offsets_, m) + m * model_cost_ < cost; });
     };
     return {model_at(task.begin), model_at(task.end)};
   }

@@ -34,6 +34,10 @@ struct Merge {
   double largest_square = 0;
 };
 
+/// How many merges to give the kernel at once.
+inline constexpr int most_merged_together = 8;
+constexpr int merged_together(int order) { return order <= widest_narrow_order ? most_merged_together : 1; }
+
 /// The orthonormal factor Q of some of a shared design's weighted rows.
 struct Basis {
   std::vector<std::int64_t> rows;
@@ -65,14 +69,13 @@ struct AbsorbKernels {
   /// Enough for any one kernel, of either kind.
   std::size_t (*scratch_bytes)(int order);
 
-  void (*absorb)(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch);
+  /// Up to `widest_unpacked_order`, it can describe each segment that it absorbs. `description` has no ids, or is null.
+  void (*absorb)(const RowSource& source, const Destination& destination, Segments& segments,
+                 const DescribeCall* description, Arena scratch);
   void (*merge)(std::span<Merge> merges, int order, Arena scratch);
   /// Writes a column of `rank + 1` numbers for each model: Q'y, and then the length of what is left of y. The rows of
   /// `out` are `pitch` apart, which is a multiple of `projected_together`.
   void (*project)(const Basis& basis, const Array& y, Range models, double* out, std::int64_t pitch, Arena scratch);
-  /// Up to `widest_unpacked_order`. It describes each segment that it absorbs, and `call` has no ids.
-  void (*absorb_and_describe)(const RowSource& source, const Destination& destination, Segments& segments,
-                              const DescribeCall& call, Arena scratch);
 };
 
 struct QueryKernels {

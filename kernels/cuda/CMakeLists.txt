@@ -31,8 +31,7 @@ set(host_sources
     absorb/absorber.cpp
     absorb/driver.cpp
     combine/driver.cpp
-    draw/choosing.cpp
-    draw/sampling.cpp
+    draw/driver.cpp
     iterate/driver.cpp
     learn/evidence.cpp
     learn/pooling.cpp

@@ -7,10 +7,8 @@
 #include <vector>
 
 #include "kernels/cuda/absorb/absorb.hpp"
-#include "kernels/cuda/absorb/driver.hpp"
 #include "kernels/cuda/combine/records.hpp"
 #include "kernels/cuda/plan.hpp"
-#include "kernels/cuda/predict/queries.hpp"
 #include "kernels/cuda/runtime/host_arrays.hpp"
 #include "kernels/cuda/runtime/scratch.hpp"
 #include "kernels/cuda/runtime/staging.hpp"
@@ -20,27 +18,18 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-// Records on the host, laid out as on the device. They start as zeros.
-class HostImage {
- public:
+// Room on the host for records that are laid out as on the device. They start as zeros.
+struct HostImage {
   HostImage(const Records& like, std::int64_t count)
-      : bytes_(count * like.pitch()), records_{bytes_.data(), like.order, like.state} {}
+      : bytes(count * like.pitch()), records{bytes.data(), like.order, like.state} {}
 
-  [[nodiscard]] std::byte* data() { return bytes_.data(); }
-
-  void put(std::int64_t i, const Tally& tally, const double* triangle) {
-    records_.tally(i) = tally;
-    store_triangle(records_, i, triangle);
+  void put(std::int64_t i, const Tally& tally, const double* triangle) const {
+    records.tally(i) = tally;
+    store_triangle(records, i, triangle);
   }
 
-  void get(std::int64_t i, Tally& tally, double* triangle) const {
-    tally = records_.tally(i);
-    load_triangle(records_, i, triangle);
-  }
-
- private:
-  std::vector<std::byte> bytes_;
-  Records records_;
+  std::vector<std::byte> bytes;
+  Records records;
 };
 
 // How many of `count` records to copy at a time.
@@ -92,7 +81,7 @@ void DeviceBatch::upload_priors(const Priors& priors) {
   const std::size_t term_bytes = all_terms.size() * sizeof(PriorTerms);
   prior_memory_ = device.allocate(record_bytes + term_bytes);
   void* const terms = prior_memory_.get() + record_bytes;
-  device.upload(prior_memory_.get(), image.data(), record_bytes);
+  device.upload(prior_memory_.get(), image.records.zeroth, record_bytes);
   device.upload(terms, all_terms.data(), term_bytes);
   priors_ = {{prior_memory_.get() + records_.pitch(), records_.order, records_.state},
              static_cast<const PriorTerms*>(terms),
@@ -128,25 +117,6 @@ void DeviceBatch::add_models(std::int64_t count) {
   models_ = total;
 }
 
-void DeviceBatch::absorb(const Absorbing& what, Commit& commit) {
-  const Description* const out = what.description;
-  FreshDescription fresh;
-  // Only a restart has a job for every model.
-  if (out != nullptr && what.how.restart && records_.features() <= most_fused_features && is_on_device(*out)) {
-    fresh = {true, source(), *out};
-  }
-  {
-    Call call(*gpu_, what.responses.given() ? "manybayes::update_shared" : "manybayes::update");
-    Updater updater(call, destination(what.how.restart), models_, what.how.skip_nan_rows, commit);
-    if (what.responses.given()) {
-      updater.absorb_shared(what.shared());
-    } else if (updater.absorb(what.rows, fresh)) {
-      return;
-    }
-  }
-  if (out != nullptr) describe({.out = *out});
-}
-
 Snapshot DeviceBatch::read(std::span<const std::int64_t> ids, Parts parts) const {
   Call call(*gpu_, "manybayes::read");
   begin_waiting_call(call);
@@ -164,9 +134,10 @@ Snapshot DeviceBatch::read(std::span<const std::int64_t> ids, Parts parts) const
     const std::int64_t some = std::min(slab, count - first);
     copy_records(call.device(),
                  {.to = gathered, .count = some, .from = records_, .sources = slice(sources, first, some)});
-    call.device().download(image.data(), gathered.zeroth, some * like.pitch());
+    call.device().download(image.records.zeroth, gathered.zeroth, some * like.pitch());
     for (std::int64_t i = 0; i < some; ++i) {
-      image.get(i, snapshot.tallies[first + i], snapshot.triangles.data() + (first + i) * size);
+      snapshot.tallies[first + i] = image.records.tally(i);
+      load_triangle(image.records, i, snapshot.triangles.data() + (first + i) * size);
     }
   }
   return snapshot;
@@ -183,7 +154,7 @@ void DeviceBatch::write(std::int64_t first, const Snapshot& models) {
     const std::int64_t some = std::min(slab, count - done);
     for (std::int64_t i = 0; i < some; ++i)
       image.put(i, models.tallies[done + i], &models.triangles[(done + i) * size]);
-    call.device().upload(words_of(records_, first + done), image.data(), some * records_.pitch());
+    call.device().upload(words_of(records_, first + done), image.records.zeroth, some * records_.pitch());
   }
 }
 

@@ -43,13 +43,7 @@ struct LongModels {
   /// The last model for which `start_of(place in models)` is at most `position`. Those starts must rise from 0.
   template <class Start>
   [[nodiscard]] constexpr std::int64_t last_to_start_by(std::int64_t position, Start start_of) const {
-    std::int64_t low = 0;
-    std::int64_t high = size();
-    while (high - low > 1) {
-      const std::int64_t middle = (low + high) / 2;
-      (start_of(middle) <= position ? low : high) = middle;
-    }
-    return low;
+    return last_where(0, size(), [&](std::int64_t i) { return start_of(i) <= position; });
   }
 
   [[nodiscard]] constexpr LongModel owner_of(std::int64_t chunk) const {

@@ -40,15 +40,7 @@ constexpr int no_bin = -1;
 // The first key from `first` up to `end` that is above `key`.
 __device__ std::int64_t first_above(const std::uint32_t* keys, std::int64_t first, std::int64_t end,
                                     std::uint32_t key) {
-  while (first < end) {
-    const std::int64_t middle = (first + end) / 2;
-    if (keys[middle] <= key) {
-      first = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  return first;
+  return 1 + last_where(first - 1, end, [&](std::int64_t i) { return keys[i] <= key; });
 }
 
 // The same up to the last row. It gallops, since most runs are short.

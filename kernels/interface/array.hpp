@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "manybayes/view.hpp"
 
@@ -39,6 +40,34 @@ constexpr double real_or_one(const Array& array, std::int64_t i) { return array.
 
 constexpr std::int64_t index_at(const Array& array, std::int64_t i) {
   return array.element == Element::int64 ? at<std::int64_t>(array, i) : at<std::int32_t>(array, i);
+}
+
+constexpr std::int64_t index_or(const Array& array, std::int64_t i, std::int64_t if_left_out) {
+  return array.given() ? index_at(array, i) : if_left_out;
+}
+
+/// Some entries along the first axis.
+constexpr Array slice(Array array, std::int64_t first, std::int64_t count) {
+  const auto size = static_cast<std::int64_t>(size_of(array.element));
+  array.data = static_cast<std::byte*>(array.data) + first * array.strides[0] * size;
+  array.shape[0] = count;
+  return array;
+}
+
+constexpr Array transposed(Array matrix) {
+  std::swap(matrix.shape[0], matrix.shape[1]);
+  std::swap(matrix.strides[0], matrix.strides[1]);
+  return matrix;
+}
+
+/// The last place from `low` up to `high` at which `holds` is true, if it is true at `low` and turns false only once.
+template <class Holds>
+constexpr std::int64_t last_where(std::int64_t low, std::int64_t high, Holds holds) {
+  while (high - low > 1) {
+    const std::int64_t middle = (low + high) / 2;
+    (holds(middle) ? low : high) = middle;
+  }
+  return low;
 }
 
 // The three writers do nothing for an output that was left out.

@@ -9,22 +9,6 @@
 
 namespace manybayes::kernels {
 
-void load_triangle(const Records& records, std::int64_t record, double* triangle) {
-  if (records.state == Element::float64) {
-    std::copy_n(records.triangle<double>(record), triangle_size(records.order), triangle);
-  } else {
-    std::copy_n(records.triangle<float>(record), triangle_size(records.order), triangle);
-  }
-}
-
-void store_triangle(const Records& records, std::int64_t record, const double* triangle) {
-  if (records.state == Element::float64) {
-    std::copy_n(triangle, triangle_size(records.order), records.triangle<double>(record));
-  } else {
-    std::copy_n(triangle, triangle_size(records.order), records.triangle<float>(record));
-  }
-}
-
 HostBatch::HostBatch(const BatchSpec& spec)
     : priors_(spec.priors), records_{.order = spec.priors->features + 1, .state = spec.state}, models_(spec.models) {
   reserve(models_);

@@ -1,6 +1,7 @@
 // Records in host memory.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
@@ -11,8 +12,21 @@
 namespace manybayes::kernels {
 
 /// A record's packed triangle, to and from float64.
-void load_triangle(const Records& records, std::int64_t record, double* triangle);
-void store_triangle(const Records& records, std::int64_t record, const double* triangle);
+inline void load_triangle(const Records& records, std::int64_t record, double* triangle) {
+  if (records.state == Element::float64) {
+    std::copy_n(records.triangle<double>(record), triangle_size(records.order), triangle);
+  } else {
+    std::copy_n(records.triangle<float>(record), triangle_size(records.order), triangle);
+  }
+}
+
+inline void store_triangle(const Records& records, std::int64_t record, const double* triangle) {
+  if (records.state == Element::float64) {
+    std::copy_n(triangle, triangle_size(records.order), records.triangle<double>(record));
+  } else {
+    std::copy_n(triangle, triangle_size(records.order), records.triangle<float>(record));
+  }
+}
 
 /// A batch whose records are in host memory. It stores and copies them, and leaves all arithmetic to the CPU and
 /// reference backends that derive from it.

@@ -87,4 +87,9 @@ struct Records {
   }
 };
 
+/// Entry i of a packed triangle.
+constexpr double entry_of(const Records& records, std::int64_t index, int i) {
+  return records.state == Element::float64 ? records.triangle<double>(index)[i] : records.triangle<float>(index)[i];
+}
+
 }  // namespace manybayes::kernels

@@ -15,10 +15,6 @@
 
 namespace manybayes::kernels {
 
-constexpr std::int64_t index_or(const Array& array, std::int64_t i, std::int64_t if_left_out) {
-  return array.given() ? index_at(array, i) : if_left_out;
-}
-
 /// The number of the draw that comes `later` than the call's first.
 constexpr std::uint64_t later_draw(const Randomness& random, std::int64_t later) {
   return static_cast<std::uint64_t>(random.first_draw) + static_cast<std::uint64_t>(later);
@@ -71,12 +67,7 @@ struct Sampling {
   [[nodiscard]] constexpr std::int64_t model_of(std::int64_t row) const {
     if (ids.given()) return index_at(ids, row);
     if (!offsets.given()) return row / rows_per_model;
-    std::int64_t low = 0;
-    for (std::int64_t high = offsets.shape[0] - 1; high - low > 1;) {
-      const std::int64_t middle = low + (high - low) / 2;
-      (index_at(offsets, middle) <= row ? low : high) = middle;
-    }
-    return low;
+    return last_where(0, offsets.shape[0] - 1, [&](std::int64_t model) { return index_at(offsets, model) <= row; });
   }
 };
 

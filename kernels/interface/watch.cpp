@@ -56,13 +56,11 @@ void stop_if_interrupted() {
 }  // namespace kernels
 
 struct Interruption::State {
-  explicit State(std::function<bool()> wanted) : watch{std::move(wanted)} {}
-
   kernels::Watch watch;
   kernels::Watched watched{&watch};
 };
 
-Interruption::Interruption(std::function<bool()> wanted) : state_(std::make_unique<State>(std::move(wanted))) {}
+Interruption::Interruption(std::function<bool()> wanted) : state_(new State{{std::move(wanted)}}) {}
 
 Interruption::~Interruption() = default;
 

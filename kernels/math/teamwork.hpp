@@ -4,7 +4,7 @@
 #ifdef __CUDACC__
 #define MANYBAYES_TEAMWORK __device__ __forceinline__
 #else
-#define MANYBAYES_TEAMWORK __attribute__((always_inline))
+#define MANYBAYES_TEAMWORK __attribute__((always_inline)) inline
 #endif
 
 namespace manybayes::kernels {
@@ -13,6 +13,7 @@ struct LoneThread {
   static constexpr int size = 1;
   static constexpr int rank() { return 0; }
   static void sync() {}
+  static constexpr double sum(double value) { return value; }
 };
 
 }  // namespace manybayes::kernels

@@ -7,6 +7,7 @@
 #include "kernels/interface/record.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/math/portable.hpp"
+#include "kernels/math/teamwork.hpp"
 
 namespace manybayes::kernels {
 
@@ -67,23 +68,29 @@ MANYBAYES_PORTABLE bool settle_merge(Tally& tally, const Tally& sources, bool tr
   return false;
 }
 
-/// Column j's part in (|y|^2 + |D m|^2) / r^2, which tells whether r is only rounding. It is not finite if r is zero.
-template <class Value>
-MANYBAYES_PORTABLE double size_over_residual(const Value* triangle, int order, int j, const double* coefficients) {
-  const double multiple = (j + 1 < order ? coefficients[j] : 1) / triangle[triangle_size(order) - 1];
-  double square = 0;
-  for (int i = 0; i <= j; ++i) {
-    const double entry = triangle[packed_index(order, i, j)] * multiple;
-    square += entry * entry;
+/// Completes entry `i` of `what`, from a model's coefficients and status under `least_squares_terms`.
+template <class Team>
+MANYBAYES_TEAMWORK void put_likelihood(Team team, const Describing& what, std::int64_t i, const Records& records,
+                                       std::int64_t model, const double* coefficients, Status status) {
+  const Tally& tally = records.tally(model);
+  const double r = entry_of(records, model, triangle_size(records.order) - 1);
+  const bool needs_noise = what.noise_variance.given() || what.log_likelihood.given();
+  // (|y|^2 + |D m|^2) / r^2 tells whether r is only rounding. It is not finite if r is zero.
+  double size = 0;
+  for (int j = Team::rank(); j < records.order; j += Team::size) {
+    if (j < records.features()) put_real(what.out.mean, coefficients[j], i, j);
+    if (!needs_noise) continue;
+    const double multiple = (j < records.features() ? coefficients[j] : 1) / r;
+    for (int k = 0; k <= j; ++k) {
+      const double entry = entry_of(records, model, packed_index(records.order, k, j)) * multiple;
+      size += entry * entry;
+    }
   }
-  return square;
-}
+  size = team.sum(size);
+  if (Team::rank() != 0) return;
 
-/// Writes the scalars of entry `i`. `size` is the sum of `size_over_residual` over the columns.
-MANYBAYES_PORTABLE void put_likelihood(const Describing& what, std::int64_t i, Status status, const Tally& tally,
-                                       double r, double size, Element state) {
   constexpr double log_two_pi_e = 2.8378770664093454836;
-  const double rounding = exact_fit_epsilons * epsilon_of(state);
+  const double rounding = exact_fit_epsilons * epsilon_of(records.state);
   const bool identified = status == Status::ok || status == Status::invalid_data;
   const double variance = !identified ? not_a_number : size * rounding * rounding < 1 ? r * r / tally.rows : 0;
   put_status(what.out.status, status, i);

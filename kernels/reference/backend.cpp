@@ -1,8 +1,6 @@
 // The reference backend, and the loading and storing of its models.
 #include "kernels/interface/backend.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 #include <memory>
 #include <string>
@@ -23,13 +21,8 @@ Model ReferenceBatch::load(std::int64_t id) const {
 }
 
 bool ReferenceBatch::store(std::int64_t id, const Model& model) {
-  const auto in_range = [&](Wide norm) { return norm * norm <= limits_of(records().state).largest_square; };
-  if (!std::ranges::all_of(model.triangle.column_norms(), in_range)) return false;
-  if (!std::isfinite(model.tally.rows) || !std::isfinite(model.tally.log_weights)) return false;
-
-  std::vector<double> packed(triangle_size(records().order));
-  model.triangle.pack(packed.data());
-  store_triangle(records(), id, packed.data());
+  if (model.overflows(records().state)) return false;
+  store_triangle(records(), id, model.triangle.packed().data());
   records().tally(id) = model.tally;
   return true;
 }

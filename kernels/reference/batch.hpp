@@ -36,7 +36,7 @@ class ReferenceBatch final : public HostBatch {
   bool add_sources(std::int64_t id, const ReferenceBatch& from, std::span<const std::int64_t> sources, bool restarted);
 
   void restart_all();
-  void absorb_one(std::int64_t id, const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows);
+  void reject(std::int64_t id, std::int64_t rows);
 };
 
 }  // namespace manybayes::kernels::reference

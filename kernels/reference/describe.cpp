@@ -8,56 +8,24 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-void put(const Array& array, Wide value, std::int64_t entry, int i = 0, int j = 0) {
-  put_real(array, static_cast<double>(value), entry, i, j);
-}
-
-void put_symmetric(const Array& array, Wide value, std::int64_t entry, int i, int j) {
-  put(array, value, entry, i, j);
-  put(array, value, entry, j, i);
-}
-
-void describe_unidentified(int features, const Description& out, std::int64_t entry) {
-  for (const Array& output : {out.noise_sd, out.dof, out.log_evidence}) put(output, undefined, entry);
-  for (int i = 0; i < features; ++i) {
-    put(out.mean, undefined, entry, i);
-    put(out.standard_error, undefined, entry, i);
-    for (int j = 0; j < features; ++j) {
-      put(out.covariance, undefined, entry, i, j);
-      put(out.scale_matrix, undefined, entry, i, j);
-    }
-  }
-}
-
 // The scale matrix is s^2 (U'U)^-1, and is found a column at a time.
-void describe_spread(const Model& model, const Description& out, std::int64_t entry) {
-  const int features = model.triangle.features();
+void describe_spread(const Model& model, Described& found) {
+  const std::size_t features = found.mean.size();
   const Wide ratio = model.variance_ratio();
-  for (int j = 0; j < features; ++j) {
+  for (std::size_t j = 0; j < features; ++j) {
     Vector unit(features);
     unit[j] = 1;
     const Vector half_way = model.triangle.solve_transposed(unit);
-    put(out.standard_error, std::sqrt(model.squared_scale() * dot(half_way, half_way)), entry, j);
-    if (!out.scale_matrix.given() && !out.covariance.given()) continue;
+    found.standard_error[j] = std::sqrt(model.squared_scale() * dot(half_way, half_way));
+    if (found.scale_matrix.empty()) continue;
 
     const Vector column = model.triangle.solve(half_way);
-    for (int i = 0; i <= j; ++i) {
+    for (std::size_t i = 0; i <= j; ++i) {
       const Wide scale = model.squared_scale() * column[i];
-      const Wide without_moments = i == j ? infinity : undefined;
-      put_symmetric(out.scale_matrix, scale, entry, i, j);
-      put_symmetric(out.covariance, std::isinf(ratio) ? without_moments : ratio * scale, entry, i, j);
+      const Wide covariance = !std::isinf(ratio) ? ratio * scale : i == j ? infinity : undefined;
+      found.scale_matrix[i * features + j] = found.scale_matrix[j * features + i] = scale;
+      found.covariance[i * features + j] = found.covariance[j * features + i] = covariance;
     }
-  }
-}
-
-void describe_identified(const Model& model, const Description& out, std::int64_t entry) {
-  put(out.noise_sd, model.prior.logistic ? undefined : std::sqrt(model.squared_scale()), entry);
-  put(out.dof, model.prior.logistic ? undefined : model.dof(), entry);
-  put(out.log_evidence, model.log_evidence(), entry);
-  const Vector mean = model.triangle.mean();
-  for (int i = 0; i < model.triangle.features(); ++i) put(out.mean, mean[i], entry, i);
-  if (out.standard_error.given() || out.scale_matrix.given() || out.covariance.given()) {
-    describe_spread(model, out, entry);
   }
 }
 
@@ -71,37 +39,58 @@ Wide noise_variance_of(const Model& model, Element state) {
   return r > exact_fit_epsilons * epsilon_of(state) * std::sqrt(squared_size) ? r * r / model.tally.rows : 0;
 }
 
-// The log likelihood is  -(n / 2) (log(2 pi v) + 1) + (1 / 2) sum of count * log(weight),  at the variance v.
-void describe_likelihood(const Tally& tally, Wide variance, const Describing& what, std::int64_t entry) {
-  const Wide per_row = -(std::log(2 * std::numbers::pi_v<Wide> * variance) + 1) / 2;
-  put(what.noise_variance, variance, entry);
-  put(what.log_likelihood, tally.rows * per_row + tally.log_weights / 2, entry);
-}
-
 }  // namespace
+
+Described described(Model model, std::int64_t id, Element state, const Describing& what) {
+  const std::size_t features = model.triangle.features();
+  const Vector vector(features, undefined);
+  const Vector matrix(what.out.scale_matrix.given() || what.out.covariance.given() ? features * features : 0,
+                      undefined);
+  Described found{id == -1 ? Status::new_key : Status::unidentified, vector, vector, matrix, matrix};
+  if (what.by_likelihood) model.prior = least_squares_terms;
+  if (!model.identified(state)) return found;
+
+  const Tally& tally = model.tally;
+  if (id != -1)
+    found.status = tally.latest_rejected != 0 ? Status::invalid_data
+                   : tally.not_converged != 0 ? Status::not_converged
+                                              : Status::ok;
+  found.mean = model.triangle.mean();
+  if (what.out.standard_error.given() || !matrix.empty()) describe_spread(model, found);
+  found.log_evidence = model.log_evidence();
+  if (model.prior.logistic) return found;
+  found.noise_sd = std::sqrt(model.squared_scale());
+  found.dof = model.dof();
+  if (!what.by_likelihood) return found;
+  // The log likelihood is  -(n / 2) (log(2 pi v) + 1) + (1 / 2) sum of count * log(weight),  at the variance v.
+  found.noise_variance = noise_variance_of(model, state);
+  const Wide per_row = -(std::log(2 * std::numbers::pi_v<Wide> * found.noise_variance) + 1) / 2;
+  found.log_likelihood = tally.rows * per_row + tally.log_weights / 2;
+  return found;
+}
 
 void ReferenceBatch::describe(const Describing& what) const {
   const Description& out = what.out;
-  const std::int64_t entries = what.ids.given() ? what.ids.shape[0] : models();
-  for (std::int64_t entry = 0; entry < entries; ++entry) {
-    const std::int64_t id = what.ids.given() ? index_at(what.ids, entry) : entry;
-    Model model = load(id);
-    if (what.by_likelihood) model.prior = least_squares_terms;
-    put_real(out.rows, model.tally.rows, entry);
-    put_count(out.rejected_rows, model.tally.rejected_rows, entry);
-
-    Status status = Status::unidentified;
-    if (model.identified(records().state)) {
-      describe_identified(model, out, entry);
-      status = model.tally.not_converged != 0 ? Status::not_converged : Status::ok;
-      if (model.tally.latest_rejected != 0) status = Status::invalid_data;
-    } else {
-      describe_unidentified(model.triangle.features(), out, entry);
+  const int features = records().features();
+  for (std::int64_t entry = 0; entry < (what.ids.given() ? what.ids.shape[0] : models()); ++entry) {
+    const std::int64_t id = index_or(what.ids, entry, entry);
+    const Described found = described(load(id), id, records().state, what);
+    for (int i = 0; i < features; ++i) {
+      put_wide(out.mean, found.mean[i], entry, i);
+      put_wide(out.standard_error, found.standard_error[i], entry, i);
     }
-    put_status(out.status, id == -1 ? Status::new_key : status, entry);
-    if (!what.by_likelihood) continue;
-    const Wide variance = status == Status::unidentified ? undefined : noise_variance_of(model, records().state);
-    describe_likelihood(model.tally, variance, what, entry);
+    for (int k = 0; k < std::ssize(found.covariance); ++k) {
+      put_wide(out.covariance, found.covariance[k], entry, k / features, k % features);
+      put_wide(out.scale_matrix, found.scale_matrix[k], entry, k / features, k % features);
+    }
+    put_wide(out.noise_sd, found.noise_sd, entry);
+    put_wide(out.dof, found.dof, entry);
+    put_wide(out.log_evidence, found.log_evidence, entry);
+    put_wide(what.noise_variance, found.noise_variance, entry);
+    put_wide(what.log_likelihood, found.log_likelihood, entry);
+    put_real(out.rows, records().tally(id).rows, entry);
+    put_count(out.rejected_rows, records().tally(id).rejected_rows, entry);
+    put_status(out.status, found.status, entry);
   }
 }
 

@@ -6,20 +6,9 @@
 #include <utility>
 
 #include "kernels/reference/random.hpp"
+#include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
-namespace {
-
-Wide offset_of(const Array& offsets, std::int64_t row) { return offsets.given() ? real_at(offsets, row) : 0; }
-
-}  // namespace
-
-Vector row_of(const Array& x, std::int64_t row) {
-  Vector values(x.shape[1]);
-  for (std::int64_t j = 0; j < x.shape[1]; ++j) values[j] = real_at(x, row, j);
-  return values;
-}
-
 Drawer::Drawer(std::int64_t id, Model model, Element state)
     : id_(id), model_(std::move(model)), identified_(model_.identified(state)), mean_(model_.triangle.mean()) {}
 

@@ -8,8 +8,6 @@
 
 namespace manybayes::kernels::reference {
 
-Vector row_of(const Array& x, std::int64_t row);
-
 /// All are NaN for an unidentified model.
 struct Drawn {
   Wide noise_variance = undefined;
@@ -38,7 +36,6 @@ class Drawer {
  public:
   Drawer(std::int64_t id, Model model, Element state);
 
-  [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] bool identified() const { return identified_; }
   [[nodiscard]] Status status() const;
 

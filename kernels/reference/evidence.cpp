@@ -3,66 +3,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <vector>
 
+#include "kernels/interface/watch.hpp"
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/grouping.hpp"
-#include "kernels/reference/predictor.hpp"
-#include "kernels/reference/upkeep.hpp"
+#include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
 
-struct ObservedRow {
-  std::vector<double> values;  ///< x, then y.
-  double weight;
-  double count;
-
-  ObservedRow(const Rows& rows, std::int64_t row)
-      : weight(real_or_one(rows.weights, row)), count(real_or_one(rows.counts, row)) {
-    for (std::int64_t j = 0; j < rows.x.shape[1]; ++j) values.push_back(real_at(rows.x, row, j));
-    values.push_back(real_at(rows.y, row));
-  }
-
-  [[nodiscard]] bool absorbed() const {
-    const auto finite = [](double value) { return std::isfinite(value); };
-    return weight > 0 && count > 0 && finite(weight) && finite(count) && std::ranges::all_of(values, finite);
-  }
-
-  [[nodiscard]] Vector weighted() const {
-    Vector row(values.begin(), values.end());
-    for (Wide& value : row) value *= std::sqrt(Wide{weight} * count);
-    return row;
-  }
-
-  [[nodiscard]] Rows as_rows() const {
-    return {{values.data(), {1, values.size() - 1}},
-            {&values.back(), {1}},
-            {&weight, {1}},
-            {&count, {1}},
-            Groups::uniform(1)};
-  }
-};
-
-bool has_bad_count(const Rows& rows, std::int64_t row) {
-  const double count = real_or_one(rows.counts, row);
-  return count < 0 || !std::isfinite(count);
-}
-
-void put_unanswered(const Predictions& out, std::int64_t row, Status status) {
-  for (const Array& output : {out.mean, out.variance, out.epistemic_variance, out.aleatoric_variance, out.lower,
-                              out.upper, out.log_density, out.quantile, out.exceedance}) {
-    put_real(output, static_cast<double>(undefined), row);
-  }
-  put_status(out.status, status, row);
-}
-
 // Hyperbolic rotations, each of which undoes one of the Givens rotations that would absorb the row. The tally stays.
-LeftOut downdated(const Model& whole, const ObservedRow& observation, Element state) {
+LeftOut downdated(const Model& whole, const Row& observation, Element state) {
   const Triangle& r = whole.triangle;
   std::vector<double> packed(triangle_size(r.order()));
-  Vector x = observation.weighted();
+  Vector x;
+  observation.append_to(x);
   const Wide response = x.back();
   Wide kept = 1;
   for (int j = 0; j < r.features(); ++j) {
@@ -90,10 +46,10 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, const Ro
   Model model{Triangle(whole.triangle.order(), priors.triangle(whole.tally.prior)), {}, whole.prior};
   Vector others;
   for (const std::int64_t other : own_rows) {
-    const ObservedRow observation(rows, other);
-    if (other == row || !observation.absorbed()) continue;
-    model.tally.rows += observation.count;
-    for (const Wide value : observation.weighted()) others.push_back(value);
+    const Row observation(rows, other);
+    if (other == row || observation.fate() != Row::Fate::absorbed) continue;
+    model.tally.rows += static_cast<double>(observation.count);
+    observation.append_to(others);
   }
   if (!are_all_rows(model.tally.rows + real_or_one(rows.counts, row), whole.tally.rows)) return std::nullopt;
   model.triangle.absorb(others);
@@ -104,69 +60,63 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, const Ro
 
 LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                   std::span<const std::int64_t> own_rows, std::int64_t row) {
-  const ObservedRow observation(rows, row);
-  if (!observation.absorbed() || !whole.identified(state)) return {whole};
+  const Row observation(rows, row);
+  if (observation.fate() != Row::Fate::absorbed || !whole.identified(state)) return {whole};
   Model counted_out = whole;
-  counted_out.tally.rows = rows_without(whole.tally.rows, observation.count, whole.prior.flat_directions);
+  counted_out.tally.rows = rows_without(whole.tally.rows, real_or_one(rows.counts, row), whole.prior.flat_directions);
   if (counted_out.dof() <= 0) return {counted_out};
   LeftOut left = downdated(counted_out, observation, state);
   if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, rows, own_rows, row);
   return left;
 }
 
-std::optional<Model> walk_in_order(const Model& start, const Priors& priors, Element state, const Walking& what,
+std::optional<Model> walk_in_order(Model model, const Priors& priors, Element state, const Walking& what,
                                    std::span<const std::int64_t> own_rows,
                                    const std::function<void(std::int64_t row, const Model& before)>& visit) {
-  const int order = start.triangle.order();
-  const std::shared_ptr<const Priors> borrowed(&priors, [](const Priors*) {});
-  ReferenceBatch alone(BatchSpec{.models = 1, .priors = borrowed, .prior_of = {}});
-  Snapshot packed{{start.tally}, std::vector<double>(triangle_size(order))};
-  Model model = start;
-  Commit unused;
   for (const std::int64_t row : own_rows) {
+    stop_if_interrupted();
     model = forgotten(model, priors, real_or_one(what.factors, row), state);
     visit(row, model);
-    packed.tallies[0] = model.tally;
-    model.triangle.pack(packed.triangles.data());
-    alone.write(0, packed);
-    alone.absorb({ObservedRow(what.rows, row).as_rows(), {.skip_nan_rows = what.skip_nan_rows}}, unused);
-    model = {Triangle(order, alone.records().triangle<double>(0)), alone.records().tally(0), start.prior};
-    if (model.tally.latest_rejected != 0) return std::nullopt;
+    if (!absorb_rows(model, what.rows, {&row, 1}, what.skip_nan_rows) || model.overflows(Element::float64))
+      return std::nullopt;
+    model.triangle = Triangle(model.triangle.order(), model.triangle.packed().data());
   }
   return model;
 }
 
+HeldOut held_out(const std::optional<Model>& model, Element state, const Walking& what, std::int64_t row,
+                 bool rejected) {
+  const double count = real_or_one(what.rows.counts, row);
+  if (rejected || count < 0 || !std::isfinite(count)) return {{}, {Status::invalid_data}};
+  if (!model) return {{}, {Status::unidentified}};
+  const Predicting asked = what.prediction();
+  const Predictor predictor(*model, 0, state, asked);
+  const Prediction prediction = predictor.project(row);
+  return {prediction, predictor.finish(prediction, row)};
+}
+
 void ReferenceBatch::leave_one_out(const Walking& what) const {
-  const Predicting prediction = what.prediction();
-  const Element state = records().state;
   for (const auto& [id, own_rows] : rows_by_model(what.rows.groups, what.rows.x.shape[0])) {
     const Model whole = load(id);
     for (const std::int64_t row : own_rows) {
-      if (has_bad_count(what.rows, row) || whole.tally.latest_rejected != 0) {
-        put_unanswered(what.out, row, Status::invalid_data);
-      } else if (const auto model = leave_out(whole, priors(), state, what.rows, own_rows, row).model) {
-        Predictor(*model, id, state, prediction).put(row);
-      } else {
-        put_unanswered(what.out, row, Status::unidentified);
-      }
+      const LeftOut left = leave_out(whole, priors(), records().state, what.rows, own_rows, row);
+      held_out(left.model, records().state, what, row, whole.tally.latest_rejected != 0)
+          .finished.put(what.prediction(), row);
     }
   }
 }
 
 void ReferenceBatch::backtest(const Walking& what, Commit& commit) {
-  const Predicting prediction = what.prediction();
   const auto grouped = rows_by_model(what.rows.groups, what.rows.x.shape[0]);
+  const auto predict = [&](std::int64_t row, const Model& before) {
+    held_out(before, records().state, what, row, false).finished.put(what.prediction(), row);
+  };
   commit.began = true;
   for (const auto& [id, own_rows] : grouped) {
-    const auto predict = [&, id = id](std::int64_t row, const Model& before) {
-      if (has_bad_count(what.rows, row)) return put_unanswered(what.out, row, Status::invalid_data);
-      Predictor(before, id, records().state, prediction).put(row);
-    };
     const std::optional<Model> after = walk_in_order(load(id), priors(), records().state, what, own_rows, predict);
     if (after && store(id, *after)) continue;
-    for (const std::int64_t row : own_rows) put_unanswered(what.out, row, Status::invalid_data);
-    records().tally(id).rejected_rows += std::ssize(own_rows);
-    records().tally(id).latest_rejected = 1;
+    for (const std::int64_t row : own_rows) Finished{Status::invalid_data}.put(what.prediction(), row);
+    reject(id, std::ssize(own_rows));
   }
 }
 

@@ -8,13 +8,13 @@
 
 #include "kernels/interface/evidence.hpp"
 #include "kernels/interface/priors.hpp"
-#include "kernels/reference/model.hpp"
+#include "kernels/reference/predictor.hpp"
 
 namespace manybayes::kernels::reference {
 
 /// Gives `visit(row, model)` the model as it is just before each of its rows, and returns it as it is after the last.
 /// Nothing, if a row is rejected. It works in float64, but decay ends where it does for `state`.
-std::optional<Model> walk_in_order(const Model& start, const Priors& priors, Element state, const Walking& what,
+std::optional<Model> walk_in_order(Model model, const Priors& priors, Element state, const Walking& what,
                                    std::span<const std::int64_t> own_rows,
                                    const std::function<void(std::int64_t row, const Model& before)>& visit);
 
@@ -27,6 +27,15 @@ struct LeftOut {
 
 LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                   std::span<const std::int64_t> own_rows, std::int64_t row);
+
+struct HeldOut {
+  Prediction prediction;
+  Finished finished;
+};
+
+/// What a walk says of a row, from the model without it. `rejected` is whether the model rejected its rows.
+HeldOut held_out(const std::optional<Model>& model, Element state, const Walking& what, std::int64_t row,
+                 bool rejected);
 
 /// A summary's log evidence against the ridge strength t, up to a constant and with the noise at its best. With the
 /// unpenalised columns projected out, let s be the singular values of the rest, and c the parts of y along them. Then

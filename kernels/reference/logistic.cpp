@@ -8,34 +8,22 @@
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/grouping.hpp"
 #include "kernels/reference/logistic_normal.hpp"
+#include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
 
-struct Trials {
-  Vector x;
-  Wide y;
-  Wide count;
-  Wide offset;
-};
-
 // The rows that are absorbed, or nothing if one is invalid.
-std::optional<std::vector<Trials>> read_rows(const Rows& rows, std::span<const std::int64_t> own_rows,
-                                             bool skip_nan_rows, Tally& tally) {
-  std::vector<Trials> absorbed;
+std::optional<std::vector<Row>> read_rows(const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows,
+                                          Tally& tally) {
+  std::vector<Row> absorbed;
   for (const std::int64_t i : own_rows) {
-    Trials row{Vector(rows.x.shape[1]), real_at(rows.y, i), real_or_one(rows.counts, i),
-               rows.logit_offsets.given() ? real_at(rows.logit_offsets, i) : 0};
-    for (std::int64_t j = 0; j < rows.x.shape[1]; ++j) row.x[j] = real_at(rows.x, i, j);
-    const auto holds = [&](auto test) { return test(row.y) || test(row.offset) || std::ranges::any_of(row.x, test); };
-    if (row.count < 0 || std::isinf(row.count)) return std::nullopt;
-    if (row.count == 0) continue;
-    if (std::isnan(row.count) || holds([](Wide value) { return std::isnan(value); })) {
-      if (!skip_nan_rows) return std::nullopt;
-      ++tally.rejected_rows;
-      continue;
-    }
-    if (holds([](Wide value) { return std::isinf(value); }) || row.y < 0 || row.y > 1) return std::nullopt;
+    Row row(rows, i);
+    const Row::Fate fate = row.fate();
+    if (fate == Row::Fate::invalid || (fate == Row::Fate::holds_nan && !skip_nan_rows)) return std::nullopt;
+    if (fate == Row::Fate::holds_nan) ++tally.rejected_rows;
+    if (fate != Row::Fate::absorbed) continue;
+    if (row.y < 0 || row.y > 1) return std::nullopt;
     absorbed.push_back(std::move(row));
   }
   return absorbed;
@@ -55,14 +43,14 @@ class Objective {
     Wide decrement;
   };
 
-  Objective(const Triangle& prior, const std::vector<Trials>& rows) : prior_(prior), rows_(rows), mean_(features()) {
+  Objective(const Triangle& prior, const std::vector<Row>& rows) : prior_(prior), rows_(rows), mean_(features()) {
     for (int i = features() - 1; i >= 0; --i) {
       Wide rest = prior(i, features());
       for (int j = i + 1; j < features(); ++j) rest -= prior(i, j) * mean_[j];
       mean_[i] = prior(i, i) > 0 ? rest / prior(i, i) : 0;
       improper_ = improper_ || prior(i, i) == 0;
     }
-    for (const Trials& row : rows) counts_ += row.count;
+    for (const Row& row : rows) counts_ += row.count;
   }
 
   [[nodiscard]] int features() const { return prior_.features(); }
@@ -74,7 +62,7 @@ class Objective {
     const Vector w = point(shift);
     const Vector distance = prior_.times(shift);
     Wide sum = dot(distance, distance) / 2;
-    for (const Trials& row : rows_) {
+    for (const Row& row : rows_) {
       const Wide logit = dot(row.x, w) + row.offset;
       sum -= row.count * (row.y * log_sigmoid(logit) + (1 - row.y) * log_sigmoid(-logit));
     }
@@ -92,7 +80,7 @@ class Objective {
     }
     Triangle curvature = prior_;
     Vector pending;
-    for (const Trials& row : rows_) {
+    for (const Row& row : rows_) {
       const Wide logit = dot(row.x, w) + row.offset;
       const Wide p = sigmoid(logit);
       const Wide q = sigmoid(-logit);
@@ -111,7 +99,7 @@ class Objective {
 
  private:
   const Triangle& prior_;
-  const std::vector<Trials>& rows_;
+  const std::vector<Row>& rows_;
   Vector mean_;
   Wide counts_ = 0;
   bool improper_ = false;
@@ -218,10 +206,7 @@ void ReferenceBatch::iterate(const Rows& rows, const Absorption& how, Commit& co
   if (how.restart) restart_all();
   for (const auto& [id, own_rows] : grouped) {
     Model model = load(id);
-    if (absorb_rows(model, rows, own_rows, how) && store(id, model)) continue;
-    Tally& tally = records().tally(id);
-    tally.rejected_rows += std::ssize(own_rows);
-    tally.latest_rejected = 1;
+    if (!absorb_rows(model, rows, own_rows, how) || !store(id, model)) reject(id, std::ssize(own_rows));
   }
 }
 

@@ -1,6 +1,7 @@
 // A model's noise, evidence and status, by the plain formulas.
 #include "kernels/reference/model.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -42,6 +43,12 @@ Wide Model::log_evidence() const {
 bool Model::identified(Element state) const {
   const bool noise_from_rows = 2 * prior.scale + prior.noise_variance < limits_of(state).smallest_square;
   return dof() > 0 && triangle.regular(state) && !(noise_from_rows && triangle.response_underflows(state));
+}
+
+bool Model::overflows(Element state) const {
+  const auto in_range = [&](Wide norm) { return norm * norm <= limits_of(state).largest_square; };
+  return !std::ranges::all_of(triangle.column_norms(), in_range) || !std::isfinite(tally.rows) ||
+         !std::isfinite(tally.log_weights);
 }
 
 }  // namespace manybayes::kernels::reference

@@ -1,7 +1,7 @@
 // One model, in long double.
 #pragma once
 
-#include "kernels/interface/record.hpp"
+#include "kernels/interface/backend.hpp"
 #include "kernels/reference/triangle.hpp"
 
 namespace manybayes::kernels::reference {
@@ -22,6 +22,29 @@ struct Model {
   [[nodiscard]] Wide variance_ratio() const;
   [[nodiscard]] Wide log_evidence() const;
   [[nodiscard]] bool identified(Element state) const;
+  [[nodiscard]] bool overflows(Element state) const;
 };
+
+/// Returns false, and leaves the model spoiled, if the rows are to be rejected.
+bool absorb_rows(Model& model, const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows);
+
+/// The model as a factor of `Combining` leaves it, within the limits of `state` but not yet rounded to it.
+Model forgotten(Model model, const Priors& priors, Wide factor, Element state);
+
+/// One entry of a `Describing`. The two matrices are row-major, and empty unless one was asked for.
+struct Described {
+  Status status = Status::unidentified;
+  Vector mean = {};
+  Vector standard_error = {};
+  Vector scale_matrix = {};
+  Vector covariance = {};
+  Wide noise_sd = undefined;
+  Wide dof = undefined;
+  Wide log_evidence = undefined;
+  Wide noise_variance = undefined;
+  Wide log_likelihood = undefined;
+};
+
+Described described(Model model, std::int64_t id, Element state, const Describing& what);
 
 }  // namespace manybayes::kernels::reference

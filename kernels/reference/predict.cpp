@@ -7,6 +7,7 @@
 #include "kernels/reference/distributions.hpp"
 #include "kernels/reference/grouping.hpp"
 #include "kernels/reference/predictor.hpp"
+#include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
@@ -53,8 +54,7 @@ Predictor::Predictor(const Model& model, std::int64_t id, Element state, const P
 
 Prediction Predictor::project(std::int64_t row) const {
   const Queries& queries = what_.queries;
-  Vector x(model_.triangle.features());
-  for (int j = 0; j < model_.triangle.features(); ++j) x[j] = real_at(queries.x, row, j);
+  const Vector x = row_of(queries.x, row);
   const Wide weight = real_or_one(queries.weights, row);
   if (!std::ranges::all_of(x, fits_a_double) || !fits_a_double(weight) || weight < 0) {
     return {.status = Status::invalid_data};
@@ -86,22 +86,34 @@ Wide Predictor::expected_cost(const QuantileLoss& loss, const Prediction& predic
   return (Wide{loss.above} + loss.below) * moment * prediction.scale;
 }
 
-void Predictor::put(std::int64_t row) const {
-  const Queries& queries = what_.queries;
-  const Predictions& out = what_.out;
-  const Prediction prediction = project(row);
-  const auto put_one = [row](const Array& array, Wide value) { put_real(array, static_cast<double>(value), row); };
-  put_one(out.mean, prediction.mean);
-  put_one(out.variance, prediction.epistemic_variance + prediction.aleatoric_variance);
-  put_one(out.epistemic_variance, prediction.epistemic_variance);
-  put_one(out.aleatoric_variance, prediction.aleatoric_variance);
-  put_one(out.lower, prediction.at(-unit_half_width_));
-  put_one(out.upper, prediction.at(unit_half_width_));
-  put_one(out.quantile, prediction.at(unit_quantile_));
-  if (out.log_density.given()) put_one(out.log_density, prediction.log_density(real_at(queries.y, row)));
-  if (out.exceedance.given()) put_one(out.exceedance, prediction.exceedance(real_at(queries.thresholds, row)));
-  if (what_.loss) put_one(what_.expected_cost, expected_cost(*what_.loss, prediction));
-  put_status(out.status, prediction.status, row);
+Finished Predictor::finish(const Prediction& prediction, std::int64_t row) const {
+  Finished found{prediction.status,
+                 prediction.mean,
+                 prediction.epistemic_variance,
+                 prediction.aleatoric_variance,
+                 prediction.at(-unit_half_width_),
+                 prediction.at(unit_half_width_),
+                 prediction.at(unit_quantile_)};
+  if (what_.out.log_density.given()) found.log_density = prediction.log_density(real_at(what_.queries.y, row));
+  if (what_.out.exceedance.given()) found.exceedance = prediction.exceedance(real_at(what_.queries.thresholds, row));
+  if (what_.loss) found.expected_cost = expected_cost(*what_.loss, prediction);
+  return found;
+}
+
+void Finished::put(const Predicting& what, std::int64_t row) const {
+  const Predictions& out = what.out;
+  put_wide(out.mean, mean, row);
+  put_wide(out.variance, variance(), row);
+  put_wide(out.epistemic_variance, epistemic_variance, row);
+  put_wide(out.aleatoric_variance, aleatoric_variance, row);
+  put_wide(out.lower, lower, row);
+  put_wide(out.upper, upper, row);
+  put_wide(out.quantile, quantile, row);
+  put_wide(out.log_density, log_density, row);
+  put_wide(out.exceedance, exceedance, row);
+  put_wide(what.expected_cost, expected_cost, row);
+  put_count(what.action, action, row);
+  put_status(out.status, status, row);
 }
 
 void ReferenceBatch::predict(const Predicting& what) const {
@@ -109,7 +121,10 @@ void ReferenceBatch::predict(const Predicting& what) const {
   for (const auto& [id, own_rows] : rows_by_model(what.queries.groups, what.queries.x.shape[0])) {
     const Model model = load(id);
     const Predictor predictor(model, id, records().state, what);
-    for (const std::int64_t row : own_rows) link ? link->put(predictor.project(row), row) : predictor.put(row);
+    for (const std::int64_t row : own_rows) {
+      const Prediction prediction = predictor.project(row);
+      (link ? link->finish(prediction, row) : predictor.finish(prediction, row)).put(what, row);
+    }
   }
 }
 

@@ -23,6 +23,24 @@ struct Prediction {
   [[nodiscard]] Wide exceedance(Wide threshold) const;
 };
 
+/// All that can be asked of one query. By default there is no answer.
+struct Finished {
+  Status status = Status::ok;
+  Wide mean = undefined;
+  Wide epistemic_variance = undefined;
+  Wide aleatoric_variance = undefined;
+  Wide lower = undefined;
+  Wide upper = undefined;
+  Wide quantile = undefined;
+  Wide log_density = undefined;
+  Wide exceedance = undefined;
+  Wide expected_cost = undefined;
+  std::int64_t action = -1;
+
+  [[nodiscard]] Wide variance() const { return epistemic_variance + aleatoric_variance; }
+  void put(const Predicting& what, std::int64_t row) const;
+};
+
 /// With h = |U^-T x|^2, a new observation is Student-t about x'mean, with the squared scale s^2 (h + 1 / weight).
 class Predictor {
  public:
@@ -30,8 +48,8 @@ class Predictor {
   Predictor(const Model& model, std::int64_t id, Element state, const Predicting& what);
 
   [[nodiscard]] Prediction project(std::int64_t row) const;
-  /// Projects and finishes a row of a linear model.
-  void put(std::int64_t row) const;
+  /// For a linear model.
+  [[nodiscard]] Finished finish(const Prediction& prediction, std::int64_t row) const;
 
  private:
   [[nodiscard]] Wide expected_cost(const QuantileLoss& loss, const Prediction& prediction) const;
@@ -50,7 +68,7 @@ class Link {
  public:
   explicit Link(const Predicting& what);
 
-  void put(const Prediction& logit, std::int64_t row) const;
+  [[nodiscard]] Finished finish(const Prediction& logit, std::int64_t row) const;
 
  private:
   const Predicting& what_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/evidence.hpp"
@@ -19,7 +18,7 @@ Triangle with_columns_in_order(const Triangle& triangle, std::span<const std::in
     for (const std::int32_t j : columns) rows.push_back(triangle(i, j));
     rows.push_back(triangle(i, triangle.features()));
   }
-  Triangle reordered(triangle.order(), std::vector<double>(triangle_size(triangle.order())).data());
+  Triangle reordered(triangle.order());
   reordered.absorb(rows);
   return reordered;
 }

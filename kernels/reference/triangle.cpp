@@ -19,17 +19,16 @@ using RowMajorMatrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic, Eigen
 
 Wide dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), Wide{0}); }
 
-Triangle::Triangle(int order, const double* packed) : order_(order), entries_(static_cast<std::size_t>(order) * order) {
-  Eigen::Map<RowMajorMatrix> dense(entries_.data(), order_, order_);
-  for (int i = 0; i < order_; ++i) {
-    for (int j = i; j < order_; ++j) dense(i, j) = packed[packed_index(order_, i, j)];
-  }
+Triangle::Triangle(int order, const double* packed) : Triangle(order) {
+  for (int i = 0; i < order_; packed += order_ - i++) std::copy_n(packed, order_ - i, &entries_[i * (order_ + 1L)]);
 }
 
-void Triangle::pack(double* packed) const {
+std::vector<double> Triangle::packed() const {
+  std::vector<double> values;
   for (int i = 0; i < order_; ++i) {
-    for (int j = i; j < order_; ++j) packed[packed_index(order_, i, j)] = static_cast<double>((*this)(i, j));
+    for (int j = i; j < order_; ++j) values.push_back(static_cast<double>((*this)(i, j)));
   }
+  return values;
 }
 
 // The new R is the triangle of the QR factorisation of [R; A].

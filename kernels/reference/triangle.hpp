@@ -13,7 +13,10 @@ namespace manybayes::kernels::reference {
 class Triangle {
  public:
   Triangle(int order, const double* packed);
-  void pack(double* packed) const;
+  /// All zeros.
+  explicit Triangle(int order) : order_(order), entries_(static_cast<std::size_t>(order) * order) {}
+
+  [[nodiscard]] std::vector<double> packed() const;
 
   [[nodiscard]] int order() const { return order_; }
   [[nodiscard]] int features() const { return order_ - 1; }

@@ -1,18 +1,15 @@
 // Combining triangles, and selecting models.
-#include "kernels/reference/upkeep.hpp"
+
+#include "kernels/interface/upkeep.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
-#include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/grouping.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
-
-Triangle zero_triangle(int order) { return {order, std::vector<double>(triangle_size(order)).data()}; }
 
 Vector scaled(std::span<const Wide> entries, Wide multiple) {
   Vector result(entries.begin(), entries.end());
@@ -42,7 +39,7 @@ Model forgotten(Model model, const Priors& priors, Wide factor, Element state) {
     tally.rows = tally.log_weights = 0;
     return {prior, tally, model.prior};
   }
-  Triangle triangle = zero_triangle(prior.order());
+  Triangle triangle(prior.order());
   triangle.absorb(faded_rows(model.triangle, factor, state));
   triangle.absorb(scaled(prior.rows(), std::sqrt(1 - factor)));
   tally.rows = static_cast<double>(factor * tally.rows);
@@ -83,8 +80,7 @@ bool ReferenceBatch::add_sources(std::int64_t id, const ReferenceBatch& from, st
   if (store(id, model)) return true;
 
   const double lost_rows = restarted ? 0 : std::min(std::ceil(static_cast<double>(rows)), most_rejected_rows);
-  records().tally(id).rejected_rows = model.tally.rejected_rows + static_cast<std::int64_t>(lost_rows);
-  records().tally(id).latest_rejected = 1;
+  reject(id, model.tally.rejected_rows - records().tally(id).rejected_rows + static_cast<std::int64_t>(lost_rows));
   return false;
 }
 
@@ -92,7 +88,6 @@ void ReferenceBatch::combine(const Combining& how, Commit& commit) {
   const auto* const sources = dynamic_cast<const ReferenceBatch*>(how.sources);
   const auto entries_by_model = how.ids.given() ? rows_by_model(Groups::ids(how.ids), how.ids.shape[0])
                                                 : rows_by_model(Groups::uniform(1), models());
-  std::vector<double> packed(triangle_size(records().order));
   commit.began = true;
   for (const auto& [id, entries] : entries_by_model) {
     if (id < 0) continue;
@@ -101,8 +96,7 @@ void ReferenceBatch::combine(const Combining& how, Commit& commit) {
       restart(id, records().tally(id).prior);
     } else if (factor != 1) {
       const Model model = forgotten(load(id), priors(), factor, records().state);
-      model.triangle.pack(packed.data());
-      store_triangle(records(), id, packed.data());
+      store_triangle(records(), id, model.triangle.packed().data());
       records().tally(id) = model.tally;
     }
     const bool fits = sources == nullptr || add_sources(id, *sources, entries, how.restart);

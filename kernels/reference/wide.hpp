@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "kernels/interface/array.hpp"
+
 namespace manybayes::kernels::reference {
 
 /// The type of all the reference's arithmetic. It has more digits than a double, and room for the square of any.
@@ -17,5 +19,9 @@ inline constexpr Wide infinity = std::numeric_limits<Wide>::infinity();
 inline constexpr Wide undefined = std::numeric_limits<Wide>::quiet_NaN();
 
 inline bool fits_a_double(Wide value) { return std::isfinite(static_cast<double>(value)); }
+
+inline void put_wide(const Array& array, Wide value, std::int64_t i, std::int64_t j = 0, std::int64_t k = 0) {
+  put_real(array, static_cast<double>(value), i, j, k);
+}
 
 }  // namespace manybayes::kernels::reference

@@ -1,22 +1,12 @@
 // Reads each type of field from a Python value.
 #include "python/native/arguments.hpp"
 
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
 #include <stdexcept>
 
 #include "python/native/calls.hpp"
 
 namespace manybayes::python {
 namespace {
-
-template <class T>
-void read_as(const char* name, nb::handle given, T& value, const char* what) {
-  if (!given.is_valid() || nb::try_cast(given, value)) return;
-  throw nb::type_error(nb::str("{} is {!r:.80}, but must be {}").format(name, given, what).c_str());
-}
 
 bool is_on_device(const nb::ndarray<nb::ro>& array) {
   return array.device_type() == nb::device::cuda::value || array.device_type() == nb::device::cuda_managed::value;
@@ -67,28 +57,6 @@ Array Arguments::array(const char* name, int rank, bool writable) {
 
 void Arguments::read(const char* name, bool& value) const {
   if (const nb::handle given = find(name); given.is_valid()) value = static_cast<bool>(nb::bool_(given));
-}
-
-void Arguments::read(const char* name, int& value) const { read_as(name, find(name), value, "a 32-bit integer"); }
-
-void Arguments::read(const char* name, std::int64_t& value) const {
-  read_as(name, find(name), value, "a 64-bit integer");
-}
-
-void Arguments::read(const char* name, std::uint64_t& value) const {
-  read_as(name, find(name), value, "an integer from 0 to 2**64 - 1");
-}
-
-void Arguments::read(const char* name, double& value) const { read_as(name, find(name), value, "a number"); }
-
-void Arguments::read(const char* name, std::string& value) const { read_as(name, find(name), value, "a string"); }
-
-void Arguments::read(const char* name, std::vector<std::string>& values) const {
-  read_as(name, find(name), values, "a sequence of strings");
-}
-
-void Arguments::read(const char* name, std::map<std::string, std::vector<std::string>>& values) const {
-  read_as(name, find(name), values, "a dict of sequences of strings");
 }
 
 void Arguments::read(const char* name, std::vector<double>& values) const {

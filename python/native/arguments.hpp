@@ -3,6 +3,9 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -57,15 +60,17 @@ class Arguments {
     if (find(name).is_valid()) read(name, value.emplace());
   }
   void read(const char* name, bool& value) const;
-  void read(const char* name, int& value) const;
-  void read(const char* name, std::int64_t& value) const;
-  void read(const char* name, std::uint64_t& value) const;
-  void read(const char* name, double& value) const;
-  void read(const char* name, std::string& value) const;
+  void read(const char* name, int& value) const { cast(name, value, "a 32-bit integer"); }
+  void read(const char* name, std::int64_t& value) const { cast(name, value, "a 64-bit integer"); }
+  void read(const char* name, std::uint64_t& value) const { cast(name, value, "an integer from 0 to 2**64 - 1"); }
+  void read(const char* name, double& value) const { cast(name, value, "a number"); }
+  void read(const char* name, std::string& value) const { cast(name, value, "a string"); }
   void read(const char* name, std::vector<double>& values) const;
   void read(const char* name, std::vector<std::int64_t>& values) const;
-  void read(const char* name, std::vector<std::string>& values) const;
-  void read(const char* name, std::map<std::string, std::vector<std::string>>& values) const;
+  void read(const char* name, std::vector<std::string>& values) const { cast(name, values, "a sequence of strings"); }
+  void read(const char* name, std::map<std::string, std::vector<std::string>>& values) const {
+    cast(name, values, "a dict of sequences of strings");
+  }
   void read(const char* name, std::optional<Prior>& prior);
   void read(const char* name, KeyIndex& keys) const;
   void read(const char* name, ColumnRoles& roles) const;
@@ -80,6 +85,12 @@ class Arguments {
 
  private:
   Array array(const char* name, int rank, bool writable);
+
+  void cast(const char* name, auto& value, const char* what) const {
+    const nb::handle given = find(name);
+    if (!given.is_valid() || nb::try_cast(given, value)) return;
+    throw nb::type_error(nb::str("{} is {!r:.80}, but must be {}").format(name, given, what).c_str());
+  }
 
   /// Sets an enumerator from its name. `names` are in the order of the enumerators, starting at `first`.
   template <class Enum>

@@ -15,6 +15,10 @@
 namespace manybayes::python {
 namespace {
 
+// The class that Python knows, for the one that declares a method.
+template <class Owner>
+using Bound = std::conditional_t<std::is_base_of_v<Owner, Posterior>, Posterior, Summary>;
+
 template <class... Parameters, class Self, class Method>
 auto call_with(Use use, Self& self, Method method, const nb::dict& given) {
   Arguments in(given);
@@ -25,14 +29,14 @@ auto call_with(Use use, Self& self, Method method, const nb::dict& given) {
 // A method that takes only structs needs nothing but its signature, which says what to read and whether it changes.
 template <class Self, class Result, class... Parameters>
 auto from_dict(Result (Self::*method)(const Parameters&...)) {
-  return [method](Self& self, const nb::dict& given) {
+  return [method](Bound<Self>& self, const nb::dict& given) {
     return call_with<Parameters...>(changing(self), self, method, given);
   };
 }
 
 template <class Self, class Result, class... Parameters>
 auto from_dict(Result (Self::*method)(const Parameters&...) const) {
-  return [method](const Self& self, const nb::dict& given) {
+  return [method](const Bound<Self>& self, const nb::dict& given) {
     return call_with<Parameters...>(reading(self), self, method, given);
   };
 }

@@ -53,7 +53,7 @@ void merge(std::span<Merge> merges, int order, Arena scratch) {
 
 AbsorbKernels absorb_kernels() {
   const char* const name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
-  return {name, scratch_bytes, absorb, merge, project, absorb_and_describe};
+  return {name, scratch_bytes, absorb, merge, project};
 }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

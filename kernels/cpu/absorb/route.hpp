@@ -48,8 +48,7 @@ HWY_INLINE void prefetch_onward_of(const RowSource& source, int features, const 
 
 template <class Order, class Gram, class Householder, class SingleRows>
 HWY_NOINLINE void route(Order order, const RowSource& source, const Destination& destination, Segments& segments,
-                        Gram&& gram, Householder& householder, SingleRows& single_rows,
-                        FreshDescriber* describer = nullptr) {
+                        Gram&& gram, Householder& householder, SingleRows& single_rows, FreshDescriber* describer) {
   const bool x_in_place = source.x_in_place();
   const bool consecutive = segments.is_ragged_in_order() && x_in_place && source.x.strides[0] == order - 1;
   Segments::Reader reader(segments);
@@ -81,22 +80,6 @@ HWY_NOINLINE void route(Order order, const RowSource& source, const Destination&
   householder.finish();
 }
 
-/// The wide Householder path, followed by a description if one was asked for.
-class DescribedHouseholder final : public SegmentSink {
- public:
-  DescribedHouseholder(WideHouseholder& householder, FreshDescriber* describer)
-      : householder_(householder), describer_(describer) {}
-
-  void push(const Segment& segment) override {
-    householder_.push(segment);
-    if (describer_ != nullptr) describer_->take(segment);
-  }
-
- private:
-  WideHouseholder& householder_;
-  FreshDescriber* describer_;
-};
-
 inline void absorb_with(const RowSource& source, const Destination& destination, Segments& segments, Arena& scratch,
                         FreshDescriber* describer) {
   const int order = destination.records.order;
@@ -108,21 +91,17 @@ inline void absorb_with(const RowSource& source, const Destination& destination,
       route(its_order, source, destination, segments, gram, householder, rotator, describer);
     });
   }
-  WideHouseholder wide(source, destination, scratch);
+  WideHouseholder wide(source, destination, scratch, describer);
   if (order > widest_unpacked_order)
-    return route(order, source, destination, segments, WideGram(wide, scratch), wide, wide);
-  DescribedHouseholder householder(wide, describer);
-  route(order, source, destination, segments, NarrowGram(source, destination, householder, scratch, describer),
-        householder, householder, describer);
+    return route(order, source, destination, segments, WideGram(wide, scratch), wide, wide, describer);
+  route(order, source, destination, segments, NarrowGram(source, destination, wide, scratch, describer), wide, wide,
+        describer);
 }
 
-inline void absorb(const RowSource& source, const Destination& destination, Segments& segments, Arena scratch) {
-  absorb_with(source, destination, segments, scratch, nullptr);
-}
-
-inline void absorb_and_describe(const RowSource& source, const Destination& destination, Segments& segments,
-                                const DescribeCall& call, Arena scratch) {
-  FreshDescriber describer(call, scratch);
+inline void absorb(const RowSource& source, const Destination& destination, Segments& segments,
+                   const DescribeCall* description, Arena scratch) {
+  if (description == nullptr) return absorb_with(source, destination, segments, scratch, nullptr);
+  FreshDescriber describer(*description, scratch);
   absorb_with(source, destination, segments, scratch, &describer);
   describer.finish();
 }

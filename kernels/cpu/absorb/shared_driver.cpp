@@ -1,11 +1,11 @@
 // Updates models that share one design.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <vector>
 
 #include "kernels/cpu/absorb/shared_design.hpp"
-#include "kernels/cpu/combine/merge_batch.hpp"
 #include "kernels/cpu/operations.hpp"
 
 namespace manybayes::kernels::cpu {
@@ -67,14 +67,17 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
   // A worker takes several turns running, as each turn prefetches the next one's responses.
   const std::int64_t turn = design.models_at_once();
   Tasks tasks(batch.models, turn * std::clamp<std::int64_t>(batch.models / turn / 64, 1, 16));
-  const std::size_t own_bytes = (design.space_needed() + triangle_size(order)) * sizeof(double) + 2 * cache_line;
-  Crew crew(machine.threads, tasks.count(), own_bytes + MergeBatch::scratch_bytes(machine.simd, order));
+  const std::int64_t size = triangle_size(order);
+  const std::int64_t together = merged_together(order);
+  const std::size_t own_bytes = (design.space_needed() + (1 + 2 * together) * size) * sizeof(double) + 3 * cache_line;
+  Crew crew(machine.threads, tasks.count(), own_bytes + machine.simd.scratch_bytes(order));
   commit.began = true;
   crew.run(tasks.count(), [&](Arena scratch) {
     auto* const space = scratch.take<double>(design.space_needed());
     auto* const whole = scratch.take<double>(triangle_size(order));
     std::ranges::copy(design.triangle(), whole);
-    MergeBatch merges(machine.simd, order, scratch);
+    auto* const buffers = scratch.take<double>(2 * together * size);
+    std::array<Merge, most_merged_together> merges;
     const auto take_turn = [&](Range models) {
       const Projected projected{design, order, models, design.project(machine.simd, models, space, scratch)};
       if (design.has_prior()) {
@@ -85,14 +88,19 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
         }
         return;
       }
-      const auto plan = [&](std::int64_t model, double* result, double* triangle) {
-        std::ranges::copy(design.triangle(), triangle);
-        projected.complete(model, triangle);
-        return Merge{destination.start(model, result), triangle, result};
-      };
-      merges.run(models, plan, [&](std::int64_t model, const Merge& merge) {
-        finish(projected, model, merge.result, merge.largest_square);
-      });
+      // A few at a time fill the lanes, and stay in the cache.
+      for (std::int64_t first = models.begin; first < models.end; first += together) {
+        const std::int64_t count = std::min(together, models.end - first);
+        for (std::int64_t i = 0; i < count; ++i) {
+          double* const result = buffers + 2 * i * size;
+          std::ranges::copy(design.triangle(), result + size);
+          projected.complete(first + i, result + size);
+          merges[i] = {destination.start(first + i, result), result + size, result};
+        }
+        machine.simd.merge(std::span(merges).first(count), order, scratch);
+        for (std::int64_t i = 0; i < count; ++i)
+          finish(projected, first + i, merges[i].result, merges[i].largest_square);
+      }
     };
     for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
       for (; !task.empty(); task.begin += turn) take_turn({task.begin, std::min(task.begin + turn, task.end)});

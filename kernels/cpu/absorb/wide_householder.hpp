@@ -4,8 +4,8 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 class WideHouseholder final : public SegmentSink {
  public:
-  WideHouseholder(const RowSource& source, const Destination& destination, Arena& scratch)
-      : model_(source, destination, scratch) {}
+  WideHouseholder(const RowSource& source, const Destination& destination, Arena& scratch, FreshDescriber* describer)
+      : model_(source, destination, scratch), describer_(describer) {}
 
   /// The Gram path never has a model in hand when this one does, so it can use the same memory.
   [[nodiscard]] WideModel& model() { return model_; }
@@ -18,10 +18,12 @@ class WideHouseholder final : public SegmentSink {
     model_.triangle.pack(model_.packed);
     column_squares(OneFactor{model_.packed, model_.order}, model_.order, model_.squares);
     model_.commit(segment, Verdict::unknown);
+    if (describer_ != nullptr) describer_->take(segment);
   }
 
  private:
   WideModel model_;
+  FreshDescriber* describer_;
 };
 
 inline void merge_wide(std::span<Merge> merges, int order, Arena scratch) {

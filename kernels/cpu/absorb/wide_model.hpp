@@ -40,7 +40,7 @@ class WideModel {
   void commit(const Segment& segment, Verdict verdict) const {
     const bool fits = destination_.fits(hn::GetLane(largest_of(squares, order)));
     if (destination_.accept(segment.record, intake_, segment.count, fits, verdict))
-      write_triangle(destination_.records, segment.record, packed);
+      store_triangle(destination_.records, segment.record, packed);
   }
 
   [[nodiscard]] Element state() const { return destination_.records.state; }

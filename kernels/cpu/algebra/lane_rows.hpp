@@ -11,7 +11,7 @@ class LaneRows {
 
   /// In float64, until the lane gets another row.
   [[nodiscard]] HWY_INLINE const double* row(std::int64_t i, int lane) const {
-    return in_place_ ? &at<double>(x_, i) : converted(i, buffers_ + lane * x_.shape[1]);
+    return in_place_ ? &at<double>(x_, i) : copied(i, buffers_ + lane * x_.shape[1]);
   }
 
   /// From one row to the next, or zero if rows have to be converted.
@@ -48,14 +48,7 @@ class LaneRows {
   }
 
  private:
-  HWY_NOINLINE const double* converted(std::int64_t i, double* buffer) const {
-    if (x_.element == Element::float32 && x_.strides[1] == 1) {
-      std::copy_n(&at<float>(x_, i), x_.shape[1], buffer);
-    } else {
-      for (std::int64_t j = 0; j < x_.shape[1]; ++j) buffer[j] = real_at(x_, i, j);
-    }
-    return buffer;
-  }
+  HWY_NOINLINE const double* copied(std::int64_t i, double* buffer) const { return converted(x_, i, buffer); }
 
   const Array x_;
   const bool in_place_;

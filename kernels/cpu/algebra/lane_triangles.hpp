@@ -20,14 +20,8 @@ class LaneTriangles {
     return triangles;
   }
 
-  /// Writes back the lanes whose bits are set in `kept`.
-  HWY_INLINE void commit(const Group& group, unsigned kept) const {
-    commit(group, kept,
-           [this](const PerLane<double*>& places) MANYBAYES_INLINED { transpose_out(data_, size_, places); });
-  }
-
-  /// The same, and then the models are described if that was asked for. `settled` has the lanes that no other path
-  /// will take.
+  /// Writes back the lanes whose bits are set in `kept`, and describes the models if that was asked for. `settled` has
+  /// the lanes that no other path will take.
   template <class Order>
   HWY_INLINE void commit(Order order, const Group& group, unsigned kept, unsigned settled) const {
     if (kept != (1U << lanes) - 1 || destination_.records.state != Element::float64)
@@ -40,7 +34,7 @@ class LaneTriangles {
     if (describer_ != nullptr) describer_->take(order, group, data_);
   }
 
-  /// The first `commit`, where `write(places)` makes the triangles.
+  /// Only writes them back, where `write(places)` makes the triangles.
   template <class Write>
   HWY_INLINE void commit(const Group& group, unsigned kept, const Write& write) const {
     if (kept == 0) return;
@@ -52,7 +46,7 @@ class LaneTriangles {
     }
     write(places);
     for (int lane = 0; records.state != Element::float64 && lane < group.size; ++lane) {
-      if ((kept >> lane & 1) != 0) write_triangle(records, group.segments[lane].record, places[lane]);
+      if ((kept >> lane & 1) != 0) store_triangle(records, group.segments[lane].record, places[lane]);
     }
   }
 
@@ -65,7 +59,8 @@ class LaneTriangles {
 
  private:
   HWY_NOINLINE void commit_some(const Group& group, unsigned kept, unsigned settled) const {
-    commit(group, kept);
+    commit(group, kept,
+           [this](const PerLane<double*>& places) MANYBAYES_INLINED { transpose_out(data_, size_, places); });
     describe(group, settled);
   }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "kernels/cpu/batch.hpp"
-#include "kernels/cpu/combine/merge_batch.hpp"
 #include "kernels/cpu/sort_by_id.hpp"
 #include "kernels/math/upkeep.hpp"
 
@@ -76,7 +75,7 @@ class Combiner {
     const double* const prior = pass_.priors.triangle(tally.prior);
     forget_rows(tally, factor, records_.state);
     pass_.targets.verdicts[model] = Verdict::unknown;
-    if (tally.rows == 0) return write_triangle(records_, model, prior);
+    if (tally.rows == 0) return store_triangle(records_, model, prior);
     if (pass_.priors.terms[tally.prior].flat_directions == records_.features()) {
       return fade(triangle, triangle, records_, factor);
     }
@@ -133,7 +132,7 @@ class Combiner {
       if (has_sources) add_source(lane.sum, pass_.sources.tally(pass_.order.row(lane.entries.begin++)));
       if (!lane.entries.empty()) continue;
       if (has_sources ? settle(lane, merge.largest_square) : merge.result == lane.own) {
-        write_triangle(records_, lane.target, lane.own);
+        store_triangle(records_, lane.target, lane.own);
       }
       if (i == --busy_) continue;
       std::swap(lane, lanes_[busy_]);
@@ -151,7 +150,7 @@ class Combiner {
     }
     targets.verdicts[lane.target] = Verdict::unknown;
     if (settle_merge(tally, lane.sum, targets.fits(largest_square), pass_.how.restart)) return true;
-    if (pass_.how.restart) write_triangle(records_, lane.target, pass_.priors.triangle(tally.prior));
+    if (pass_.how.restart) store_triangle(records_, lane.target, pass_.priors.triangle(tally.prior));
     if (pass_.how.overflowed != nullptr) {
       const std::scoped_lock lock(pass_.overflows);
       pass_.how.overflowed->push_back(lane.target);

@@ -10,9 +10,7 @@ class Ranker {
 
   [[nodiscard]] const LaneRows& x() const { return x_; }
 
-  [[nodiscard]] std::int64_t model_of(std::int64_t request) const {
-    return index_or(what_.requests.ids, request, request);
-  }
+  [[nodiscard]] std::int64_t model_of(std::int64_t request) const { return what_.model_of(request, 0); }
   [[nodiscard]] Range rows_of(std::int64_t request) const {
     return {what_.first_row(request), what_.first_row(request + 1)};
   }

@@ -177,7 +177,7 @@ class LaneFitter {
     for (int lane = 0; lane < group.size; ++lane) {
       if (conclude(fit_.destination, group.segments[lane], steps_.newton(lane), intakes[lane],
                    lanes_of(log_shrinkage)[lane], lanes_of(largest_square)[lane])) {
-        write_triangle(fit_.destination.records, group.segments[lane].record, results[lane]);
+        store_triangle(fit_.destination.records, group.segments[lane].record, results[lane]);
       }
     }
   }

@@ -179,7 +179,7 @@ class RoundFitter {
       triangle[packed_index(order_, i, features_)] = i < features_ ? hn::GetLane(z[i]) : 0;
     if (conclude(fit_.destination, model.segment, model.steps.newton(0), intake, hn::GetLane(log_shrinkage),
                  hn::GetLane(largest_square))) {
-      write_triangle(fit_.destination.records, model.segment.record, triangle);
+      store_triangle(fit_.destination.records, model.segment.record, triangle);
     }
   }
 

@@ -158,7 +158,7 @@ inline bool conclude(const Destination& destination, const Segment& segment, con
   Tally& tally = destination.records.tally(segment.record);
   newton.mark(tally);
   if (!newton.moved() && destination.restart_from != nullptr) {
-    write_triangle(destination.records, segment.record, destination.restart_from->triangle(tally.prior));
+    store_triangle(destination.records, segment.record, destination.restart_from->triangle(tally.prior));
   }
   return newton.moved();
 }

@@ -1,25 +1,35 @@
 // Shares out the models of a walk through their rows, and of ridge tuning.
 #include "kernels/cpu/learn/evidence.hpp"
 
-#include <vector>
-
 #include "kernels/cpu/batch.hpp"
 
 namespace manybayes::kernels::cpu {
 namespace {
 
-Walk walk_over(const Store& batch, const Walking& what) {
-  const Rows& rows = what.rows;
-  const Array priors{.data = const_cast<double*>(batch.priors.triangles.data()),
-                     .element = Element::float64,
-                     .strides = {triangle_size(batch.records.order), 1, 0}};
-  return {batch.records, batch.priors.terms.data(), priors, rows.x, rows.y, rows.weights, rows.counts,
-          what.factors,  what.skip_nan_rows};
-}
+/// What both walks give their kernels, which take up to `longest` of a model's rows at once.
+struct RowWalk {
+  RowWalk(Machine& machine, const Store& store, const Walking& what, std::int64_t longest)
+      : batch(store),
+        segments(machine.threads, what.rows.groups, batch.models, what.rows.x.shape[0], batch.records.order, longest),
+        source{.x = what.rows.x, .sorted = segments.sorted_rows()},
+        queries(queries_of(what.rows)),
+        request(request_of(what.prediction())),
+        call{batch, source, queries, what.out, request},
+        walk(walk_of(what, batch.records, batch.priors.terms.data(),
+                     View<const Real, 2>(batch.priors.triangles.data(),
+                                         {batch.priors.terms.size(), triangle_size(batch.records.order)}))),
+        scratch_bytes(machine.simd.scratch_bytes(batch.records.order) + kernels.working_bytes(batch.records.order)) {}
 
-std::size_t scratch_bytes(const Machine& machine, const EvidenceKernels& kernels, int order) {
-  return machine.simd.scratch_bytes(order) + kernels.working_bytes(order);
-}
+  const EvidenceKernels kernels = best_evidence_kernels();
+  const Store batch;
+  Segments segments;
+  const RowSource source;
+  const Queries queries;
+  const Request request;
+  const PredictCall call;
+  const Walk walk;
+  const std::size_t scratch_bytes;
+};
 
 }  // namespace
 
@@ -33,46 +43,20 @@ void CpuBatch::tune_ridge(const RidgeTuning& tuning) const {
 }
 
 void CpuBatch::leave_one_out(const Walking& what) const {
-  const EvidenceKernels kernels = best_evidence_kernels();
-  const Store batch = store();
-  const int order = records().order;
   constexpr std::int64_t piece = 256;
-  Segments segments(machine_.threads, what.rows.groups, models(), what.rows.x.shape[0], order, 2 * piece);
-  const RowSource source{.x = what.rows.x, .sorted = segments.sorted_rows()};
-  const Queries queries = queries_of(what.rows);
-  const Request request = request_of(what.prediction());
-  const PredictCall call{batch, source, queries, what.out, request};
-  const Walk walk = walk_over(batch, what);
-  Crew crew(machine_.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(),
-            scratch_bytes(machine_, kernels, order));
-  crew.run(segments.task_count(), [&](Arena scratch) { kernels.leave_one_out(walk, call, segments, {}, scratch); });
-
-  const std::span<const Segment> wholes = segments.set_aside();
-  if (wholes.empty()) return;
-  std::vector<Segment> list;
-  for (std::int64_t i = 0; i < std::ssize(wholes); ++i) {
-    for (std::int64_t done = 0; done < wholes[i].count; done += piece) {
-      list.push_back({wholes[i].model, wholes[i].first + done, std::min(piece, wholes[i].count - done), i});
-    }
-  }
-  Segments pieces(machine_.threads, list, order);
-  crew.run(pieces.task_count(), [&](Arena scratch) { kernels.leave_one_out(walk, call, pieces, wholes, scratch); });
+  RowWalk rows(machine_, store(), what, 2 * piece);
+  run_in_pieces(machine_, rows.segments, records().order, piece, rows.scratch_bytes,
+                [&](Segments& some, std::span<const Segment> wholes, Arena scratch) {
+                  rows.kernels.leave_one_out(rows.walk, rows.call, some, wholes, scratch);
+                });
 }
 
 void CpuBatch::backtest(const Walking& what, Commit& commit) {
-  const EvidenceKernels kernels = best_evidence_kernels();
-  const Store batch = store();
-  const int order = records().order;
-  const std::int64_t rows = what.rows.x.shape[0];
-  Segments segments(machine_.threads, what.rows.groups, models(), rows, order, rows);
-  const RowSource source{.x = what.rows.x, .sorted = segments.sorted_rows()};
-  const Queries queries = queries_of(what.rows);
-  const Request request = request_of(what.prediction());
-  const PredictCall call{batch, source, queries, what.out, request};
-  const Walk walk = walk_over(batch, what);
-  Crew crew(machine_.threads, segments.task_count(), scratch_bytes(machine_, kernels, order));
+  RowWalk rows(machine_, store(), what, what.rows.x.shape[0]);
+  Crew crew(machine_.threads, rows.segments.task_count(), rows.scratch_bytes);
   commit.began = true;
-  crew.run(segments.task_count(), [&](Arena scratch) { kernels.backtest(walk, call, segments, scratch); });
+  crew.run(rows.segments.task_count(),
+           [&](Arena scratch) { rows.kernels.backtest(rows.walk, rows.call, rows.segments, scratch); });
 }
 
 }  // namespace manybayes::kernels::cpu

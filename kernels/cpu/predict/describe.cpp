@@ -5,20 +5,6 @@
 namespace manybayes::kernels::cpu {
 namespace {
 
-template <class State>
-void put_fit(const Records& records, std::int64_t model, const double* coefficients, Status status,
-             const Describing& what, std::int64_t entry) {
-  const State* const triangle = records.triangle<State>(model);
-  const bool needs_noise = what.noise_variance.given() || what.log_likelihood.given();
-  double size = 0;
-  for (int j = 0; needs_noise && j < records.order; ++j) {
-    size += size_over_residual(triangle, records.order, j, coefficients);
-  }
-  for (int j = 0; j < records.features(); ++j) put_real(what.out.mean, coefficients[j], entry, j);
-  put_likelihood(what, entry, status, records.tally(model), triangle[triangle_size(records.order) - 1], size,
-                 records.state);
-}
-
 /// The noise needs the coefficients in float64 and the status, whatever the caller asked for.
 void describe_by_likelihood(Machine& machine, const Store& summaries, const Describing& what, std::int64_t entries) {
   const Records& records = summaries.records;
@@ -33,18 +19,16 @@ void describe_by_likelihood(Machine& machine, const Store& summaries, const Desc
     auto* const chosen = scratch.take<std::int64_t>(grain);
     auto* const coefficients = scratch.take<double>(grain * features);
     auto* const statuses = scratch.take<Status>(grain);
-    const auto put = records.state == Element::float64 ? put_fit<double> : put_fit<float>;
     for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
       const std::int64_t count = task.size();
-      for (std::int64_t i = 0; i < count; ++i) {
-        chosen[i] = what.ids.given() ? index_at(what.ids, task.begin + i) : task.begin + i;
-      }
+      for (std::int64_t i = 0; i < count; ++i) chosen[i] = index_or(what.ids, task.begin + i, task.begin + i);
       const View<const Index, 1> some(chosen, {count});
       const Description solved{.mean = {coefficients, {count, features}}, .status = {statuses, {count}}};
       Tasks all_at_once(count, count);
       machine.simd.describe({batch, some, solved}, all_at_once, scratch);
       for (std::int64_t i = 0; i < count; ++i) {
-        put(records, chosen[i], coefficients + i * features, statuses[i], what, task.begin + i);
+        put_likelihood(LoneThread(), what, task.begin + i, records, chosen[i], coefficients + i * features,
+                       statuses[i]);
       }
     }
   });

@@ -34,19 +34,8 @@ void predict_linear(Machine& machine, const Store& batch, const Predicting& what
   const std::int64_t piece = std::clamp<std::int64_t>(rows_per_task(order), 256, 1024);
   Segments segments(machine.threads, queries.groups, batch.models, queries.x.shape[0], order, 2 * piece);
   source.sorted = segments.sorted_rows();
-  Crew crew(machine.threads, segments.may_set_aside() ? INT64_MAX : segments.task_count(),
-            machine.simd.scratch_bytes(order));
-  crew.run(segments.task_count(), [&](Arena scratch) { machine.simd.predict(call, segments, scratch); });
-  if (segments.set_aside().empty()) return;
-
-  std::vector<Segment> list;
-  for (const Segment& model : segments.set_aside()) {
-    for (std::int64_t done = 0; done < model.count; done += piece) {
-      list.push_back({model.model, model.first + done, std::min(piece, model.count - done), model.record});
-    }
-  }
-  Segments pieces(machine.threads, list, order);
-  crew.run(pieces.task_count(), [&](Arena scratch) { machine.simd.predict(call, pieces, scratch); });
+  run_in_pieces(machine, segments, order, piece, machine.simd.scratch_bytes(order),
+                [&](Segments& some, auto /*wholes*/, Arena scratch) { machine.simd.predict(call, some, scratch); });
 }
 
 std::vector<double> averaging_normals(const PredictOptions& options) {

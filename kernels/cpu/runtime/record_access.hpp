@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/runtime/prefetcher.hpp"
 #include "kernels/interface/absorption.hpp"
+#include "kernels/interface/host_records.hpp"
 #include "kernels/interface/priors.hpp"
 #include "kernels/math/row_weight.hpp"
 
@@ -15,16 +16,8 @@ namespace manybayes::kernels::cpu {
 /// A record's triangle in float64: where it lies, or else copied to `buffer`.
 inline const double* read_triangle(const Records& records, std::int64_t record, double* buffer) {
   if (records.state == Element::float64) return records.triangle<double>(record);
-  std::copy_n(records.triangle<float>(record), triangle_size(records.order), buffer);
+  load_triangle(records, record, buffer);
   return buffer;
-}
-
-inline void write_triangle(const Records& records, std::int64_t record, const double* triangle) {
-  if (records.state == Element::float32) {
-    std::copy_n(triangle, triangle_size(records.order), records.triangle<float>(record));
-  } else {
-    std::copy_n(triangle, triangle_size(records.order), records.triangle<double>(record));
-  }
 }
 
 inline void prefetch_record(const Records& records, std::int64_t record, Prefetcher& prefetcher) {
@@ -32,6 +25,12 @@ inline void prefetch_record(const Records& records, std::int64_t record, Prefetc
   const std::int64_t bytes = records.pitch() / streams;
   for (std::int64_t i = 0; i < streams; ++i)
     prefetcher.want(records.zeroth + record * records.pitch() + i * bytes, bytes);
+}
+
+/// Asks for a record, or for enough of a large one to start the hardware's own prefetching.
+inline void prefetch_head(const Records& records, std::int64_t record) {
+  constexpr std::int64_t most_bytes = 1536;
+  prefetch_bytes(address_of(&records.tally(record)), std::min(records.pitch(), most_bytes));
 }
 
 /// What is known of whether a model's U is singular. Finding out costs more than a prediction, so it is remembered
@@ -60,7 +59,7 @@ struct Destination {
     const bool accepted = settle(tally, intake, given_rows, triangle_fits);
     if (verdicts != nullptr) verdicts[record] = accepted ? verdict : Verdict::unknown;
     if (accepted) return true;
-    if (restart_from != nullptr) write_triangle(records, record, restart_from->triangle(tally.prior));
+    if (restart_from != nullptr) store_triangle(records, record, restart_from->triangle(tally.prior));
     return false;
   }
 
@@ -72,7 +71,7 @@ struct Destination {
   /// `accept`, and then the writing.
   void commit(std::int64_t record, const Intake& intake, std::int64_t given_rows, const double* triangle,
               double largest_square) const {
-    if (accept(record, intake, given_rows, fits(largest_square))) write_triangle(records, record, triangle);
+    if (accept(record, intake, given_rows, fits(largest_square))) store_triangle(records, record, triangle);
   }
 
   /// For a model that got no rows.

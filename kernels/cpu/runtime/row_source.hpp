@@ -19,6 +19,22 @@ struct Row {
   bool absorbed;
 };
 
+/// A row of x, copied to `buffer` in float64.
+[[gnu::always_inline]] inline const double* converted(const Array& x, std::int64_t row, double* buffer) {
+  const std::int64_t count = x.shape[1];
+  const auto copy = [=, stride = x.strides[1]](const auto* from) {
+    for (std::int64_t j = 0; j < count; ++j) buffer[j] = from[j * stride];
+  };
+  if (x.element == Element::float64) {
+    copy(&at<double>(x, row));
+  } else if (x.strides[1] != 1) {
+    copy(&at<float>(x, row));
+  } else {
+    std::copy_n(&at<float>(x, row), count, buffer);
+  }
+  return buffer;
+}
+
 /// A call's rows, in whatever type, layout and order they came.
 struct RowSource {
   Array x;
@@ -45,8 +61,8 @@ struct RowSource {
   /// Reads a row and counts it in `intake`. One that is not absorbed reads as zeros. `buffer` has room for an x.
   Row read(std::int64_t position, std::int64_t model, Intake& intake, double* buffer) const {
     const std::int64_t row = sorted.row(position);
-    Row result{x_in_place() ? &at<double>(x, row) : convert(row, buffer), y.given() ? real_at(y, row, model) : 0, 1,
-               true};
+    Row result{x_in_place() ? &at<double>(x, row) : converted(x, row, buffer), y.given() ? real_at(y, row, model) : 0,
+               1, true};
     if (!weighted() && !skip_nan_rows) {
       intake.rows += 1;
       return result;
@@ -90,26 +106,6 @@ struct RowSource {
   }
 
  private:
-  template <class Real>
-  void convert_from(const Real* row, double* buffer) const {
-    const std::int64_t stride = x.strides[1];
-    const int count = features();
-    if (stride == 1) {
-      for (int j = 0; j < count; ++j) buffer[j] = row[j];
-    } else {
-      for (int j = 0; j < count; ++j) buffer[j] = row[j * stride];
-    }
-  }
-
-  const double* convert(std::int64_t row, double* buffer) const {
-    if (x.element == Element::float64) {
-      convert_from(&at<double>(x, row), buffer);
-    } else {
-      convert_from(&at<float>(x, row), buffer);
-    }
-    return buffer;
-  }
-
   [[nodiscard]] bool holds_nan(const Row& row) const {
     int found = std::isnan(row.y) ? 1 : 0;
     for (int j = 0; j < features(); ++j) found |= std::isnan(row.x[j]) ? 1 : 0;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -33,7 +34,10 @@ class Arena {
 };
 
 class ScratchPool {
-  struct Block;
+  struct Block {
+    std::shared_ptr<std::byte[]> memory;
+    std::size_t bytes = 0;
+  };
 
  public:
   /// Returns its memory to the pool when it ends.
@@ -51,16 +55,13 @@ class ScratchPool {
 
    private:
     ScratchPool& pool_;
-    std::unique_ptr<Block> block_;
+    std::list<Block> block_;
     void* memory_ = nullptr;
   };
 
-  ScratchPool();
-  ~ScratchPool();
-
  private:
   std::mutex mutex_;
-  std::unique_ptr<Block> idle_;
+  std::list<Block> idle_;
 };
 
 }  // namespace manybayes::kernels::cpu

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "kernels/cpu/runtime/scratch.hpp"
+#include "kernels/cpu/runtime/tasks.hpp"
 
 namespace manybayes::kernels::cpu {
 
@@ -28,6 +29,16 @@ class Threads {
   void run(int workers, const Work& work) {
     if (workers == 1) return work(0);
     run_in_parallel(workers, std::cref(work));
+  }
+
+  /// Calls `visit(i)` for all the items of the tasks.
+  template <class Visit>
+  void for_each(Tasks tasks, const Visit& visit) {
+    run(workers_for(tasks.count()), [&](int /*worker*/) {
+      for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+        for (std::int64_t i = task.begin; i < task.end; ++i) visit(i);
+      }
+    });
   }
 
  private:

@@ -168,10 +168,8 @@ __global__ void __launch_bounds__(SumsOf<B>::Own::Crew::block_threads,
     if (!accepted && !job.idle() && team.rank() == 0) append(arguments.retries, job);
     record.store(destination.records, job.target, accepted);
     if (!update.description.wanted) return;
-    const ModelSource& models = update.description.models;
-    put_description(team, models, job.target, record.tally(), r,
-                    assess<Own::slots, Doubt::none>(team, models, record.tally(), r), update.description.out,
-                    accepted ? job.target : no_entry);
+    put_description<Own::slots, Doubt::none>(team, update.description.models, job.target, record.tally(), r,
+                                             update.description.out, accepted ? job.target : no_entry);
   });
 }
 

@@ -74,10 +74,8 @@ __global__ void __launch_bounds__(RowShape<B>::Crew::block_threads,
     record.store(destination.records, job.target, !job.idle());
     if constexpr (Own::fused) {
       if (update.description.wanted) {
-        const ModelSource& models = update.description.models;
-        put_description(team, models, job.target, record.tally(), r,
-                        assess<Own::slots>(team, models, record.tally(), r), update.description.out,
-                        job.idle() ? no_entry : job.target);
+        put_description<Own::slots>(team, update.description.models, job.target, record.tally(), r,
+                                    update.description.out, job.idle() ? no_entry : job.target);
       }
     }
   });

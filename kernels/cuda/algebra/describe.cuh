@@ -77,10 +77,11 @@ __device__ __forceinline__ void put_spreads(Team& team, Triangle<double> v, cons
 inline constexpr std::int64_t no_entry = -1;
 
 /// Fills `entry` of `out`, and may destroy `r`. The bits do not depend on the team's size.
-template <std::size_t Slots, class Team>
+template <std::size_t Slots, Doubt Remaining = Doubt::singular, class Team>
 __device__ __forceinline__ void put_description(Team& team, const ModelSource& models, std::int64_t model,
-                                                const Tally& tally, Triangle<double> r, const Assessment<Slots>& found,
-                                                const Description& out, std::int64_t entry) {
+                                                const Tally& tally, Triangle<double> r, const Description& out,
+                                                std::int64_t entry) {
+  const auto found = assess<Slots, Remaining>(team, models, tally, r);
   const int features = r.order - 1;
   if (team.rank() == 0 && entry != no_entry) {
     put_scalars(out, entry, model, tally, models.terms[tally.prior], found.noise, r(features, features),

@@ -19,8 +19,6 @@ class Gram {
   using Vector = std::array<double, Blocks>;
 
  public:
-  static constexpr int padded_order = Side * Blocks;
-
   /// Starts as R'R.
   __device__ __forceinline__ explicit Gram(Triangle<double> r) {
     for_each_row(r.order, [&](int block, int k) {

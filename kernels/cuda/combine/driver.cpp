@@ -5,7 +5,6 @@
 #include "kernels/cuda/batch.hpp"
 #include "kernels/cuda/combine/merge.hpp"
 #include "kernels/cuda/combine/records.hpp"
-#include "kernels/cuda/combine/screen.hpp"
 #include "kernels/cuda/plan.hpp"
 #include "kernels/cuda/runtime/host_arrays.hpp"
 #include "kernels/cuda/runtime/scratch.hpp"
@@ -33,17 +32,6 @@ void group_sources(Call& call, std::int64_t models, Combination& work) {
   work.chunks = plan.chunks;
   work.order = sorted.order;
   work.partials = take_records(call, work.sources, plan.chunks.most);
-}
-
-// For ids and factors that the host has not seen.
-void screen_on_device(Call& call, std::int64_t models, Combination& work) {
-  const Combining& how = work.how;
-  const std::uint32_t* const keys = how.ids.given() ? sort_ids(call, how.ids, 0, models).segments.keys : nullptr;
-  auto* const spoiled = call.take<unsigned>(1);
-  call.device().clear(spoiled, sizeof(unsigned));
-  screen_entries(call.device(), {work.runs.most, keys, how.factors, how.restart}, spoiled);
-  work.spoiled = spoiled;
-  if (how.restart) work.keys = keys;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/jobs.hpp"
+#include "kernels/cuda/runtime/call.hpp"
 #include "kernels/cuda/runtime/device.hpp"
 #include "kernels/cuda/runtime/storage.hpp"
 #include "kernels/interface/upkeep.hpp"
@@ -34,5 +35,9 @@ struct Combination {
 };
 
 void combine_models(const Device& device, const Combination& work);
+
+/// For ids and factors that the host has not seen. Spoils the work, and raises a fault, if an id is bad or wrongly
+/// repeated, or a factor is not from 0 to 1.
+void screen_on_device(Call& call, std::int64_t models, Combination& work);
 
 }  // namespace manybayes::kernels::cuda

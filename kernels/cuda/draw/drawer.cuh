@@ -97,13 +97,9 @@ class Drawer {
     if (id == id_) return true;
     id_ = id;
     load_triangle();
-    const int features = this->features();
-    reciprocals_ = reciprocal_pivots<Team, slots>(r_, features);
-    const Element state = models.records.state;
-    const bool singular = is_singular(state, team_, r_, reciprocals_);
-    const Tally& tally = models.records.tally(id);
-    noise_ = noise_of(tally, models.terms[tally.prior], ResponseColumn<double>{r_.values, r_.order, state}, singular);
-    if (!noise_.identified()) reciprocals_ = {};  // Results are then zero for a good row, and NaN for a bad one.
+    const auto found = assess<slots>(team_, models, models.records.tally(id), r_);
+    noise_ = found.noise;
+    reciprocals_ = found.reciprocals;
     return true;
   }
 

@@ -8,13 +8,10 @@
 namespace manybayes::kernels::cuda {
 namespace {
 
-using WalkKernel = void (*)(const Device&, const RowPass&, const Spares&);
-
-void walk_rows(Call& call, const Destination& batch, std::int64_t models, const Walking& what, WalkKernel kernel,
-               Commit& commit) {
+// Only a backtest has a `commit`.
+void walk_rows(Call& call, const Destination& batch, std::int64_t models, const Walking& what, Commit* commit) {
   const Rows& rows = what.rows;
-  RowPass pass{.walk = {batch.records, batch.priors.terms, triangles_of(batch.priors.records), rows.x, rows.y,
-                        rows.weights, rows.counts, what.factors, what.skip_nan_rows},
+  RowPass pass{.walk = walk_of(what, batch.records, batch.priors.terms, triangles_of(batch.priors.records)),
                .out = what.out,
                .request = request_of(what.prediction())};
   Walk& walk = pass.walk;
@@ -31,10 +28,10 @@ void walk_rows(Call& call, const Destination& batch, std::int64_t models, const 
     pass.queries = queries_of({.y = Vector(walk.y), .weights = Vector(walk.weights)});
     pass.order = piece.grouping.order;
     const Plan plan = planner.plan(piece.grouping.segments);
-    commit.began = true;
+    if (commit != nullptr) commit->began = true;
     for (const Jobs& jobs : {plan.chunks, plan.short_jobs}) {
       pass.jobs = jobs;
-      kernel(call.device(), pass, spares);
+      walk_jobs(call.device(), pass, spares, commit != nullptr);
     }
   });
 }
@@ -43,13 +40,12 @@ void walk_rows(Call& call, const Destination& batch, std::int64_t models, const 
 
 void DeviceBatch::backtest(const Walking& what, Commit& commit) {
   Call call(*gpu_, "manybayes::backtest");
-  walk_rows(call, destination(false), models_, what, backtest_rows, commit);
+  walk_rows(call, destination(false), models_, what, &commit);
 }
 
 void DeviceBatch::leave_one_out(const Walking& what) const {
   Call call(*gpu_, "manybayes::leave_one_out");
-  Commit unused;
-  walk_rows(call, destination(false), models_, what, leave_rows_out, unused);
+  walk_rows(call, destination(false), models_, what, nullptr);
 }
 
 void DeviceBatch::tune_ridge(const RidgeTuning& tuning) const {

@@ -132,20 +132,13 @@ Spares take_working_memory(Call& call, int words, std::int64_t most_jobs) {
   return Layout::conflict_free(words, 16) <= most_shared_words ? Spares{} : take_spares(call, words, most_jobs);
 }
 
-void backtest_rows(const Device& device, const RowPass& pass, const Spares& spares) {
+void walk_jobs(const Device& device, const RowPass& pass, const Spares& spares, bool backtests) {
   const Records& records = pass.walk.records;
-  with_team(records.features(), working_values(records.order), pass.jobs.most, spares,
-            [&]<int Size>(const Grid& grid, const Layout& layout) {
-              launch(device, backtest_kernel<Size>, grid, {pass, layout, spares});
-            });
-}
-
-void leave_rows_out(const Device& device, const RowPass& pass, const Spares& spares) {
-  const Records& records = pass.walk.records;
-  with_team(records.features(), working_values(records.order), pass.jobs.most, spares,
-            [&]<int Size>(const Grid& grid, const Layout& layout) {
-              launch(device, leave_one_out_kernel<Size>, grid, {pass, layout, spares});
-            });
+  with_team(
+      records.features(), working_values(records.order), pass.jobs.most, spares,
+      [&]<int Size>(const Grid& grid, const Layout& layout) {
+        launch(device, backtests ? backtest_kernel<Size> : leave_one_out_kernel<Size>, grid, {pass, layout, spares});
+      });
 }
 
 void tune_ridges(const Device& device, const RidgeWalk& walk, std::int64_t models, const Spares& spares) {

@@ -23,8 +23,7 @@ struct RowPass {
 };
 
 /// `spares` are for `working_values`. In a backtest, the first chunk of a long model stands for all its rows.
-void backtest_rows(const Device& device, const RowPass& pass, const Spares& spares);
-void leave_rows_out(const Device& device, const RowPass& pass, const Spares& spares);
+void walk_jobs(const Device& device, const RowPass& pass, const Spares& spares, bool backtests);
 
 /// `spares` are for `ridge_values`.
 void tune_ridges(const Device& device, const RidgeWalk& walk, std::int64_t models, const Spares& spares);

@@ -28,9 +28,8 @@ __global__ void __launch_bounds__(RowShape<B>::Crew::block_threads, 1)
     record.start_load(models.records, job.target);
     record.finish_load();
     const std::int64_t entry = arguments.jobs.kind == Jobs::Kind::long_models ? job.target : job.first_row;
-    const auto found = assess<Own::slots>(team, models, record.tally(), record.triangle());
-    put_description(team, models, job.target, record.tally(), record.triangle(), found, arguments.out,
-                    job.idle() ? no_entry : entry);
+    put_description<Own::slots>(team, models, job.target, record.tally(), record.triangle(), arguments.out,
+                                job.idle() ? no_entry : entry);
   });
 }
 

@@ -4,7 +4,6 @@
 
 #include "kernels/cuda/batch.hpp"
 #include "kernels/cuda/iterate/logistic.hpp"
-#include "kernels/cuda/predict/likelihood.hpp"
 #include "kernels/cuda/predict/queries.hpp"
 #include "kernels/cuda/runtime/feed.hpp"
 #include "kernels/cuda/runtime/scratch.hpp"

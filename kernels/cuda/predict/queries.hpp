@@ -8,6 +8,7 @@
 #include "kernels/cuda/runtime/call.hpp"
 #include "kernels/cuda/runtime/device.hpp"
 #include "kernels/cuda/runtime/storage.hpp"
+#include "kernels/interface/backend.hpp"
 #include "kernels/math/request.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
@@ -19,6 +20,9 @@ bool is_on_device(const Description& out);
 /// Each job has one row, which is its entry in `out`. The entry of a long model is its own number.
 void describe_models(const Device& device, const Jobs& jobs, const ModelSource& models, const Description& out,
                      const Spares& spares);
+
+/// Does `what` for these jobs, of which job i writes entry i. Its outputs are on the device.
+void describe_entries(Call& call, const Jobs& jobs, ModelSource models, const Describing& what, const Spares& spares);
 
 constexpr std::array<Array*, 10> outputs_of(Predictions& out) {
   return {&out.mean,        &out.variance, &out.epistemic_variance, &out.aleatoric_variance, &out.lower, &out.upper,

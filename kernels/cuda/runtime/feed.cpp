@@ -4,7 +4,20 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "kernels/interface/grouping.hpp"
+
 namespace manybayes::kernels::cuda {
+
+namespace {
+
+// Throws as a kernel's fault would, unless the ids or offsets that were copied to the host are good.
+void check_copy(const Groups& groups, const Array& copy, std::int64_t rows, std::int64_t models,
+                std::int64_t lowest_id) {
+  if (!are_valid(with_indices(groups, copy), rows, models, lowest_id))
+    report(groups.kind() == Groups::Kind::ids ? Fault::ids : Fault::offsets);
+}
+
+}  // namespace
 
 void Feed::add(std::span<Array* const> arrays, Axis axis, bool output) {
   for (Array* array : arrays) {
@@ -14,7 +27,8 @@ void Feed::add(std::span<Array* const> arrays, Axis axis, bool output) {
 
 std::int64_t Feed::host_bytes(Axis axis) {
   std::int64_t bytes = 0;
-  for (const Member& member : members()) bytes += member.axis == axis ? host_row_bytes({member.whole}) : 0;
+  for (const Member& member : members())
+    bytes += member.axis == axis && on_host(member.whole) ? row_bytes(member.whole) : 0;
   return bytes;
 }
 
@@ -31,7 +45,7 @@ Array Feed::to_host(const Array& array) { return host_copies_.emplace_back(call_
 void Feed::check(const Groups& groups, std::int64_t models, std::int64_t rows) const {
   const Array& indices = groups.indices();
   if (!waits_ || !indices.given() || on_host(indices)) return;
-  check_indices(groups.kind(), HostArray(call_.device(), indices).array(), models, rows, -1);
+  check_copy(groups, HostArray(call_.device(), indices).array(), rows, models, -1);
 }
 
 void Feed::cut_anywhere(std::int64_t rows, std::int64_t most_rows) {
@@ -56,7 +70,7 @@ void Feed::cut_by_groups(const Groups& groups, std::int64_t segments, std::int64
   begin(on_host(indices_) || too_many_to_sort);
   if (waits_) {
     const Array indices = to_host(indices_);
-    if (!on_host(indices_)) check_indices(groups.kind(), indices, segments, rows);
+    if (!on_host(indices_)) check_copy(groups, indices, rows, segments, 0);
     if (!by_id || too_many_to_sort || !(has_outputs || can_upload_whole(rows))) {
       return cut_on_host(groups, indices, segments, rows, grain);
     }

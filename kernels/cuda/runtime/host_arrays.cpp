@@ -5,7 +5,6 @@
 #include <cstring>
 #include <future>
 #include <thread>
-#include <utility>
 #include <vector>
 
 namespace manybayes::kernels::cuda {
@@ -47,26 +46,6 @@ void copy_some_rows(const Array& to, const Array& from, const std::int64_t* orde
 }  // namespace
 
 std::int64_t row_bytes(const Array& array) { return array.shape[1] * array.shape[2] * element_bytes(array); }
-
-std::int64_t host_row_bytes(std::initializer_list<Array> arrays) {
-  std::int64_t bytes = 0;
-  for (const Array& array : arrays) bytes += on_host(array) ? row_bytes(array) : 0;
-  return bytes;
-}
-
-Array slice(const Array& array, std::int64_t first, std::int64_t count) {
-  Array part = array;
-  part.data = address(array, first);
-  part.shape[0] = count;
-  return part;
-}
-
-Array transposed(const Array& array) {
-  Array flipped = array;
-  std::swap(flipped.shape[0], flipped.shape[1]);
-  std::swap(flipped.strides[0], flipped.strides[1]);
-  return flipped;
-}
 
 // An axis of one entry keeps a stride of zero, as an unused axis must.
 Array dense_like(const Array& array, void* data, Memory memory) {

@@ -1,9 +1,7 @@
-// Slicing arrays of any strides, and moving whole ones between host and device.
+// Packing arrays of any strides, and moving whole ones between host and device.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 
 #include "kernels/cuda/runtime/call.hpp"
 #include "kernels/interface/array.hpp"
@@ -15,14 +13,6 @@ constexpr bool on_host(const Array& array) { return array.given() && array.memor
 
 /// The size of one entry along the first axis.
 std::int64_t row_bytes(const Array& array);
-
-/// The same, summed over those of `arrays` that are on the host.
-std::int64_t host_row_bytes(std::initializer_list<Array> arrays);
-
-/// Some entries along the first axis.
-Array slice(const Array& array, std::int64_t first, std::int64_t count);
-
-Array transposed(const Array& array);
 
 /// A row-major array of the same type and shape.
 Array dense_like(const Array& array, void* data, Memory memory);

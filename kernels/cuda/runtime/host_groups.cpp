@@ -25,20 +25,6 @@ std::vector<std::int64_t> order_by_id(const Array& ids, std::int64_t models) {
 
 }  // namespace
 
-void check_indices(Groups::Kind kind, const Array& indices, std::int64_t models, std::int64_t rows,
-                   std::int64_t first_id) {
-  if (kind == Groups::Kind::ids) {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      if (index_at(indices, row) < first_id || index_at(indices, row) >= models) report(Fault::ids);
-    }
-  } else if (kind == Groups::Kind::offsets) {
-    if (index_at(indices, 0) != 0 || index_at(indices, models) != rows) report(Fault::offsets);
-    for (std::int64_t model = 0; model < models; ++model) {
-      if (index_at(indices, model + 1) < index_at(indices, model)) report(Fault::offsets);
-    }
-  }
-}
-
 HostGroups::HostGroups(Groups::Kind kind, const Array& indices, std::int64_t models, std::int64_t rows)
     : segments_(models), rows_(rows), offsets_(indices) {
   if (kind == Groups::Kind::ids) group_by_id(indices, models);
@@ -73,12 +59,9 @@ std::vector<Piece> HostGroups::cut(std::int64_t most_rows, std::int64_t most_seg
       ++first;
       continue;
     }
-    std::int64_t fitting = first + 1;
-    for (std::int64_t beyond = std::min(segments_, first + std::min(most_rows, most_segments)) + 1;
-         beyond - fitting > 1;) {
-      const std::int64_t middle = std::midpoint(fitting, beyond);
-      (offset(middle) - first_row <= most_rows ? fitting : beyond) = middle;
-    }
+    const std::int64_t fitting =
+        last_where(first + 1, std::min(segments_, first + std::min(most_rows, most_segments)) + 1,
+                   [&](std::int64_t end) { return offset(end) - first_row <= most_rows; });
     pieces.push_back({first, fitting - first, first_row, offset(fitting) - first_row, false});
     first = fitting;
   }

@@ -10,10 +10,6 @@
 
 namespace manybayes::kernels::cuda {
 
-/// Throws as a kernel's fault would, unless ids or offsets that were copied to the host are good.
-void check_indices(Groups::Kind kind, const Array& indices, std::int64_t models, std::int64_t rows,
-                   std::int64_t first_id = 0);
-
 /// Some whole segments, or a part of one that is too long for a piece.
 struct Piece {
   std::int64_t first_segment = 0;

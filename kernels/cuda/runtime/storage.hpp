@@ -16,11 +16,6 @@ constexpr int record_words(const Records& records) { return static_cast<int>(rec
 /// Of a record whose triangle has been widened to float64.
 constexpr int working_words(int order) { return tally_words + triangle_size(order); }
 
-/// Entry i of a packed triangle.
-constexpr double entry_of(const Records& records, std::int64_t index, int i) {
-  return records.state == Element::float64 ? records.triangle<double>(index)[i] : records.triangle<float>(index)[i];
-}
-
 constexpr double* words_of(const Records& records, std::int64_t index) {
   return static_cast<double*>(static_cast<void*>(records.zeroth + index * records.pitch()));
 }

@@ -50,6 +50,11 @@ struct Walk {
   bool skip_nan_rows = false;
 };
 
+constexpr Walk walk_of(const Walking& what, const Records& records, const PriorTerms* terms, const Array& priors) {
+  const Rows& rows = what.rows;
+  return {records, terms, priors, rows.x, rows.y, rows.weights, rows.counts, what.factors, what.skip_nan_rows};
+}
+
 /// The packed triangles of `records`, one in each row.
 constexpr Array triangles_of(const Records& records) {
   return {.data = records.triangle<std::byte>(0),
