@@ -45,7 +45,7 @@ int main() {
   // The boundary is a ratio of the coefficients, so its interval comes from draws.
   constexpr std::size_t draws = 10'000;
   std::vector<double> coefficients(2 * draws);
-  posterior.sample({.coefficients = {coefficients.data(), {1, draws, 2}}});
+  posterior.sample({.coefficients = {coefficients.data(), {1, draws, 2}}}, {.random = {.seed = 0}});
   std::vector<double> boundaries(draws);
   for (std::size_t i = 0; i < draws; ++i) boundaries[i] = -coefficients[2 * i] / coefficients[2 * i + 1];
   std::ranges::sort(boundaries);

@@ -97,7 +97,7 @@ double regret_a_visit(World world, mb::Posterior models, mb::Policy policy) {
     models.add_models(all_users / 2 / days);
     const std::vector<int> users = world.visitors(visits_a_day, models.models());
     models.choose({.x = matrix(candidates), .ids = users}, {.choice = {shown.data(), {visits_a_day, 1}}},
-                  {.policy = policy, .random = {.first_draw = day * visits_a_day}});
+                  {.policy = policy, .random = {.seed = 0, .first_draw = day * visits_a_day}});
     regret += world.show(users, shown, models);
   }
   return regret / (days * visits_a_day);

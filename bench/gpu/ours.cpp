@@ -144,7 +144,7 @@ Outcome time_sample(const mb::Context& cuda, const Table& table) {
   const mb::Posterior posterior = trained(cuda, table);
   const DeviceVector<double> draws(shape.all_rows() * shape.features);
   const mb::Draws out{{draws.data(), {shape.models, shape.rows, shape.features}, mb::Memory::device}};
-  const double seconds = best_call_seconds([&] { posterior.sample(out); });
+  const double seconds = best_call_seconds([&] { posterior.sample(out, {.random = {.seed = 0}}); });
   return {seconds, {{"coefficients", draws.to_host()}}};
 }
 
@@ -155,7 +155,8 @@ Outcome time_choose(const mb::Context& cuda, const Table& table) {
   const DeviceVector<double> scores(table.shape.models);
   const double seconds = best_call_seconds([&] {
     posterior.choose({.x = matrix_view<const mb::Real>(candidates, table.shape.features)},
-                     {.choice = matrix_view<mb::Index>(choices, 1), .score = matrix_view<mb::Real>(scores, 1)});
+                     {.choice = matrix_view<mb::Index>(choices, 1), .score = matrix_view<mb::Real>(scores, 1)},
+                     {.random = {.seed = 0}});
   });
   return {seconds, {{"score", scores.to_host()}}};
 }

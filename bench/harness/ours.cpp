@@ -97,7 +97,7 @@ Contender our_sample(const mb::Context& context) {
         const mb::Posterior posterior = trained(context, table);
         Outcome outcome{.answers = {{"coefficients", std::vector<double>(shape.all_rows() * shape.features)}}};
         const mb::Draws out{{outcome.answers.at("coefficients").data(), {shape.models, shape.rows, shape.features}}};
-        outcome.seconds = best_seconds([&] { posterior.sample(out); });
+        outcome.seconds = best_seconds([&] { posterior.sample(out, {.random = {.seed = 0}}); });
         return outcome;
       }};
 }
@@ -111,7 +111,7 @@ Contender our_choose(const mb::Context& context) {
             const mb::Requests requests{{table.queries.data(), {shape.all_rows(), shape.features}}};
             const mb::Choices out{{choice.data(), {shape.models, 1}},
                                   {outcome.answers.at("score").data(), {shape.models, 1}}};
-            outcome.seconds = best_seconds([&] { posterior.choose(requests, out); });
+            outcome.seconds = best_seconds([&] { posterior.choose(requests, out, {.random = {.seed = 0}}); });
             return outcome;
           }};
 }

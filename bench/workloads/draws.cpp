@@ -44,7 +44,8 @@ Outcome time_our_bandits(const mb::Context& cpu, const Table& table) {
       const double* const rows = &table.queries[first * shape.rows * shape.features];
       const mb::View<const mb::Index, 1> ids(&table.ids[first], {count});
       posterior.choose({.x = {rows, {count * shape.rows, shape.features}}, .ids = ids},
-                       {.choice = {choice.data(), {count, 1}}}, {.draw_numbers = {&round, {count}, {0}}});
+                       {.choice = {choice.data(), {count, 1}}},
+                       {.random = {.seed = 0}, .draw_numbers = {&round, {count}, {0}}});
       for (std::int64_t i = 0; i < count; ++i) {
         const double* const row = rows + (i * shape.rows + choice[i]) * shape.features;
         std::copy_n(row, shape.features, &x[i * shape.features]);
@@ -67,7 +68,7 @@ Outcome time_peer_bandits(const mb::Context& cpu, const Table& table) {
   const auto [models, candidates, features] = table.shape;
   std::vector<double> normals(models * features);
   mb::Posterior(cpu, models, normal_prior(features))
-      .sample({.coefficients = {normals.data(), {models, 1, features}}}, {.ids = table.ids});
+      .sample({.coefficients = {normals.data(), {models, 1, features}}}, {.random = {.seed = 0}, .ids = table.ids});
   const std::vector<double> noise = reward_noise(table.shape);
   const auto bandits = peers::make_bandits({models, training_rows, features, table.x.data(), table.y.data()});
   bandits->serve({table.ids.data(), table.queries.data(), noise.data(), normals.data()});

@@ -50,7 +50,7 @@ void add_logistic_workloads(const mb::Context& cpu) {
                 shrunk({4'096, 64, 8}),
                 binary_table,
                 {predicting(cpu, "cpu", 1, {}), predicting(cpu, "plug_in", 1, {.plug_in = true}),
-                 predicting(cpu, "wide", 50, {}), predicting(cpu, "draws", 1, {.draws = 100})}});
+                 predicting(cpu, "wide", 50, {}), predicting(cpu, "draws", 1, {.draws = 100, .seed = 0})}});
 }
 
 }  // namespace bench

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "host/api/seeds.hpp"
 #include "host/checks/array_checks.hpp"
 #include "host/time/as_of.hpp"
 #include "manybayes/posterior.hpp"
@@ -55,7 +56,9 @@ std::int64_t check_shares(Callee callee, const View<const Index, 1>& offsets, st
 }
 
 kernels::Scoring scoring_of(const ChooseOptions& options, const detail::AsOf& models) {
-  return {options.policy, options.factor, models.with_true_streams(options.random), options.draw_numbers};
+  const kernels::Seeded random =
+      detail::seeded(models.with_true_streams(options.random), options.policy == Policy::thompson);
+  return {options.policy, options.factor, random, options.draw_numbers};
 }
 
 }  // namespace

@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "host/checks/array_checks.hpp"
+#include "host/models/good_counts.hpp"
 #include "host/models/host_groups.hpp"
 #include "host/models/models.hpp"
 #include "host/models/renumbering.hpp"
 #include "host/time/timeline.hpp"
-#include "kernels/math/row_weight.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes {
@@ -39,29 +39,16 @@ Rows with_counts(Rows rows, const std::vector<double>& counts) {
 
 /// Nothing records what `forget` has left of each row's count. But if the call has all of a model's rows, their sum
 /// tells whether the caller has kept up. `precision` is the type that the caller gave them in.
-void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& batch, const Rows& rows,
+void check_counts_after_forgetting(const Callee& callee, const kernels::Batch& batch, const Rows& rows, Element state,
                                    Element precision) {
-  const detail::HostArray x(callee.backend, rows.x);
-  const detail::HostArray y(callee.backend, rows.y);
-  const detail::HostArray weights(callee.backend, rows.weights);
-  const detail::HostArray counts(callee.backend, rows.counts);
-  const auto absorbed_count = [&](std::int64_t row) {
-    const double count = kernels::real_or_one(counts.array(), row);
-    bool absorbed =
-        std::isfinite(kernels::real_at(y.array(), row)) &&
-        kernels::fate_of(kernels::real_or_one(weights.array(), row), count, true) == kernels::Fate::absorbed;
-    for (std::int64_t j = 0; j < callee.features; ++j)
-      absorbed = absorbed && std::isfinite(kernels::real_at(x.array(), row, j));
-    return absorbed ? count : 0;
-  };
-
+  const std::vector<double> counts = detail::good_counts(callee, rows, state);
   detail::Renumbering named(rows.x.shape[0], callee.models);
   std::vector<double> given;
   const detail::HostGroups groups(callee, rows.groups, rows.x.shape[0], 0);
   groups.for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
     const std::int64_t number = named.number_of(model);
     given.resize(named.ids().size());
-    for (std::int64_t row = first; row < end; ++row) given[number] += absorbed_count(row);
+    for (std::int64_t row = first; row < end; ++row) given[number] += counts[row];
   });
   if (given.empty()) return;
 
@@ -99,20 +86,26 @@ std::vector<std::int32_t> ridge_columns(const Callee& callee, const std::vector<
   return columns;
 }
 
+Prior ridge_prior(std::int64_t features, const RidgeOptions& options, double strength, double noise_variance) {
+  const std::vector<double> mean(features);
+  std::vector<double> factor(features, std::sqrt(strength) / (options.plug_in ? std::sqrt(noise_variance) : 1));
+  for (const std::int64_t feature : options.unpenalised) factor[feature] = 0;
+  if (options.plug_in)
+    return Prior::normal({.mean = mean, .precision_factor = factor, .noise_variance = noise_variance});
+  return Prior::normal_inverse_gamma(
+      {.mean = mean, .precision_factor = factor, .shape = 0, .scale = kernels::ridge::doubt * noise_variance / 2});
+}
+
 /// The first prior is the flat one, for new models and for those with nothing to tune.
 detail::PriorChoice ridge_priors(std::int64_t features, const RidgeOptions& options,
                                  const std::vector<double>& strengths, const std::vector<double>& noise_variances) {
   detail::PriorChoice choice{.models = std::ssize(strengths), .priors = {Prior::flat(features)}};
   choice.priors.reserve(strengths.size() + 1);
   choice.prior_of.resize(strengths.size());
-  NormalPrior ridge{.mean = std::vector<double>(features)};
   for (std::size_t model = 0; model < strengths.size(); ++model) {
     if (std::isnan(strengths[model])) continue;
-    ridge.noise_variance = noise_variances[model];
-    ridge.precision_factor.assign(features, std::sqrt(strengths[model]) / std::sqrt(noise_variances[model]));
-    for (const std::int64_t feature : options.unpenalised) ridge.precision_factor[feature] = 0;
     choice.prior_of[model] = static_cast<std::int32_t>(choice.priors.size());
-    choice.priors.push_back(Prior::normal(ridge));
+    choice.priors.push_back(ridge_prior(features, options, strengths[model], noise_variances[model]));
   }
   return choice;
 }
@@ -136,7 +129,8 @@ Posterior Summary::tune_ridge(const RidgeFit& out, const RidgeOptions& options) 
                                   static_cast<int>(options.unpenalised.size()),
                                   options.max_steps,
                                   out,
-                                  {strengths, noise_variances, statuses}});
+                                  {strengths, noise_variances, statuses},
+                                  options.plug_in});
   return Posterior(summary.condition(call, ridge_priors(callee.features, options, strengths, noise_variances)));
 }
 
@@ -153,7 +147,8 @@ void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const Pr
     checked = with_counts(checked, aged_counts);
   }
   if (models.has_forgotten())
-    check_counts_after_forgetting(callee, batch, checked, rows.counts.given() ? rows.counts.element : Element::float64);
+    check_counts_after_forgetting(callee, batch, checked, models.state(),
+                                  rows.counts.given() ? rows.counts.element : Element::float64);
   batch.leave_one_out({checked, out, options});
 }
 
@@ -165,10 +160,10 @@ void Posterior::backtest(const Rows& rows, const Predictions& out, const Backtes
   kernels::Walking what{.rows = checked_for_predicting(callee, models.clock(), rows, out, predicting),
                         .out = out,
                         .options = predicting,
-                        .skip_nan_rows = options.skip_nan_rows};
+                        .rules = {options.skip_nan_rows, options.all_or_nothing}};
   detail::Timeline timeline;
   if (models.clock().half_life) {
-    timeline = timeline_in_order(callee, models, what.rows, options.skip_nan_rows);
+    timeline = timeline_in_order(callee, models, what.rows, what.rules);
     what.rows = with_counts(what.rows, timeline.counts);
     what.factors = timeline.factors;
   }

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "host/api/seeds.hpp"
 #include "host/models/models.hpp"
 #include "host/time/as_of.hpp"
 #include "kernels/interface/prediction.hpp"
@@ -52,7 +53,10 @@ void Posterior::predict(const Queries& queries, const Predictions& out, const Pr
   Queries checked = queries;
   checked.groups = check_queries(models.callee(call), queries, out, options);
   const detail::AsOf aged(call, models, checked, options.as_of);
-  aged.batch().predict({aged.queries(), out, options, models.family() == Family::logistic});
+  kernels::Predicting what{aged.queries(), out, options, models.family() == Family::logistic};
+  what.fresh = options.draws > 0 && !options.seed;
+  if (what.fresh) what.options.seed = detail::fresh_seed();
+  aged.batch().predict(what);
 }
 
 Family Posterior::family() const { return held("Posterior::family", models_).family(); }

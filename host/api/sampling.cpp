@@ -1,6 +1,7 @@
 // Checks the calls that draw coefficients and observations.
 #include "kernels/interface/sampling.hpp"
 
+#include "host/api/seeds.hpp"
 #include "host/checks/array_checks.hpp"
 #include "host/time/as_of.hpp"
 #include "manybayes/posterior.hpp"
@@ -49,7 +50,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
       {.rows = each_model.length,
        .ids = aged.ids(),
        .draws = std::max<std::int64_t>(each_draw.length, 1),
-       .random = aged.with_true_streams(options.random),
+       .random = detail::seeded(aged.with_true_streams(options.random)),
        .out = kept_samples(
            each_draw, {.coefficients = out.coefficients, .noise_variance = out.noise_variance, .status = out.status})});
 }
@@ -84,7 +85,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
                        .row_numbers = options.row_numbers,
                        .draws = std::max<std::int64_t>(each_draw.length, 1),
                        .logistic = callee.family == Family::logistic,
-                       .random = aged.with_true_streams(options.random),
+                       .random = detail::seeded(aged.with_true_streams(options.random)),
                        .out = kept_samples(each_draw, {.mean = out.mean, .y = out.y, .status = out.status})});
 }
 

@@ -56,6 +56,27 @@ Attachments native(const manybayes_attachments* attachments) {
   return taken<Attachments>(read_optional(attachments, "attachments"));
 }
 
+ChooseOptions native(const manybayes_choose_options* options) {
+  const auto given = read_optional(options);
+  auto ours = taken<ChooseOptions>(given);
+  if (given.seeded != 0) ours.random.seed = given.random.seed;
+  return ours;
+}
+
+PredictOptions native(const manybayes_predict_options* options) {
+  const auto given = read_optional(options);
+  auto ours = taken<PredictOptions>(given);
+  if (given.seeded != 0) ours.seed = given.seed;
+  return ours;
+}
+
+SampleOptions native(const manybayes_sample_options* options) {
+  const auto given = read_optional(options);
+  auto ours = taken<SampleOptions>(given);
+  if (given.seeded != 0) ours.random.seed = given.random.seed;
+  return ours;
+}
+
 Loss native(const manybayes_loss* loss) {
   const auto given = read(loss, "loss");
   const Loss::Kind kind = one_up_to(Loss::Kind::absolute, given.kind, "the kind of loss");

@@ -106,16 +106,16 @@ Ours taken(const auto& theirs) {
 }
 
 inline auto native(const manybayes_backtest_options* options) { return taken<BacktestOptions>(read_optional(options)); }
-inline auto native(const manybayes_choose_options* options) { return taken<ChooseOptions>(read_optional(options)); }
+
 inline auto native(const manybayes_cpu_options* options) { return taken<CpuOptions>(read_optional(options)); }
 inline auto native(const manybayes_decide_options* options) { return taken<DecideOptions>(read_optional(options)); }
 inline auto native(const manybayes_describe_options* options) { return taken<DescribeOptions>(read_optional(options)); }
 inline auto native(const manybayes_forget_options* options) { return taken<ForgetOptions>(read_optional(options)); }
 inline auto native(const manybayes_merge_options* options) { return taken<MergeOptions>(read_optional(options)); }
 inline auto native(const manybayes_model_options* options) { return taken<ModelOptions>(read_optional(options)); }
-inline auto native(const manybayes_predict_options* options) { return taken<PredictOptions>(read_optional(options)); }
+
 inline auto native(const manybayes_ridge_options* options) { return taken<RidgeOptions>(read_optional(options)); }
-inline auto native(const manybayes_sample_options* options) { return taken<SampleOptions>(read_optional(options)); }
+
 inline auto native(const manybayes_update_options* options) { return taken<UpdateOptions>(read_optional(options)); }
 inline auto native(const manybayes_verify_options* options) { return taken<VerifyOptions>(read_optional(options)); }
 
@@ -137,7 +137,10 @@ inline auto native(const manybayes_ridge_fit* out) { return taken<RidgeFit>(read
 
 std::string_view native(const manybayes_bytes* bytes);
 Attachments native(const manybayes_attachments* attachments);
+ChooseOptions native(const manybayes_choose_options* options);
 CudaOptions native(const manybayes_cuda_options* options);
+PredictOptions native(const manybayes_predict_options* options);
+SampleOptions native(const manybayes_sample_options* options);
 Loss native(const manybayes_loss* loss);
 PriorTable native(const manybayes_prior_table* priors);
 

@@ -31,7 +31,8 @@ bool is_triangle(const double* packed, std::int64_t order) {
 bool is_tally(const kernels::Tally& tally) {
   // Half the range is left for the rows that are yet to be rejected.
   return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) && tally.rejected_rows >= 0 &&
-         tally.rejected_rows <= INT64_MAX / 2 && tally.latest_rejected <= 1 && tally.not_converged <= 1;
+         tally.rejected_rows <= INT64_MAX / 2 &&
+         tally.latest_rejected <= (kernels::rejected_call | kernels::rejected_some) && tally.not_converged <= 1;
 }
 
 // Far more than any table has, and few enough that work on every pair of them is quick.

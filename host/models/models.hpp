@@ -20,7 +20,9 @@ namespace manybayes::detail {
 enum class Start : std::uint8_t { itself, prior };
 
 inline kernels::Absorption absorption(const UpdateOptions& options, Start start) {
-  return {.restart = start == Start::prior, .skip_nan_rows = options.skip_nan_rows, .max_steps = options.max_steps};
+  return {.restart = start == Start::prior,
+          .rules = {options.skip_nan_rows, options.all_or_nothing},
+          .max_steps = options.max_steps};
 }
 
 inline Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }

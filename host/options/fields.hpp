@@ -33,7 +33,7 @@ void for_each_field(const auto& visit, Struct& ours, auto&... theirs) {
   }
 
 // Options. Each binding has its own form of `CudaOptions::allocator` and `PoolOptions::progress`.
-MANYBAYES_FIELDS(BacktestOptions, level, quantile, skip_nan_rows);
+MANYBAYES_FIELDS(BacktestOptions, level, quantile, skip_nan_rows, all_or_nothing);
 MANYBAYES_FIELDS(ChooseOptions, policy, factor, random, draw_numbers, as_of);
 MANYBAYES_FIELDS(CpuOptions, threads);
 MANYBAYES_FIELDS(CudaOptions, device, stream, staging_bytes);
@@ -46,9 +46,9 @@ MANYBAYES_FIELDS(ModelOptions, state, half_life);
 MANYBAYES_FIELDS(PoolOptions, noise, variance_floor, max_steps, as_of);
 MANYBAYES_FIELDS(PredictOptions, level, plug_in, quantile, as_of, draws, seed);
 MANYBAYES_FIELDS(Randomness, seed, first_draw, streams);
-MANYBAYES_FIELDS(RidgeOptions, unpenalised, max_steps);
+MANYBAYES_FIELDS(RidgeOptions, unpenalised, max_steps, plug_in);
 MANYBAYES_FIELDS(SampleOptions, random, ids, as_of, row_numbers);
-MANYBAYES_FIELDS(UpdateOptions, skip_nan_rows, max_steps);
+MANYBAYES_FIELDS(UpdateOptions, skip_nan_rows, max_steps, all_or_nothing);
 MANYBAYES_FIELDS(VerifyOptions, sample, seed);
 
 // Inputs. Each binding has its own form of `PriorTable::priors`.

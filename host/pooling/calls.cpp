@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "host/checks/array_checks.hpp"
+#include "host/models/good_counts.hpp"
 #include "host/options/ranges.hpp"
 #include "host/pooling/learning.hpp"
 #include "host/time/as_of.hpp"
@@ -100,7 +101,10 @@ PooledPrior pool_logistic(const Context& context, std::int64_t models, const Row
   callee.family = Family::logistic;
   Rows checked = rows;
   checked.groups = detail::check_rows(callee, rows);
-  summary.absorb(call, {.x = rows.x, .y = rows.y, .counts = rows.counts, .groups = checked.groups}, {});
+  // Every step reads the rows again, so the bad ones are omitted once and for all.
+  const std::vector<double> counts = detail::good_counts(callee, checked, summary.state());
+  if (std::ranges::count(counts, 0) > 0) checked.counts = counts;
+  summary.absorb(call, {.x = rows.x, .y = rows.y, .counts = checked.counts, .groups = checked.groups}, {});
   return detail::pooling::learn_logistic(call, summary, checked, options);
 }
 

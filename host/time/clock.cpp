@@ -13,7 +13,7 @@ std::vector<std::int64_t> rejected_among(const kernels::Batch& batch, std::span<
   const std::vector<kernels::Tally> tallies = batch.read(ids, kernels::Parts::tallies).tallies;
   std::vector<std::int64_t> rejected;
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (tallies[i].latest_rejected != 0) rejected.push_back(ids[i]);
+    if ((tallies[i].latest_rejected & kernels::rejected_call) != 0) rejected.push_back(ids[i]);
   }
   std::ranges::sort(rejected);
   return rejected;

@@ -21,7 +21,7 @@ struct Moves {
   std::vector<double> times;
 };
 
-/// Those of `ids` whose latest rows were rejected, in rising order. Waits for the device.
+/// Those of `ids` whose latest rows were all rejected, in rising order. Waits for the device.
 std::vector<std::int64_t> rejected_among(const kernels::Batch& batch, std::span<const std::int64_t> ids);
 
 /// The models' times. They are bookkeeping, so they stay on the host and the backends see only counts and factors.

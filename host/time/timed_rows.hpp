@@ -16,7 +16,7 @@ namespace manybayes::detail {
 
 using kernels::HostArray;
 
-/// An array that is seldom needed, and so is downloaded only when it is.
+/// An array that may not be needed, and so is downloaded only when it is.
 class LazyArray {
  public:
   LazyArray(kernels::Backend& backend, const Array& array) : backend_(backend), array_(array) {}
@@ -41,10 +41,10 @@ class LazyArray {
 /// What each of a call's rows does to its model's time, and what it then counts for.
 class TimedRows {
  public:
-  TimedRows(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows)
+  TimedRows(const Callee& callee, const Models& models, const Rows& rows, const kernels::RowRules& rules)
       : clock_(models.clock()),
         least_count_(kernels::fewest_rows(models.state())),
-        skip_nan_rows_(skip_nan_rows),
+        judge_{rules, models.state()},
         logistic_(callee.family == Family::logistic),
         times_(callee.backend, rows.times),
         weights_(callee.backend, rows.weights),
@@ -53,9 +53,9 @@ class TimedRows {
         y_(callee.backend, rows.y),
         logit_offsets_(callee.backend, rows.logit_offsets) {}
 
-  TimedRows(const Callee& callee, const Models& models, const SharedRows& rows, bool skip_nan_rows)
+  TimedRows(const Callee& callee, const Models& models, const SharedRows& rows, const kernels::RowRules& rules)
       : TimedRows(callee, models, {rows.x, View<const Real, 1>(rows.y), rows.weights, rows.counts, {}, rows.times},
-                  skip_nan_rows) {}
+                  rules) {}
 
   /// Which columns of a shared design's y can spoil a row.
   void use_responses(std::int64_t first, std::int64_t end) {
@@ -69,7 +69,10 @@ class TimedRows {
   double after(std::int64_t row, double now) {
     const double then = time(row);
     if (!(then > now) || then == kernels::infinity || fate(row) != kernels::Fate::absorbed) return now;
-    return skip_nan_rows_ && any_value(row, [](double value) { return std::isnan(value); }) ? now : then;
+    // A model that rejects all its rows gets its time back anyway.
+    if (judge_.rules.all_or_nothing && !judge_.rules.skip_nan_rows) return then;
+    const double multiple = kernels::real_or_one(weights_.array(), row) * kernels::real_or_one(counts_.array(), row);
+    return is_bad(row, [&](double value) { return judge_.overflows(multiple, value); }) ? now : then;
   }
 
   /// What the row counts for at `now`, or what makes the backend treat it as it should.
@@ -85,30 +88,26 @@ class TimedRows {
     const double decayed = count * last_decay_;
     if (decayed >= least_count_) return decayed;
     // Zero would hide a bad row, which must be as bad however late it is.
-    return is_bad(row) ? least_count_ : 0;
+    return is_bad(row, [](double value) { return !std::isfinite(value); }) ? least_count_ : 0;
   }
 
  private:
   [[nodiscard]] kernels::Fate fate(std::int64_t row) const {
     if (!weights_.array().given() && !counts_.array().given()) return kernels::Fate::absorbed;
-    return kernels::fate_of(kernels::real_or_one(weights_.array(), row), kernels::real_or_one(counts_.array(), row),
-                            skip_nan_rows_);
+    return judge_.of_weights(kernels::real_or_one(weights_.array(), row), kernels::real_or_one(counts_.array(), row));
   }
 
   template <class Test>
-  bool any_value(std::int64_t row, Test test) {
-    return y_.any(row, test, first_response_, end_response_) || x_.any(row, test) || logit_offsets_.any(row, test);
-  }
-
-  bool is_bad(std::int64_t row) {
-    if (logistic_ && y_.any(row, [](double y) { return y < 0 || y > 1; })) return true;
-    return any_value(row, [](double value) { return !std::isfinite(value); });
+  bool is_bad(std::int64_t row, Test test) {
+    if (logistic_ && y_.any(row, [](double y) { return !(y >= 0 && y <= 1); })) return true;
+    return (!logistic_ && y_.any(row, test, first_response_, end_response_)) || x_.any(row, test) ||
+           logit_offsets_.any(row, test);
   }
 
   const Clock& clock_;
   /// Decay ends here for a late row as it does for a model, before the state would have to hold subnormal numbers.
   double least_count_;
-  bool skip_nan_rows_;
+  kernels::RowJudge judge_;
   bool logistic_;
   HostArray times_;
   HostArray weights_;

@@ -28,7 +28,7 @@ void absorb_after_moves(Clock& clock, Batch& batch, const Moves& moves, const Ab
   }
 }
 
-// The time of each model once it has absorbed a shared design. A NaN response that is skipped can hold its own back.
+// The time of each model once it has absorbed a shared design. A bad response can hold its own back.
 std::vector<double> times_after(TimedRows& timed, std::int64_t rows, std::vector<double> times) {
   timed.use_responses(0, 0);
   double latest = never;
@@ -91,7 +91,7 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
 
 void Models::absorb_timed(std::string_view call, const SharedRows& rows, const Absorption& how) {
   const std::int64_t count = rows.x.shape[0];
-  TimedRows timed(callee(call), *this, rows, how.skip_nan_rows);
+  TimedRows timed(callee(call), *this, rows, how.rules);
   const std::vector<double> before = how.restart ? std::vector(clock_.times.size(), never) : clock_.times;
   const std::vector<double> after = times_after(timed, count, before);
   Moves moves;

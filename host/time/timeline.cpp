@@ -41,7 +41,7 @@ Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows
                           const kernels::Absorption& how) {
   const std::int64_t count = rows.x.shape[0];
   const HostGroups groups(callee, rows.groups, count, 0);
-  TimedRows timed(callee, models, rows, how.skip_nan_rows);
+  TimedRows timed(callee, models, rows, how.rules);
   RunningTimes latest(models.clock(), count, how.restart);
   // Rows mostly come in order of time. Backward, only one of each model's is then a candidate that needs a look.
   const auto move_on = [&](std::int64_t model, std::int64_t first, std::int64_t end) {
@@ -52,9 +52,10 @@ Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows
   return {.counts = counts_at(latest, groups, timed, count), .factors = {}, .moves = latest.moves()};
 }
 
-Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows) {
+Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows,
+                           const kernels::RowRules& rules) {
   const std::int64_t count = rows.x.shape[0];
-  TimedRows timed(callee, models, rows, skip_nan_rows);
+  TimedRows timed(callee, models, rows, rules);
   RunningTimes latest(models.clock(), count, false);
   Timeline timeline;
   timeline.counts.reserve(count);
@@ -73,7 +74,7 @@ Timeline timeline_in_order(const Callee& callee, const Models& models, const Row
 }
 
 std::vector<double> counts_now(const Callee& callee, const Models& models, const Rows& rows) {
-  TimedRows timed(callee, models, rows, false);
+  TimedRows timed(callee, models, rows, {});
   return counts_at(models.clock().times, HostGroups(callee, rows.groups, rows.x.shape[0], 0), timed, rows.x.shape[0]);
 }
 

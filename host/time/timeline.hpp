@@ -31,7 +31,8 @@ struct Timeline {
 Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows& rows, const kernels::Absorption& how);
 
 /// For rows that are absorbed one by one.
-Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows, bool skip_nan_rows);
+Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows,
+                           const kernels::RowRules& rules);
 
 /// What each row counts for as of its model's own time.
 std::vector<double> counts_now(const Callee& callee, const Models& models, const Rows& rows);

@@ -32,7 +32,7 @@ void compare_left_out(const Case& one, const kernels::Priors& priors, Element st
   const auto& [whole, contract] = one.subject;
   const Wide least = kernels::least_share_kept(state);
   const auto [model, kept] = kernels::reference::leave_out(whole, priors, state, seen.rows, one.rows, row);
-  const auto [prediction, expected] = held_out(model, state, seen, row, whole.tally.latest_rejected != 0);
+  const auto [prediction, expected] = held_out(model, state, seen, row, whole.has_rejected_call());
   // So near the limit, either the subtraction or the refit may have answered.
   const bool surely_refitted = kept + contract.leverage() < least / 2;
   if (!model) {
@@ -73,7 +73,8 @@ void VerifyingBatch::tune_ridge(const kernels::RidgeTuning& tuning) const {
 
   std::vector<double> best(ids.size());
   std::vector<Status> statuses(ids.size());
-  replica.batch->tune_ridge({tuning.columns, tuning.unpenalised, 100, {}, {.strength = best, .status = statuses}});
+  replica.batch->tune_ridge(
+      {tuning.columns, tuning.unpenalised, 100, {}, {.strength = best, .status = statuses}, tuning.plug_in});
   RidgeFit out = tuning.out;
   const auto copies = download(*verifier_.tuned, {&out.strength, &out.noise_variance, &out.status});
 
@@ -120,7 +121,7 @@ void VerifyingBatch::backtest(const kernels::Walking& what, Commit& commit) {
   const auto inputs =
       download(*verifier_.tuned, {&seen.rows.x, &seen.rows.y, &seen.rows.weights, &seen.rows.counts, &seen.factors});
   const SampledRows sampled(*verifier_.reference, seen.rows, sample->rows, sample->places);
-  kernels::Walking again = {.rows = sampled.rows, .factors = seen.factors, .skip_nan_rows = what.skip_nan_rows};
+  kernels::Walking again = {.rows = sampled.rows, .factors = seen.factors, .rules = what.rules};
   const Excerpts factors = excerpt(*verifier_.reference, sample->rows, {&again.factors});
   Commit on_replica;
   after.batch->backtest(again, on_replica);
@@ -129,7 +130,7 @@ void VerifyingBatch::backtest(const kernels::Walking& what, Commit& commit) {
   const auto outputs = download_all(*verifier_.tuned, seen.out);
   std::vector<Finding> findings = compare_states(after);
   for (const auto& [place, own_rows] : sample->rows_by_place()) {
-    const bool rejected = after.model(place).tally.latest_rejected != 0;
+    const bool rejected = after.model(place).has_rejected_call();
     Wide steps = 0;
     const auto compare = [&, &finding = findings[place]](std::int64_t row, const Model& model) {
       const Subject subject(model, state_);

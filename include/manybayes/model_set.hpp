@@ -22,7 +22,7 @@ class MANYBAYES_API ModelSet {
   ///     precision        += X' W X
   ///     precision * mean += X' W y
   ///
-  /// A model whose rows hold a NaN keeps its posterior and reports `Status::invalid_data`.
+  /// A bad row costs only itself, and its model reports `Status::invalid_data`: see `UpdateOptions`.
   /// O(rows * features^2); with ids, models that get no rows cost nothing.
   ///
   /// A logistic model takes Newton steps to the mode, with its posterior so far as the prior. That is only

@@ -78,7 +78,8 @@ struct PredictOptions {
   std::optional<double> as_of = {};
   /// Logistic models only: if positive, averages over this many random draws instead of by quadrature.
   std::int64_t draws = 0;
-  std::uint64_t seed = 0;
+  /// Of those draws, as in `Randomness`.
+  std::optional<std::uint64_t> seed = {};
 };
 
 }  // namespace manybayes

@@ -69,12 +69,16 @@ struct SharedRows {
   View<const Real, 1> times = {};    ///< As in `Rows`, and the same for all models.
 };
 
+/// A row is bad if it holds a NaN or an infinity, if its weight or count is negative, if its weighted square overflows
+/// the state, or if a logistic model's y is outside 0 to 1. It is left out and added to `rejected_rows`, and its model
+/// takes its other rows and reports `Status::invalid_data`.
 struct UpdateOptions {
-  /// Leaves out each row that holds a NaN and adds it to `rejected_rows`, instead of rejecting all the rows that its
-  /// model got in the call.
+  /// A NaN means a missing value: its row is left out and counted all the same, but the status stays `ok`.
   bool skip_nan_rows = false;
   /// A logistic model that needs more Newton steps keeps its last point and reports `Status::not_converged`.
   int max_steps = 100;
+  /// A model with a bad row rejects all the rows that it got in the call, and stays as it was.
+  bool all_or_nothing = false;
 };
 
 /// The points to predict at.

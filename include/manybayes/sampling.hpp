@@ -9,14 +9,15 @@
 namespace manybayes {
 
 /// Which random numbers a call uses. Those of a draw depend on the seed, its stream and its number, and on nothing
-/// else. Draws that differ in any of the three are independent, and a call that is repeated gives the same draws:
-/// advance `first_draw` for new ones.
+/// else. Draws that differ in any of the three are independent.
 struct Randomness {
-  std::uint64_t seed = 0;
+  /// Left out, each call takes a new one from the system, and cannot be captured in a CUDA graph. With one, a call that
+  /// is repeated gives the same draws: advance `first_draw` for new ones.
+  std::optional<std::uint64_t> seed = {};
   /// The number of the call's first draw. The others follow it.
   std::int64_t first_draw = 0;
   /// One for each model, query row, request or arm of the call. Left out, it is the model's id, so an id that is
-  /// repeated draws the same each time, and so does every -1. Give each model a stream of its own that does not change,
+  /// repeated in a call draws the same, and so does every -1. Give each model a stream of its own that does not change,
   /// and its draws stay the same however the models are sharded.
   View<const Index, 1> streams = {};
 };

@@ -13,8 +13,8 @@ namespace manybayes {
 enum class Status : std::uint8_t {
   /// Also for a model with no rows under a proper prior.
   ok,
-  /// Of a model: its latest rows held a NaN, an infinity, an overflow or a negative weight or count. It kept its
-  /// earlier state and still answers. Of a prediction: the query row is such a row, and the results are NaN.
+  /// Of a model: its latest rows held a NaN, an infinity, an overflow or a negative weight or count. It left the
+  /// bad ones out, and still answers. Of a prediction: the query row is such a row, and the results are NaN.
   invalid_data,
   /// The rows so far do not determine the model, so its results are NaN. More rows can mend it.
   unidentified,

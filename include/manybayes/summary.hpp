@@ -49,8 +49,8 @@ class MANYBAYES_API Summary : public ModelSet<Summary> {
   /// This shard's part in `pool_shards`.
   [[nodiscard]] std::vector<double> answer_pooling(const std::vector<double>& question) const;
 
-  /// Gives each model the ridge prior and the noise variance that maximise its own evidence. With few rows the result
-  /// is overconfident: prefer `pool`. The default prior is flat. O(features^3) a model. Waits for the device.
+  /// Gives each model a ridge prior from its own evidence, and intervals that allow for the doubt in it. With many
+  /// models `pool` is sharper. The default prior is flat. O(features^3) a model. Waits for the device.
   [[nodiscard]] Posterior tune_ridge(const RidgeFit& out = {}, const RidgeOptions& options = {}) const;
 
   /// Each model's fit with no prior and no uncertainty, to compare with the Bayesian one. O(features^2) a model.

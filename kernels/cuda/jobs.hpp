@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/buckets.hpp"
 #include "kernels/interface/array.hpp"
+#include "kernels/math/row_weight.hpp"
 
 namespace manybayes::kernels::cuda {
 
@@ -119,7 +120,7 @@ struct RowSource {
   Array weights = {};
   Array counts = {};
   const std::uint32_t* order = nullptr;
-  bool skip_nan_rows = false;
+  RowJudge judge = {};
 
   [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
     return order != nullptr ? order[position] : position;

@@ -20,7 +20,7 @@ namespace manybayes::kernels {
 struct Scoring {
   Policy policy = Policy::thompson;
   double factor = 1;
-  Randomness random = {};
+  Seeded random = {};
   Array draw_numbers = {};
 
   [[nodiscard]] constexpr std::uint64_t draw_number(std::int64_t request) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/interface/absorption.hpp"
 #include "kernels/interface/prediction.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "manybayes/evidence.hpp"
@@ -13,6 +14,14 @@ namespace manybayes::kernels {
 /// For each model of a summary, the strength with the greatest evidence under `w ~ N(0, noise / strength)` for the
 /// penalised features and a flat prior for the k others. The noise is at its own maximum, which is S / (rows - k),
 /// where S is the least penalised sum of squares.
+///
+/// Unless `plug_in` is set, the log evidence first gains
+///
+///     `rise` log u - `fall` log(1 + u),      u = T / ((rows - k) strength),
+///
+/// where T is the sum of squares of the penalised columns, once the others are projected out. So u is the prior's ratio
+/// of signal to noise. A few rows cannot rule out that it is 0, or that it is infinite, and the bare maximum often lies
+/// at one of those, where the intervals have no width.
 ///
 /// A model is unidentified, with NaN for both, if it has no more than k rows, if the unpenalised columns are dependent
 /// or leave only rounding of y, if the penalised ones are all zero, or if its prior would be out of the state's range.
@@ -25,11 +34,22 @@ struct RidgeTuning {
   RidgeFit out;
   /// The same results, all of them, in float64 on the host.
   RidgeFit found;
+  bool plug_in = false;
 };
 
 namespace ridge {
 
 // Strengths are in units of the greatest squared length of a penalised column.
+
+// These three were chosen by simulation, for the best log score among the settings whose 90% intervals cover 85% under
+// every truth tried. docs/evidence.md has the figures.
+inline constexpr double rise = 2.5;
+inline constexpr double fall = 3;
+/// The posterior's sum of squares gains this many noise variances, for the doubt about the strength.
+inline constexpr double doubt = 3;
+
+/// Is added to T, which may be all rounding.
+constexpr double least_spread(Element state) { return state == Element::float64 ? 1e-16 : 1e-10; }
 
 /// Stands for infinity.
 inline constexpr double strongest = 1e8;
@@ -64,14 +84,14 @@ constexpr Queries queries_of(const Rows& rows) { return {rows.x, rows.y, rows.we
 /// row. A model that `Absorption` would reject stays as it was, unaged, and all its rows are `invalid_data`.
 ///
 /// In `leave_one_out` it takes out the row and its whole count. A row that no update would absorb is predicted by the
-/// model as it is. All those of a model with `latest_rejected` are `invalid_data`, as it may never have absorbed them.
+/// model as it is. All those of a model with `rejected_call` are `invalid_data`, as it may never have absorbed them.
 struct Walking {
   Rows rows = {};
   Predictions out = {};
   PredictOptions options = {};
   /// For a backtest: one for each row, as in `Combining`. Left out, nothing is forgotten.
   View<const Real, 1> factors = {};
-  bool skip_nan_rows = false;
+  RowRules rules = {};
 
   [[nodiscard]] constexpr Predicting prediction() const { return {queries_of(rows), out, options}; }
 };

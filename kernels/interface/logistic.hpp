@@ -6,7 +6,7 @@
 //
 // There U'U is the curvature of f, z = U w and r = 0. The tally's `log_weights` gains -f(w) + log|U0| - log|U|, or
 // nothing if U0 has a flat direction. `Absorption`'s rules hold, with a row's offset treated as its x is; and a row
-// that passes them all is still invalid if its y is outside 0 to 1.
+// that passes them all is still bad if its y is outside 0 to 1.
 //
 //     f has no minimum, which needs a flat direction    The triangle stays as it was, and so reads as unidentified.
 //                                                       The rows count in `rows`, and all in `rejected_rows` too.

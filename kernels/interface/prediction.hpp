@@ -46,6 +46,8 @@ struct Predicting {
   Array expected_cost = {};
 
   PredictionNames names = {};
+  /// As in `Seeded`. With `options.draws`, the options always have a seed.
+  bool fresh = false;
 };
 
 }  // namespace manybayes::kernels

@@ -22,13 +22,17 @@ constexpr int triangle_size(int order) { return order * (order + 1) / 2; }
 /// Where R(i, j) is, for i <= j. The triangle is packed row by row.
 constexpr int packed_index(int order, int i, int j) { return i * (2 * order - i - 1) / 2 + j; }
 
+// What became of the last call that gave a model rows. A merge can leave it with both.
+inline constexpr std::int16_t rejected_call = 1;
+inline constexpr std::int16_t rejected_some = 2;
+
 /// What a model keeps beside its triangle.
 struct Tally {
   double rows = 0;         ///< The sum of the counts.
   double log_weights = 0;  ///< The sum of count * log(weight). A logistic model keeps its log evidence here.
   std::int64_t rejected_rows = 0;
   std::int32_t prior = 0;            ///< Its place in `Priors`.
-  std::int16_t latest_rejected = 0;  ///< 1 if the last call that gave it rows was rejected.
+  std::int16_t latest_rejected = 0;  ///< The flags above.
   std::int16_t not_converged = 0;    ///< 1 if a logistic model's last accepted update ran out of steps.
 };
 

@@ -15,13 +15,22 @@
 
 namespace manybayes::kernels {
 
+/// A `Randomness` that has been given a seed if it had none.
+struct Seeded {
+  std::uint64_t seed = 0;
+  std::int64_t first_draw = 0;
+  Array streams = {};
+  /// Whether the seed is for this call alone, so that the call must not be replayed.
+  bool fresh = false;
+};
+
 /// The number of the draw that comes `later` than the call's first.
-constexpr std::uint64_t later_draw(const Randomness& random, std::int64_t later) {
+constexpr std::uint64_t later_draw(const Seeded& random, std::int64_t later) {
   return static_cast<std::uint64_t>(random.first_draw) + static_cast<std::uint64_t>(later);
 }
 
 /// That draw, for the model, row, request or arm at `place`.
-constexpr DrawName draw_name(const Randomness& random, std::int64_t place, std::int64_t model, std::int64_t later) {
+constexpr DrawName draw_name(const Seeded& random, std::int64_t place, std::int64_t model, std::int64_t later) {
   return {random.seed, static_cast<std::uint64_t>(index_or(random.streams, place, model)), later_draw(random, later)};
 }
 
@@ -55,7 +64,7 @@ struct Sampling {
   /// At least 1.
   std::int64_t draws = 1;
   bool logistic = false;
-  Randomness random = {};
+  Seeded random = {};
   Samples out = {};
 
   [[nodiscard]] constexpr Groups groups() const {

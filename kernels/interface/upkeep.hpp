@@ -28,8 +28,8 @@ class Batch;
 /// than `fewest_rows` has none, and is exactly its prior.
 ///
 /// A model adds its sources' rows, log weights and rejected rows to its own, and its bits depend only on itself and on
-/// them, in their order. If any of them has been given rows, its `latest_rejected` becomes whether any of theirs is
-/// set. If its triangle or tally would overflow it takes none of them, but sets `latest_rejected` and adds their
+/// them, in their order. If any of them has been given rows, its `latest_rejected` becomes all the flags of theirs.
+/// If its triangle or tally would overflow it takes none of them, but gets `rejected_call` and adds their
 /// rejected rows to its own. Without `restart` it adds their rows too, rounded up.
 struct Combining {
   /// The model of each entry. Left out, entry i is for model i. With `sources` they may repeat, and -1 passes an entry

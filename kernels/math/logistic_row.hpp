@@ -5,13 +5,12 @@
 
 namespace manybayes::kernels {
 
-/// `values_hold_nan` covers the row's x, y and offset, and matters only under `skip_nan_rows`. Any other bad x or
-/// offset shows in the loss.
-MANYBAYES_PORTABLE Fate logistic_fate(double y, double count, bool values_hold_nan, bool skip_nan_rows) {
-  const Fate fate = fate_of(1, count, skip_nan_rows);
+/// `holds_nan` covers the row's x, y and offset, and `largest` is the greatest size among its x and offset.
+MANYBAYES_PORTABLE Fate logistic_fate(const RowJudge& judge, double y, double count, bool holds_nan, double largest) {
+  const Fate fate = judge.of_weights(1, count);
   if (fate != Fate::absorbed) return fate;
-  if (skip_nan_rows && values_hold_nan) return Fate::skipped;
-  return y >= 0 && y <= 1 ? Fate::absorbed : Fate::invalid;
+  if (holds_nan) return judge.of_missing();
+  return y >= 0 && y <= 1 && !judge.overflows(count, largest) ? Fate::absorbed : judge.of_bad();
 }
 
 /// Far from the mode a row's curvature vanishes, however wrong its logit. A cautious step gives it at least

@@ -18,13 +18,15 @@ struct Bidiagonal {
   int size;
   double residual_square;
   double dof;
+  /// u / t in the terms that `RidgeTuning` adds, or zero to leave them out.
+  double signal = 0;
 };
 
 /// The evidence at one looseness.
 struct Point {
   double looseness = 0;
   double squares = 0;  ///< S.
-  /// The rates at which `dof log S` falls and log|M| rises, against log t.
+  /// The rates at which `dof log S` falls and log|M| rises, against log t, each with twice the rate of its added term.
   double gain = 0;
   double price = 0;
   double log_determinant = 0;
@@ -63,6 +65,10 @@ MANYBAYES_PORTABLE Point point_at(const Bidiagonal& b, double t) {
     share_rate = part_rate * inverse - share * growth;
   }
   point.gain *= b.dof / point.squares;
+  if (b.signal > 0) {
+    point.gain += 2 * rise;
+    point.price += 2 * fall * b.signal * t / (1 + b.signal * t);
+  }
   return point;
 }
 
@@ -75,7 +81,8 @@ struct Peak {
 
 MANYBAYES_PORTABLE Peak peak_at(const Bidiagonal& b, double t, bool converged = true) {
   const Point point = point_at<true>(b, t);
-  return {t, point.squares, -(b.dof * std::log(point.squares) + point.log_determinant) / 2, converged};
+  const double added = b.signal > 0 ? rise * std::log(b.signal * t) - fall * std::log1p(b.signal * t) : 0;
+  return {t, point.squares, added - (b.dof * std::log(point.squares) + point.log_determinant) / 2, converged};
 }
 
 /// The maximum between a rising point and a falling one, by the Illinois form of false position.
@@ -119,8 +126,9 @@ MANYBAYES_PORTABLE Peak highest_peak(const Bidiagonal& b, double loosest, int ma
     const Point next = point_at(b, std::fmin(t, loosest));
     if (last.rising() && !next.rising()) consider(peak_between(b, last, next, max_steps));
     last = next;
-    // The left side bounds the gain from here on, and the price only grows.
-    if (!next.rising() && b.dof * (1 - b.residual_square / next.squares) < next.price) return best;
+    // This bounds the gain from here on, and the price only grows.
+    const double most_gain = b.dof * (1 - b.residual_square / next.squares) + (b.signal > 0 ? 2 * rise : 0);
+    if (!next.rising() && most_gain < next.price) return best;
   }
   if (last.rising()) consider(peak_at(b, loosest));
   return best;

@@ -50,7 +50,7 @@ constexpr void add_source(Tally& sum, const Tally& source) {
   sum.rows += source.rows;
   sum.log_weights += source.log_weights;
   sum.rejected_rows += source.rejected_rows;
-  if (source.latest_rejected != 0) sum.latest_rejected = 1;
+  sum.latest_rejected = static_cast<std::int16_t>(sum.latest_rejected | source.latest_rejected);
 }
 
 /// Enters the sum of a merge's sources in a tally, and returns whether the new triangle should be kept.
@@ -64,7 +64,7 @@ MANYBAYES_PORTABLE bool settle_merge(Tally& tally, const Tally& sources, bool tr
   }
   const double rows = sources.rows < most_rejected_rows ? std::ceil(sources.rows) : most_rejected_rows;
   tally.rejected_rows += sources.rejected_rows + (restart ? 0 : static_cast<std::int64_t>(rows));
-  tally.latest_rejected = 1;
+  tally.latest_rejected = rejected_call;
   return false;
 }
 

@@ -8,17 +8,32 @@
 #include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
-bool absorb_rows(Model& model, const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows) {
+std::optional<std::vector<std::int64_t>> good_rows(Model& model, Element state, const Rows& rows,
+                                                   std::span<const std::int64_t> own_rows, const RowRules& rules) {
+  std::vector<std::int64_t> good;
+  model.tally.latest_rejected = 0;
+  for (const std::int64_t i : own_rows) {
+    const Row::Fate fate = Row(rows, i).fate(model.prior, state);
+    if (fate == Row::Fate::absorbed) good.push_back(i);
+    if (fate == Row::Fate::absorbed || fate == Row::Fate::omitted) continue;
+    ++model.tally.rejected_rows;
+    if (fate == Row::Fate::missing && rules.skip_nan_rows) continue;
+    if (rules.all_or_nothing) return std::nullopt;
+    model.tally.latest_rejected = rejected_some;
+  }
+  return good;
+}
+
+bool absorb_rows(Model& model, Element state, const Rows& rows, std::span<const std::int64_t> own_rows,
+                 const RowRules& rules) {
+  const auto good = good_rows(model, state, rows, own_rows, rules);
+  if (!good) return false;
   constexpr std::size_t rows_per_factorisation = 4096;  // Bounds the memory that a long model needs.
   Wide counts = model.tally.rows;
   Wide log_weights = model.tally.log_weights;
   Vector pending;
-  for (const std::int64_t i : own_rows) {
+  for (const std::int64_t i : *good) {
     const Row row(rows, i);
-    const Row::Fate fate = row.fate();
-    if (fate == Row::Fate::invalid || (fate == Row::Fate::holds_nan && !skip_nan_rows)) return false;
-    if (fate == Row::Fate::holds_nan) ++model.tally.rejected_rows;
-    if (fate != Row::Fate::absorbed) continue;
     counts += row.count;
     log_weights += row.count * std::log(row.weight);
     row.append_to(pending);
@@ -28,7 +43,6 @@ bool absorb_rows(Model& model, const Rows& rows, std::span<const std::int64_t> o
   model.triangle.absorb(pending);
   model.tally.rows = static_cast<double>(counts);
   model.tally.log_weights = static_cast<double>(log_weights);
-  model.tally.latest_rejected = 0;
   return true;
 }
 
@@ -38,7 +52,7 @@ void ReferenceBatch::restart_all() {
 
 void ReferenceBatch::reject(std::int64_t id, std::int64_t rows) {
   records().tally(id).rejected_rows += rows;
-  records().tally(id).latest_rejected = 1;
+  records().tally(id).latest_rejected = rejected_call;
 }
 
 void ReferenceBatch::absorb(const Absorbing& what, Commit& commit) {
@@ -49,7 +63,7 @@ void ReferenceBatch::absorb(const Absorbing& what, Commit& commit) {
   if (what.how.restart) restart_all();
   const auto absorb_one = [&](std::int64_t id, const Rows& rows, std::span<const std::int64_t> own_rows) {
     Model model = load(id);
-    if (!absorb_rows(model, rows, own_rows, what.how.skip_nan_rows) || !store(id, model))
+    if (!absorb_rows(model, records().state, rows, own_rows, what.how.rules) || !store(id, model))
       reject(id, std::ssize(own_rows));
   };
   if (!shared) {

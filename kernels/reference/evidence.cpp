@@ -41,13 +41,13 @@ LeftOut downdated(const Model& whole, const Row& observation, Element state) {
   return {Model{Triangle(r.order(), packed.data()), whole.tally, whole.prior}, kept};
 }
 
-std::optional<Model> refitted(const Model& whole, const Priors& priors, const Rows& rows,
+std::optional<Model> refitted(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                               std::span<const std::int64_t> own_rows, std::int64_t row) {
   Model model{Triangle(whole.triangle.order(), priors.triangle(whole.tally.prior)), {}, whole.prior};
   Vector others;
   for (const std::int64_t other : own_rows) {
     const Row observation(rows, other);
-    if (other == row || observation.fate() != Row::Fate::absorbed) continue;
+    if (other == row || observation.fate(whole.prior, state) != Row::Fate::absorbed) continue;
     model.tally.rows += static_cast<double>(observation.count);
     observation.append_to(others);
   }
@@ -61,26 +61,29 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, const Ro
 LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                   std::span<const std::int64_t> own_rows, std::int64_t row) {
   const Row observation(rows, row);
-  if (observation.fate() != Row::Fate::absorbed || !whole.identified(state)) return {whole};
+  if (observation.fate(whole.prior, state) != Row::Fate::absorbed || !whole.identified(state)) return {whole};
   Model counted_out = whole;
   counted_out.tally.rows = rows_without(whole.tally.rows, real_or_one(rows.counts, row), whole.prior.flat_directions);
   if (counted_out.dof() <= 0) return {counted_out};
   LeftOut left = downdated(counted_out, observation, state);
-  if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, rows, own_rows, row);
+  if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, state, rows, own_rows, row);
   return left;
 }
 
 std::optional<Model> walk_in_order(Model model, const Priors& priors, Element state, const Walking& what,
                                    std::span<const std::int64_t> own_rows,
                                    const std::function<void(std::int64_t row, const Model& before)>& visit) {
+  bool any_bad = false;
   for (const std::int64_t row : own_rows) {
     stop_if_interrupted();
     model = forgotten(model, priors, real_or_one(what.factors, row), state);
     visit(row, model);
-    if (!absorb_rows(model, what.rows, {&row, 1}, what.skip_nan_rows) || model.overflows(Element::float64))
+    if (!absorb_rows(model, state, what.rows, {&row, 1}, what.rules) || model.overflows(Element::float64))
       return std::nullopt;
     model.triangle = Triangle(model.triangle.order(), model.triangle.packed().data());
+    any_bad = any_bad || model.tally.latest_rejected != 0;
   }
+  if (any_bad) model.tally.latest_rejected = rejected_some;
   return model;
 }
 
@@ -100,8 +103,7 @@ void ReferenceBatch::leave_one_out(const Walking& what) const {
     const Model whole = load(id);
     for (const std::int64_t row : own_rows) {
       const LeftOut left = leave_out(whole, priors(), records().state, what.rows, own_rows, row);
-      held_out(left.model, records().state, what, row, whole.tally.latest_rejected != 0)
-          .finished.put(what.prediction(), row);
+      held_out(left.model, records().state, what, row, whole.has_rejected_call()).finished.put(what.prediction(), row);
     }
   }
 }

@@ -13,7 +13,7 @@
 namespace manybayes::kernels::reference {
 
 /// Gives `visit(row, model)` the model as it is just before each of its rows, and returns it as it is after the last.
-/// Nothing, if a row is rejected. It works in float64, but decay ends where it does for `state`.
+/// Nothing, if it rejects them all. It works in float64, but decay ends where it does for `state`.
 std::optional<Model> walk_in_order(Model model, const Priors& priors, Element state, const Walking& what,
                                    std::span<const std::int64_t> own_rows,
                                    const std::function<void(std::int64_t row, const Model& before)>& visit);
@@ -39,7 +39,8 @@ HeldOut held_out(const std::optional<Model>& model, Element state, const Walking
 
 /// A summary's log evidence against the ridge strength t, up to a constant and with the noise at its best. With the
 /// unpenalised columns projected out, let s be the singular values of the rest, and c the parts of y along them. Then
-/// it is `-(dof log S + sum log(1 + s^2 / t)) / 2`, where `S = r^2 + sum c^2 / (1 + s^2 / t)`.
+/// it is `-(dof log S + sum log(1 + s^2 / t)) / 2`, where `S = r^2 + sum c^2 / (1 + s^2 / t)`, plus the terms
+/// that `RidgeTuning` adds.
 class RidgeEvidence {
  public:
   RidgeEvidence(const Model& summary, const RidgeTuning& tuning, Element state);
@@ -65,6 +66,8 @@ class RidgeEvidence {
   Wide response_length_ = 0;
   Wide unit_ = 0;
   Wide weakest_ = 0;
+  /// u times the strength, or zero under `plug_in`.
+  Wide signal_ = 0;
   bool has_maximum_ = false;
 };
 

@@ -13,22 +13,6 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-// The rows that are absorbed, or nothing if one is invalid.
-std::optional<std::vector<Row>> read_rows(const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows,
-                                          Tally& tally) {
-  std::vector<Row> absorbed;
-  for (const std::int64_t i : own_rows) {
-    Row row(rows, i);
-    const Row::Fate fate = row.fate();
-    if (fate == Row::Fate::invalid || (fate == Row::Fate::holds_nan && !skip_nan_rows)) return std::nullopt;
-    if (fate == Row::Fate::holds_nan) ++tally.rejected_rows;
-    if (fate != Row::Fate::absorbed) continue;
-    if (row.y < 0 || row.y > 1) return std::nullopt;
-    absorbed.push_back(std::move(row));
-  }
-  return absorbed;
-}
-
 Vector plus(Vector a, Wide multiple, const Vector& b) {
   for (std::size_t j = 0; j < a.size(); ++j) a[j] += multiple * b[j];
   return a;
@@ -171,14 +155,16 @@ Triangle centred(const Triangle& u, const Vector& w) {
 }
 
 // Returns false if the rows are to be rejected.
-bool absorb_rows(Model& model, const Rows& rows, std::span<const std::int64_t> own_rows, const Absorption& how) {
+bool absorb_logistic(Model& model, Element state, const Rows& rows, std::span<const std::int64_t> own_rows,
+                     const Absorption& how) {
   const std::int64_t rejected_before = model.tally.rejected_rows;
-  const auto absorbed = read_rows(rows, own_rows, how.skip_nan_rows, model.tally);
-  if (!absorbed) return false;
-  model.tally.latest_rejected = 0;
-  if (absorbed->empty()) return true;
+  const auto good = good_rows(model, state, rows, own_rows, how.rules);
+  if (!good) return false;
+  if (good->empty()) return true;
 
-  const Objective f(model.triangle, *absorbed);
+  std::vector<Row> absorbed;
+  for (const std::int64_t i : *good) absorbed.emplace_back(rows, i);
+  const Objective f(model.triangle, absorbed);
   const Vector no_shift(f.features());
   const auto overflows = [](Wide norm) { return std::isinf(static_cast<double>(norm * norm)); };
   if (std::ranges::any_of(f.expand(no_shift, false).curvature.column_norms(), overflows)) return false;
@@ -206,7 +192,8 @@ void ReferenceBatch::iterate(const Rows& rows, const Absorption& how, Commit& co
   if (how.restart) restart_all();
   for (const auto& [id, own_rows] : grouped) {
     Model model = load(id);
-    if (!absorb_rows(model, rows, own_rows, how) || !store(id, model)) reject(id, std::ssize(own_rows));
+    if (!absorb_logistic(model, records().state, rows, own_rows, how) || !store(id, model))
+      reject(id, std::ssize(own_rows));
   }
 }
 

@@ -23,10 +23,16 @@ struct Model {
   [[nodiscard]] Wide log_evidence() const;
   [[nodiscard]] bool identified(Element state) const;
   [[nodiscard]] bool overflows(Element state) const;
+  [[nodiscard]] bool has_rejected_call() const { return (tally.latest_rejected & rejected_call) != 0; }
 };
 
-/// Returns false, and leaves the model spoiled, if the rows are to be rejected.
-bool absorb_rows(Model& model, const Rows& rows, std::span<const std::int64_t> own_rows, bool skip_nan_rows);
+/// Those of a model's rows that it is to absorb, or nothing if it rejects them all. It counts the others in its tally.
+std::optional<std::vector<std::int64_t>> good_rows(Model& model, Element state, const Rows& rows,
+                                                   std::span<const std::int64_t> own_rows, const RowRules& rules);
+
+/// For a linear model. Returns false, and leaves it spoiled, if it rejects them all.
+bool absorb_rows(Model& model, Element state, const Rows& rows, std::span<const std::int64_t> own_rows,
+                 const RowRules& rules);
 
 /// The model as a factor of `Combining` leaves it, within the limits of `state` but not yet rounded to it.
 Model forgotten(Model model, const Priors& priors, Wide factor, Element state);

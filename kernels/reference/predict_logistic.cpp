@@ -44,7 +44,7 @@ Link::Link(const Predicting& what)
       half_width_(student_t_half_width(what.options.level, infinity)),
       quantile_(student_t_quantile(what.options.quantile, 1 - Wide{what.options.quantile}, infinity)) {
   for (std::size_t i = 0; i < draws_.size(); ++i) {
-    draws_[i] = normals({what.options.seed, 0, 0}, Purpose::average, i / 2)[i % 2];
+    draws_[i] = normals({what.options.seed.value_or(0), 0, 0}, Purpose::average, i / 2)[i % 2];
   }
 }
 

@@ -82,6 +82,7 @@ RidgeEvidence::RidgeEvidence(const Model& summary, const RidgeTuning& tuning, El
     for (int i = 0; i < size; ++i) parts_.back() += svd.matrixU()(i, j) * r(first + i, r.features());
   }
 
+  if (!tuning.plug_in) signal_ = (penalised.squaredNorm() + unit_ * ridge::least_spread(state)) / dof_;
   const Wide unexplained = std::sqrt(residual_square_ + dot(parts_, parts_));
   has_maximum_ = dof_ > 0 && unit_ > 0 && unexplained > ridge::rounding(state) * response_length_;
   for (int j = 0; j < first; ++j) {
@@ -98,7 +99,8 @@ Wide RidgeEvidence::noise_variance(Wide strength) const {
 Wide RidgeEvidence::height(Wide strength) const {
   Wide sum = dof_ * std::log(noise_variance(strength));
   for (const Wide square : squares_) sum += std::log1p(square / strength);
-  return -sum / 2;
+  const Wide u = signal_ / strength;
+  return (u > 0 ? ridge::rise * std::log(u) - ridge::fall * std::log1p(u) : 0) - sum / 2;
 }
 
 // MacKay's condition: the penalty, in units of the noise, equals the effective number of coefficients.
@@ -110,7 +112,8 @@ Wide RidgeEvidence::gain_over_price(Wide strength) const {
     penalty += parts_[i] * parts_[i] * share * strength / (squares_[i] + strength);
     effective += share;
   }
-  return penalty / noise_variance(strength) / effective;
+  const Wide gain = penalty / noise_variance(strength) + (signal_ > 0 ? 2 * ridge::rise : 0);
+  return gain / (effective + 2 * ridge::fall * signal_ / (signal_ + strength));
 }
 
 // The residual is off by the rounding of y, and by that of the columns times the coefficients.

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/interface/absorption.hpp"
 #include "kernels/interface/array.hpp"
+#include "kernels/interface/record.hpp"
 #include "kernels/reference/wide.hpp"
 #include "manybayes/rows.hpp"
 
@@ -20,7 +22,7 @@ inline Vector row_of(const Array& x, std::int64_t row) {
 inline Wide offset_of(const Array& offsets, std::int64_t row) { return offsets.given() ? real_at(offsets, row) : 0; }
 
 struct Row {
-  enum class Fate : std::uint8_t { absorbed, omitted, holds_nan, invalid };
+  enum class Fate : std::uint8_t { absorbed, omitted, missing, bad };
 
   Row(const Rows& rows, std::int64_t i)
       : x(row_of(rows.x, i)),
@@ -29,14 +31,19 @@ struct Row {
         count(real_or_one(rows.counts, i)),
         offset(offset_of(rows.logit_offsets, i)) {}
 
-  /// By the rules of `Absorption`.
-  [[nodiscard]] Fate fate() const {
+  /// By `RowRules`, for a model of this kind.
+  [[nodiscard]] Fate fate(const PriorTerms& prior, Element state) const {
     const auto holds = [&](auto test) { return test(y) || test(offset) || std::ranges::any_of(x, test); };
-    if (std::isnan(weight) || std::isnan(count)) return Fate::holds_nan;
-    if (weight < 0 || count < 0 || std::isinf(weight) || std::isinf(count)) return Fate::invalid;
+    if (std::isnan(weight) || std::isnan(count)) return Fate::missing;
+    if (weight < 0 || count < 0 || std::isinf(weight) || std::isinf(count)) return Fate::bad;
+    if (count > most_count && weight < 1) return Fate::bad;
     if (weight == 0 || count == 0) return Fate::omitted;
-    if (holds([](Wide value) { return std::isnan(value); })) return Fate::holds_nan;
-    return holds([](Wide value) { return std::isinf(value); }) ? Fate::invalid : Fate::absorbed;
+    if (holds([](Wide value) { return std::isnan(value); })) return Fate::missing;
+    if (!fits_a_double(weight * count) || (prior.logistic && (y < 0 || y > 1))) return Fate::bad;
+    const Wide largest = limits_of(state).largest_square / (weight * count);
+    const auto overflows = [&](Wide value) { return value * value > largest; };
+    return (!prior.logistic && overflows(y)) || overflows(offset) || std::ranges::any_of(x, overflows) ? Fate::bad
+                                                                                                       : Fate::absorbed;
   }
 
   /// Appends [x y], as a linear model absorbs it.

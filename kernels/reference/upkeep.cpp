@@ -58,7 +58,7 @@ bool ReferenceBatch::add_sources(std::int64_t id, const ReferenceBatch& from, st
   Model model = load(id);
   Wide rows = 0;
   Wide log_weights = 0;
-  bool any_rejected = false;
+  int flags = 0;
   bool any_given_rows = false;
   for (const std::int64_t source : sources) {
     const Model added = from.load(source);
@@ -71,12 +71,12 @@ bool ReferenceBatch::add_sources(std::int64_t id, const ReferenceBatch& from, st
     rows += added.tally.rows;
     log_weights += added.tally.log_weights;
     model.tally.rejected_rows += added.tally.rejected_rows;
-    any_rejected = any_rejected || added.tally.latest_rejected != 0;
+    flags |= added.tally.latest_rejected;
     any_given_rows = any_given_rows || added.tally.rows > 0 || added.tally.rejected_rows > 0;
   }
   model.tally.rows = static_cast<double>(model.tally.rows + rows);
   model.tally.log_weights = static_cast<double>(model.tally.log_weights + log_weights);
-  if (any_given_rows || any_rejected) model.tally.latest_rejected = any_rejected ? 1 : 0;
+  if (any_given_rows || flags != 0) model.tally.latest_rejected = static_cast<std::int16_t>(flags);
   if (store(id, model)) return true;
 
   const double lost_rows = restarted ? 0 : std::min(std::ceil(static_cast<double>(rows)), most_rejected_rows);

@@ -42,7 +42,7 @@ class Queries(Groups, total=False):
 class Randomness(TypedDict, total=False):
     """The keywords that say which random numbers a call uses, which `Posterior.sample` explains."""
 
-    seed: int
+    seed: int | None
     first_draw: int
     streams: Array | None
 

@@ -33,22 +33,34 @@ class Models(Generic[Handle]):
     """Where the latest rows came from, and so where results go when a call is given no array to imitate."""
 
     def update(
-        self, x: Array, y: Array, *, skip_nan_rows: bool = False, max_steps: int = 100, **rows: Unpack[Rows]
+        self,
+        x: Array,
+        y: Array,
+        *,
+        skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
+        max_steps: int = 100,
+        **rows: Unpack[Rows],
     ) -> Self:
         """Adds rows to the models. No intercept is added: give `x` a column of ones for that.
+
+        A bad row, such as one with a NaN or an infinity, is left out and counted in `rejected_rows`. Its model takes
+        its other rows, and reports `Status.invalid_data`.
 
         Args:
             x: rows x features.
             y: The response of each row.
-            skip_nan_rows: Leaves out each row that holds a NaN. Otherwise its model rejects all the rows that it got
-                in the call, and reports `Status.invalid_data`.
+            skip_nan_rows: A NaN means a missing value, whose row is left out and counted but leaves the status `ok`.
+            all_or_nothing: A model with a bad row rejects all the rows that it got in the call.
             max_steps: The most Newton steps that a logistic model takes.
             rows: `ids` gives each row's model, in any order; or model m has the rows from `offsets[m]` up to
                 `offsets[m + 1]`; or else the rows are dealt out in equal runs, of `rows_per_model` if that is given.
                 `weights` are precisions, `counts` are repeats, `times` go with a half-life, and `logit_offsets` are
                 added to a logistic model's x'w.
         """
-        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
+        with self._call_with_rows(
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+        ) as call:
             self._handle.update(call.arguments)
         return self
 
@@ -61,10 +73,11 @@ class Models(Generic[Handle]):
         counts: Array | None = None,
         times: Array | None = None,
         skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
     ) -> Self:
         """`update` with one design for all the models, which is factored only once. `y` is rows x models."""
         rows = Rows(weights=weights, counts=counts, times=times)
-        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows) as call:
+        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing) as call:
             self._handle.update_shared(call.arguments)
         return self
 

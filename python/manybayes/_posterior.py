@@ -62,10 +62,19 @@ class Posterior(Models[_native.Posterior]):
         return cls._wrap(_native.Posterior.from_priors(context._handle, arguments), context)
 
     def fit(
-        self, x: Array, y: Array, *, skip_nan_rows: bool = False, max_steps: int = 100, **rows: Unpack[Rows]
+        self,
+        x: Array,
+        y: Array,
+        *,
+        skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
+        max_steps: int = 100,
+        **rows: Unpack[Rows],
     ) -> Self:
         """Returns every model to its prior, then does `update`, in one pass."""
-        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
+        with self._call_with_rows(
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+        ) as call:
             self._handle.fit(call.arguments)
         return self
 
@@ -76,11 +85,14 @@ class Posterior(Models[_native.Posterior]):
         *,
         outputs: Outputs = _DESCRIBED,
         skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
         max_steps: int = 100,
         **rows: Unpack[Rows],
     ) -> Description:
         """`fit`, then `describe` of all models, with the same bits, and in one pass where that is possible."""
-        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, max_steps=max_steps) as call:
+        with self._call_with_rows(
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+        ) as call:
             call.home = call.home.in_float64()
             self._give_description(call, outputs, self.models)
             self._handle.fit_and_describe(call.arguments)
@@ -95,10 +107,11 @@ class Posterior(Models[_native.Posterior]):
         counts: Array | None = None,
         times: Array | None = None,
         skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
     ) -> Self:
         """Returns every model to its prior, then does `update_shared`."""
         rows = Rows(weights=weights, counts=counts, times=times)
-        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows) as call:
+        with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing) as call:
             self._handle.fit_shared(call.arguments)
         return self
 
@@ -137,7 +150,7 @@ class Posterior(Models[_native.Posterior]):
         plug_in: bool = False,
         as_of: float | None = None,
         draws: int = 0,
-        seed: int = 0,
+        seed: int | None = None,
         **queries: Unpack[Queries],
     ) -> Predictions:
         """The distribution of a new observation at each row of `x`, whose type, device and precision the results take.
@@ -151,7 +164,8 @@ class Posterior(Models[_native.Posterior]):
             quantile: The probability below `Predictions.quantile`.
             plug_in: Treats the posterior mean as the true coefficients, so the epistemic variance is zero.
             as_of: As in `describe`.
-            draws: Logistic models only: if positive, averages over this many draws from `seed`, not by quadrature.
+            draws: Logistic models only: if positive, averages over this many draws, not by quadrature.
+            seed: Of those draws. Left out, each call takes a new one.
             queries: `ids`, `offsets`, `rows_per_model`, `weights` and `logit_offsets` as in `update`, where id -1
                 means a model that has seen no rows; and `times`, which is `as_of` for each row.
         """
@@ -173,10 +187,13 @@ class Posterior(Models[_native.Posterior]):
         level: float = 0.95,
         quantile: float | None = None,
         skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
         **rows: Unpack[Rows],
     ) -> Predictions:
         """Predicts each row from its model's earlier rows, in the order given, and then learns from it."""
-        with self._call_with_rows(x, y, rows, level=level, quantile=quantile, skip_nan_rows=skip_nan_rows) as call:
+        with self._call_with_rows(
+            x, y, rows, level=level, quantile=quantile, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing
+        ) as call:
             call.give(Predictions, _or_usual(outputs, log_density=y, quantile=quantile), (call.length("x"),))
             self._handle.backtest(call.arguments)
         return Predictions(call.results())
@@ -217,8 +234,8 @@ class Posterior(Models[_native.Posterior]):
         Args:
             outputs: As in `describe`, and so are `ids`, `as_of` and `like`. Left out, all that the family has.
             randomness: A draw depends only on the `seed`, its number, which counts from `first_draw`, and its model's
-                entry in `streams`, which is the model's id if those are left out. A call that is repeated gives the
-                same draws: advance `first_draw` for new ones.
+                entry in `streams`, which is the model's id if those are left out. Without a seed, each call takes a
+                new one. With one, a call that is repeated gives the same draws: advance `first_draw` for new ones.
         """
         draws = extent(draws, "draws")
         if outputs is None:
@@ -236,7 +253,7 @@ class Posterior(Models[_native.Posterior]):
         draws: int = 1,
         *,
         outputs: Outputs = ("mean", "y", "status"),
-        seed: int = 0,
+        seed: int | None = None,
         first_draw: int = 0,
         streams: Array | None = None,
         row_numbers: Array | None = None,

@@ -81,14 +81,15 @@ class Summary(Models[_native.Summary]):
         return self._handle.answer_pooling(np.asarray(question, dtype=np.float64).ravel())
 
     def tune_ridge(
-        self, *, unpenalised: Sequence[int] = (), max_steps: int = 300, like: Array | None = None
+        self, *, unpenalised: Sequence[int] = (), max_steps: int = 300, plug_in: bool = False, like: Array | None = None
     ) -> tuple[Posterior, RidgeFit]:
-        """Gives each model the ridge prior and the noise variance that maximise its own evidence.
+        """Gives each model a ridge prior from its own evidence, and intervals that allow for the doubt in it.
 
-        The `unpenalised` features have a flat prior. With few rows the result is overconfident: prefer `pool`.
+        The `unpenalised` features have a flat prior. `plug_in` takes the strength and the noise with the greatest
+        evidence and treats them as known, as scikit-learn does, which is overconfident with few rows.
         """
         call, models = self._call_on_models(
-            None, like, unpenalised=index_vector(unpenalised, "unpenalised"), max_steps=max_steps
+            None, like, unpenalised=index_vector(unpenalised, "unpenalised"), max_steps=max_steps, plug_in=plug_in
         )
         with call:
             call.give(RidgeFit, RidgeFit.__annotations__.keys(), (models,))

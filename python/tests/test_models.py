@@ -114,6 +114,31 @@ def test_backtest_and_leave_one_out(fitted):
     assert_allclose(backtest.log_density.reshape(MODELS, EACH).sum(axis=1), posterior.describe().log_evidence)
 
 
+def test_draws_are_fresh_unless_a_seed_is_given(fitted):
+    logistic = mb.Posterior(MODELS, mb.Prior.logistic(mean=np.ones(X.shape[1]), precision=1))
+    calls = [
+        lambda **seed: fitted.sample(**seed).coefficients,
+        lambda **seed: fitted.sample_predictions(X, **seed).y,
+        lambda **seed: fitted.choose(X, **seed).score,
+        lambda **seed: fitted.choose_arms(X, **seed).score,
+        lambda **seed: logistic.predict(X, draws=3, **seed).mean,
+    ]
+    for call in calls:
+        assert not np.any(call() == call())
+        assert not np.any(call(seed=None) == call(seed=None))
+        assert_array_equal(call(seed=0), call(seed=0))
+
+
+@pytest.mark.parametrize("call", ["fit", "update", "fit_and_describe", "backtest", "fit_shared", "update_shared"])
+def test_a_bad_row_costs_only_itself_unless_the_call_is_all_or_nothing(call):
+    y = np.where(np.arange(len(Y)) == 1, np.inf, Y)
+    for all_or_nothing, lost in (False, 1), (True, len(y)):
+        posterior = mb.Posterior(1, PRIOR)
+        getattr(posterior, call)(X, y[:, None] if "shared" in call else y, all_or_nothing=all_or_nothing)
+        found = posterior.describe()
+        assert (found.rows[0], found.rejected_rows[0], found.status[0]) == (len(y) - lost, lost, mb.Status.invalid_data)
+
+
 def test_draws_and_choices_share_their_random_numbers(fitted):
     draws = fitted.sample(5, seed=7).coefficients
     assert_array_equal(fitted.sample(2, seed=7, first_draw=3, ids=[2]).coefficients, draws[2:3, 3:])

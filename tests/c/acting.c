@@ -33,6 +33,19 @@ static void draws_follow_the_posterior_and_their_numbers(const manybayes_posteri
   options.random.seed = 8;
   MUST(manybayes_posterior_sample(posterior, SIZED(draws, .coefficients = DOUBLES(one, 1, 1, 2)), &options));
   EXPECT(one[0] != draws[5][0]);
+
+  options.random.seed = 0;
+  for (options.seeded = 0; options.seeded < 2; ++options.seeded) {
+    double scores[2];
+    for (int i = 0; i < 2; ++i) {
+      MUST(manybayes_posterior_sample(posterior, SIZED(draws, .coefficients = DOUBLES(draws[i], 1, 1, 2)), &options));
+      MUST(manybayes_posterior_choose(
+          posterior, SIZED(requests, .x = DOUBLES(query, 1, 2), .ids = INTEGERS(&fitted, 1)),
+          SIZED(choices, .choice = INTEGERS(&choice, 1, 1), .score = DOUBLES(&scores[i], 1, 1)),
+          SIZED(choose_options, .seeded = options.seeded)));
+    }
+    EXPECT((draws[0][0] == draws[1][0]) == options.seeded && (scores[0] == scores[1]) == options.seeded);
+  }
 }
 
 static void the_best_come_first(const manybayes_posterior* posterior) {

@@ -83,8 +83,12 @@ static void a_bad_row_is_a_status_unless_skipped(manybayes_posterior* posterior)
   const double x[] = {1, 0, 1, 0, 1, 0, 1, 0}, y[] = {3, NAN, 3, 3};
   const manybayes_rows* rows = SIZED(rows, .x = DOUBLES(x, 4, 2), .y = DOUBLES(y, 4), .groups.rows_per_model = 2);
   uint8_t status[2];
-  MUST(manybayes_posterior_fit_and_describe(posterior, rows, SIZED(description, .status = STATUSES(status, 2)), NULL));
-  EXPECT(status[0] == MANYBAYES_STATUS_INVALID_DATA && status[1] == MANYBAYES_STATUS_OK);
+  for (int all_or_nothing = 0; all_or_nothing < 2; ++all_or_nothing) {
+    MUST(manybayes_posterior_fit_and_describe(posterior, rows, SIZED(description, .status = STATUSES(status, 2)),
+                                              SIZED(update_options, .all_or_nothing = all_or_nothing)));
+    EXPECT(status[0] == MANYBAYES_STATUS_INVALID_DATA && status[1] == MANYBAYES_STATUS_OK);
+    EXPECT_NEAR(coefficient(posterior, 0, 0), all_or_nothing ? 0 : 3.0 / 2);
+  }
   MUST(manybayes_posterior_update(posterior, rows, SIZED(update_options, .skip_nan_rows = 1)));
   EXPECT_NEAR(coefficient(posterior, 0, 0), 3.0 / 2);
   EXPECT_NEAR(coefficient(posterior, 1, 0), 12.0 / 5);

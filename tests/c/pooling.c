@@ -117,7 +117,8 @@ static void one_model_is_fitted_alone_and_emptied(const manybayes_summary* summa
   const manybayes_maximum_likelihood* fit =
       SIZED(maximum_likelihood, .coefficients = DOUBLES(&mean, 1, 1), .noise_variance = DOUBLES(&noise, 1));
   MUST(manybayes_summary_select(summary, &(manybayes_array)INTEGERS(&second, 1), &one));
-  MUST(manybayes_summary_tune_ridge(one, SIZED(ridge_fit, .strength = DOUBLES(&strength, 1)), NULL, &ridge));
+  MUST(manybayes_summary_tune_ridge(one, SIZED(ridge_fit, .strength = DOUBLES(&strength, 1)),
+                                    SIZED(ridge_options, .plug_in = 1), &ridge));
   EXPECT_WITHIN(strength, 2.0 / 24, 1e-5);  // Of y = 4, 6: the noise is 2, and w has the variance 25 - 2 / 2.
   MUST(manybayes_summary_forget(one, 0.5, NULL));
   MUST(manybayes_summary_update_shared(one, SIZED(shared_rows, .x = DOUBLES(ones, 1, 1), .y = DOUBLES(ones, 1, 1)),

@@ -78,7 +78,7 @@ void fitting(const mb::Context& context) {
   expect(noise_sd[0] == 1 && std::isinf(dof[0]) && rows[0] == 3 && rejected[0] == 0 && status[0] == mb::Status::ok);
 
   const Numbers spoilt = {1, 2, NAN};
-  posterior.update({.x = line.x, .y = spoilt});
+  posterior.update({.x = line.x, .y = spoilt}, {.all_or_nothing = true});
   posterior.describe({.rows = rows, .rejected_rows = rejected, .status = status});
   expect(rows[0] == 3 && rejected[0] == 3 && mb::to_string(status[0]) == "invalid_data");
   posterior.update({.x = line.x, .y = spoilt}, {.skip_nan_rows = true});
@@ -234,7 +234,7 @@ void learning_priors(const mb::Context& context) {
   Numbers strength(1);
   mb::Summary one(context, 1, 1);
   one.update({.x = {ones.data(), {3, 1}}, .y = rising});
-  expect_near(means_of(one.tune_ridge({.strength = strength})), {11.0 / 6}, 1e-6);
+  expect_near(means_of(one.tune_ridge({.strength = strength}, {.plug_in = true})), {11.0 / 6}, 1e-6);
   expect_near(strength, {3.0 / 11}, 1e-6);
 }
 

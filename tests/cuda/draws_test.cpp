@@ -28,23 +28,33 @@ TEST_P(DeviceDraws, WhereThePiecesAreCutChangesNoBit) {
   EXPECT_EQ(results(Context::cuda({.staging_bytes = 140}), {}), results(context(), on_device));
 }
 
-TEST_P(DeviceDraws, CallsOnDeviceArraysCanBeCaptured) {
+TEST_P(DeviceDraws, CallsOnDeviceArraysCanBeCapturedIfTheyHaveASeed) {
   cudaStream_t stream = nullptr;
   require(cudaStreamCreate(&stream));
   const std::shared_ptr<CUstream_st> stream_owner(stream, cudaStreamDestroy);
   const Posterior posterior = fitted(Context::cuda({.stream = stream}), 4, unit_prior(2), candidates);
   const Placed placed(candidates, on_device);
   const Queries rows{.x = placed.queries().x, .groups = placed.queries().groups};
+  const Posterior logistic(posterior.context(), 4, Prior::logistic({.mean = {0, 0}, .precision = {1}}));
   const Buffer w(Element::float64, {4, 1, 2}, on_device);
   const Buffer y(Element::float64, {candidates.size(), 1, 1}, on_device);
   const Buffer best_rows(Element::int64, {4, 1, 1}, on_device);
   const Buffer best_arms(Element::int64, {candidates.size(), 1, 1}, on_device);
 
   require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  posterior.sample({.coefficients = w});
-  posterior.sample_predictions(rows, {.y = y});
-  posterior.choose({.x = rows.x, .offsets = rows.groups.indices()}, {.choice = best_rows});
-  posterior.choose_arms({.x = rows.x}, {.choice = best_arms});
+  const auto refuses = [](auto call) {
+    return misuse_of(call).find("each replay would repeat its draws") != std::string::npos;
+  };
+  EXPECT_TRUE(refuses([&] { posterior.sample({.coefficients = w}); }));
+  EXPECT_TRUE(refuses([&] { posterior.sample_predictions(rows, {.y = y}); }));
+  EXPECT_TRUE(refuses([&] { posterior.choose_arms({.x = rows.x}, {.choice = best_arms}); }));
+  EXPECT_TRUE(refuses([&] { logistic.predict(rows, {}, {.draws = 2}); }));
+  posterior.choose_arms({.x = rows.x}, {.choice = best_arms}, {.policy = Policy::mean});  // It draws nothing.
+  const Randomness random{.seed = 0};
+  posterior.sample({.coefficients = w}, {.random = random});
+  posterior.sample_predictions(rows, {.y = y}, {.random = random});
+  posterior.choose({.x = rows.x, .offsets = rows.groups.indices()}, {.choice = best_rows}, {.random = random});
+  posterior.choose_arms({.x = rows.x}, {.choice = best_arms}, {.random = random});
   cudaGraph_t graph = nullptr;
   require(cudaStreamEndCapture(stream, &graph));
   const std::shared_ptr<CUgraph_st> graph_owner(graph, cudaGraphDestroy);

@@ -50,14 +50,18 @@ TEST_P(Staging, WhereThePiecesAreCutChangesNoBit) {
   }
 }
 
-TEST_P(Staging, ABadRowInALaterPieceRejectsAllOfItsModelsRows) {
+TEST_P(Staging, ABadRowInALaterPieceCostsItselfOrAllOfItsModelsRows) {
   sample.y[sample.offsets[3] - 1] = nan;
   for (const Context& small : small_buffers()) {
-    const Described found = describe(fit(small, sample.rows()));
+    Posterior posterior = fit(small, sample.rows());
+    const Described found = describe(posterior);
     EXPECT_EQ(found.status[2], Status::invalid_data);
-    EXPECT_EQ(found.rows[2], 0);
-    EXPECT_EQ(found.rejected_rows[2], 9 * chunk + 7);
+    EXPECT_EQ(found.rejected_rows[2], 1);
     EXPECT_TRUE(identical(found, whole_fit(sample)));
+
+    posterior.fit(sample.rows(), {.all_or_nothing = true});
+    EXPECT_EQ(describe(posterior).rows[2], 0);
+    EXPECT_EQ(describe(posterior).rejected_rows[2], 9 * chunk + 7);
   }
 }
 

@@ -25,7 +25,7 @@ struct Setting {
     for (const char* store : {"a", "b", "c", "d", "e"}) keys.insert(store);
   }
 
-  static constexpr std::int64_t models = 5, features = 2, count = 60, requests_so_far = 1000;
+  static constexpr std::int64_t models = 5, features = 2, count = 60;
   static constexpr double today = 90;
   using Column = std::vector<double>;
 

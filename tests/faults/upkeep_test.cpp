@@ -43,7 +43,7 @@ TEST_F(FaultyUpkeep, AWrongModelIsCaughtAfterEveryCall) {
 
   std::ranges::fill(times, 1);
   times.back() = nan;
-  timed.update(rows);
+  timed.update(rows, {.all_or_nothing = true});
   EXPECT_TRUE(failures(&Discrepancy::call).ends_with("restore "));
 }
 

@@ -149,7 +149,7 @@ TEST_P(DamagedFile, ImpossibleValuesAreRefused) {
   EXPECT_EQ(refusal_of_value("rows", 1, -1.0), counts);
   EXPECT_EQ(refusal_of_value("log_weights", 1, nan), counts);
   EXPECT_EQ(refusal_of_value("rejected_rows", 1, std::int64_t{-1}), counts);
-  EXPECT_EQ(refusal_of_value("latest_rejected", 1, std::uint8_t{2}), counts);
+  EXPECT_EQ(refusal_of_value("latest_rejected", 1, std::uint8_t{4}), counts);
   EXPECT_EQ(refusal_of_value("prior_index", 0, -1), "is damaged: a model has prior -1, but there are 2");
   EXPECT_EQ(refusal_of_value("prior_index", 2, 2), "is damaged: a model has prior 2, but there are 2");
   EXPECT_TRUE(refusal_of_value("prior_factor", 1, nan).starts_with("is damaged: prior 1 is invalid"));

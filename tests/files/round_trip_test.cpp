@@ -131,7 +131,7 @@ TEST_P(Files, ARejectedUpdateLeavesThatModelsTriangleRowsAndLogWeights) {
   posterior.save(path);
   const Table rows = {
       .features = 3, .x = {1, 2, 3, 4, nan, 6, 7, 8, 9}, .y = {1, 2, 3}, .weights = {2, 2, 2}, .ids = {0, 0, 3}};
-  posterior.update(rows.rows());
+  posterior.update(rows.rows(), {.all_or_nothing = true});
   posterior.save(other);
 
   const SavedFile before(path);

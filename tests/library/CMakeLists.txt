@@ -1,10 +1,12 @@
 target_sources(
   manybayes_test_objects
-  PRIVATE choosing_test.cpp
+  PRIVATE bad_rows_test.cpp
+          choosing_test.cpp
           context_test.cpp
           deciding_test.cpp
           fit_and_describe_test.cpp
           draw_distribution_test.cpp
+          fresh_draws_test.cpp
           half_life_test.cpp
           held_out_test.cpp
           interruption_test.cpp

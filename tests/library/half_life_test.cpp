@@ -127,7 +127,7 @@ TEST_P(HalfLife, ARejectedUpdateLeavesTheModelAndItsTimeAsTheyWere) {
       update(posterior, {.x = {1, 2}, .y = {3, 4}}, {0, 0});
       const Described before = describe(posterior, {.ids = {1}});
       update(posterior, {.x = {1, bad.x, 1}, .y = {1, 1, 1}, .weights = {1, bad.weight, 1}, .ids = {0, 1, 1}},
-             {10, bad.time, 30});
+             {10, bad.time, 30}, {.all_or_nothing = true});
       const Described after = describe(posterior);
       EXPECT_TRUE(unchanged(describe(posterior, {.ids = {1}}), before));
       EXPECT_EQ(posterior.times(), (Numbers{10, 0}));
@@ -277,10 +277,11 @@ TEST_P(HalfLife, ASharedDesignEqualsTheSameRowsRepeated) {
     const Placed placed(design, {.memory = memory()}, 3);
     SharedRows rows = placed.shared();
     rows.times = when;
-    shared.update_shared(rows, {skip_nan_rows});
+    const UpdateOptions options{.skip_nan_rows = skip_nan_rows, .all_or_nothing = true};
+    shared.update_shared(rows, options);
     Numbers thrice;
     for (int model = 0; model < 3; ++model) thrice.insert(thrice.end(), when.begin(), when.end());
-    update(repeated, unshared(design, 3), thrice, {skip_nan_rows});
+    update(repeated, unshared(design, 3), thrice, options);
     EXPECT_TRUE(agree(describe(shared), describe(repeated)));
     EXPECT_EQ(shared.times(), expected_times);
   };
@@ -317,7 +318,7 @@ TEST_P(HalfLife, ALogisticModelForgetsAndThenSolvesWithDecayedCounts) {
   const Described before = describe(timed);
   EXPECT_TRUE(identical(before, describe(by_hand)));
 
-  update(timed, {.x = {1, 1}, .y = {1, 2}}, {40, -1e5});
+  update(timed, {.x = {1, 1}, .y = {1, 2}}, {40, -1e5}, {.all_or_nothing = true});
   EXPECT_TRUE(unchanged(describe(timed), before));
   EXPECT_EQ(timed.times(), Numbers{30});
 

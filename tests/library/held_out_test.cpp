@@ -111,15 +111,15 @@ TEST_P(HeldOut, TheExceedanceIsThatOfTheRowsOwnResponse) {
   EXPECT_TRUE(near({quantile[1], exceedance[1]}, {table.y[1], 0.025}));
 }
 
-TEST_P(HeldOut, ABadRowRejectsItsModelsBacktestUnlessItIsSkipped) {
+TEST_P(HeldOut, UnderAllOrNothingABadRowRejectsItsModelsBacktestUnlessItIsSkipped) {
   const Table table{.x = {1, 1, 1, 1, nan, 1}, .y = {2, nan, 4, 6, 1, 3}, .ids = {0, 0, 0, 1, 2, 2}};
   const Status ok = Status::ok;
   const Status bad = Status::invalid_data;
   for (const bool skip : {false, true}) {
     Posterior posterior(context(), 3, unit_prior(1));
     Posterior updated(context(), 3, unit_prior(1));
-    const Predicted at = backtest(posterior, table, {.skip_nan_rows = skip});
-    updated.update(table.rows(), {.skip_nan_rows = skip});
+    const Predicted at = backtest(posterior, table, {.skip_nan_rows = skip, .all_or_nothing = true});
+    updated.update(table.rows(), {.skip_nan_rows = skip, .all_or_nothing = true});
     EXPECT_TRUE(agree(describe(posterior), describe(updated)));
     EXPECT_EQ(at.status, (skip ? Statuses{ok, ok, ok, ok, bad, ok} : Statuses{bad, bad, bad, ok, bad, bad}));
     EXPECT_TRUE(near(at.mean, skip ? Numbers{0, 1, 1, 0, nan, 0} : Numbers{nan, nan, nan, 0, nan, nan}));
@@ -147,7 +147,7 @@ TEST_P(HeldOut, BothFollowAHalfLife) {
                       })));
 
     const Described before = describe(posterior);
-    backtest(posterior, {.features = 2, .x = {1, 1, 1, 1}, .y = {1, inf}}, {}, {}, {50, 60});
+    backtest(posterior, {.features = 2, .x = {1, 1, 1, 1}, .y = {1, inf}}, {.all_or_nothing = true}, {}, {50, 60});
     EXPECT_EQ(describe(posterior).mean, before.mean);
     EXPECT_EQ(posterior.times(), Numbers{26});
     EXPECT_TRUE(verified(checked));

@@ -173,7 +173,7 @@ TEST_P(LogisticFit, AnUpdateTakesThePosteriorAsItsPriorAndAddsToTheEvidence) {
   EXPECT_TRUE(agree(describe(posterior), expected));
 }
 
-TEST_P(LogisticFit, ABadRowRejectsItsModelAloneAndOnlyANaNCanBeSkipped) {
+TEST_P(LogisticFit, UnderAllOrNothingABadRowRejectsItsModelAloneAndOnlyANaNCanBeSkipped) {
   // Each model has a good row, and then the one below. The offsets are in `weights`.
   const Table bad{.x = {nan, 1, 1, 1, inf, 1, 1, 1, 1, 1e200, nan},
                   .y = {2, nan, 1, 1, 1, 1.5, -0.1, 1, 1, 1, 7},
@@ -189,7 +189,7 @@ TEST_P(LogisticFit, ABadRowRejectsItsModelAloneAndOnlyANaNCanBeSkipped) {
   const double learned = fit_one(prior_of(1), {.x = {1}, .y = {1}}).mean[0];
   for (const bool skip : {false, true}) {
     Posterior posterior(context(), bad.size(), prior_of(1));
-    posterior.update(with_offsets(table.rows()), {.skip_nan_rows = skip});
+    posterior.update(with_offsets(table.rows()), {.skip_nan_rows = skip, .all_or_nothing = true});
     const Described models = describe(posterior);
     for (std::int64_t i = 0; i < bad.size(); ++i) {
       const bool omitted = i == 10;
@@ -331,7 +331,8 @@ TEST_P(StagedLogisticFit, ItsPredictionsComeBackInPieces) {
   const Posterior in_pieces = fitted(Context::cuda({.staging_bytes = 1024}), 4, prior_of(2), table);
   const Posterior whole = fitted(context(), 4, prior_of(2), table);
   for (const Table& queries : {table, table.shuffled(1)}) {
-    EXPECT_TRUE(identical(predict(in_pieces, queries, {.draws = 3}), predict(whole, queries, {.draws = 3})));
+    EXPECT_TRUE(identical(predict(in_pieces, queries, {.draws = 3, .seed = 0}),
+                          predict(whole, queries, {.draws = 3, .seed = 0})));
   }
 }
 

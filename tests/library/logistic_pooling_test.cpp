@@ -71,7 +71,7 @@ TEST(LogisticPoolingSearch, ItRecoversThePopulationWhateverTheUnits) {
   EXPECT_NEAR(timestamps.log_evidence, plain.log_evidence, 1e-5);
 }
 
-TEST(LogisticPoolingSearch, SeparableAndOneClassGroupsCountAndAnInvalidOneDoesNot) {
+TEST(LogisticPoolingSearch, SeparableAndOneClassGroupsCountAndABadRowDoesNot) {
   Table table = clicks(Integers(20, 12));
   for (std::int64_t row = 0; row < 12; ++row) {
     table.y[row] = 0;
@@ -80,8 +80,8 @@ TEST(LogisticPoolingSearch, SeparableAndOneClassGroupsCountAndAnInvalidOneDoesNo
   table.y.back() = 2;
   const PooledPrior pooled = pool_logistic(Context::cpu(), 20, table.rows());
   EXPECT_TRUE(pooled.converged && !pooled.unbounded);
-  EXPECT_EQ(pooled.models, 19);
-  EXPECT_NEAR(pooled.log_evidence, pool_logistic(Context::cpu(), 19, table.slice(0, 228).rows()).log_evidence, 1e-6);
+  EXPECT_EQ(pooled.models, 20);
+  EXPECT_NEAR(pooled.log_evidence, pool_logistic(Context::cpu(), 20, table.slice(0, 239).rows()).log_evidence, 1e-6);
 }
 
 TEST(LogisticPoolingSearch, GroupsOfOneRowDoNotLeadToLaplacesFalsePeak) {

@@ -168,7 +168,7 @@ TEST_P(TunedLogisticPredict, EveryRegimeMatchesTheReference) {
   const Context verifying = context().verifying();
   const Posterior posterior = standard_normal(verifying);
   answers(posterior, grid(), {.quantile = 0.01}, {.memory = memory()});
-  answers(posterior, {{1, -2}, {3, 0.5}}, {.draws = 7});
+  answers(posterior, {{1, -2}, {3, 0.5}}, {.draws = 7, .seed = 0});
   EXPECT_TRUE(verified(verifying));
 }
 

@@ -93,8 +93,8 @@ TEST_P(Merge, RejectedRowsAddUpAndTheStatusIsThatOfTheLatestRows) {
   Summary ours = summarised(context(), 4, {.x = {1, nan, nan, nan}, .y = {1, 1, 1, 1}});
   ours.merge(summarised(context(), 4, {.x = {nan, 1, nan, 1}, .y = {1, 1, 1, 1}, .ids = {0, 1, 3, 3}}));
   const Described models = describe(ours);
-  EXPECT_EQ(models.rejected_rows, (Numbers{1, 1, 1, 3}));
-  EXPECT_EQ(models.rows, (Numbers{1, 1, 0, 0}));
+  EXPECT_EQ(models.rejected_rows, (Numbers{1, 1, 1, 2}));
+  EXPECT_EQ(models.rows, (Numbers{1, 1, 0, 1}));
   EXPECT_EQ(models.status, (Statuses{Status::invalid_data, Status::ok, Status::invalid_data, Status::invalid_data}));
 }
 

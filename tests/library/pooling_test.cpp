@@ -84,7 +84,7 @@ TEST_P(Pooling, BadModelsAndExactFitsCannotCaptureThePrior) {
   add(5, {1, 2, 3}, {0, 0, 0});
   add(6, {2001, 2002, 2003, 2007}, {0.1, 0.2, 0.3, 0.7});
   add(7, {0.3, 0.3}, {1.7, 1.7});  // Two rows, but a rank of one.
-  add(8, {1, 2}, {1, nan});
+  add(8, {1, 2}, {inf, nan});
   const Summary summary = summarised(context(), 10, all);
   const PooledPrior pooled = summary.pool({.max_steps = 3});
   EXPECT_EQ((Integers{pooled.models, pooled.exact_fits}), (Integers{5, 3}));

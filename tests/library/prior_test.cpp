@@ -155,8 +155,8 @@ TEST_P(Summaries, StatusesAndCountsCarryOver) {
   summary.update(Table{.x = {1, 1, 1, 1}, .y = {2, nan, inf, 2}, .ids = {0, 0, 1, 1}}.rows(), {.skip_nan_rows = true});
   const Described models = describe(summary.condition(unit_prior(1)));
   EXPECT_EQ(models.status, (Statuses{Status::ok, Status::invalid_data, Status::ok}));
-  EXPECT_EQ(models.rejected_rows, (Numbers{1, 2, 0}));
-  EXPECT_EQ(models.rows, (Numbers{1, 0, 0}));
+  EXPECT_EQ(models.rejected_rows, (Numbers{1, 1, 0}));
+  EXPECT_EQ(models.rows, (Numbers{1, 1, 0}));
 }
 
 TEST_P(Summaries, AModelThatWouldOverflowIsLeftAtItsPrior) {

@@ -1,4 +1,6 @@
+#include <array>
 #include <cmath>
+#include <random>
 
 #include "manybayes/summary.hpp"
 #include "tests/support/support.hpp"
@@ -35,7 +37,7 @@ MANYBAYES_RUN_ON(Ridge, every_backend());
 
 // The noise is the sample variance, 1, and the prior's variance is the mean's square less its variance, 11/3.
 TEST_P(Ridge, OneFeatureHasAClosedForm) {
-  const Tuned fit = tuned(context(), 1, {.x = {1, 1, 1}, .y = {1, 2, 3}});
+  const Tuned fit = tuned(context(), 1, {.x = {1, 1, 1}, .y = {1, 2, 3}}, {.plug_in = true});
   EXPECT_TRUE(near({fit.strength[0], fit.noise_variance[0]}, {3.0 / 11, 1}, 1e-11));
   const Described model = describe(fit.posterior);
   EXPECT_TRUE(near({model.mean[0], model.noise_sd[0], model.dof[0]}, {11.0 / 6, 1, inf}, 1e-11));
@@ -45,7 +47,7 @@ TEST_P(Ridge, OneFeatureHasAClosedForm) {
 // Least squares has the slope 1.4 and the noise 0.1, and the centred x has a squared length of 5.
 TEST_P(Ridge, AnUnpenalisedInterceptIsIntegratedOut) {
   const Table table{.features = 2, .x = {1, 1, 2, 1, 3, 1, 4, 1}, .y = {101, 102, 104, 105}};
-  const Tuned fit = tuned(context(), 1, table, {.unpenalised = {1}});
+  const Tuned fit = tuned(context(), 1, table, {.unpenalised = {1}, .plug_in = true});
   const double strength = 0.1 / (1.4 * 1.4 - 0.1 / 5);
   const double slope = 7 / (5 + strength);
   EXPECT_TRUE(near({fit.strength[0], fit.noise_variance[0]}, {strength, 0.1}, 1e-10));
@@ -57,7 +59,7 @@ TEST_P(Ridge, NoOtherStrengthOrNoiseHasMoreEvidence) {
   for (const double second : {3.0, 12.0}) {
     const Table table{
         .features = 2, .x = {1e3, 0, 0, 1, 0, 0}, .y = {8, second, 1}, .weights = {1, 1, 1}, .counts = {1, 1, 30}};
-    const Tuned fit = tuned(context(), 1, table);
+    const Tuned fit = tuned(context(), 1, table, {.plug_in = true});
     const double best = describe(fit.posterior).log_evidence[0];
     EXPECT_TRUE(near({best}, {evidence(table, fit.strength[0], fit.noise_variance[0])}));
     EXPECT_EQ(fit.strength[0]<1, second> 3);
@@ -70,7 +72,7 @@ TEST_P(Ridge, NoOtherStrengthOrNoiseHasMoreEvidence) {
 
 TEST_P(Ridge, AMaximumAtZeroOrInfiniteStrengthStopsAtTheLimit) {
   const Table table{.x = {1, 1, 1, 1, 2}, .y = {1, -0.5, 3, 3, 5}, .offsets = {0, 2, 4, 5}};
-  const Tuned fit = tuned(context(), 3, table);
+  const Tuned fit = tuned(context(), 3, table, {.plug_in = true});
   EXPECT_TRUE(near(fit.strength, {2e8, 2e-20, 4e8}));
   EXPECT_TRUE(near(fit.noise_variance, {0.625, 9e-20, 25}, 1e-7));
   EXPECT_EQ(fit.status, Statuses(3, Status::ok));
@@ -93,6 +95,71 @@ TEST_P(Ridge, AModelWithNothingToTuneGetsTheFlatPriorAsNewModelsDo) {
   EXPECT_EQ(at.status, (Statuses{Status::unidentified, Status::ok, Status::new_key}));
 }
 
+// With y orthogonal to x, S is 6 at any strength t. The rest, 2.5 log u - 3 log(1 + u) - log(1 + 3 u) / 2 with u = 1 /
+// t, is greatest where 6 u^2 - 11 u - 5 = 0.
+TEST_P(Ridge, NoSignalStillLeavesTheCoefficientInDoubt) {
+  const Tuned fit = tuned(context(), 1, {.x = {1, 1, 1}, .y = {1, 1, -2}});
+  const double strength = 12 / (11 + std::sqrt(241.0));
+  EXPECT_TRUE(near({fit.strength[0], fit.noise_variance[0]}, {strength, 2}, 1e-11));
+  const Described model = describe(fit.posterior);
+  EXPECT_TRUE(
+      near({model.dof[0], model.noise_sd[0], model.standard_error[0]}, {3, 2, 2 / std::sqrt(3 + strength)}, 1e-11));
+}
+
+TEST_P(Ridge, AFeatureThatNeverVariedHasNoMadeUpError) {
+  const Context checked = context().verifying();
+  const Table table{.features = 2, .x = {1, 3, 1, 3, 1, 3, 1, 3}, .y = {1, 2, 4, 5}};
+  const Tuned fit = tuned(checked, 1, table, {.unpenalised = {0}});
+  EXPECT_GT(describe(fit.posterior).standard_error[1], 1e6);
+  EXPECT_TRUE(near(predict(fit.posterior, {.features = 2, .x = {1, 3}}).mean, {3}, 1e-6));
+  EXPECT_TRUE(verified(checked));
+}
+
+// The shares of 90% intervals that hold a new outcome, and the true coefficient of the last feature.
+std::array<double, 2> ridge_coverage(std::int64_t rows, std::int64_t features, double spread,
+                                     const RidgeOptions& options) {
+  constexpr std::int64_t models = 2000;
+  std::mt19937_64 bits(rows + features);
+  std::normal_distribution<double> normal;
+  Table train{.features = features};
+  Table next = train;
+  Numbers truth;
+  for (std::int64_t model = 0; model < models; ++model) {
+    Numbers w(features);
+    for (double& value : w) value = spread * normal(bits);
+    truth.push_back(w.back());
+    for (std::int64_t row = 0; row <= rows; ++row) {
+      Table& table = row < rows ? train : next;
+      table.y.push_back(normal(bits));
+      for (const double value : w) table.y.back() += value * table.x.emplace_back(normal(bits));
+    }
+  }
+  const Posterior posterior = tuned(Context::cpu(), models, train, options).posterior;
+  const Predicted outcomes = predict(posterior, next, {.level = 0.9});
+  for (std::int64_t i = 0; i < std::ssize(next.x); ++i) next.x[i] = i % features == features - 1 ? 1 : 0;
+  next.weights.assign(models, 1e100);
+  const Predicted slopes = predict(posterior, next, {.level = 0.9});
+  std::array<double, 2> shares = {};
+  for (std::int64_t i = 0; i < models; ++i) {
+    shares[0] += outcomes.lower[i] < next.y[i] && next.y[i] < outcomes.upper[i] ? 1.0 / models : 0;
+    shares[1] += slopes.lower[i] < truth[i] && truth[i] < slopes.upper[i] ? 1.0 / models : 0;
+  }
+  return shares;
+}
+
+TEST(RidgeCalibration, NinetyPercentIntervalsCoverEightyFiveFromFiveRowsUp) {
+  for (const std::int64_t rows : {5, 20}) {
+    for (const std::int64_t features : {1, 4, 10}) {
+      for (const double spread : {0.15, 1.0, 20.0}) {
+        const auto [outcomes, slopes] = ridge_coverage(rows, features, spread, {});
+        EXPECT_GE(std::min(outcomes, slopes), 0.85) << rows << " rows, " << features << " features, spread " << spread;
+        EXPECT_LE(outcomes, rows == 5 ? 0.99 : 0.96) << rows << " rows, " << features << " features, spread " << spread;
+      }
+    }
+  }
+  EXPECT_LT(ridge_coverage(5, 4, 0.15, {.plug_in = true})[1], 0.6);
+}
+
 TEST_P(Ridge, TooFewStepsAreReported) {
   const Table table = generate({.features = 3, .lengths = {20}});
   EXPECT_EQ(tuned(context(), 1, table, {.max_steps = 1}).status, Statuses{Status::not_converged});
@@ -108,6 +175,8 @@ TEST_P(Ridge, EveryKindOfModelAgreesWithTheReferenceAndAnswers) {
     const Tuned fit = tuned(checked, 12, table, {}, state, device);
     EXPECT_EQ(describe(fit.posterior, {.spread = false}).status, Statuses(12, Status::ok));
     tuned(checked, 12, table, {.unpenalised = {2, 0}}, state);
+    tuned(checked, 12, table, {.plug_in = true}, state);
+    tuned(checked, 12, table, {.unpenalised = {2, 0}, .plug_in = true}, state);
   }
   EXPECT_TRUE(verified(checked));
 }

@@ -45,7 +45,7 @@ class BadData : public BackendTest {
     Posterior hit = fitted(context(), 3, unknown_noise_prior(features), earlier);
     const Described before = describe(hit, {.ids = {1}, .spread = false});
     clean.update(good.rows());
-    hit.update(spoiled(good, flaw, 2 * length - 1).rows());
+    hit.update(spoiled(good, flaw, 2 * length - 1).rows(), {.all_or_nothing = true});
 
     EXPECT_TRUE(identical(describe(hit, {.ids = {1}, .spread = false}), after_rejecting(before, length)));
     const DescribeRequest neighbours{.ids = {0, 2}, .spread = false};
@@ -54,7 +54,7 @@ class BadData : public BackendTest {
 };
 MANYBAYES_RUN_ON(BadData, every_backend());
 
-TEST_P(BadData, ABadModelKeepsItsStateAndSparesItsNeighbours) {
+TEST_P(BadData, UnderAllOrNothingABadModelKeepsItsStateAndSparesItsNeighbours) {
   for (const Flaw& flaw : flaws()) {
     for (const std::int64_t length : {1, 12}) expect_rejection(3, length, flaw);
   }
@@ -71,7 +71,7 @@ TEST_P(BadData, SoDoesAWideOrLongOne) {
 
 TEST_P(BadData, ARejectedFitLeavesThePrior) {
   Posterior posterior = fitted(context(), 1, unit_prior(1), {.x = {1}, .y = {2}});
-  posterior.fit(Table{.x = {1, 1}, .y = {2, nan}}.rows());
+  posterior.fit(Table{.x = {1, 1}, .y = {2, nan}}.rows(), {.all_or_nothing = true});
   EXPECT_TRUE(identical(describe(posterior), after_rejecting(describe(Posterior(context(), 1, unit_prior(1))), 2)));
 }
 
@@ -90,7 +90,7 @@ TEST_P(BadData, TheStatusLastsUntilTheModelsNextRowsAndTheCountUntilTheNextFit) 
   EXPECT_EQ(describe(posterior).status, (Statuses{Status::ok, Status::invalid_data}));
   posterior.update(Table{.x = {1}, .y = {1}, .weights = {0}, .ids = {1}}.rows());
   EXPECT_EQ(describe(posterior).status, Statuses(2, Status::ok));
-  EXPECT_EQ(describe(posterior).rejected_rows, (Numbers{3, 1}));
+  EXPECT_EQ(describe(posterior).rejected_rows, (Numbers{2, 1}));
   posterior.fit(Table{}.rows());
   EXPECT_EQ(describe(posterior).rejected_rows, Numbers(2, 0));
 }
@@ -105,7 +105,7 @@ TEST_P(BadData, RowsThatOverflowOnlyTogetherWithTheStateAreRejected) {
   }
 }
 
-TEST_P(BadData, SkippingDropsOnlyTheRowsWithANan) {
+TEST_P(BadData, ASkippedNanDoesNotSpoilAnAllOrNothingCall) {
   for (const auto& [features, length] : {std::pair{3, 2}, {3, 20}, {12, 20}, {40, 50}}) {
     const Table good = generate({.features = features, .lengths = {length}, .weighted = true});
     const Prior prior = unknown_noise_prior(features);
@@ -115,7 +115,7 @@ TEST_P(BadData, SkippingDropsOnlyTheRowsWithANan) {
 
     Posterior posterior(context(), 1, prior);
     for (const Flaw& flaw : flaws()) {
-      posterior.fit(spoiled(good, flaw, 0).rows(), {.skip_nan_rows = true});
+      posterior.fit(spoiled(good, flaw, 0).rows(), {.skip_nan_rows = true, .all_or_nothing = true});
       EXPECT_TRUE(agree(describe(posterior, {.spread = false}), std::isnan(flaw.value) ? skipped : rejected))
           << features << " features, " << length << " rows, flaw " << &flaw - flaws().data();
     }

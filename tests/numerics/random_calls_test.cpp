@@ -68,7 +68,7 @@ class RandomTrial {
   }
 
   void change(Posterior& posterior, const Layout& layout) {
-    const UpdateOptions options{.skip_nan_rows = one_in(2)};
+    const UpdateOptions options{.skip_nan_rows = one_in(2), .all_or_nothing = one_in(3)};
     if (one_in(4)) {
       const Recipe recipe{features_, {below(3 * features_ + 9)}, {data(), data()}, one_in(2), bits_()};
       Table design = generate_shared(recipe, models_);

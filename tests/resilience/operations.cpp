@@ -64,7 +64,7 @@ const Operation table[] = {
         it.posterior->describe(description(in, out), {.ids = in.ids, .as_of = in.later}))},
     {"Posterior_predict", reads, MANYBAYES_DO(it.posterior->predict(in.queries, predictions(in, out)))},
     {"Posterior_predict_by_draws", logistic, MANYBAYES_DO(
-        it.posterior->predict(in.queries, predictions(in, out), {.draws = 4}))},
+        it.posterior->predict(in.queries, predictions(in, out), {.draws = 4, .seed = 0}))},
     {"Posterior_leave_one_out", linear, MANYBAYES_DO(it.posterior->leave_one_out(in.seen, predictions(in, out)))},
     {"Posterior_leave_one_out_after_forget", linear | twin, MANYBAYES_DO(
         Posterior faded = it.posterior->copy_to(it.context);
@@ -72,14 +72,16 @@ const Operation table[] = {
         faded.leave_one_out(in.halved, predictions(in, out)))},
     {"Posterior_sample", reads, MANYBAYES_DO(
         const Draws draws{out.array(in.setting.models, 2, in.setting.features)};
-        it.posterior->sample(draws, {.ids = in.ids, .as_of = in.later}))},
+        it.posterior->sample(draws, {.random = {.seed = 0}, .ids = in.ids, .as_of = in.later}))},
     {"Posterior_sample_predictions", reads, MANYBAYES_DO(
-        it.posterior->sample_predictions(in.queries, {.y = out.array(rows_in(in), 2)}))},
+        it.posterior->sample_predictions(in.queries, {.y = out.array(rows_in(in), 2)}, {.random = {.seed = 0}}))},
     {"Posterior_choose", reads, MANYBAYES_DO(
         const Requests asked = requests(in);
-        it.posterior->choose(asked, {out.array<Index>(asked.ids.given() ? 1 : in.setting.models, 2)}))},
+        it.posterior->choose(asked, {out.array<Index>(asked.ids.given() ? 1 : in.setting.models, 2)},
+                             {.random = {.seed = 0}}))},
     {"Posterior_choose_arms", reads, MANYBAYES_DO(
-        it.posterior->choose_arms({in.shared.x, in.ids}, {out.array<Index>(in.setting.rows_each, 2)}))},
+        it.posterior->choose_arms({in.shared.x, in.ids}, {out.array<Index>(in.setting.rows_each, 2)},
+                             {.random = {.seed = 0}}))},
     {"Posterior_decide", linear | twin, MANYBAYES_DO(
         it.posterior->decide(in.queries, {Loss::Kind::absolute, 1, 2}, {out.array(rows_in(in))}))},
     {"Posterior_decide_action", logistic, MANYBAYES_DO(

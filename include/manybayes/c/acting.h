@@ -6,7 +6,7 @@
 
 // NOLINTBEGIN(modernize-use-using)
 typedef struct manybayes_randomness {
-  uint64_t seed;
+  uint64_t seed;  ///< Zero means fresh draws in each call, unless the call's options are `seeded`.
   int64_t first_draw;
   manybayes_array streams;
 } manybayes_randomness;
@@ -31,6 +31,7 @@ typedef struct manybayes_sample_options {
   manybayes_array ids;
   const double* as_of;
   manybayes_array row_numbers;
+  int64_t seeded;  ///< If not zero, a seed of zero is a seed like any other.
 } manybayes_sample_options;
 
 enum { MANYBAYES_POLICY_THOMPSON = 0, MANYBAYES_POLICY_UPPER_BOUND = 1, MANYBAYES_POLICY_MEAN = 2 };
@@ -63,6 +64,7 @@ typedef struct manybayes_choose_options {
   manybayes_randomness random;
   manybayes_array draw_numbers;
   const double* as_of;
+  int64_t seeded;  ///< As in `manybayes_sample_options`.
 } manybayes_choose_options;
 
 enum { MANYBAYES_LOSS_SQUARED = 0, MANYBAYES_LOSS_ABSOLUTE = 1 };

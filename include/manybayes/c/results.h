@@ -46,7 +46,8 @@ typedef struct manybayes_predict_options {
   double quantile;  ///< Zero means 0.5.
   const double* as_of;
   int64_t draws;
-  uint64_t seed;
+  uint64_t seed;  ///< Zero means fresh draws in each call, unless `seeded` is set.
+  int64_t seeded;
 } manybayes_predict_options;
 
 typedef struct manybayes_backtest_options {
@@ -54,6 +55,7 @@ typedef struct manybayes_backtest_options {
   double level;     ///< Zero means 0.95.
   double quantile;  ///< Zero means 0.5.
   int64_t skip_nan_rows;
+  int64_t all_or_nothing;
 } manybayes_backtest_options;
 
 typedef struct manybayes_ridge_fit {
@@ -67,6 +69,7 @@ typedef struct manybayes_ridge_options {
   uint64_t size;
   manybayes_integers unpenalised;
   int64_t max_steps;  ///< Zero means 300.
+  int64_t plug_in;
 } manybayes_ridge_options;
 
 typedef struct manybayes_maximum_likelihood {

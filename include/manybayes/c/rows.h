@@ -47,6 +47,7 @@ typedef struct manybayes_update_options {
   uint64_t size;
   int64_t skip_nan_rows;
   int64_t max_steps;  ///< Zero means 100.
+  int64_t all_or_nothing;
 } manybayes_update_options;
 // NOLINTEND(modernize-use-using)
 

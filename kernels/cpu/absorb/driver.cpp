@@ -43,7 +43,8 @@ void CpuBatch::absorb(const Absorbing& what, Commit& commit) {
     absorb_shared(machine_, batch, what.shared(), what.how, commit);
   } else {
     Segments segments(machine_.threads, rows.groups, models(), rows.x.shape[0], order, longest_whole(order));
-    RowSource source{rows.x, rows.y, rows.weights, rows.counts, what.how.skip_nan_rows, segments.sorted_rows()};
+    RowSource source{
+        rows.x, rows.y, rows.weights, rows.counts, {what.how.rules, records().state}, segments.sorted_rows()};
     source.y.strides[1] = 0;
     const Destination destination = batch.destination(what.how.restart);
     const Array all_models;

@@ -49,7 +49,7 @@ void LongModels::absorb(std::span<const Segment> models) {
 
 void LongModels::run_round() {
   Segments pieces(machine_.threads, pieces_, order_);
-  const Destination slots{slots_, &no_prior_};
+  const Destination slots{slots_, &no_prior_, nullptr, destination_.range};
   crew_.run(pieces.task_count(),
             [&](Arena scratch) { machine_.simd.absorb(source_, slots, pieces, nullptr, scratch); });
   merge_spans();
@@ -90,10 +90,7 @@ void LongModels::run_merges() {
 
 void LongModels::settle_span(const Span& span, double largest_square) {
   if (span.opens) intake_ = {};
-  for (std::int64_t i = 1; i <= span.pieces; ++i) {
-    const Tally& piece = slots_.tally(span.slot + i);
-    intake_.add({piece.rows, piece.log_weights, piece.rejected_rows, piece.latest_rejected != 0});
-  }
+  for (std::int64_t i = 1; i <= span.pieces; ++i) intake_.add(intake_of(slots_.tally(span.slot + i)));
   if (span.closes) {
     destination_.commit(span.model.record, intake_, span.model.count, slots_.triangle<double>(span.slot),
                         largest_square);

@@ -50,8 +50,8 @@ class NarrowGram {
     Vec* const g = triangles_.data();
     add_sums(start_gram(), order, g);
     cholesky(g, order, inverse_pivots_);
-    const Mask passed = passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_},
-                                    destination_.records.state, work_);
+    const Mask passed =
+        passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_}, destination_.range, work_);
 
     const unsigned passing = bits_of(passed);
     const Destination destination = destination_;

@@ -11,7 +11,7 @@ class NarrowHouseholder final : public SegmentSink {
         order_(destination.records.order),
         consecutive_(is_unrolled(order_) && source.plain() && source.sorted.words == nullptr &&
                      source.x.strides[0] == order_ - 1 && source.y.strides[0] == 1),
-        loader_(source, scratch),
+        loader_(source_, scratch),
         triangles_(destination, scratch, describer),
         tile_(scratch.take<Vec>(std::int64_t{order_} * tile_height(order_))),
         work_(scratch.take<Vec>(std::int64_t{2} * order_)) {}
@@ -54,7 +54,14 @@ class NarrowHouseholder final : public SegmentSink {
     }
 
     column_squares(LaneFactors{r, order}, order, work_);
-    const PerLane<double> largest = lanes_of(largest_of(work_, order));
+    const Vec squares = largest_of(work_, order);
+    if (HWY_UNLIKELY(!all(squares <= splat(limits_of(destination_.range).largest_square))) && source_.could_screen()) {
+      source_.screens = true;  // The lanes without a bad row get the same bits again.
+      absorb(order, group, nullptr);
+      source_.screens = false;
+      return;
+    }
+    const PerLane<double> largest = lanes_of(squares);
     unsigned kept = 0;
     for (int lane = 0; lane < group.size; ++lane) {
       const Segment& segment = group.segments[lane];
@@ -82,7 +89,7 @@ class NarrowHouseholder final : public SegmentSink {
                    lanes * records.pitch());
   }
 
-  const RowSource& source_;
+  RowSource source_;
   const Destination& destination_;
   const int order_;
   const bool consecutive_;

@@ -75,8 +75,7 @@ class RowRotator final : public SegmentSink {
     constexpr double lost_in_rounding = 1e-17;
     Vec square = zero();
     for (int j = 0; j < order_; ++j) square = MulAdd(row_[j], row_[j], square);
-    const unsigned safe =
-        bits_of(square < splat(limits_of(destination_.records.state).largest_square * lost_in_rounding));
+    const unsigned safe = bits_of(square < splat(limits_of(destination_.range).largest_square * lost_in_rounding));
 
     const PerLane<const double*> starts = triangles_.starts(group);
     unsigned kept = 0;

@@ -38,11 +38,11 @@ void factor_piece(Eigen::MatrixXd& design, Basis& basis, std::vector<double>& st
 
 }  // namespace
 
-SharedDesign::SharedDesign(const SharedRows& given, bool skip_nan_rows, const double* prior) : y_(given.y) {
+SharedDesign::SharedDesign(const SharedRows& given, const RowJudge& judge, const double* prior) : y_(given.y) {
   const int features = static_cast<int>(given.x.shape[1]);
   const int order = features + 1;
   std::vector<double> stacked = add_level(
-      {.x = given.x, .weights = given.weights, .counts = given.counts, .skip_nan_rows = skip_nan_rows}, intake_);
+      {.x = given.x, .weights = given.weights, .counts = given.counts, .judge = judge, .screens = true}, intake_);
   // With no rows a model should keep its prior's very bits, as a merge would let it.
   for (int i = 0; prior != nullptr && levels_[0][0].rank > 0 && i < features; ++i) {
     const double* const row = prior + packed_index(order, i, 0);

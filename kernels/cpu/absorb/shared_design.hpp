@@ -17,7 +17,7 @@ namespace manybayes::kernels::cpu {
 class SharedDesign {
  public:
   /// If `prior` is not null, that packed triangle may be folded in; see `has_prior`.
-  SharedDesign(const SharedRows& given, bool skip_nan_rows, const double* prior);
+  SharedDesign(const SharedRows& given, const RowJudge& judge, const double* prior);
 
   [[nodiscard]] const Intake& intake() const { return intake_; }
   /// Whether the triangles are whole posteriors, rather than what is to be merged into them.

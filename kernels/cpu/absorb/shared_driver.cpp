@@ -28,10 +28,6 @@ struct Projected {
     }
     return square;
   }
-
-  [[nodiscard]] bool met_nan(std::int64_t model) const {
-    return std::isnan(columns[(design.column_height() - 1) * design.models_at_once() + model - models.begin]);
-  }
 };
 
 /// Asks for the record that will be written a few models later.
@@ -49,15 +45,17 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
   const std::int64_t given_rows = rows.x.shape[0];
   const Destination destination = batch.destination(how.restart);
   // Models that all start from one prior end with the same U, and so need no merge each.
-  const SharedDesign design(rows, how.skip_nan_rows,
+  const RowJudge judge{how.rules, batch.records.state};
+  const SharedDesign design(rows, judge,
                             how.restart && batch.priors.terms.size() == 1 ? batch.priors.triangle(0) : nullptr);
 
-  // A response that skips a NaN has a design of its own after all.
+  // A response that leaves out a row has a design of its own after all.
   std::vector<Segment> on_their_own;
   std::mutex mutex;
-  const auto finish = [&](const Projected& projected, std::int64_t model, const double* triangle,
-                          double largest_square) {
-    if (!how.skip_nan_rows || !projected.met_nan(model)) {
+  const bool rejects_all = how.rules.all_or_nothing && !how.rules.skip_nan_rows;
+  const bool shares_intake = holds_for_every_response(design.intake(), how.rules);
+  const auto finish = [&](std::int64_t model, const double* triangle, double largest_square) {
+    if (rejects_all || (shares_intake && destination.fits(largest_square))) {
       return destination.commit(model, design.intake(), given_rows, triangle, largest_square);
     }
     const std::scoped_lock lock(mutex);
@@ -84,7 +82,7 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
         for (std::int64_t model = models.begin; model < models.end; ++model) {
           prefetch_following(batch.records, model);
           const double square = projected.complete(model, whole);
-          finish(projected, model, whole, std::isnan(square) ? square : std::max(design.largest_square(), square));
+          finish(model, whole, std::isnan(square) ? square : std::max(design.largest_square(), square));
         }
         return;
       }
@@ -98,8 +96,7 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
           merges[i] = {destination.start(first + i, result), result + size, result};
         }
         machine.simd.merge(std::span(merges).first(count), order, scratch);
-        for (std::int64_t i = 0; i < count; ++i)
-          finish(projected, first + i, merges[i].result, merges[i].largest_square);
+        for (std::int64_t i = 0; i < count; ++i) finish(first + i, merges[i].result, merges[i].largest_square);
       }
     };
     for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
@@ -109,7 +106,7 @@ void absorb_shared(Machine& machine, const Store& batch, const SharedRows& rows,
 
   if (on_their_own.empty()) return;
   Segments segments(machine.threads, on_their_own, order, longest_whole(order));
-  absorb_segments(machine, {rows.x, rows.y, rows.weights, rows.counts, how.skip_nan_rows}, destination, segments);
+  absorb_segments(machine, {rows.x, rows.y, rows.weights, rows.counts, judge, {}, true}, destination, segments);
 }
 
 }  // namespace manybayes::kernels::cpu

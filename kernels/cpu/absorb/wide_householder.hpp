@@ -11,12 +11,14 @@ class WideHouseholder final : public SegmentSink {
   [[nodiscard]] WideModel& model() { return model_; }
 
   void push(const Segment& segment) override {
-    model_.triangle.set_rows(model_.begin(segment), 0, padded_order(model_.order));
-    for (std::int64_t offset = 0; offset < segment.count; offset += panel_depth) {
-      reflect_rows(model_.rows, model_.load_rows(segment, offset), 0, model_.triangle, model_.prefetcher);
-    }
-    model_.triangle.pack(model_.packed);
-    column_squares(OneFactor{model_.packed, model_.order}, model_.order, model_.squares);
+    model_.absorb_good_rows([&]() HWY_ATTR {
+      model_.triangle.set_rows(model_.begin(segment), 0, padded_order(model_.order));
+      for (std::int64_t offset = 0; offset < segment.count; offset += panel_depth) {
+        reflect_rows(model_.rows, model_.load_rows(segment, offset), 0, model_.triangle, model_.prefetcher);
+      }
+      model_.triangle.pack(model_.packed);
+      column_squares(OneFactor{model_.packed, model_.order}, model_.order, model_.squares);
+    });
     model_.commit(segment, Verdict::unknown);
     if (describer_ != nullptr) describer_->take(segment);
   }

@@ -38,12 +38,21 @@ class WideModel {
 
   /// Once `packed` holds the new triangle, and `squares` the diagonal of R'R.
   void commit(const Segment& segment, Verdict verdict) const {
-    const bool fits = destination_.fits(hn::GetLane(largest_of(squares, order)));
-    if (destination_.accept(segment.record, intake_, segment.count, fits, verdict))
+    if (destination_.accept(segment.record, intake_, segment.count, fits(), verdict))
       store_triangle(destination_.records, segment.record, packed);
   }
 
-  [[nodiscard]] Element state() const { return destination_.records.state; }
+  /// Runs `absorb`, which leaves the model ready to commit, and again without the bad rows if it may have met some.
+  template <class Absorb>
+  void absorb_good_rows(const Absorb& absorb) {
+    absorb();
+    if (fits() || !source_.could_screen()) return;
+    source_.screens = true;
+    absorb();
+    source_.screens = false;
+  }
+
+  [[nodiscard]] Element state() const { return destination_.range; }
 
   const int order;
   const Panels rows;
@@ -53,10 +62,12 @@ class WideModel {
   Prefetcher prefetcher;
 
  private:
+  [[nodiscard]] bool fits() const { return destination_.fits(hn::GetLane(largest_of(squares, order))); }
+
   // More would push the work in hand out of the second-level cache.
   static constexpr int most_numbers_ahead = 16 * 1024;
 
-  const RowSource& source_;
+  RowSource source_;
   const Destination& destination_;
   double* const row_buffer_;
   Intake intake_;

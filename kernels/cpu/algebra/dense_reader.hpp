@@ -46,7 +46,7 @@ class DenseReader {
   HWY_NOINLINE DenseRows copy(std::int64_t model, std::int64_t first, int count, Intake& intake) const {
     const int features = features_;
     const Array& x = source_.x;
-    if (consecutive_ && x.element == Element::float32 && !source_.weighted() && !source_.skip_nan_rows) {
+    if (consecutive_ && x.element == Element::float32 && !source_.weighted() && !source_.screens) {
       std::copy_n(&at<float>(x, first), count * features, x_);
       for (int i = 0; i < count; ++i) y_[i] = real_at(source_.y, first + i, model);
       intake.rows += count;

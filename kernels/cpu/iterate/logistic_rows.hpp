@@ -58,24 +58,23 @@ class LogisticLoader {
     const Vec one = splat(1);
     Vec rows = zero();
     Vec skipped = zero();
-    Mask invalid = one < zero();
+    Mask any_bad = one < zero();
+    const Vec limit = splat(limits_of(fit_.destination.range).largest_square);
     for (int i = 0; i < height; ++i) {
       Vec* const row = tile.rows + i * tile.order;
       const Vec y = row[tile.order - 1];
       const Vec count = select(splat(i) < load(lengths.data()), tile.counts[i], zero());
       const Mask positive = both(count > zero(), count < splat(infinity));
-      Mask absorbed = both(positive, both(y >= zero(), y <= one));
-      Mask excused = count == zero();
-      if (fit_.how.skip_nan_rows) {
+      Mask absorbed =
+          both(both(positive, count * tile.offsets[i] * tile.offsets[i] <= limit), both(y >= zero(), y <= one));
+      for (int j = 0; j + 1 < tile.order; ++j) absorbed = both(absorbed, count * row[j] * row[j] <= limit);
+      if (!all(absorbed)) {
+        const Mask left_out = hn::Not(either(absorbed, count == zero()));
         Mask holds_nan = hn::IsNaN(tile.offsets[i]);
         for (int j = 0; j < tile.order; ++j) holds_nan = either(holds_nan, hn::IsNaN(row[j]));
-        const Mask skip = either(hn::IsNaN(count), both(positive, holds_nan));
-        skipped = skipped + select(skip, one, zero());
-        absorbed = hn::AndNot(skip, absorbed);
-        excused = either(excused, skip);
-      }
-      if (!all(absorbed)) {
-        invalid = either(invalid, hn::Not(either(absorbed, excused)));
+        const Mask missing = either(hn::IsNaN(count), both(positive, holds_nan));
+        any_bad = either(any_bad, fit_.how.rules.skip_nan_rows ? hn::AndNot(missing, left_out) : left_out);
+        skipped = skipped + select(left_out, one, zero());
         for (int j = 0; j < tile.order; ++j) row[j] = select(absorbed, row[j], zero());
         tile.offsets[i] = select(absorbed, tile.offsets[i], splat(certain_of_zero));
       }
@@ -84,9 +83,11 @@ class LogisticLoader {
       rows = rows + kept;
     }
     for (int lane = 0; lane < lanes; ++lane) {
+      const bool bad = (bits_of(any_bad) >> lane & 1) != 0;
       intakes[lane].add({.rows = lanes_of(rows)[lane],
                          .skipped_rows = static_cast<std::int64_t>(lanes_of(skipped)[lane]),
-                         .invalid = (bits_of(invalid) >> lane & 1) != 0});
+                         .invalid = bad && fit_.how.rules.all_or_nothing,
+                         .dropped = bad});
     }
     return height;
   }

@@ -36,7 +36,7 @@ struct RowWalk {
 void CpuBatch::tune_ridge(const RidgeTuning& tuning) const {
   const EvidenceKernels kernels = best_evidence_kernels();
   const RidgeWalk walk{records(),  tuning.columns.data(), tuning.unpenalised, tuning.max_steps,
-                       tuning.out, tuning.found};
+                       tuning.out, tuning.found,          tuning.plug_in};
   Tasks tasks(models(), 1 + models_per_task(records().order) / 16);
   Crew crew(machine_.threads, tasks.count(), ridge_values(records().features()) * sizeof(double));
   crew.run(tasks.count(), [&](Arena scratch) { kernels.tune_ridge(walk, tasks, scratch); });

@@ -39,7 +39,7 @@ void predict_linear(Machine& machine, const Store& batch, const Predicting& what
 }
 
 std::vector<double> averaging_normals(const PredictOptions& options) {
-  const RandomDraw draw({options.seed, 0, 0});
+  const RandomDraw draw({options.seed.value_or(0), 0, 0});
   std::vector<double> normals;
   for (std::int64_t pair = 0; 2 * pair < options.draws; ++pair) {
     const auto [first, second] = draw.normals(Purpose::average, pair);

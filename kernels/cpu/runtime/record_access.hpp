@@ -44,6 +44,8 @@ struct Destination {
   const Priors* restart_from = nullptr;
   /// One for each record, or null.
   Verdict* verdicts = nullptr;
+  /// Whose limits the triangles must keep to. For the pieces of a model, it is that model's state.
+  Element range = records.state;
 
   const double* start(std::int64_t record, double* buffer) const {
     if (restart_from == nullptr) return read_triangle(records, record, buffer);
@@ -64,9 +66,7 @@ struct Destination {
   }
 
   /// `largest_square` is the greatest diagonal entry of R'R, or NaN.
-  [[nodiscard]] bool fits(double largest_square) const {
-    return largest_square <= limits_of(records.state).largest_square;
-  }
+  [[nodiscard]] bool fits(double largest_square) const { return largest_square <= limits_of(range).largest_square; }
 
   /// `accept`, and then the writing.
   void commit(std::int64_t record, const Intake& intake, std::int64_t given_rows, const double* triangle,

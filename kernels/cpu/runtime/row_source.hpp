@@ -21,16 +21,13 @@ struct Row {
 
 /// A row of x, copied to `buffer` in float64.
 [[gnu::always_inline]] inline const double* converted(const Array& x, std::int64_t row, double* buffer) {
-  const std::int64_t count = x.shape[1];
-  const auto copy = [=, stride = x.strides[1]](const auto* from) {
-    for (std::int64_t j = 0; j < count; ++j) buffer[j] = from[j * stride];
-  };
-  if (x.element == Element::float64) {
-    copy(&at<double>(x, row));
-  } else if (x.strides[1] != 1) {
-    copy(&at<float>(x, row));
+  const auto count = static_cast<int>(x.shape[1]);
+  if (x.element == Element::float32 && x.strides[1] == 1) {
+    const float* const from = &at<float>(x, row);
+    for (int j = 0; j < count; ++j) buffer[j] = from[j];
   } else {
-    std::copy_n(&at<float>(x, row), count, buffer);
+    const Array layout = x;  // The stores cannot change a copy, so its type is tested once.
+    for (int j = 0; j < count; ++j) buffer[j] = real_at(layout, row, j);
   }
   return buffer;
 }
@@ -42,8 +39,10 @@ struct RowSource {
   Array y = {};
   Array weights = {};
   Array counts = {};
-  bool skip_nan_rows = false;
+  RowJudge judge = {};
   SortedRows sorted = {};
+  /// Whether `read` judges x and y too.
+  bool screens = judge.rules.skip_nan_rows;
 
   [[nodiscard]] int features() const { return static_cast<int>(x.shape[1]); }
   [[nodiscard]] bool weighted() const { return weights.given() || counts.given(); }
@@ -54,23 +53,24 @@ struct RowSource {
   /// Whether the rows of x take up at least half of the memory that they span.
   [[nodiscard]] bool x_is_compact() const { return x.strides[0] <= std::int64_t{2} * features(); }
   /// Whether every row counts once, with nothing to convert.
-  [[nodiscard]] bool plain() const {
-    return x_in_place() && y.element != Element::float32 && !weighted() && !skip_nan_rows;
-  }
+  [[nodiscard]] bool plain() const { return x_in_place() && y.element != Element::float32 && !weighted() && !screens; }
+
+  /// Whether a triangle that does not fit could be mended by reading its rows again with `screens`.
+  [[nodiscard]] bool could_screen() const { return !screens && !judge.rules.all_or_nothing; }
 
   /// Reads a row and counts it in `intake`. One that is not absorbed reads as zeros. `buffer` has room for an x.
   Row read(std::int64_t position, std::int64_t model, Intake& intake, double* buffer) const {
     const std::int64_t row = sorted.row(position);
     Row result{x_in_place() ? &at<double>(x, row) : converted(x, row, buffer), y.given() ? real_at(y, row, model) : 0,
                1, true};
-    if (!weighted() && !skip_nan_rows) {
+    if (!weighted() && !screens) {
       intake.rows += 1;
       return result;
     }
     const double weight = real_or_one(weights, row);
     const double count = real_or_one(counts, row);
-    Fate fate = fate_of(weight, count, skip_nan_rows);
-    if (fate == Fate::absorbed && skip_nan_rows && holds_nan(result)) fate = Fate::skipped;
+    const int size = screens && may_be_bad(result, weight * count) ? features() + 1 : 0;
+    const Fate fate = judge.of_row(weight, count, size, [&](int j) { return j < features() ? result.x[j] : result.y; });
     result.factor = intake.take(fate, weight, count);
     if (fate == Fate::absorbed) return result;
     std::fill_n(buffer, features(), 0.0);
@@ -106,9 +106,9 @@ struct RowSource {
   }
 
  private:
-  [[nodiscard]] bool holds_nan(const Row& row) const {
-    int found = std::isnan(row.y) ? 1 : 0;
-    for (int j = 0; j < features(); ++j) found |= std::isnan(row.x[j]) ? 1 : 0;
+  [[nodiscard]] bool may_be_bad(const Row& row, double multiple) const {
+    int found = judge.overflows(multiple, row.y) ? 1 : 0;
+    for (int j = 0; j < features(); ++j) found |= judge.overflows(multiple, row.x[j]) ? 1 : 0;
     return found != 0;
   }
 

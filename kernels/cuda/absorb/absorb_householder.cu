@@ -52,13 +52,25 @@ __global__ void __launch_bounds__(RowShape<B>::Crew::block_threads,
     const std::int64_t origin = destination.origin(job);
     record.start_load(destination.origins(), origin);
     TilesOf<B> tiles(crew, layout, update.source, r.order - 1, job);
+
     Intake intake;
+    bool screens = false;
+    bool in_range = false;
     for (bool first = true;; first = false) {
       const bool requested = tiles.request();
       if (first) record.finish_load();
-      if (!requested) break;
+      if (!requested) {
+        in_range = fits<Own::slots>(team, r, destination.records.state);
+        if (screens || update.source.judge.rules.all_or_nothing || !crew.any_team(!in_range)) break;
+        // The whole crew starts again, and leaves out bad rows. The teams that had none get the same bits.
+        record.restore_triangle(destination.origins(), origin);
+        tiles.rewind();
+        intake = {};
+        screens = true;
+        continue;
+      }
       tiles.receive();
-      weigh(tiles, intake);
+      weigh(tiles, intake, screens);
       if (crew.any_team(tiles.rows() > few_rows)) {
         reflect_tile<buckets[B].reflect.tile_rows, Own>(team, r, tiles);
       } else {
@@ -66,8 +78,7 @@ __global__ void __launch_bounds__(RowShape<B>::Crew::block_threads,
       }
     }
 
-    const Intake total = total_of(team, intake, update.source);
-    const bool in_range = fits<Own::slots>(team, r, destination.records.state);
+    const Intake total = total_of(team, intake, update.source, screens);
     if (!settle_as(team, record.tally(), total, job.rows, in_range)) {
       record.restore_triangle(destination.origins(), origin);
     }

@@ -17,7 +17,7 @@ bool absorb_rows(Call& call, const Destination& destination, const ModelSource& 
                  Commit& commit) {
   const Rows& rows = what.rows;
   const int features = destination.records.features();
-  RowSource source{rows.x, rows.y, rows.weights, rows.counts, nullptr, what.how.skip_nan_rows};
+  RowSource source{rows.x, rows.y, rows.weights, rows.counts, nullptr, {what.how.rules, destination.records.state}};
   source.y.strides[1] = 0;  // Every model reads the same column.
   Feed feed(call);
   feed.read({&source.x, &source.y, &source.weights, &source.counts});
@@ -65,7 +65,7 @@ void absorb_shared(Call& call, Destination destination, std::int64_t models, con
     return;
   }
 
-  RowSource design{rows.x, {}, rows.weights, rows.counts, nullptr, what.how.skip_nan_rows};
+  RowSource design{rows.x, {}, rows.weights, rows.counts, nullptr, {what.how.rules, destination.records.state}};
   Feed feed(call);
   feed.read({&design.x, &design.weights, &design.counts}, Feed::Axis::whole);
   feed.read({&responses});

@@ -13,17 +13,24 @@ struct WeighArguments {
   Intake* intakes;
 };
 
-// Each lane has a row, and the warp searches them one after the other. Returns whether the lane's own holds a NaN.
-__device__ bool holds_nan(const WeightedRows& rows, std::int64_t own_row, bool wanted) {
-  bool found = false;
+// Each lane has a row, whose weight and count have given it a fate. The warp searches them one after the other.
+__device__ Fate judge_values(const WeightedRows& rows, std::int64_t own_row, double own_multiple, Fate fate) {
+  const RowJudge& judge = rows.source.judge;
   for (int lane = 0; lane < warp_threads; ++lane) {
-    const std::int64_t row = __shfl_sync(~0U, wanted ? own_row : std::int64_t{-1}, lane);
+    const std::int64_t row = __shfl_sync(~0U, fate == Fate::absorbed ? own_row : std::int64_t{-1}, lane);
+    const double multiple = __shfl_sync(~0U, own_multiple, lane);
     if (row < 0) continue;
-    bool here = false;
-    for (int j = Warp::rank(); j < rows.columns(); j += warp_threads) here = here || std::isnan(rows.value(row, j));
-    if (Warp::any(here) && lane == Warp::rank()) found = true;
+    bool missing = false;
+    bool bad = false;
+    for (int j = Warp::rank(); j < rows.columns(); j += warp_threads) {
+      const double value = rows.value(row, j);
+      missing = missing || std::isnan(value);
+      bad = bad || judge.overflows(multiple, value);
+    }
+    missing = Warp::any(missing);
+    if (Warp::any(bad) && lane == Warp::rank()) fate = missing ? judge.of_missing() : judge.of_bad();
   }
-  return found;
+  return fate;
 }
 
 __global__ void __launch_bounds__(plain_threads, 1) weigh_kernel(const __grid_constant__ WeighArguments arguments) {
@@ -39,8 +46,9 @@ __global__ void __launch_bounds__(plain_threads, 1) weigh_kernel(const __grid_co
       const std::int64_t row = real ? source.row_at(job.first_row + i) : 0;
       const double weight = real ? real_or_one(source.weights, row) : 0;
       const double count = real ? real_or_one(source.counts, row) : 0;
-      Fate fate = fate_of(weight, count, source.skip_nan_rows);
-      if (source.skip_nan_rows && holds_nan(rows, row, fate == Fate::absorbed)) fate = Fate::skipped;
+      Fate fate = source.judge.of_weights(weight, count);
+      // A bad row in a shared design, which has no y, would send every response back to the rows.
+      if (source.judge.rules.skip_nan_rows || !source.y.given()) fate = judge_values(rows, row, weight * count, fate);
       if (real) rows.factors[b * rows.longest + i] = intake.take(fate, weight, count);
     }
     intake = sum_of(team, intake);

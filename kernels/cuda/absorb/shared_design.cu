@@ -37,6 +37,7 @@ struct AssembleArguments {
   int rank;
   int models;
   const Intake* intake;
+  RowRules rules;
   Records partials;
 };
 
@@ -56,8 +57,9 @@ __device__ void write_partial(const AssembleArguments& arguments, std::int64_t m
   }
   if (Warp::rank() == 0) {
     const Intake& intake = *arguments.intake;
-    arguments.partials.tally(model) = {intake.rows, intake.log_weights, intake.skipped_rows, 0,
-                                       std::int16_t{intake.invalid}};
+    const bool retries = intake.invalid || !holds_for_every_response(intake, arguments.rules);
+    const std::int16_t flags = retries ? rejected_call : intake.dropped ? rejected_some : std::int16_t{0};
+    arguments.partials.tally(model) = {intake.rows, intake.log_weights, intake.skipped_rows, 0, flags};
   }
 }
 
@@ -141,7 +143,7 @@ void SharedDesign::absorb(const Array& y, std::int64_t first_model) const {
   if (correction_.values != nullptr) project(responses, models, correction_);
   launch(device_, partials_.state == Element::float64 ? assemble_kernel<double> : assemble_kernel<float>,
          {plain_threads, divide_up(models, warp_threads), plain_threads},
-         {t_, z_, correction_, responses, rows_, rank_, models, intake_, partials_});
+         {t_, z_, correction_, responses, rows_, rank_, models, intake_, design_.source.judge.rules, partials_});
 
   // Within the slab, a target is a column of y.
   Destination window = destination_;
@@ -150,7 +152,7 @@ void SharedDesign::absorb(const Array& y, std::int64_t first_model) const {
   device_.clear(retries_.size, sizeof(unsigned));
   merge_partials(device_, jobs, partials_, window, retries_, spares_);
 
-  // A response with a NaN has other rows than its neighbours, or none, so it goes back to the design itself.
+  // A response with a bad value has other rows than its neighbours, or none, so it goes back to the design itself.
   RowSource own_rows = design_.source;
   own_rows.y = y;
   absorb_by_householder(device_, {Jobs::listed(retries_, models), own_rows, window}, spares_);

@@ -11,7 +11,8 @@ namespace manybayes::kernels::cuda {
 
 template <class Team>
 __device__ __forceinline__ Intake sum_of(Team& team, const Intake& part) {
-  return {team.sum(part.rows), team.sum(part.log_weights), team.sum(part.skipped_rows), team.any(part.invalid)};
+  return {team.sum(part.rows), team.sum(part.log_weights), team.sum(part.skipped_rows), team.any(part.invalid),
+          team.any(part.dropped)};
 }
 
 /// `settle` for a team, from the `intake` of its first thread. Everyone learns whether the rows were accepted.

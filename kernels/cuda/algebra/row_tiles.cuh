@@ -91,6 +91,12 @@ class RowTiles {
     widen_floats();
   }
 
+  /// Goes back to the job's first row, once `request` has found no more.
+  __device__ void rewind() {
+    left_ = books().job.idle() ? 0 : static_cast<int>(books().job.rows);
+    received_ = 0;
+  }
+
   /// Makes the team's job an idle one, `if_so`. The whole crew calls this.
   __device__ void abandon(bool if_so) {
     OwnTeam::sync();

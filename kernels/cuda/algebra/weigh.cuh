@@ -9,19 +9,19 @@
 namespace manybayes::kernels::cuda {
 
 /// Scales each row of the team's tile by its weight, and enters it in this thread's part of the intake. The whole crew
-/// calls this.
+/// calls this, and agrees on `screens`: whether to judge the values of all rows, and not only of those near a NaN that
+/// is to be skipped.
 template <class Tiles>
-__device__ __forceinline__ void weigh(const Tiles& tiles, Intake& intake) {
+__device__ __forceinline__ void weigh(const Tiles& tiles, Intake& intake, bool screens = false) {
   using OwnTeam = typename Tiles::OwnTeam;
   const RowSource& source = tiles.source();
   const int order = tiles.features() + 1;
 
-  bool may_hold_nan = false;
-  if (source.skip_nan_rows) {
-    tiles.for_own_cells(order, [&](int, double cell) { may_hold_nan |= std::isnan(cell); });
-    may_hold_nan = Crew<OwnTeam::size>::any(may_hold_nan);
+  if (source.judge.rules.skip_nan_rows) {
+    tiles.for_own_cells(order, [&](int, double cell) { screens |= std::isnan(cell); });
+    screens = Crew<OwnTeam::size>::any(screens);
   }
-  if (!source.weighted() && !may_hold_nan) {
+  if (!source.weighted() && !screens) {
     if (OwnTeam::rank() == 0) intake.rows += tiles.rows();
     return;
   }
@@ -32,11 +32,10 @@ __device__ __forceinline__ void weigh(const Tiles& tiles, Intake& intake) {
   for (int i = OwnTeam::rank(); i < Tiles::height; i += OwnTeam::size) {
     const double weight = source.weights.given() ? books.weights[i] : 1;
     const double count = source.counts.given() ? books.counts[i] : 1;
-    Fate fate = i < tiles.rows() ? fate_of(weight, count, source.skip_nan_rows) : Fate::omitted;
-#pragma unroll 1
-    for (int j = 0; may_hold_nan && fate == Fate::absorbed && j < order; ++j) {
-      if (std::isnan(tiles.row(i)[j])) fate = Fate::skipped;
-    }
+    const double* const row = tiles.row(i);
+    const Fate fate = i < tiles.rows()
+                          ? source.judge.of_row(weight, count, screens ? order : 0, [row](int j) { return row[j]; })
+                          : Fate::omitted;
     factors[i] = intake.take(fate, weight, count);
   }
   OwnTeam::sync();
@@ -46,8 +45,9 @@ __device__ __forceinline__ void weigh(const Tiles& tiles, Intake& intake) {
 
 /// The sum of the team's parts of the intake, for the thread of rank 0 at least.
 template <class Team>
-__device__ __forceinline__ Intake total_of(Team& team, const Intake& part, const RowSource& source) {
-  return source.weighted() || source.skip_nan_rows ? sum_of(team, part) : part;
+__device__ __forceinline__ Intake total_of(Team& team, const Intake& part, const RowSource& source,
+                                           bool screens = false) {
+  return source.weighted() || source.judge.rules.skip_nan_rows || screens ? sum_of(team, part) : part;
 }
 
 }  // namespace manybayes::kernels::cuda

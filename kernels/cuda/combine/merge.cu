@@ -128,11 +128,6 @@ __device__ __forceinline__ Merge plan_merge(const MergeArguments& arguments, std
   return {{run.first_row, run.rows, i}, PriorRecords::blank, run.first_row, 1, count};
 }
 
-// A partial is a record that started blank, so its tally is its rows' intake.
-__device__ Intake intake_of(const Tally& partial) {
-  return {partial.rows, partial.log_weights, partial.rejected_rows, partial.latest_rejected != 0};
-}
-
 // Scales the working record, and returns the multiple of its prior that it must then absorb.
 template <class Team, class Record>
 __device__ __forceinline__ double fade(const MergeArguments& arguments, const Merge& merge, Team& team,
@@ -188,7 +183,7 @@ __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const 
   Tally& tally = record.tally();
   if (arguments.purpose == MergePurpose::priors) {
     if (team.rank() == 0) {
-      if (!triangle_fits) tally = {.rejected_rows = tally.rejected_rows, .latest_rejected = 1};
+      if (!triangle_fits) tally = {.rejected_rows = tally.rejected_rows, .latest_rejected = rejected_call};
       tally.prior = static_cast<std::int32_t>(merge.first_other);
     }
     if (!triangle_fits) record.restore_triangle(arguments.others, merge.first_other);
@@ -197,7 +192,10 @@ __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const 
 
   Intake intake;
   if (team.rank() == 0) {
-    intake.invalid = arguments.purpose == MergePurpose::subtrees && tally.latest_rejected != 0;
+    if (arguments.purpose == MergePurpose::subtrees) {  // Its own rows are in the same call as the others'.
+      intake.invalid = intake_of(tally).invalid;
+      intake.dropped = intake_of(tally).dropped;
+    }
     for (int i = 0; i < merge.count; ++i) {
       intake.add(intake_of(arguments.others.tally(merge.first_other + i * merge.step)));
     }

@@ -7,6 +7,7 @@ namespace manybayes::kernels::cuda {
 
 void DeviceBatch::sample(const Sampling& what) const {
   Call call(*gpu_, "manybayes::sample");
+  if (what.random.fresh) call.refuse_replay();
   Sampling part = what;
   Feed feed(call);
   feed.read({&part.x, &part.weights, &part.logit_offsets, &part.ids, &part.row_numbers, &part.random.streams});
@@ -24,6 +25,7 @@ void DeviceBatch::sample(const Sampling& what) const {
 // Each request is a segment, which among arms has one row.
 void DeviceBatch::choose(const Choosing& what) const {
   Call call(*gpu_, "manybayes::choose");
+  if (what.scoring.random.fresh) call.refuse_replay();
   const Requests& all = what.requests;
   Choosing part = what;
   Feed feed(call);

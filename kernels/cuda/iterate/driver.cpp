@@ -10,10 +10,11 @@ namespace manybayes::kernels::cuda {
 
 void DeviceBatch::iterate(const Rows& rows, const Absorption& how, Commit& commit) {
   Call call(*gpu_, "manybayes::update_logistic");
-  LogisticUpdate update{.source = {.x = rows.x, .y = rows.y, .counts = rows.counts, .skip_nan_rows = how.skip_nan_rows},
-                        .offsets = rows.logit_offsets,
-                        .records = records_,
-                        .max_steps = how.max_steps};
+  LogisticUpdate update{
+      .source = {.x = rows.x, .y = rows.y, .counts = rows.counts, .judge = {how.rules, records_.state}},
+      .offsets = rows.logit_offsets,
+      .records = records_,
+      .max_steps = how.max_steps};
   Feed feed(call);
   feed.read({&update.source.x, &update.source.y, &update.source.counts, &update.offsets});
   // Every step reads all of a model's rows.

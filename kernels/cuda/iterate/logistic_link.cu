@@ -43,7 +43,7 @@ void link_logits(const Device& device, const Linking& linking, std::int64_t rows
 
 void draw_averaging_normals(const Device& device, const PredictOptions& options, double* normals) {
   const std::int64_t pairs = (options.draws + 1) / 2;
-  launch(device, averaging_normals_kernel, plain_grid(pairs), {options.seed, pairs, normals});
+  launch(device, averaging_normals_kernel, plain_grid(pairs), {options.seed.value_or(0), pairs, normals});
 }
 
 }  // namespace manybayes::kernels::cuda

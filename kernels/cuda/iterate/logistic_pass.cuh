@@ -125,12 +125,14 @@ class LogisticPass {
     const double count = real_or_one(source.counts, row);
     double logit = update_.offsets.given() ? real_at(update_.offsets, row) : 0;
     bool holds_nan = std::isnan(y) || std::isnan(logit);
+    double largest = std::fabs(logit);
     for (int j = 0; j < features_; ++j) {
       holds_nan |= std::isnan(memory_.tile[i][j]);
+      largest = std::fmax(largest, std::fabs(memory_.tile[i][j]));
       logit = std::fma(memory_.tile[i][j], memory_.point[j], logit);
     }
 
-    const Fate fate = logistic_fate(y, count, holds_nan, source.skip_nan_rows);
+    const Fate fate = logistic_fate(source.judge, y, count, holds_nan, largest);
     static_cast<void>(sums.intake.take(fate, 1, count));
     const RowTerms terms = fate == Fate::absorbed ? row_terms(logit, y, count, cautious_) : RowTerms{};
     for (int j = 0; fate != Fate::absorbed && j < features_; ++j) memory_.tile[i][j] = 0;

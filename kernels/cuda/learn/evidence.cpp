@@ -50,7 +50,7 @@ void DeviceBatch::leave_one_out(const Walking& what) const {
 
 void DeviceBatch::tune_ridge(const RidgeTuning& tuning) const {
   Call call(*gpu_, "manybayes::tune_ridge");
-  RidgeWalk walk{records_, nullptr, tuning.unpenalised, tuning.max_steps, tuning.out, tuning.found};
+  RidgeWalk walk{records_, nullptr, tuning.unpenalised, tuning.max_steps, tuning.out, tuning.found, tuning.plug_in};
   View<const Index, 1> columns(tuning.columns);
   Feed feed(call);
   feed.read({&columns}, Feed::Axis::whole);

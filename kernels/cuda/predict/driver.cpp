@@ -89,6 +89,7 @@ void DeviceBatch::describe(const Describing& what) const {
 // The kernels that project finish the forecasts of linear models too. Logits go on to a second one, a piece at a time.
 void DeviceBatch::predict(const Predicting& what) const {
   Call call(*gpu_, "manybayes::predict");
+  if (what.fresh) call.refuse_replay();
   const Groups& groups = what.queries.groups;
   const std::int64_t rows = what.queries.x.shape[0];
   Array ids = groups.kind() == Groups::Kind::ids ? Array{groups.indices()} : Array{};

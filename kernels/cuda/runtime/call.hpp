@@ -91,6 +91,10 @@ class Call {
 
   /// Throws `std::invalid_argument` if the stream is being captured, which `reason` rules out.
   void refuse_capture(const char* reason) const;
+  /// For a call whose seed is its own.
+  void refuse_replay() const {
+    refuse_capture("each replay would repeat its draws; give a seed, and new streams or draw numbers on the device");
+  }
 
  private:
   void* take_bytes(std::size_t bytes);

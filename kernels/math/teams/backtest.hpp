@@ -63,6 +63,7 @@ class Backtester {
     }
     const Lanes regular = model_.regular();
     const auto solution = model_.solve(regular);
+    const Lanes squares = model_.entering_squares();
 
     Lanes factors{};
     for (int lane = 0; lane < Team::lanes; ++lane) {
@@ -72,11 +73,10 @@ class Backtester {
       if (Team::rank() == 0) {
         const Noise noise = noise_of({.rows = totals_[lane].rows}, walk_.terms[priors_[lane]], model_.response(lane),
                                      regular[lane] == 0);
-        const double mean = std::isnan(count) ? count : solution.mean[lane];
+        const double mean = count >= 0 && count < infinity ? solution.mean[lane] : not_a_number;
         port_.put(rows[lane], stretches[lane].model, noise, mean, solution.leverage[lane]);
       }
-      Fate fate = fate_of(weight, count, walk_.skip_nan_rows);
-      if (fate == Fate::absorbed && walk_.skip_nan_rows && model_.enters_a_nan(lane)) fate = Fate::skipped;
+      const Fate fate = model_.fate(lane, walk_.judge, weight, count, squares[lane]);
       factors[lane] = totals_[lane].take(fate, weight, count);
     }
     model_.absorb(factors);

@@ -27,9 +27,10 @@ class LeaverOut {
       if (!loaded) regular = load(parts);
       for (int lane = 0; lane < Team::lanes; ++lane) {
         rows_[lane] = port_.row_at(parts[lane].first + (step < parts[lane].count ? step : 0));
-        model_.enter(lane, walk_.x, rows_[lane], 0);
+        model_.enter(lane, walk_.x, rows_[lane], real_at(walk_.y, rows_[lane]));
       }
       const auto solution = model_.solve(regular);
+      entering_squares_ = model_.entering_squares();
       bool any_in_doubt = false;
       for (int lane = 0; lane < Team::lanes; ++lane) {
         answers_[lane] =
@@ -37,6 +38,7 @@ class LeaverOut {
         answers_[lane].in_doubt = answers_[lane].in_doubt && step < parts[lane].count && !incomplete_[lane];
         any_in_doubt = any_in_doubt || answers_[lane].in_doubt;
       }
+      Team::sync();  // Everyone has judged the rows before others enter.
       if (any_in_doubt) refit(wholes);
       loaded = !any_in_doubt;
       for (int lane = 0; lane < Team::lanes; ++lane) {
@@ -72,8 +74,9 @@ class LeaverOut {
     const double y = real_at(walk_.y, rows_[lane]);
     const double weight = real_or_one(walk_.weights, rows_[lane]);
     const double count = real_or_one(walk_.counts, rows_[lane]);
-    if (!(count >= 0 && count < infinity) || tally.latest_rejected != 0) return {.mean = not_a_number};
-    const bool absorbed = fate_of(weight, count, false) == Fate::absorbed && std::isfinite(y);
+    if (!(count >= 0 && count < infinity) || (tally.latest_rejected & rejected_call) != 0)
+      return {.mean = not_a_number};
+    const bool absorbed = model_.fate(lane, walk_.judge, weight, count, entering_squares_[lane]) == Fate::absorbed;
     const Noise whole = noise_of(tally, prior, model_.response(lane), singular);
     if (!whole.identified() || !absorbed || !std::isfinite(mean + leverage)) return {whole, mean, leverage};
 
@@ -125,12 +128,10 @@ class LeaverOut {
       if (!answers_[lane].in_doubt || step >= wholes[lane].count) continue;
       const std::int64_t row = port_.row_at(wholes[lane].first + step);
       const double y = real_at(walk_.y, row);
-      bool wanted = row != rows_[lane] && std::isfinite(y);
-      for (int j = 0; j < walk_.records.features(); ++j) wanted = wanted && std::isfinite(real_at(walk_.x, row, j));
-      if (!wanted) continue;
+      if (row == rows_[lane]) continue;
       const double weight = real_or_one(walk_.weights, row);
       const double count = real_or_one(walk_.counts, row);
-      factors[lane] = intakes[lane].take(fate_of(weight, count, true), weight, count);
+      factors[lane] = intakes[lane].take(fate_in(walk_.judge, weight, count, walk_.x, row, y), weight, count);
       model_.enter(lane, walk_.x, row, y);
     }
     model_.absorb(factors);
@@ -140,6 +141,7 @@ class LeaverOut {
   Port& port_;
   WorkingModel<Team> model_;
   std::array<std::int64_t, Team::lanes> rows_{};
+  Lanes entering_squares_{};
   std::array<Answer, Team::lanes> answers_;
   /// Whether the call has turned out to lack some of the model's rows, so that no refit can help.
   std::array<bool, Team::lanes> incomplete_{};

@@ -47,12 +47,12 @@ struct Walk {
   Array weights = {};
   Array counts = {};
   Array factors = {};
-  bool skip_nan_rows = false;
+  RowJudge judge = {};
 };
 
 constexpr Walk walk_of(const Walking& what, const Records& records, const PriorTerms* terms, const Array& priors) {
   const Rows& rows = what.rows;
-  return {records, terms, priors, rows.x, rows.y, rows.weights, rows.counts, what.factors, what.skip_nan_rows};
+  return {records, terms, priors, rows.x, rows.y, rows.weights, rows.counts, what.factors, {what.rules, records.state}};
 }
 
 /// The packed triangles of `records`, one in each row.
@@ -73,6 +73,7 @@ struct RidgeWalk {
   int max_steps = 0;
   RidgeFit out = {};
   RidgeFit found = {};
+  bool plug_in = false;
 };
 
 /// Odd, so that a column's entries fall in different banks and cache sets.

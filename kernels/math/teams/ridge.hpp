@@ -18,10 +18,15 @@ class RidgeTuner {
 
     const int first = walk_.unpenalised;
     const double r = real_at(triangles_of(walk_.records), model, triangle_size(features_ + 1) - 1);
-    const ridge::Bidiagonal problem{diagonal() + first, above() + first,        response() + first,
-                                    features_ - first,  r * r / units.response, tally.rows - first};
+    ridge::Bidiagonal problem{diagonal() + first, above() + first,        response() + first,
+                              features_ - first,  r * r / units.response, tally.rows - first};
     double unexplained = problem.residual_square;
-    for (int i = 0; i < problem.size; ++i) unexplained += problem.response[i] * problem.response[i];
+    double spread = ridge::least_spread(state);
+    for (int i = 0; i < problem.size; ++i) {
+      unexplained += problem.response[i] * problem.response[i];
+      spread += problem.diagonal[i] * problem.diagonal[i] + problem.above[i] * problem.above[i];
+    }
+    if (!walk_.plug_in) problem.signal = spread / problem.dof;
     ridge::Peak peak{.looseness = not_a_number};
     if (independent && problem.dof > 0 && units.penalised > 0 && std::sqrt(unexplained) > ridge::rounding(state)) {
       peak = ridge::highest_peak(problem, 1 / ridge::weakest(state, units.independent), walk_.max_steps);

@@ -49,11 +49,19 @@ class WorkingModel {
     }
   }
 
-  /// Once the team has waited for the entering row.
-  [[nodiscard]] MANYBAYES_TEAMWORK bool enters_a_nan(int lane) const {
-    bool found = false;
-    for (int j = 0; j < order_; ++j) found = found || std::isnan(cell(entering() + j, lane));
-    return found;
+  /// The squared lengths of the entering rows, once the team has waited for them.
+  [[nodiscard]] MANYBAYES_TEAMWORK Lanes entering_squares() const {
+    Value sum = Team::splat(0);
+    for (int j = 0; j < order_; ++j) sum = Team::multiply_add(entering()[j], entering()[j], sum);
+    return lanes_in(sum);
+  }
+
+  /// Of a lane's entering row. Its `square` clears all but a few without another look.
+  [[nodiscard]] MANYBAYES_TEAMWORK Fate fate(int lane, const RowJudge& judge, double weight, double count,
+                                             double square) const {
+    const int size = weight * count * square <= limits_of(state_).largest_square ? 0 : order_;
+    const double* const values = &cell(entering(), lane);
+    return judge.of_row(weight, count, size, [values](int j) { return values[j * Team::lanes]; });
   }
 
   [[nodiscard]] MANYBAYES_TEAMWORK ResponseColumn<double> response(int lane) const {
