@@ -5,9 +5,15 @@ python bench/ridge_coverage.py [SEED]
 
 import itertools
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 import manybayes as mb
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
 
 MODELS, QUERIES = 2000, 4
 FEATURES = (1, 2, 4, 10, 25)
@@ -15,7 +21,7 @@ TRUTHS = (0, 0.15, 0.4, 1, 3, 20, "sparse", "equal", "heavy")
 DESIGNS = ("independent", "correlated")
 
 
-def simulated(random, rows, features, truth, design):
+def simulated(random: Generator, rows: int, features: int, truth: Any, design: str) -> tuple[Floats, Floats, Floats]:
     x = random.normal(size=(MODELS, rows, features))
     if design == "correlated":  # And in different units.
         x = (0.45 * x + 0.9 * random.normal(size=(MODELS, rows, 1))) * random.lognormal(0, 0.7, (MODELS, 1, features))
@@ -30,12 +36,12 @@ def simulated(random, rows, features, truth, design):
     return x, np.einsum("mrf,mf->mr", x, w) + random.normal(size=(MODELS, rows)), w
 
 
-def share_inside(posterior, x, truth, **options):
+def share_inside(posterior: mb.Posterior, x: Floats, truth: Floats, **options: Any) -> float:
     found = posterior.predict(x.reshape(-1, x.shape[2]), level=0.9, outputs=["lower", "upper"], **options)
-    return np.mean((found.lower < truth.ravel()) & (truth.ravel() < found.upper))
+    return float(np.mean((found.lower < truth.ravel()) & (truth.ravel() < found.upper)))
 
 
-def coverage(random, rows, features, truth, design, intercept):
+def coverage(random: Generator, rows: int, features: int, truth: Any, design: str, intercept: bool) -> Iterator[float]:
     """Of outcomes and of coefficients, by default and then under `plug_in`."""
     x, y, w = simulated(random, rows + QUERIES, features, truth, design)
     if intercept:
@@ -49,7 +55,7 @@ def coverage(random, rows, features, truth, design, intercept):
         yield share_inside(posterior, units, w, weights=np.full(w.size, 1e100))
 
 
-def main():
+def main() -> None:
     random = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 1)
     print("| Rows | Outcomes | Coefficients | Outcomes, `plug_in` | Coefficients, `plug_in` |\n|---|---|---|---|---|")
     for rows in 5, 8, 12, 20, 50:
