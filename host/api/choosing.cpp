@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "host/api/seeds.hpp"
 #include "host/checks/array_checks.hpp"
 #include "host/time/as_of.hpp"
 #include "manybayes/posterior.hpp"
@@ -22,8 +23,7 @@ void check_choices(const Callee& callee, const Choices& out, const Axis& each_re
   if (out.choice.element == Element::int32 && most_candidates > INT32_MAX) {
     misuse(callee.call, "choice holds int32, but a request may have {} candidates; give int64", most_candidates);
   }
-  check_if_given(callee, "score", out.score, {each_request, each_rank});
-  check_if_given(callee, "status", out.status, {each_request});
+  check_outputs(callee, out, each_request, each_rank);
 }
 
 void check_options(const Callee& callee, const ChooseOptions& options, const Axis& each_request,
@@ -56,7 +56,9 @@ std::int64_t check_shares(Callee callee, const View<const Index, 1>& offsets, st
 }
 
 kernels::Scoring scoring_of(const ChooseOptions& options, const detail::AsOf& models) {
-  return {options.policy, options.factor, models.with_true_streams(options.random), options.draw_numbers};
+  const kernels::Seeded random =
+      detail::seeded(models.with_true_streams(options.random), options.policy == Policy::thompson);
+  return {options.policy, options.factor, random, options.draw_numbers};
 }
 
 }  // namespace

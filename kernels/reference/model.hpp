@@ -1,7 +1,7 @@
 // One model, in long double.
 #pragma once
 
-#include "kernels/interface/record.hpp"
+#include "kernels/interface/backend.hpp"
 #include "kernels/reference/triangle.hpp"
 
 namespace manybayes::kernels::reference {
@@ -22,6 +22,35 @@ struct Model {
   [[nodiscard]] Wide variance_ratio() const;
   [[nodiscard]] Wide log_evidence() const;
   [[nodiscard]] bool identified(Element state) const;
+  [[nodiscard]] bool overflows(Element state) const;
+  [[nodiscard]] bool has_rejected_call() const { return (tally.latest_rejected & rejected_call) != 0; }
 };
+
+/// Those of a model's rows that it is to absorb, or nothing if it rejects them all. It counts the others in its tally.
+std::optional<std::vector<std::int64_t>> good_rows(Model& model, Element state, const Rows& rows,
+                                                   std::span<const std::int64_t> own_rows, const RowRules& rules);
+
+/// For a linear model. Returns false, and leaves it spoiled, if it rejects them all.
+bool absorb_rows(Model& model, Element state, const Rows& rows, std::span<const std::int64_t> own_rows,
+                 const RowRules& rules);
+
+/// The model as a factor of `Combining` leaves it, within the limits of `state` but not yet rounded to it.
+Model forgotten(Model model, const Priors& priors, Wide factor, Element state);
+
+/// One entry of a `Describing`. The two matrices are row-major, and empty unless one was asked for.
+struct Described {
+  Status status = Status::unidentified;
+  Vector mean = {};
+  Vector standard_error = {};
+  Vector scale_matrix = {};
+  Vector covariance = {};
+  Wide noise_sd = undefined;
+  Wide dof = undefined;
+  Wide log_evidence = undefined;
+  Wide noise_variance = undefined;
+  Wide log_likelihood = undefined;
+};
+
+Described described(Model model, std::int64_t id, Element state, const Describing& what);
 
 }  // namespace manybayes::kernels::reference
