@@ -71,7 +71,8 @@ class Report {
     const TakeColumns discard = [](const TableColumns& /*piece*/) { return true; };
     const Prior prior = models.prior(listener());
     // A bad time is to be found before anything is saved.
-    with_options([&] { models.describe(discard, {.as_of = options.as_of, .models = std::vector<std::int64_t>()}); });
+    const ReportOptions trial = {.as_of = options.as_of, .models = std::vector<std::int64_t>()};
+    if (!trial.as_of.empty()) with_options([&] { models.describe(discard, trial); });
     const bool prints_last = output_->may_stall() && !model_.empty();
     if (prints_last && job_.verify) models.describe(discard, options);
     if (!prints_last) models.describe(output_->taker(), options, listener());

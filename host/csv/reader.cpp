@@ -88,22 +88,29 @@ class CsvReader final : public TableReader {
   }
 
   void add_row(Block& block) {
-    static constexpr Cell absent;  // Behind a header's last delimiter.
-    const bool backslashes = header_.dialect.backslashes;
-    for (std::size_t j = 0; j < selected_.size(); ++j) {
-      const std::size_t place = selected_[j].place + shape_.row_names();
-      const Cell& cell = place < record_.cells.size() ? record_.cells[place] : absent;
-      const bool escaped = cell.quoted && (backslashes || cell.text.find('"') != std::string_view::npos);
-      block.columns[j].push_back(escaped ? std::string_view(block.unescaped.emplace_back(cell.unescaped(backslashes)))
-                                         : cell.text);
-      if (!header_.quoted || cell.quoted || selected_[j].use == Use::hint || cell.text.empty() ||
-          is_digit(cell.text.back()))
-        continue;
-      if (cell.text == "NA") bare_nulls_.emplace_back(j, block.lines.size());
-      if (cell.text != "NA" && !is_one_of(cell.text, {"true", "false"})) has_bare_words_[j] = true;
+    const std::span<const Cell> cells = std::span(record_.cells).subspan(shape_.row_names());
+    auto texts = block.columns.begin();
+    for (const Selected& column : selected_) {
+      // A cell is absent behind a header's last delimiter.
+      const Cell& cell = column.place < cells.size() ? cells[column.place] : absent_cell;
+      (texts++)->emplace_back(cell.text.data(), cell.text.size());  // Not by way of the stack, which stalls.
+      if (cell.quoted || header_.quoted) heed_quotes(cell, &column - selected_.data(), block);
     }
     block.lines.push_back(records_.line());
   }
+
+  void heed_quotes(const Cell& cell, std::size_t j, Block& block) {
+    const bool backslashes = header_.dialect.backslashes;
+    if (cell.quoted) {
+      if (!backslashes && cell.text.find('"') == std::string_view::npos) return;
+      block.columns[j].back() = block.unescaped.emplace_back(cell.unescaped(backslashes));
+    } else if (selected_[j].use != Use::hint && !cell.text.empty() && !is_digit(cell.text.back())) {
+      if (cell.text == "NA") bare_nulls_.emplace_back(j, block.lines.size());
+      if (cell.text != "NA" && !is_one_of(cell.text, {"true", "false"})) has_bare_words_[j] = true;
+    }
+  }
+
+  static constexpr Cell absent_cell = {};
 
   CsvOptions options_;
   Records records_;

@@ -146,7 +146,7 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
     if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";
     if (!floor_range.holds(*floor)) return fmt::format("the variance floor {} is not {}", *floor, floor_range.words);
   }
-  if (attachments.history.find_first_not_of("0123456789abcdef +-./") != std::string::npos) {
+  if (attachments.history.find_first_not_of("0123456789abcdef +-./~;=") != std::string::npos) {
     return "the history is not one that tables leave";
   }
   if (!attachments.columns) return {};

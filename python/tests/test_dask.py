@@ -205,7 +205,7 @@ def test_a_save_loses_no_rows(tmp_path):
     with pytest.raises(FileError, match="another writer"):
         second.partial_fit(cut(sales(50, 9, seed=3))).save(tmp_path)
     with pytest.raises(FileError, match="no usable rows"):
-        ShardedModels(settings, shards=2).fit(cut(sales(50, 9).assign(units=np.nan))).save(tmp_path)
+        ShardedModels(settings, shards=2).fit(cut(sales(50, 9).assign(y=np.nan))).save(tmp_path)
     assert ShardedModels.load(tmp_path).describe().compute()["rows"].sum() == 200
 
 

@@ -23,8 +23,10 @@ void Margins::settle_before(std::int64_t key) {
 
 bool Margins::add_incomplete(Incomplete row) {
   const std::int64_t previous_place = std::exchange(latest_place_, row.place);
-  if (unit_lines_left_-- > 0 && (trailing_.empty() || has_rows_) && row.fault && row.numbers == 0 &&
-      (row.fault->wordy || row.lacks_its_key) && (row.key < 0 || !is_known_(row.key))) {
+  const bool like_units =
+      row.numbers == 0 && (row.dash_for_key || (row.fault && (row.fault->wordy || row.lacks_its_key)));
+  if (unit_lines_left_-- > 0 && (trailing_.empty() || has_rows_) && like_units &&
+      (row.key < 0 || !is_known_(row.key))) {
     if (has_rows_ && row.key >= 0 && row.key < data_keys_ && row.key != units_key_) throw_fault(row);
     if (!units_ && row.key >= 0) units_key_ = row.key;
     if (!units_) units_ = std::move(row);

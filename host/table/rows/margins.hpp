@@ -24,6 +24,7 @@ struct Incomplete {
   std::int64_t numbers = 0;
   bool lacks_a_cell = false;
   bool lacks_its_key = false;
+  bool dash_for_key = false;
   /// It says "NA" or the like, where a note would be empty.
   bool marked = false;
   std::optional<Fault> fault = {};

@@ -196,8 +196,10 @@ void NumberReader::check(const NumberField& field, const Column& column, Slice& 
   const bool percentages = field.unit == "%" && column.holds_values();
   const bool marked = !missing_numbers_.empty() && field.content != Content::date;
   double* value = slice.numbers + field.slot;
-  for (std::int64_t row = 0; row < slice.count; ++row, value += slice.stride) {
-    if (std::isfinite(*value) && !limited && !percentages && !marked) continue;
+  const bool any_will_do = !limited && !percentages && !marked;
+  for (std::int64_t row = 0, rows = slice.count, stride = slice.stride; row < rows; ++row, value += stride) {
+    if (any_will_do && std::isfinite(*value)) [[likely]]
+      continue;
     if (marked && std::ranges::count(missing_numbers_, *value) > 0) *value = absent;
     if (std::isnan(*value)) {
       slice.flaws[row] |= Slice::missing_cell;

@@ -138,14 +138,14 @@ Gap RowReader::judge_incomplete(const Chunk& chunk, std::size_t start, std::int6
   const std::uint8_t flaws = slice_.flaws[row];
   const std::int64_t key = chunk.keys[start + row];
   const std::int64_t numbers = fields_.numbers_in(slice_.numbers + row * slice_.stride);
-  // A line of units has a dash for each column with none.
-  const bool has_key = keys_ && keys_->valid()[key] != 0 && (numbers > 0 || trimmed(keys_->raw().key(key)) != "-");
+  const bool has_key = keys_ && keys_->valid()[key] != 0;
   Incomplete incomplete = {.row = start + row,
                            .place = place_of(row),
                            .key = has_key ? key : -1,
                            .numbers = numbers,
                            .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0,
                            .lacks_its_key = keys_ && !has_key,
+                           .dash_for_key = has_key && trimmed(keys_->raw().key(key)) == "-",
                            .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(row)};
   if ((flaws & Slice::faulty) != 0) incomplete.fault = slice_.faults.at(row);
   if (incomplete.fault && repeats_header(row)) {

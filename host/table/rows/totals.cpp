@@ -39,7 +39,7 @@ void Totals::add_label(std::int64_t place, Label label, bool complete) {
 }
 
 void Totals::add_target(std::int64_t place, double target, bool used) {
-  is_mean_ = targets_ > 2 && std::abs(target - sum_ / targets_) <= 0.01 * std::abs(target);
+  is_mean_ = targets_ > 2 && std::abs(target * targets_ - sum_) <= 0.01 * std::abs(sum_);
   if (std::isnan(target)) return;
   ++targets_;
   // Totals are rounded for display. A sum that is not well beyond every one of its terms is often met by chance.

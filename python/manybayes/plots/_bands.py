@@ -56,7 +56,7 @@ def predictive_bands(
         raise ValueError(f"along is {along!r}, but must be one of the numeric features {numeric}")
     found = _find(keys, fitted, rows, models)
     panels, logistic = _panels(axes, len(found)), is_logistic(models)
-    (term,) = np.flatnonzero(rows.term_features == roles.features.index(along))
+    term = rows.term_features.tolist().index(roles.features.index(along))
     grid = np.linspace(rows.x[rows.used, term].min(), rows.x[rows.used, term].max(), _GRID)
     posterior, time = models.posterior, fitted.handle.latest_time()
 
