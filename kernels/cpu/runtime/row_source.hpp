@@ -106,9 +106,13 @@ struct RowSource {
   }
 
  private:
+  /// A quick look, which clears the rows that could not overflow even float32.
   [[nodiscard]] bool may_be_bad(const Row& row, double multiple) const {
-    int found = judge.overflows(multiple, row.y) ? 1 : 0;
-    for (int j = 0; j < features(); ++j) found |= judge.overflows(multiple, row.x[j]) ? 1 : 0;
+    constexpr double safe_value = 1e15;
+    constexpr double safe_multiple = 1e8;
+    static_assert(safe_multiple * safe_value * safe_value < limits_of(Element::float32).largest_square);
+    int found = multiple <= safe_multiple && std::abs(row.y) <= safe_value ? 0 : 1;
+    for (int j = 0; j < features(); ++j) found |= std::abs(row.x[j]) <= safe_value ? 0 : 1;
     return found != 0;
   }
 

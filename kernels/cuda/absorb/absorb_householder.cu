@@ -56,26 +56,26 @@ __global__ void __launch_bounds__(RowShape<B>::Crew::block_threads,
     Intake intake;
     bool screens = false;
     bool in_range = false;
-    for (bool first = true;; first = false) {
-      const bool requested = tiles.request();
-      if (first) record.finish_load();
-      if (!requested) {
-        in_range = fits<Own::slots>(team, r, destination.records.state);
-        if (screens || update.source.judge.rules.all_or_nothing || !crew.any_team(!in_range)) break;
-        // The whole crew starts again, and leaves out bad rows. The teams that had none get the same bits.
-        record.restore_triangle(destination.origins(), origin);
-        tiles.rewind();
-        intake = {};
-        screens = true;
-        continue;
+    for (;;) {
+      for (bool first = !screens;; first = false) {
+        const bool requested = tiles.request();
+        if (first) record.finish_load();
+        if (!requested) break;
+        tiles.receive();
+        weigh(tiles, intake, screens);
+        if (crew.any_team(tiles.rows() > few_rows)) {
+          reflect_tile<buckets[B].reflect.tile_rows, Own>(team, r, tiles);
+        } else {
+          reflect_tile<few_rows, Own>(team, r, tiles);
+        }
       }
-      tiles.receive();
-      weigh(tiles, intake, screens);
-      if (crew.any_team(tiles.rows() > few_rows)) {
-        reflect_tile<buckets[B].reflect.tile_rows, Own>(team, r, tiles);
-      } else {
-        reflect_tile<few_rows, Own>(team, r, tiles);
-      }
+      in_range = fits<Own::slots>(team, r, destination.records.state);
+      if (!crew.any_team(!in_range) || screens || update.source.judge.rules.all_or_nothing) break;
+      // The whole crew starts again, and leaves out bad rows. The teams that had none get the same bits.
+      record.restore_triangle(destination.origins(), origin);
+      tiles.rewind();
+      intake = {};
+      screens = true;
     }
 
     const Intake total = total_of(team, intake, update.source, screens);

@@ -59,9 +59,10 @@ class WorkingModel {
   /// Of a lane's entering row. Its `square` clears all but a few without another look.
   [[nodiscard]] MANYBAYES_TEAMWORK Fate fate(int lane, const RowJudge& judge, double weight, double count,
                                              double square) const {
-    const int size = weight * count * square <= limits_of(state_).largest_square ? 0 : order_;
+    const bool ordinary = weight > 0 && count > 0 && count <= most_count;
+    if (ordinary && weight * count * square <= limits_of(state_).largest_square) return Fate::absorbed;
     const double* const values = &cell(entering(), lane);
-    return judge.of_row(weight, count, size, [values](int j) { return values[j * Team::lanes]; });
+    return judge.of_row(weight, count, order_, [values](int j) { return values[j * Team::lanes]; });
   }
 
   [[nodiscard]] MANYBAYES_TEAMWORK ResponseColumn<double> response(int lane) const {
