@@ -229,7 +229,7 @@ TEST_P(Files, AttachmentsThatDoNotFitAreMisuseAndWriteNothing) {
   EXPECT_EQ(misuse_of([&] {
               summary.save(path, {.columns = {{.features = {"a", "b", "c"}, .logit_offsets = "o"}}});
             }),
-            "Summary::save: the column roles name logit offsets, but the models are not logistic");
+            "Summary::save: the column roles name logit offsets or trials, but the models are not logistic");
   std::vector<std::string> many;
   while (many.size() <= 4096) many.push_back(std::to_string(many.size()));
   for (const std::vector<std::string>& features : {many, {"a", "b", "a"}}) {
