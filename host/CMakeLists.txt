@@ -13,6 +13,8 @@ manybayes_part(
   api/upkeep.cpp
   checks/array_checks.cpp
   checks/checks.cpp
+  models/idle.cpp
+  models/learned.cpp
   models/models.cpp
   models/prior_choice.cpp
   models/prior_factor.cpp

@@ -11,7 +11,7 @@ from results import Results, Shape, Workload
 
 Figures = Sequence[float]
 
-TALLY_BYTES = 32
+TALLY_BYTES = 40
 SCRATCH_BYTES_PER_CORE = 8 << 20
 BYTES_PER_ID = 16
 

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "host/checks/checks.hpp"
+#include "host/models/learned.hpp"
 #include "host/models/prior_factor.hpp"
+#include "host/options/ranges.hpp"
 
 namespace manybayes {
 
@@ -18,6 +20,7 @@ struct Prior::State {
   double shape = 0;
   double scale = 0;
   Family family = Family::gaussian;
+  std::vector<double> population = {};
 };
 
 namespace {
@@ -78,6 +81,23 @@ const std::vector<double>& Prior::mean() const { return state_->mean; }
 std::optional<double> Prior::noise_variance() const { return state_->noise_variance; }
 double Prior::shape() const { return state_->shape; }
 double Prior::scale() const { return state_->scale; }
+
+const std::vector<double>& Prior::population_numbers() const { return state_->population; }
+
+std::optional<Population> Prior::population(double level) const {
+  if (!detail::probability_range.holds(level)) {
+    misuse("Prior::population", "level is {}, but must be {}", level, detail::probability_range.words);
+  }
+  if (state_->population.empty()) return std::nullopt;
+  return detail::population_of(detail::learned_by(*this), level);
+}
+
+Prior Prior::with_population(std::vector<double> numbers) const {
+  detail::check_learned("Prior::with_population", *this, numbers);
+  State whole = *state_;
+  whole.population = std::move(numbers);
+  return Prior(std::move(whole));
+}
 
 std::vector<double> Prior::precision_factor() const {
   const std::size_t order = state_->mean.size();

@@ -7,6 +7,12 @@ static_assert(MANYBAYES_POLICY_UPPER_BOUND == int(Policy::upper_bound) && MANYBA
               MANYBAYES_LOSS_ABSOLUTE == int(Loss::Kind::absolute) &&
               MANYBAYES_POOLED_NOISE_COMMON == int(PooledNoise::common));
 
+static_assert(MANYBAYES_POOL_ML == int(PoolMethod::ml) && MANYBAYES_POOL_REML == int(PoolMethod::reml));
+
+void FieldTaker::set(Name name, PoolMethod& ours, std::int64_t theirs) {
+  ours = one_up_to(PoolMethod::reml, theirs, name);
+}
+
 void FieldTaker::set(Name name, PooledNoise& ours, std::int64_t theirs) {
   ours = one_up_to(PooledNoise::common, theirs, name);
 }

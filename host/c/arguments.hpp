@@ -85,6 +85,7 @@ class FieldTaker {
   static void set(Name name, Element& ours, std::int64_t theirs) { ours = one_up_to(Element::float32, theirs, name); }
   static void set(Name name, Policy& ours, std::int64_t theirs) { ours = one_up_to(Policy::mean, theirs, name); }
   static void set(Name name, PooledNoise& ours, std::int64_t theirs);
+  static void set(Name name, PoolMethod& ours, std::int64_t theirs);
   static void set(Name /*name*/, CUstream_st*& ours, void* theirs) { ours = static_cast<CUstream_st*>(theirs); }
   static void set(Name /*name*/, std::string& ours, const char* theirs) { ours = theirs; }
   static void set(Name name, std::vector<std::int64_t>& ours, const manybayes_integers& theirs);

@@ -52,6 +52,7 @@ class Owner {
   static double lend(double number) { return number; }
   static const char* lend(const std::string& name) { return name.empty() ? nullptr : text_of(name); }
   const std::int64_t* lend(PooledNoise noise) { return keep(static_cast<std::int64_t>(noise)); }
+  const std::int64_t* lend(PoolMethod method) { return keep(static_cast<std::int64_t>(method)); }
   const manybayes_prior* lend(const Prior& prior) { return keep(manybayes_prior{prior}); }
   manybayes_key_index* lend(KeyIndex& keys) { return keep(manybayes_key_index{std::move(keys)}); }
 

@@ -66,6 +66,17 @@ manybayes_error* manybayes_summary_pool(const manybayes_summary* summary, const 
   return learn_into(__func__, out, [&] { return native(summary).pool(options_of(options)); });
 }
 
+manybayes_error* manybayes_summary_far_models(const manybayes_summary* summary, const manybayes_prior* prior,
+                                              int64_t* ids, int64_t room, int64_t* count) {
+  return guarded(__func__, [&] {
+    std::int64_t& total = required(count, "count");
+    const std::size_t places = list(ids, room, "ids").size();
+    const std::vector<std::int64_t> far = native(summary).far_models(native(prior));
+    std::copy_n(far.begin(), std::min(places, far.size()), ids);
+    total = std::ssize(far);
+  });
+}
+
 manybayes_error* manybayes_summary_pool_segments(const manybayes_summary* summary, const manybayes_array* segments,
                                                  const manybayes_pool_options* options, manybayes_pooled_prior* out,
                                                  int64_t segment_count, manybayes_prior** default_prior) {

@@ -68,7 +68,8 @@ manybayes_error* manybayes_prior_get_info(const manybayes_prior* prior, manybaye
                .features = ours.features(),
                .noise_variance = ours.noise_variance().value_or(0),
                .shape = ours.shape(),
-               .scale = ours.scale()});
+               .scale = ours.scale(),
+               .population_numbers = std::ssize(ours.population_numbers())});
   });
 }
 
@@ -82,4 +83,27 @@ manybayes_error* manybayes_prior_covariance(const manybayes_prior* prior, double
 
 manybayes_error* manybayes_prior_precision_factor(const manybayes_prior* prior, double* out, int64_t count) {
   return guarded(__func__, [&] { copy_out(native(prior).precision_factor(), out, count); });
+}
+
+manybayes_error* manybayes_prior_population_numbers(const manybayes_prior* prior, double* out, int64_t count) {
+  return guarded(__func__, [&] { copy_out(native(prior).population_numbers(), out, count); });
+}
+
+manybayes_error* manybayes_prior_with_population(const manybayes_prior* prior, const manybayes_doubles* numbers,
+                                                 manybayes_prior** whole) {
+  return make(__func__, whole,
+              [&] { return native(prior).with_population(copy_of(required(numbers, "numbers"), "numbers")); });
+}
+
+manybayes_error* manybayes_prior_population(const manybayes_prior* prior, double level,
+                                            const manybayes_population* out) {
+  return guarded(__func__, [&] {
+    const auto places = read(out, "out");
+    const std::optional<Population> found = level == 0 ? native(prior).population() : native(prior).population(level);
+    if (!found) refuse("the prior has no population, as it was not pooled from linear models");
+    const auto put = [](const char* /*name*/, const std::vector<double>& numbers, double* place) {
+      if (place != nullptr) std::ranges::copy(numbers, place);
+    };
+    detail::for_each_field(put, *found, places);
+  });
 }

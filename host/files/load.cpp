@@ -50,10 +50,11 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
   const auto not_converged =
       sizes.logistic() ? in.read<std::uint8_t>("not_converged", first, count) : std::vector<std::uint8_t>(count);
   const auto priors = read_prior_index(in, first, count);
+  const auto extra_dof = sizes.extra_dof ? in.read<double>("extra_dof", first, count) : std::vector<double>(count);
   piece.tallies.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
     piece.tallies.push_back(
-        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i]});
+        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i], extra_dof[i]});
   }
   if (const std::string fault = impossible_value(piece, sizes, first); !fault.empty()) in.damaged(fault);
   return piece;
@@ -90,6 +91,14 @@ Prior make_prior(std::int64_t d, const double* mean, const double* packed, const
   return Prior::normal({.mean = {mean, mean + d}, .precision_factor = std::move(factor), .noise_variance = noise[0]});
 }
 
+// Among others that have one, a prior with no population has zeros.
+Prior with_its_population(const Reader& in, const Prior& prior, std::int64_t place) {
+  if (!in.sizes().populations) return prior;
+  const std::int64_t size = in.sizes().population();
+  std::vector<double> numbers = in.read<double>("prior_population", place * size, size);
+  return std::ranges::count(numbers, 0.0) == size ? prior : prior.with_population(std::move(numbers));
+}
+
 std::vector<Prior> read_priors(const Reader& in) {
   const Sizes& sizes = in.sizes();
   std::vector<Prior> priors;
@@ -100,8 +109,9 @@ std::vector<Prior> read_priors(const Reader& in) {
     const auto noises = sizes.logistic() ? std::vector<double>() : in.read<double>("prior_noise", first * 3, count * 3);
     try {
       for (std::int64_t i = 0; i < count; ++i) {
-        priors.push_back(make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
-                                    sizes.logistic() ? nullptr : &noises[i * 3]));
+        const Prior prior = make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
+                                    sizes.logistic() ? nullptr : &noises[i * 3]);
+        priors.push_back(with_its_population(in, prior, first + i));
       }
     } catch (const std::invalid_argument& error) {
       in.damaged(fmt::format("prior {} is invalid ({})", priors.size(), error.what()));

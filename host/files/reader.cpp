@@ -38,10 +38,11 @@ void check_metadata(const File& file, const Metadata& metadata) {
   require("kind", {summary_kind, posterior_kind});
   require("family", {gaussian_family, logistic_family});
   if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
+  if (metadata.contains("method")) require("method", {method_names[0], method_names[1], method_names[2]});
   if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 10> known = {"format",  "version",   "kind",   "family",         "checksum",
-                                                      "columns", "half_life", "pooled", "variance_floor", "forgotten"};
+  constexpr std::array<std::string_view, 11> known = {"format",  "version",   "kind",   "family",         "checksum",
+                                                      "columns", "half_life", "pooled", "variance_floor", "forgotten", "method"};
   for (const auto& [name, value] : metadata) {
     if (std::ranges::count(known, name) == 0) {
       file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
@@ -79,6 +80,9 @@ Attachments Reader::attachments() const {
   if (metadata().contains("pooled")) {
     found.pooled = entry(metadata(), "pooled") == common_noise ? PooledNoise::common : PooledNoise::own;
   }
+  if (metadata().contains("method")) {
+    found.method = static_cast<PoolMethod>(std::ranges::find(method_names, entry(metadata(), "method")) - method_names.begin());
+  }
   if (metadata().contains("columns")) found.columns = decode_roles(file_, entry(metadata(), "columns"));
   return found;
 }
@@ -93,7 +97,9 @@ void Reader::infer_sizes() {
             .timed = metadata().contains("half_life"),
             .priors = extent(tensors, "prior_mean", 0),
             .key_columns = extent(tensors, "key_ends", 1),
-            .key_bytes = extent(tensors, "key_text", 0)};
+            .key_bytes = extent(tensors, "key_text", 0),
+            .populations = tensors.contains("prior_population"),
+            .extra_dof = tensors.contains("prior_population") && !holds_summary()};
   const std::int64_t triangle = extent(tensors, "triangles", 1);
   while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;
   if (sizes_.triangle() != triangle) damaged(fmt::format("its triangles are not of 1 to {} features", max_features));

@@ -81,6 +81,7 @@ void write_models(std::string_view call, Writer& out, const kernels::Batch& batc
     }
     out.append("rows", column_of<double>(piece.tallies, &kernels::Tally::rows));
     out.append(sizes.log_tensor(), column_of<double>(piece.tallies, &kernels::Tally::log_weights));
+    if (sizes.extra_dof) out.append("extra_dof", column_of<double>(piece.tallies, &kernels::Tally::extra_dof));
     out.append("rejected_rows", column_of<std::int64_t>(piece.tallies, &kernels::Tally::rejected_rows));
     out.append("latest_rejected", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::latest_rejected));
     if (sizes.logistic()) {
@@ -108,6 +109,10 @@ void write_priors(Writer& out, std::span<const Prior> priors, const Sizes& sizes
         factors.insert(factors.end(), factor.begin() + i * d + i, factor.begin() + (i + 1) * d);
       }
       noises.insert(noises.end(), {prior.noise_variance().value_or(0.0), prior.shape(), prior.scale()});
+      if (!sizes.populations) continue;
+      std::vector<double> population = prior.population_numbers();
+      population.resize(sizes.population());
+      out.append("prior_population", population);
     }
     out.append("prior_mean", means);
     out.append("prior_factor", factors);
@@ -153,6 +158,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   if (models.has_forgotten()) metadata["forgotten"] = "true";
   if (attachments.pooled) metadata["pooled"] = attachments.pooled == PooledNoise::common ? common_noise : own_noise;
   if (attachments.variance_floor) metadata["variance_floor"] = fmt::format("{}", *attachments.variance_floor);
+  if (attachments.method) metadata["method"] = method_names.at(static_cast<int>(*attachments.method));
   if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
   return metadata;
 }
@@ -160,6 +166,8 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
 std::string save(std::string_view call, const std::string* path, const char* kind, const detail::Models& models,
                  std::span<const Prior> priors, const Attachments& attachments) {
   const kernels::Batch& batch = models.batch(call);
+  const bool populations =
+      std::ranges::any_of(priors, [](const Prior& prior) { return !prior.population_numbers().empty(); });
   const Sizes sizes = {.models = models.size(),
                        .features = models.features(),
                        .state = models.state(),
@@ -167,7 +175,9 @@ std::string save(std::string_view call, const std::string* path, const char* kin
                        .timed = models.clock().half_life.has_value(),
                        .priors = std::ssize(priors),
                        .key_columns = attachments.keys ? attachments.keys->columns() : 0,
-                       .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0};
+                       .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0,
+                       .populations = populations,
+                       .extra_dof = populations && std::string_view(kind) == posterior_kind};
   if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) {
     throw std::invalid_argument(fmt::format("{}: {}", call, fault));
   }

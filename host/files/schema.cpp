@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "host/files/roles.hpp"
+#include "host/models/learned.hpp"
 #include "host/options/ranges.hpp"
 
 namespace manybayes::files {
@@ -30,7 +31,8 @@ bool is_triangle(const double* packed, std::int64_t order) {
 
 bool is_tally(const kernels::Tally& tally) {
   // Half the range is left for the rows that are yet to be rejected.
-  return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) && tally.rejected_rows >= 0 &&
+  return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) &&
+         std::isfinite(tally.extra_dof) && tally.rejected_rows >= 0 &&
          tally.rejected_rows <= INT64_MAX / 2 && tally.latest_rejected <= 1 && tally.not_converged <= 1;
 }
 
@@ -70,6 +72,8 @@ std::string contradiction_in_categories(const ColumnRoles& roles) {
 
 }  // namespace
 
+std::int64_t Sizes::population() const { return detail::Learned<double>::size(static_cast<int>(features)); }
+
 Tensors lay_out(const Sizes& sizes) {
   Tensors tensors;
   std::int64_t end = 0;
@@ -84,12 +88,14 @@ Tensors lay_out(const Sizes& sizes) {
 
   add("rows", "F64", 8, {sizes.models});
   add(sizes.log_tensor(), "F64", 8, {sizes.models});
+  if (sizes.extra_dof) add("extra_dof", "F64", 8, {sizes.models});
   add("rejected_rows", "I64", 8, {sizes.models});
   if (sizes.timed) add("times", "F64", 8, {sizes.models});
   if (sizes.priors > 0) {
     add("prior_mean", "F64", 8, {sizes.priors, sizes.features});
     add("prior_factor", "F64", 8, {sizes.priors, sizes.factor()});
     if (!sizes.logistic()) add("prior_noise", "F64", 8, {sizes.priors, 3});
+    if (sizes.populations) add("prior_population", "F64", 8, {sizes.priors, sizes.population()});
   }
   if (sizes.key_columns > 0) add("key_ends", "I64", 8, {sizes.models, sizes.key_columns});
   add("triangles", single ? "F32" : "F64", single ? 4 : 8, {sizes.models, sizes.triangle()});
@@ -137,6 +143,8 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (sizes.key_columns > max_columns) {
     return fmt::format("the keys have {} columns, but {} is the most", sizes.key_columns, max_columns);
   }
+  if (attachments.method && !attachments.pooled) return "there is a method of pooling, but the prior is not a pooled one";
+  if (attachments.method > PoolMethod::reml) return "the method of pooling is none of bayes, ml and reml";
   if (const std::optional<double> floor = attachments.variance_floor) {
     if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";
     if (!floor_range.holds(*floor)) return fmt::format("the variance floor {} is not {}", *floor, floor_range.words);

@@ -1,6 +1,7 @@
 // What a model file holds, as docs/file-format.md describes it. Saving and loading both take their layout from here.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ inline constexpr auto gaussian_family = "gaussian";
 inline constexpr auto logistic_family = "logistic";
 inline constexpr auto own_noise = "own";
 inline constexpr auto common_noise = "common";
+/// In the order of `PoolMethod`.
+inline constexpr std::array<std::string_view, 3> method_names = {"bayes", "ml", "reml"};
 inline constexpr std::string_view blank_checksum = "0000000000000000";
 
 /// All that the tensors' types and shapes depend on.
@@ -35,9 +38,13 @@ struct Sizes {
   /// Zero without keys.
   std::int64_t key_columns = 0;
   std::int64_t key_bytes = 0;
+  /// Some prior has a population. Then a posterior's models have their `extra_dof` too.
+  bool populations = false;
+  bool extra_dof = false;
 
   [[nodiscard]] std::int64_t triangle() const { return (features + 1) * (features + 2) / 2; }
   [[nodiscard]] std::int64_t factor() const { return features * (features + 1) / 2; }
+  [[nodiscard]] std::int64_t population() const;
   [[nodiscard]] bool logistic() const { return family == Family::logistic; }
   /// The tensor of `Tally::log_weights`, in which a logistic model keeps something else.
   [[nodiscard]] const char* log_tensor() const { return logistic() ? "log_evidence" : "log_weights"; }

@@ -7,19 +7,29 @@
 #include <utility>
 
 #include "host/checks/checks.hpp"
+#include "host/models/idle.hpp"
+#include "host/models/learned.hpp"
 #include "host/time/as_of.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/prediction.hpp"
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
+namespace {
+
+bool any_idle(const std::vector<Prior>& priors) {
+  return std::ranges::any_of(priors, [](const Prior& prior) { return !learned_by(prior).idle_features().empty(); });
+}
+
+}  // namespace
 
 Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
     : context_(std::move(context)),
       size_(choice.models),
       state_(options.state),
       default_prior_(choice.default_prior),
-      clock_{options.half_life, {}} {
+      clock_{options.half_life, {}},
+      has_idle_features_(any_idle(choice.priors)) {
   if (options.half_life && !(std::isfinite(*options.half_life) && *options.half_life > 0)) {
     misuse(call, "half_life is {}, but must be positive and finite, or left out", *options.half_life);
   }
@@ -34,7 +44,8 @@ Models::Models(Context context, PriorChoice choice, Element state, std::unique_p
       state_(state),
       priors_(std::make_shared<const std::vector<Prior>>(std::move(choice.priors))),
       default_prior_(choice.default_prior),
-      batch_(std::move(batch)) {}
+      batch_(std::move(batch)),
+      has_idle_features_(any_idle(*priors_)) {}
 
 Models::Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
                std::unique_ptr<kernels::Batch> batch)
@@ -45,7 +56,8 @@ Models::Models(const Models& original, std::span<const std::int64_t> ids, Contex
       default_prior_(original.default_prior_),
       batch_(std::move(batch)),
       clock_{original.clock_.half_life, {}},
-      forgotten_(original.forgotten_) {
+      forgotten_(original.forgotten_),
+      has_idle_features_(original.has_idle_features_) {
   if (!clock_.half_life) return;
   clock_.times.reserve(ids.size());
   for (const std::int64_t id : ids) clock_.times.push_back(id < 0 ? never : original.clock_.times[id]);
@@ -87,11 +99,11 @@ void Models::absorb_checked(const Rows& rows, const kernels::Absorption& how, ke
 void Models::absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
                                  const Description& out) {
   check_description(callee(call), out, {});
-  if (family() == Family::logistic || clock_.half_life || rows.times.given()) {
+  if (family() == Family::logistic || clock_.half_life || rows.times.given() || has_idle_features_) {
     absorb(call, rows, how);
     return commit(call, Start::itself, [&](const kernels::Batch& models, kernels::Commit& progress) {
       progress.began = true;
-      models.describe({.out = out});
+      describe_checked(call, models, {}, out);
     });
   }
   Rows checked = rows;
@@ -127,8 +139,10 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   kernels::BatchSpec spec = batch_spec(call, choice, state_);
   spec.restarts_next = true;
   auto fresh = backend().create(spec);
+  const std::vector<std::int32_t> prior_of = std::move(choice.prior_of);
   std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(fresh)));
   posterior->combine(call, {.restart = true, .sources = &summaries});
+  shrink_all(*posterior->batch_, summaries, posterior->priors(), prior_of, posterior->default_prior_);
   posterior->clock_ = clock_;
   posterior->forgotten_ = forgotten_;
   return posterior;
@@ -137,7 +151,13 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
 void Models::describe(std::string_view call, const Description& out, const DescribeOptions& options) const {
   check_description(callee(call), out, options);
   const AsOf models(call, *this, options.ids, options.as_of);
-  models.batch().describe({models.ids(), out});
+  describe_checked(call, models.batch(), models.ids(), out);
+}
+
+void Models::describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
+                              const Description& out) const {
+  if (has_idle_features_) return describe_beside_idle(call, *this, models, ids, out);
+  models.describe({ids, out});
 }
 
 void Models::predict(std::string_view call, const Queries& queries, const Predictions& out,

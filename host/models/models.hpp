@@ -79,6 +79,8 @@ class Models {
   /// The table that `Tally::prior` points into.
   [[nodiscard]] const std::vector<Prior>& priors() const { return *priors_; }
   [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
+  /// Whether any of those has idle features. See idle.hpp.
+  [[nodiscard]] bool has_idle_features() const { return has_idle_features_; }
   /// Whether `forget` may have changed the counts of rows that the models hold.
   [[nodiscard]] bool has_forgotten() const { return forgotten_; }
   void set_forgotten() { forgotten_ = true; }
@@ -90,6 +92,9 @@ class Models {
          std::unique_ptr<kernels::Batch> batch);
 
   void require_intact(std::string_view call) const;
+
+  void describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
+                        const Description& out) const;
 
   /// By the method of the models' family.
   void absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress);
@@ -104,6 +109,7 @@ class Models {
   std::unique_ptr<kernels::Batch> batch_;
   Clock clock_;
   bool forgotten_ = false;
+  bool has_idle_features_ = false;
   bool damaged_ = false;
 };
 

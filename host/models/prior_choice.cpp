@@ -5,14 +5,27 @@
 #include <limits>
 
 #include "host/checks/checks.hpp"
+#include "host/models/learned.hpp"
 
 namespace manybayes::detail {
 namespace {
 
+/// Row-major. An idle feature's row has only its pivot, which is raised if the state needs that.
+std::vector<double> storable_factor(const Prior& prior, Element state) {
+  std::vector<double> factor = prior.precision_factor();
+  const std::int64_t features = prior.features();
+  for (const std::int64_t j : learned_by(prior).idle_features()) {
+    double length = 0;
+    for (std::int64_t i = 0; i < j; ++i) length = std::hypot(length, factor[i * features + j]);
+    factor[j * features + j] = kernels::idle_pivot(factor[j * features + j], length, state);
+  }
+  return factor;
+}
+
 /// Appends the prior as rows: U0 is the precision's factor, times the noise's standard deviation if that is known.
 void append(std::string_view call, const Prior& prior, Element state, kernels::Priors& table) {
   const int features = table.features;
-  const std::vector<double> factor = prior.precision_factor();
+  const std::vector<double> factor = storable_factor(prior, state);
   const double noise_variance = prior.noise_variance().value_or(1);
   const long double noise_sd = std::sqrt(static_cast<long double>(noise_variance));
   const double smallest_square =
@@ -43,13 +56,20 @@ void append(std::string_view call, const Prior& prior, Element state, kernels::P
     underflows = underflows || (pivot > 0 && pivot * pivot < smallest_square);
     if (pivot > 0) log_determinant += std::log(pivot);
   }
-  table.triangles.push_back(0);
+  if (const Learned<const double> learned = learned_by(prior); learned.shrinks()) {
+    const double noise = prior.noise_variance().value_or(prior.scale() / prior.shape());
+    const double shape = learned[Fact::new_dof] / 2;
+    terms = {.shape = shape, .inner_scale = shape * noise};
+    sum_of_squares += 2 * terms.inner_scale;
+    underflows = underflows || terms.inner_scale < smallest_square;
+  }
+  table.triangles.push_back(std::sqrt(2 * terms.inner_scale));
   if (underflows || !(sum_of_squares <= kernels::limits_of(state).largest_square)) {
     misuse(call, "the prior's precision or mean is too {} for {} state; change the units of the data",
            underflows ? "small" : "large", state == Element::float64 ? "float64" : "float32");
   }
 
-  const bool proper = terms.flat_directions == 0 && (terms.noise_known() || (terms.shape > 0 && terms.scale > 0));
+  const bool proper = terms.flat_directions == 0 && (terms.noise_known() || (terms.shape > 0 && terms.scale + terms.inner_scale > 0));
   terms.log_determinant = proper ? static_cast<double>(log_determinant) : std::numeric_limits<double>::quiet_NaN();
   table.terms.push_back(terms);
 }

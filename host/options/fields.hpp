@@ -43,7 +43,7 @@ MANYBAYES_FIELDS(ForgetOptions, ids);
 MANYBAYES_FIELDS(Loss, kind, too_much, too_little);
 MANYBAYES_FIELDS(MergeOptions, into);
 MANYBAYES_FIELDS(ModelOptions, state, half_life);
-MANYBAYES_FIELDS(PoolOptions, noise, variance_floor, max_steps, as_of);
+MANYBAYES_FIELDS(PoolOptions, noise, variance_floor, max_steps, as_of, method, intercept, start);
 MANYBAYES_FIELDS(PredictOptions, level, plug_in, quantile, as_of, draws, seed);
 MANYBAYES_FIELDS(Randomness, seed, first_draw, streams);
 MANYBAYES_FIELDS(RidgeOptions, unpenalised, max_steps);
@@ -75,14 +75,15 @@ MANYBAYES_FIELDS(Predictions, mean, variance, epistemic_variance, aleatoric_vari
 MANYBAYES_FIELDS(PredictiveDraws, mean, y, status);
 MANYBAYES_FIELDS(RidgeFit, strength, noise_variance, status);
 
-// Reports. C has a handle for `PooledPrior::prior`, and lacks `idle_features`.
+// Reports. C has a handle for `PooledPrior::prior`, and lacks `idle_features` and `far_models`.
 MANYBAYES_FIELDS(Discrepancy, call, quantity, model, error, allowed);
 MANYBAYES_FIELDS(PooledPrior, log_evidence, steps, converged, models, exact_fits, variance_floor, unbounded, borrowed,
                  collapsed);
+MANYBAYES_FIELDS(Population, mean, standard_error, lower, upper, spread);
 MANYBAYES_FIELDS(Verification, calls, models, worst, failed_models, failures);
 
 // What a model file holds beside the models. The file format has these names for the roles, so a new one goes last.
-MANYBAYES_FIELDS(Attachments, keys, columns, prior, pooled, variance_floor);
+MANYBAYES_FIELDS(Attachments, keys, columns, prior, pooled, variance_floor, method);
 MANYBAYES_FIELDS(ColumnRoles, target, features, intercept, keys, weights, counts, time, dates, logit_offsets,
                  categories, by_value);
 

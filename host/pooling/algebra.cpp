@@ -3,6 +3,8 @@
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/Jacobi>
+#include <algorithm>
+#include <cmath>
 
 namespace manybayes::detail::pooling {
 
@@ -39,6 +41,37 @@ Matrix upper_root(const Matrix& a, const Matrix& b) {
   return both.leftCols(order);
 }
 
+void absorb_row(Matrix& triangle, Eigen::RowVectorXd row, Eigen::Index first) {
+  for (Eigen::Index i = first; i < triangle.rows(); ++i) {
+    if (row[i] == 0) continue;
+    const double pivot = std::hypot(triangle(i, i), row[i]);
+    const double cosine = triangle(i, i) / pivot;
+    const double sine = row[i] / pivot;
+    for (Eigen::Index j = i; j < triangle.cols(); ++j) {
+      const double above = triangle(i, j);
+      triangle(i, j) = cosine * above + sine * row[j];
+      row[j] = cosine * row[j] - sine * above;
+    }
+  }
+}
+
+Matrix whitener_of(const Matrix& squares) {
+  Matrix whitener = Matrix::Identity(squares.rows(), squares.cols());
+  for (Eigen::Index j = 0; j < squares.cols(); ++j) {
+    // A little is added to each square, which keeps its rounding from making a pivot negative.
+    const double least = squares(j, j) * 1e-13 * static_cast<double>(squares.cols());
+    double square = squares(j, j) + least;
+    Vector combination = whitener.col(j);
+    for (Eigen::Index k = 0; k < j; ++k) {
+      const double overlap = whitener.col(k).dot(squares.col(j));
+      combination -= overlap * whitener.col(k);
+      square -= overlap * overlap;
+    }
+    if (least > 0) whitener.col(j) = combination / std::sqrt(std::max(square, least));
+  }
+  return whitener;
+}
+
 Spectrum::Spectrum(const Matrix& symmetric) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
   values = solver.eigenvalues().reverse();
@@ -61,6 +94,10 @@ Matrix unpacked_symmetric(const double* triangle, Eigen::Index order) {
     for (Eigen::Index j = i; j < order; ++j) symmetric(i, j) = symmetric(j, i) = *triangle++;
   }
   return symmetric;
+}
+
+Matrix unpacked_upper(const double* triangle, Eigen::Index order) {
+  return unpacked_symmetric(triangle, order).triangularView<Eigen::Upper>();
 }
 
 }  // namespace manybayes::detail::pooling

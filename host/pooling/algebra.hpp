@@ -17,6 +17,12 @@ Matrix inverse_of_upper(const Matrix& triangle);
 /// The upper triangle F with F F' = A A' + B B' and no negative pivot.
 Matrix upper_root(const Matrix& a, const Matrix& b);
 
+/// Adds a row, from column `first` on, to the cross products of an upper triangle.
+void absorb_row(Matrix& triangle, Eigen::RowVectorXd row, Eigen::Index first);
+
+/// An upper triangle K for which K' S K is nearly the identity. Where S has a zero column, K is the identity's.
+Matrix whitener_of(const Matrix& squares);
+
 /// A symmetric matrix's eigenvalues, largest first, and its eigenvectors as columns.
 struct Spectrum {
   explicit Spectrum(const Matrix& symmetric);
@@ -30,6 +36,7 @@ struct Spectrum {
 
 /// Between a matrix and its upper triangle, packed as a model's is.
 std::vector<double> packed(const Matrix& upper);
+Matrix unpacked_upper(const double* triangle, Eigen::Index order);
 Matrix unpacked_symmetric(const double* triangle, Eigen::Index order);
 
 }  // namespace manybayes::detail::pooling

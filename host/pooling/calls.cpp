@@ -5,7 +5,9 @@
 #include "host/checks/array_checks.hpp"
 #include "host/options/ranges.hpp"
 #include "host/pooling/learning.hpp"
+#include "host/pooling/shard.hpp"
 #include "host/time/as_of.hpp"
+#include "host/time/timeline.hpp"
 #include "kernels/interface/host_array.hpp"
 #include "manybayes/summary.hpp"
 
@@ -13,15 +15,20 @@ namespace manybayes {
 namespace {
 
 using detail::misuse;
-using detail::pooling::Ask;
-using detail::pooling::learn_gaussian;
-using detail::pooling::Reply;
+using detail::pooling::Shard;
+using detail::pooling::Shards;
 using Ids = std::vector<std::int64_t>;
 
 /// Fewer say too little about how models differ.
 constexpr std::int64_t fewest_in_a_segment = 3;
 
-void check_options(std::string_view call, const PoolOptions& options) {
+void check_options(std::string_view call, std::int64_t features, const PoolOptions& options) {
+  if (options.method > PoolMethod::reml) {
+    misuse(call, "method is {}, but must be PoolMethod::bayes, ml or reml", static_cast<int>(options.method));
+  }
+  if (options.intercept && (*options.intercept < -1 || *options.intercept >= features)) {
+    misuse(call, "intercept is {}, but must be from -1 to {}", *options.intercept, features - 1);
+  }
   if (options.noise != PooledNoise::own && options.noise != PooledNoise::common) {
     misuse(call, "noise is {}, but must be PooledNoise::own or PooledNoise::common", static_cast<int>(options.noise));
   }
@@ -32,12 +39,22 @@ void check_options(std::string_view call, const PoolOptions& options) {
   if (options.as_of && !std::isfinite(*options.as_of)) misuse(call, "as_of is {}, but must be finite", *options.as_of);
 }
 
-/// Asks the models `ids` of a batch, or all if that is null.
-Ask asking(const kernels::Batch& batch, Element state, const Ids* ids = nullptr) {
-  return [&batch, state, ids](kernels::PoolQuestion question) {
-    question.ids = ids;
-    return Reply{batch.sum(question), state};
-  };
+/// The time to which the models are aged for the search.
+std::optional<double> time_of(const PoolOptions& options) {
+  return options.method == PoolMethod::bayes ? std::nullopt : options.as_of;
+}
+
+detail::AsOf checked_and_aged(std::string_view call, const detail::Models& models, const PoolOptions& options) {
+  check_options(call, models.features(), options);
+  if (options.as_of) detail::check_time(call, models.clock(), *options.as_of);
+  return {call, models, View<const Index, 1>(), time_of(options)};
+}
+
+PooledPrior pool_alone(Shard& shard, const PoolOptions& options) {
+  Shards shards = shard.alone();
+  PooledPrior pooled = learn_linear(shards, options);
+  pooled.far_models = shard.far_models(detail::pooling::screen_of(pooled.prior));
+  return pooled;
 }
 
 std::vector<Ids> members_of_segments(const detail::Models& models, std::string_view call,
@@ -59,17 +76,22 @@ std::vector<Ids> members_of_segments(const detail::Models& models, std::string_v
   return members;
 }
 
-PooledPrior pool_segment(std::string_view call, int features, const Ask& ask, const PoolOptions& options,
-                         const detail::pooling::LearnedPrior& whole) {
-  PooledPrior lent = whole.lend(ask);
-  lent.steps = 0;
-  lent.borrowed = true;
-  if (lent.models < fewest_in_a_segment) return lent;
-  try {
-    return learn_gaussian(call, features, ask, options).pooled;
-  } catch (const NothingToPool&) {
-    return lent;
+PooledPrior pool_segment(Shard& shard, std::int64_t size, const PoolOptions& options, const PooledPrior& whole) {
+  if (size >= fewest_in_a_segment) {
+    try {
+      PooledPrior own = pool_alone(shard, options);
+      if (own.models >= fewest_in_a_segment) return own;
+    } catch (const NothingToPool&) {  // NOLINT(bugprone-empty-catch): it borrows.
+    }
   }
+  PooledPrior lent = whole;
+  Shards shards = shard.alone();
+  lend(lent, shards);
+  lent.steps = 0;
+  lent.exact_fits = 0;
+  lent.borrowed = true;
+  lent.far_models = shard.far_models(detail::pooling::screen_of(lent.prior));
+  return lent;
 }
 
 }  // namespace
@@ -77,18 +99,16 @@ PooledPrior pool_segment(std::string_view call, int features, const Ask& ask, co
 PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options) {
   constexpr std::string_view call = "pool_shards";
   detail::check_features(call, features);
-  check_options(call, options);
+  check_options(call, features, options);
   if (!ask) misuse(call, "ask is empty, but must put a question to every shard");
-  const auto count = static_cast<int>(features);
-  const auto ask_all = [&](const kernels::PoolQuestion& question) {
-    return detail::pooling::add_answers(call, count, ask(detail::pooling::encode(count, {question, options.as_of})));
-  };
-  return learn_gaussian(call, count, ask_all, options).pooled;
+  Shards shards(call, static_cast<int>(features), ask, time_of(options));
+  return learn_linear(shards, options);
 }
 
 PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows, const PoolOptions& options) {
   constexpr std::string_view call = "pool_logistic";
-  check_options(call, options);
+  check_options(call, max_features, options);
+  if (options.method != PoolMethod::bayes) misuse(call, "method was given, but logistic models have only one");
   if (options.as_of || rows.times.given()) misuse(call, "it takes no times; age the rows through their counts");
   if (constexpr double most = detail::logit_floor_range.most; options.variance_floor > most) {
     misuse(call, "variance_floor is {}, but that of a logit must be at most {}", options.variance_floor, most);
@@ -107,36 +127,49 @@ PooledPrior pool_logistic(const Context& context, std::int64_t models, const Row
 std::vector<double> Summary::answer_pooling(const std::vector<double>& question) const {
   constexpr std::string_view call = "Summary::answer_pooling";
   const detail::Models& models = detail::held(call, models_);
-  const auto count = static_cast<int>(models.features());
-  const auto [asked, time] = detail::pooling::decode_question(call, count, question);
-  const detail::AsOf aged(call, models, View<const Index, 1>(), time);
-  return detail::pooling::encode(count, asking(aged.batch(), models.state())(asked));
+  const auto asked = detail::pooling::decode_question(call, static_cast<int>(models.features()), question);
+  const detail::AsOf aged(call, models, View<const Index, 1>(), asked.time);
+  return Shard(call, models, aged.batch(), models.size()).answer(asked);
 }
 
-// This is `pool_shards` with one shard, to the bit, but it ages the models only once.
+std::vector<std::int64_t> Summary::far_models(const Prior& prior) const {
+  constexpr std::string_view call = "Summary::far_models";
+  const detail::Models& models = detail::held(call, models_);
+  if (prior.features() != models.features()) {
+    misuse(call, "the prior has {} features, but the summary has {}", prior.features(), models.features());
+  }
+  if (prior.population_numbers().empty()) return {};
+  return Shard(call, models, models.batch(call), models.size()).far_models(detail::pooling::screen_of(prior));
+}
+
+// This is `pool_shards` with one shard, to the bit, but it ages and measures the models only once.
 PooledPrior Summary::pool(const PoolOptions& options) const {
   constexpr std::string_view call = "Summary::pool";
   const detail::Models& models = detail::held(call, models_);
-  check_options(call, options);
-  const detail::AsOf aged(call, models, View<const Index, 1>(), options.as_of);
-  return learn_gaussian(call, static_cast<int>(models.features()), asking(aged.batch(), models.state()), options)
-      .pooled;
+  const detail::AsOf aged = checked_and_aged(call, models, options);
+  Shard shard(call, models, aged.batch(), models.size());
+  return pool_alone(shard, options);
 }
 
 SegmentPriors Summary::pool_segments(const View<const Index, 1>& segments, const PoolOptions& options) const {
   constexpr std::string_view call = "Summary::pool_segments";
   const detail::Models& models = detail::held(call, models_);
-  check_options(call, options);
+  const detail::AsOf aged = checked_and_aged(call, models, options);
   SegmentPriors result;
   const std::vector<Ids> members = members_of_segments(models, call, segments, result.table.index);
 
-  const detail::AsOf aged(call, models, View<const Index, 1>(), options.as_of);
-  const auto count = static_cast<int>(models.features());
-  const auto whole = learn_gaussian(call, count, asking(aged.batch(), models.state()), options);
-  result.table.default_prior = whole.pooled.prior;
+  Shard all(call, models, aged.batch(), models.size());
+  const PooledPrior whole = pool_alone(all, options);
+  result.table.default_prior = whole.prior;
+  PoolOptions for_each = options;
+  for_each.intercept = detail::pooling::screen_of(whole.prior).intercept;
+  for_each.start.reset();
   for (const Ids& ids : members) {
-    result.segments.push_back(pool_segment(call, count, asking(aged.batch(), models.state(), &ids), options, whole));
-    result.table.priors.push_back(result.segments.back().prior);
+    const std::unique_ptr<kernels::Batch> copies = aged.batch().select(ids);
+    Shard shard(call, models, *copies, std::ssize(ids));
+    PooledPrior& segment = result.segments.emplace_back(pool_segment(shard, std::ssize(ids), for_each, whole));
+    for (std::int64_t& id : segment.far_models) id = ids[id];
+    result.table.priors.push_back(segment.prior);
   }
   return result;
 }

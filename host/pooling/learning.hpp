@@ -1,7 +1,6 @@
 // Learning a prior, once the arguments are checked. `call` names the public function, for error messages.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "host/models/models.hpp"
@@ -10,13 +9,13 @@
 
 namespace manybayes::detail::pooling {
 
-struct LearnedPrior {
-  PooledPrior pooled;
-  /// The same prior, with the evidence and the counts of some of the models that it was learned from.
-  std::function<PooledPrior(const Ask&)> lend;
-};
+/// It leaves `far_models` empty.
+PooledPrior learn_linear(Shards& shards, const PoolOptions& options);
 
-LearnedPrior learn_gaussian(std::string_view call, int features, const Ask& ask, const PoolOptions& options);
+/// Of a prior that `learn_linear` gave.
+Screen screen_of(const Prior& prior);
+/// Sets the evidence and the count of models to those of other shards.
+void lend(PooledPrior& pooled, Shards& shards);
 
 /// `summary` has absorbed the rows as if they were a linear model's, which is all that the whitening needs.
 PooledPrior learn_logistic(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options);

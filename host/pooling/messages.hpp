@@ -1,33 +1,91 @@
 // Questions to shards and their answers, as the plain numbers that travel between machines.
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <optional>
+#include <utility>
 #include <string_view>
 #include <vector>
 
-#include "kernels/interface/pooling.hpp"
+#include "manybayes/pooling.hpp"
 
 namespace manybayes::detail::pooling {
 
-/// The sums over some shards, and the least precise of their states.
-struct Reply {
-  kernels::PoolAnswer answer;
-  Element state = Element::float64;
+using Numbers = std::vector<double>;
+
+/// What tells the far models from the near ones, as in `PopulationView`. With nearnesses of zero, all are near.
+struct Screen {
+  int intercept = -1;
+  Numbers centres = {};
+  Numbers nearnesses = {};
 };
 
-using Ask = std::function<Reply(const kernels::PoolQuestion&)>;
-
-struct TimedQuestion {
-  kernels::PoolQuestion question;
-  std::optional<double> time;
+/// What a shard can be asked about its models that have rows. The details of a question follow the screen.
+enum class Topic : std::uint8_t {
+  /// No details. The answer counts the models with weights; for each feature, those whose squares are too small for a
+  /// column of ones; and for each, those whose squares are not what such a column has without weights.
+  ones,
+  /// These three answer with a `Histogram` for each column, and then a count of what was left out of them. Their
+  /// details are the least value that counts, a level, and each histogram's prefix.
+  means,
+  /// Squared, from the centres. The least is a share of the centre's size.
+  distances,
+  /// One histogram, of the near models' r^2 over the rows that exceed their ranks.
+  residuals,
+  /// No details. The answer is the `Totals` of the near models, and then the triangle of all their rows.
+  triangle,
+  /// The details are a `PopulationView`, and the answer a `PoolAnswer`.
+  pass
 };
 
-std::vector<double> encode(int features, const TimedQuestion& question);
-std::vector<double> encode(int features, const Reply& reply);
+enum Totals : std::uint8_t { total_models, total_rows, total_long_models, total_overflows, totals };
 
-// Both throw `std::invalid_argument` for numbers that `encode` did not make for as many features.
-TimedQuestion decode_question(std::string_view call, int features, const std::vector<double>& numbers);
-Reply add_answers(std::string_view call, int features, const std::vector<std::vector<double>>& answers);
+/// Quantiles are found ten bits at a time, of a key that sorts as the numbers do. At each level, a histogram counts the
+/// keys that start with the bits found so far.
+struct Histogram {
+  static constexpr int bits = 10;
+  static constexpr int bins = 1 << bits;
+  static constexpr int most_levels = 6;
+
+  static std::uint64_t key_of(double value);
+  /// The number that is nearest to zero among those whose keys start with `levels` of bits.
+  static double value_of(std::uint64_t prefix, int levels);
+};
+
+struct Question {
+  Topic topic = Topic::ones;
+  Screen screen = {};
+  Numbers details = {};
+  std::optional<double> time = {};
+};
+
+int histograms_of(Topic topic, int features);
+
+/// Throws `std::invalid_argument` for numbers that `Shards` did not make for as many features.
+Question decode_question(std::string_view call, int features, const Numbers& numbers);
+Numbers encode_answer(int features, Element state, const Numbers& answer);
+
+/// The asking side. It throws `std::invalid_argument` for answers that do not fit their question.
+class Shards {
+ public:
+  Shards(std::string_view call, int features, AskShards ask, std::optional<double> time = {})
+      : call_(call), features_(features), ask_(std::move(ask)), time_(time) {}
+
+  /// One answer from each.
+  [[nodiscard]] std::vector<Numbers> ask(Topic topic, const Screen& screen, const Numbers& details = {});
+  [[nodiscard]] Numbers sum(Topic topic, const Screen& screen, const Numbers& details = {});
+
+  [[nodiscard]] std::string_view call() const { return call_; }
+  [[nodiscard]] int features() const { return features_; }
+  /// The least precise of those that have answered.
+  [[nodiscard]] Element state() const { return state_; }
+
+ private:
+  std::string_view call_;
+  int features_;
+  AskShards ask_;
+  std::optional<double> time_;
+  Element state_ = Element::float64;
+};
 
 }  // namespace manybayes::detail::pooling

@@ -1,4 +1,4 @@
-// Repeats the search from scattered starts, and keeps the best.
+// Repeats the search for a logistic prior from scattered starts, and keeps the best.
 #include "host/pooling/restarts.hpp"
 
 #include <algorithm>
@@ -19,19 +19,16 @@ constexpr int most_searches = 32;
 
 // Rival maxima mostly differ in the directions in which the covariance vanishes, so each column of the root gets a
 // direction and a size of its own.
-Population scattered(const Restarts& restarts, std::mt19937& random) {
+Position scattered(const Restarts& restarts, std::mt19937& random) {
   // The standard's distributions differ between libraries.
   const auto up_to = [&](double limit) { return limit * (static_cast<double>(random()) * 0x1p-31 - 1); };
   const Vector sds = restarts.guess.root.diagonal();
-  Population start = restarts.guess;
+  Position start = restarts.guess;
   for (Eigen::Index k = 0; k < sds.size(); ++k) {
-    if (sds[k] == 0) continue;
     const double size = std::exp(up_to(4));
     for (Eigen::Index j = 0; j < sds.size(); ++j) start.root(j, k) = size * sds[j] * up_to(2);
     start.mean[k] = up_to(1);
   }
-  if (restarts.learns_noise) start.log_precision += up_to(2);
-  start.dispersion *= std::exp(up_to(1.5));
   return start;
 }
 
@@ -47,9 +44,9 @@ std::optional<Peak> highest_peak(const Problem& problem, const Restarts& restart
   int wanted = usual_searches;
   for (int searches = 1; searches <= wanted && searches <= affordable; ++searches) {
     const std::optional<Peak> peak = restarts.search(searches == 1 ? restarts.guess : scattered(restarts, random));
-    if (!peak || !std::isfinite(peak->slope.evidence)) continue;
+    if (!peak || !std::isfinite(peak->slope.value)) continue;
     const bool alike = best && peak->converged == best->converged;
-    const double lead = best ? peak->slope.evidence - best->slope.evidence : 0;
+    const double lead = best ? peak->slope.value - best->slope.value : 0;
     if (alike && peak->converged && std::abs(lead) > margin) wanted = most_searches;
     if (!best || (alike ? lead > margin : peak->converged)) best = peak;
   }

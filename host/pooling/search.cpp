@@ -7,8 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "host/pooling/ascent.hpp"
-#include "host/pooling/whitening.hpp"
+#include "host/pooling/chart.hpp"
 
 namespace manybayes::detail::pooling {
 namespace {
@@ -16,98 +15,23 @@ namespace {
 // Early rounds are short, since the information changes most at first.
 constexpr int first_round_steps = 4;
 constexpr int longest_round_steps = 64;
-
-/// The variables of one round: changes to the mean, to the root's lower triangle in the axes of the covariance, and to
-/// the noise. Each is in units of its own standard error.
-class Chart {
- public:
-  explicit Chart(const Peak& origin) : origin_(origin.population) {
-    const Slope& slope = origin.slope;
-    const double models = slope.models;
-    const Spectrum spectrum(product(origin_.root, origin_.root.transpose()));
-    axes_ = spectrum.vectors;
-    origin_.root = spectrum.positive_root();
-    const Matrix by_covariance = congruent(slope.by_covariance, axes_);
-    // A variance that is a root squared curves by its own size, and by its slope. Both may vanish.
-    const auto curvature = [&](double variance, double by_variance) {
-      return models * std::max(variance, 0.0) + 2 * std::abs(by_variance) + std::sqrt(models) / 10;
-    };
-
-    const double precision = std::exp(origin_.log_precision);
-    for (Eigen::Index j = 0; j < features(); ++j) add(models * precision, 10 / std::sqrt(precision));
-    for (Eigen::Index k = 0; k < features(); ++k) {
-      for (Eigen::Index j = k; j < features(); ++j) {
-        add(curvature((j == k ? 2 : 1) * spectrum.values[k], by_covariance(j, j)), 1);
-      }
-    }
-    add(slope.noise_information, 2);
-    const double each = slope.noise_information / models;
-    add(each * curvature(2 * each * origin_.dispersion * origin_.dispersion, slope.by_inverse_shape / each),
-        1 / std::sqrt(each));
-  }
-
-  [[nodiscard]] const Population& origin() const { return origin_; }
-  [[nodiscard]] const Ascent::Point& reach() const { return reach_; }
-
-  [[nodiscard]] Population at(const Ascent::Point& point) const {
-    std::size_t i = 0;
-    const auto next = [&] {
-      ++i;
-      return point[i - 1] * units_[i - 1];
-    };
-    Population moved = origin_;
-    Matrix change = Matrix::Zero(features(), features());
-    for (Eigen::Index j = 0; j < features(); ++j) moved.mean[j] += next();
-    for (Eigen::Index k = 0; k < features(); ++k) {
-      for (Eigen::Index j = k; j < features(); ++j) change(j, k) = next();
-    }
-    moved.root += product(axes_, change);
-    moved.log_precision += next();
-    moved.dispersion += next();
-    return moved;
-  }
-
-  [[nodiscard]] Ascent::Height height(const Population& population, const Slope& slope) const {
-    Ascent::Height height{slope.evidence, {}};
-    if (!std::isfinite(slope.evidence)) return height;
-    const auto put = [&](double derivative) { height.gradient.push_back(derivative * units_[height.gradient.size()]); };
-    const Matrix by_root = product(axes_.transpose(), product(slope.by_covariance, population.root));
-    for (Eigen::Index j = 0; j < features(); ++j) put(slope.by_mean[j]);
-    for (Eigen::Index k = 0; k < features(); ++k) {
-      for (Eigen::Index j = k; j < features(); ++j) put(2 * by_root(j, k));
-    }
-    put(slope.by_log_precision);
-    put(2 * population.dispersion * slope.by_inverse_shape);
-    return height;
-  }
-
- private:
-  [[nodiscard]] Eigen::Index features() const { return origin_.mean.size(); }
-
-  void add(double curvature, double longest_move) {
-    units_.push_back(1 / std::sqrt(curvature));
-    reach_.push_back(longest_move / units_.back());
-  }
-
-  Population origin_;
-  Matrix axes_;
-  Ascent::Point units_;
-  Ascent::Point reach_;
-};
+// Under a penalty they stay short, as what `refresh` finds goes stale.
+constexpr int stiff_round_steps = 8;
 
 class Climber {
  public:
-  Climber(const Problem& problem, const Population& start, int most_steps, const PoolOptions& options)
+  Climber(const Problem& problem, const Position& start, int most_steps, const PoolOptions& options)
       : problem_(problem), most_steps_(most_steps), options_(options), peak_{start, problem.evaluate(start.trial())} {}
 
   Peak run() && {
     for (int length = first_round_steps; rebase(); length = std::min(2 * length, longest_round_steps)) {
-      const double before = peak_.slope.evidence;
-      const Round round = ascend(length);
+      const double before = peak_.slope.value;
+      const bool stiff = problem_.stiffness.has_value();
+      const Round round = ascend(stiff ? stiff_round_steps : length);
       // A round that went far ended in a basis that no longer suits, and may have stopped for that reason.
-      const bool settled = round.stopped && peak_.slope.evidence - before < 1;
-      if (settled && !leave_saddle()) {
-        peak_.converged = peak_.steps < most_steps_ && round.expected_gain < negligible_gain(problem_);
+      const bool settled = (round.stopped || stiff) && peak_.slope.value - before < problem_.settled_gain;
+      if (settled && (stiff || !leave_saddle())) {
+        peak_.converged = peak_.steps < most_steps_ && (stiff || round.expected_gain < negligible_gain(problem_));
         break;
       }
       if (peak_.steps >= most_steps_) break;
@@ -122,34 +46,35 @@ class Climber {
   };
 
   bool rebase() {
-    if (!std::isfinite(peak_.slope.evidence)) return false;
+    if (!std::isfinite(peak_.slope.value)) return false;
+    Position same = peak_.position;
+    if (problem_.refresh && !problem_.refresh(same, peak_.slope)) return false;
     const Matrix change = whitener_of(peak_.slope.information / peak_.slope.models);
     const Matrix inverse = inverse_of_upper(change);
-    Population same = peak_.population;
     same.basis = product(same.basis, change);
     same.inverse_basis = product(inverse, same.inverse_basis);
-    same.mean = product(inverse, same.mean);
     same.root = product(inverse, same.root);
     Slope slope = problem_.evaluate(same.trial());
-    if (!std::isfinite(slope.evidence)) return false;
-    peak_.population = std::move(same);
+    if (!std::isfinite(slope.value)) return false;
+    peak_.position = std::move(same);
     peak_.slope = std::move(slope);
     return true;
   }
 
   Round ascend(int length) {
-    const Chart chart(peak_);
-    Population population;
+    const Chart chart(peak_, problem_.stiffness);
+    const Ascent::Point origin(chart.reach().size());
+    Position position;
     Slope slope;
     const auto function = [&](const Ascent::Point& point) {
-      population = chart.at(point);
-      slope = problem_.evaluate(population.trial());
-      return chart.height(population, slope);
+      position = chart.at(point);
+      slope = problem_.evaluate(position.trial());
+      return chart.height(point, position, slope);
     };
-    Ascent ascent(function, chart.height(chart.origin(), peak_.slope), chart.reach());
+    Ascent ascent(function, chart.height(origin, chart.at(origin), peak_.slope), chart.reach());
     for (; length > 0 && peak_.steps < most_steps_; --length) {
       if (!ascent.step(problem_.tolerance)) return {true, ascent.expected_gain()};
-      move_to(population, slope);
+      move_to(position, slope);
     }
     return {};
   }
@@ -159,17 +84,14 @@ class Climber {
   bool leave_saddle() {
     const Slope& here = peak_.slope;
     const Matrix rising = Spectrum(here.by_covariance).positive_root();
-    const double noise_rise = std::max(here.by_inverse_shape, 0.0);
-    const double noise_step = noise_rise * std::pow(here.models / here.noise_information, 2);
-    const double rate = product(rising.transpose(), rising).squaredNorm() + noise_rise * noise_step;
+    const double rate = product(rising.transpose(), rising).squaredNorm();
     const double worthwhile_gain = 1000 * problem_.tolerance;
     double length = 2 / here.models;
     for (int trial = 0; trial < 8 && length * rate > 2 * worthwhile_gain && peak_.steps < most_steps_; ++trial) {
-      Population wider = peak_.population;
+      Position wider = peak_.position;
       wider.root = upper_root(wider.root, std::sqrt(length) * rising);
-      wider.dispersion = std::sqrt(wider.dispersion * wider.dispersion + length * noise_step);
       const Slope there = problem_.evaluate(wider.trial());
-      if (there.evidence > here.evidence + worthwhile_gain) {
+      if (there.value > here.value + worthwhile_gain) {
         move_to(wider, there);
         return true;
       }
@@ -178,11 +100,11 @@ class Climber {
     return false;
   }
 
-  void move_to(const Population& population, const Slope& slope) {
-    peak_.population = population;
+  void move_to(const Position& position, const Slope& slope) {
+    peak_.position = position;
     peak_.slope = slope;
     ++peak_.steps;
-    if (options_.progress) options_.progress(peak_.steps, slope.evidence + problem_.offset);
+    if (options_.progress) options_.progress(peak_.steps, slope.value + problem_.offset);
   }
 
   const Problem& problem_;
@@ -193,21 +115,26 @@ class Climber {
 
 }  // namespace
 
-Population Population::with_variances(const Vector& variances, double floor) {
-  const Matrix identity = Matrix::Identity(variances.size(), variances.size());
-  return {identity, identity, Vector::Zero(variances.size()), variances.cwiseSqrt().asDiagonal(), floor};
+Position Position::with_variance(Eigen::Index size, double variance, double floor) {
+  const Matrix identity = Matrix::Identity(size, size);
+  return {identity, identity, std::sqrt(variance) * identity, Vector::Zero(size), {}, floor};
 }
 
-Trial Population::trial() const {
-  return {basis,
-          mean,
-          upper_root(std::sqrt(floor) * inverse_basis, root),
-          std::exp(log_precision),
-          std::min(largest_shape, 1 / (1 / largest_shape + dispersion * dispersion)),
-          floor};
+double Position::least_variance() const { return noise.size() > 0 ? floor * std::exp(noise[0]) : floor; }
+
+Trial Position::trial() const {
+  return {basis, upper_root(std::sqrt(least_variance()) * inverse_basis, root), mean, noise, floor};
 }
 
-Peak climb(const Problem& problem, const Population& start, int most_steps, const PoolOptions& options) {
+// The information is the precision of the population's mean, so these eigenvalues are the population's variances over
+// those of its mean.
+bool Peak::has_collapsed() const {
+  constexpr double least_ratio = 0.1;
+  return std::isfinite(slope.value) &&
+         Spectrum(congruent(slope.information, position.trial().factor)).values.minCoeff() < least_ratio;
+}
+
+Peak climb(const Problem& problem, const Position& start, int most_steps, const PoolOptions& options) {
   return Climber(problem, start, most_steps, options).run();
 }
 

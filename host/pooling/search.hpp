@@ -1,81 +1,105 @@
-// The search for the prior with the greatest summed evidence, for linear and logistic models alike.
+// The search for a population's mean, covariance and noise, for linear and logistic models alike.
 #pragma once
 
 #include <functional>
-#include <vector>
+#include <optional>
 
 #include "host/pooling/algebra.hpp"
 #include "manybayes/pooling.hpp"
 
 namespace manybayes::detail::pooling {
 
-inline constexpr double largest_shape = 1e7;
-
-/// A prior to evaluate. The coefficients of the whitened columns are `basis * v`, and v is normal with this mean and
-/// the covariance `noise_variance * factor * factor'`. Both matrices are upper triangular.
+/// A population to evaluate. The coefficients of the whitened columns are `basis * v`, and v has the covariance
+/// `factor * factor'`. Both matrices are upper triangular.
 struct Trial {
   Matrix basis;
-  Vector mean;
   Matrix factor;
-  /// The mean and the shape of the noise precision.
-  double precision = 1;
-  double shape = largest_shape;
+  /// Whatever moves the models' prior means. It ends with the mean of the whitened coefficients.
+  Vector mean;
+  /// The family's own variables, in which a change of 1 is large. The first, if any, is the log of the noise variance.
+  Vector noise = {};
   /// The variance floor, which `factor` includes.
   double floor = 0;
+
+  /// Of the whitened coefficients' covariance.
+  [[nodiscard]] Matrix root() const { return product(basis, factor); }
 };
 
-/// The summed evidence of a trial, with its derivatives. Those of a noise that is not learned stay zero.
+/// What the search maximises, with its derivatives. The curvatures are rough: they change its speed, and not its end.
 struct Slope {
-  double evidence = 0;
+  double value = 0;
   double models = 0;
   Vector by_mean = {};
+  /// That of v, as is the next.
   Matrix by_covariance = {};
-  /// The sum of the models' P = (covariance + (X'X)^-1)^-1. It says roughly how well the mean and the covariance are
-  /// determined, as `noise_information` does for the noise.
+  /// The sum of the models' P = (covariance + (X'X / noise)^-1)^-1.
   Matrix information = {};
-  double by_log_precision = 0;
-  double by_inverse_shape = 0;
-  double noise_information = 1;
+  /// A root of the inverse of the curvature in the mean.
+  Matrix mean_units = {};
+  Vector by_noise = {};
+  Vector noise_curvature = {};
+  /// The curvature in the mean, for `Problem::refresh`, in columns of its choosing.
+  Matrix mean_precision = {};
+};
+
+/// A point of the search. In whitened columns its covariance is `basis * root * root' * basis'`, plus the floor times
+/// any noise variance in every direction. So no variable is bounded, and a singular covariance is an ordinary point.
+struct Position {
+  Matrix basis;
+  Matrix inverse_basis;
+  Matrix root;
+  Vector mean;
+  Vector noise = {};
+  double floor = 0;
+
+  /// With mean zero and the same variance in every direction.
+  static Position with_variance(Eigen::Index size, double variance, double floor);
+
+  /// What the floor adds to every variance.
+  [[nodiscard]] double least_variance() const;
+  [[nodiscard]] Trial trial() const;
+};
+
+/// What the search must know of a penalty that keeps the covariance regular. It resists correlations between some axes,
+/// and hardly any change of their scales.
+struct Stiffness {
+  /// Orthogonal. It takes whitened coefficients to those axes.
+  Matrix axes;
+  /// The penalty's curvature in a correlation.
+  double correlations = 0;
+  /// The axes from this one on are also held to like scales.
+  Eigen::Index first_alike = 0;
 };
 
 struct Problem {
-  /// Its evidence is not finite for a trial that is out of bounds.
+  /// Its value is not finite for a trial that is out of bounds.
   std::function<Slope(const Trial&)> evaluate;
   /// Gains below this are not worth a step.
   double tolerance = 0;
-  /// What to add to a slope's evidence to make it the log density of the rows.
+  /// What to add to a slope's value for `PoolOptions::progress`.
   double offset = 0;
+  /// Called before each round. It may move the mean, and change what `evaluate` holds fixed. It returns false to give
+  /// up.
+  std::function<bool(Position&, const Slope&)> refresh = {};
+  /// The search ends after a round that gains less.
+  double settled_gain = 1;
+  std::optional<Stiffness> stiffness = {};
 };
 
 /// A gain in log evidence that no user could notice. Rounding may stop a search this far short of its tolerance.
 inline double negligible_gain(const Problem& problem) { return 1e-4 + 100 * problem.tolerance; }
 
-/// A point of the search. In whitened columns its covariance is `floor * I + basis * root * root' * basis'`, and the
-/// inverse of its shape is `1 / largest_shape + dispersion^2`. So no variable is bounded, and a singular covariance is
-/// an ordinary point.
-struct Population {
-  Matrix basis;
-  Matrix inverse_basis;
-  Vector mean;
-  Matrix root;
-  double floor = 0;
-  double log_precision = 0;
-  double dispersion = 0;
-
-  /// With mean zero and a diagonal covariance.
-  static Population with_variances(const Vector& variances, double floor);
-
-  [[nodiscard]] Trial trial() const;
-};
-
 struct Peak {
-  Population population;
+  Position position;
   Slope slope = {};
   int steps = 0;
   bool converged = false;
+
+  /// As in `PooledPrior::collapsed`.
+  [[nodiscard]] bool has_collapsed() const;
 };
 
-/// Climbs from `start`, whose evidence must be finite, for up to `most_steps`.
-Peak climb(const Problem& problem, const Population& start, int most_steps, const PoolOptions& options);
+/// Climbs from `start`, whose value must be finite, for up to `most_steps`.
+Peak climb(const Problem& problem, const Position& start, int most_steps, const PoolOptions& options);
 
 }  // namespace manybayes::detail::pooling

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "host/models/host_groups.hpp"
+#include "host/models/idle.hpp"
 #include "host/models/renumbering.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/upkeep.hpp"
@@ -40,6 +41,38 @@ AsOf::AsOf(std::string_view call, const Models& models, const View<const Index, 
 
 AsOf::AsOf(std::string_view call, const Models& models, const Queries& queries, std::optional<double> time)
     : batch_(&models.batch(call)), queries_(queries) {
+  age_for_queries(call, models, time);
+  if (models.has_idle_features()) divert_stray_rows(models.callee(call), models);
+}
+
+void AsOf::divert_stray_rows(const Callee& callee, const Models& models) {
+  const std::int64_t rows = queries_.x.shape[0];
+  if (!copies_) {
+    model_of_row_.resize(rows);
+    HostGroups(callee, queries_.groups, rows, -1).for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+      std::fill(model_of_row_.begin() + first, model_of_row_.begin() + end, model);
+    });
+    copy_of_row_ = model_of_row_;
+  }
+  const std::vector<std::int64_t> strays = stray_rows(models, *batch_, queries_.x, copy_of_row_);
+  if (strays.empty()) return;
+
+  Renumbering named(rows, std::max(rows, callee.models));
+  for (std::int64_t& id : copy_of_row_) id = id < 0 ? id : named.number_of(id);
+  std::vector<std::int64_t> ids = named.ids();
+  const std::int64_t blank = std::ssize(ids);
+  ids.push_back(-1);
+  copies_ = batch_->select(ids);
+  const int size = kernels::triangle_size(static_cast<int>(callee.features) + 1);
+  copies_->write(blank, {{kernels::Tally{}}, std::vector<double>(size)});
+  for (const std::int64_t row : strays) copy_of_row_[row] = blank;
+  batch_ = copies_.get();
+  queries_.groups = Groups::ids(copy_of_row_);
+  true_ids_ = model_of_row_;
+}
+
+void AsOf::age_for_queries(std::string_view call, const Models& models, std::optional<double> time) {
+  const Queries queries = queries_;
   if (!time && !queries.times.given()) return;
   const Callee callee = models.callee(call);
   const std::int64_t rows = queries.x.shape[0];

@@ -21,6 +21,7 @@ class AsOf {
   AsOf(std::string_view call, const Models& models, const View<const Index, 1>& ids, std::optional<double> time);
 
   /// For a call on query rows, which may have times of their own. A model is then copied for each of its times.
+  /// Rows that vary an idle feature which their model has not seen go to an unidentified model.
   AsOf(std::string_view call, const Models& models, const Queries& queries, std::optional<double> time);
 
   [[nodiscard]] const kernels::Batch& batch() const { return *batch_; }
@@ -34,6 +35,8 @@ class AsOf {
   }
 
  private:
+  void age_for_queries(std::string_view call, const Models& models, std::optional<double> time);
+  void divert_stray_rows(const Callee& callee, const Models& models);
   /// Gives each row a copy of its model as of `times[row]`. Returns false, and copies nothing, if none would age.
   bool renumber(const Callee& callee, const Clock& clock, const Groups& groups, const Array& times);
   void age_copies(const std::vector<std::int64_t>& ids, const std::vector<double>& factors);

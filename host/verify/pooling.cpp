@@ -1,3 +1,5 @@
+// Checks pooling, and conditioning on its result.
+//
 // A pooling pass gives only sums, so the tuned backend sums the sample again, and that is what is compared.
 // Logistic fits were checked when they were made, so the reference sums over the tuned backend's own.
 #include "kernels/interface/pooling.hpp"
@@ -7,6 +9,7 @@
 
 #include "host/verify/verifying_batch.hpp"
 #include "kernels/interface/logistic.hpp"
+#include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/columns.hpp"
 #include "kernels/reference/grouping.hpp"
 
@@ -16,9 +19,15 @@ namespace {
 using kernels::LogisticSums;
 using kernels::packed_index;
 using kernels::PoolAnswer;
+using kernels::PoolMatrix;
 using kernels::PoolQuestion;
 using kernels::PoolSum;
+using kernels::PoolTerm;
+using kernels::PoolVector;
+using kernels::PopulationIn;
+using kernels::reference::Model;
 using kernels::reference::Columns;
+using kernels::reference::columns_of;
 using kernels::reference::product;
 
 /// The reference's sums over a sample, each with the sum of what its terms are allowed.
@@ -51,88 +60,137 @@ class Summed {
   Vector allowed_;
 };
 
-Columns magnitudes(const Triangle& triangle) {
-  Columns columns = columns_of(triangle);
+Columns magnitudes(Columns columns) {
   for (Vector& column : columns) {
     for (Wide& entry : column) entry = std::abs(entry);
   }
   return columns;
 }
 
+Columns magnitudes(const Triangle& triangle) { return magnitudes(columns_of(triangle)); }
+
 Wide length_of(const Vector& vector) { return std::sqrt(kernels::reference::dot(vector, vector)); }
 
-/// How far the rounding of float64 may take one model's H from the reference's, column by column.
-Vector column_errors(const Triangle& triangle, const PoolQuestion& question, const Vector& lengths) {
-  const int order = triangle.order();
-  const Columns whitened = product(magnitudes(triangle), magnitudes({order, question.whitening.data()}));
-  const Columns spread = product(whitened, magnitudes({order, question.prior.data()}));
-  Wide growth = 0;
-  for (int j = 0; j + 1 < order; ++j) growth = std::hypot(growth, length_of(spread[j]));
-  Vector errors(order);
-  for (int j = 0; j < order; ++j) {
-    const Wide before_cancelling = length_of(j + 1 < order ? whitened[j] : spread[j]);
-    errors[j] =
-        std::max(base_tolerance(Element::float64) * lengths[j],
-                 20 * kernels::ExactFit::rounding(Element::float64) * (before_cancelling + growth * lengths[j]));
-  }
-  return errors;
+Wide length_of(const Columns& columns, int first, int end) {
+  Wide length = 0;
+  for (int j = first; j < end; ++j) length = std::hypot(length, length_of(columns[j]));
+  return length;
 }
 
-void allow_for_model(const Triangle& triangle, const PoolQuestion& question, const PoolAnswer& own, Summed& summed) {
-  const int order = triangle.order();
-  const int last = order - 1;
-  Vector lengths(order);
-  for (int j = 0; j < order; ++j) lengths[j] = std::sqrt(own.sums[PoolAnswer::curvature + packed_index(order, j, j)]);
-  const Vector errors = column_errors(triangle, question, lengths);
-  const auto product_error = [&](int j, int k) {
-    return errors[j] * (lengths[k] + errors[k]) + lengths[j] * errors[k];
+/// The model's [A e; 0 r] before anything cancels in it, to which its rounding is proportional.
+Columns uncancelled(const Triangle& summary, const PopulationIn& population) {
+  return product(magnitudes(summary), magnitudes(Triangle{summary.order(), population.columns()}));
+}
+
+/// The relative error of a result in which float64's rounding is magnified so many times.
+Wide share_after(Wide magnification) {
+  return base_tolerance(Element::float64) + 100 * kernels::epsilon_of(Element::float64) * magnification;
+}
+
+// Rounding is that of the rows' largest entries, so each vector and matrix is measured as a whole.
+void allow_for_model(const Triangle& triangle, const PopulationIn& population, const PoolAnswer& own, Summed& summed) {
+  const int d = triangle.features();
+  const auto trace = [&](PoolMatrix matrix) {
+    Wide sum = 0;
+    for (int j = 0; j < d; ++j) sum += own.sums[PoolAnswer::start(matrix, d) + packed_index(d, j, j)];
+    return sum;
+  };
+  const Wide noise = own[PoolSum::noise];
+  const Wide k = own[PoolSum::spread] / noise;
+  const Columns bounds = uncancelled(triangle, population);
+  const Wide length = length_of(product(columns_of(triangle), columns_of({d + 1, population.columns()})), 0, d);
+  const Wide share = share_after(length_of(bounds, 0, d) * (std::sqrt(k) + (length > 0 ? 1 / length : 0)) +
+                                 length_of(bounds[d]) / std::sqrt(noise));
+  const auto allow = [&](int first, int count, Wide size) {
+    for (int i = first; i < first + count; ++i) summed.allow(i, share * std::max<Wide>(size, std::abs(own.sums[i])));
   };
 
-  const Wide base = base_tolerance(Element::float64);
-  const Wide precision = own.sums.back();
-  const Wide noise_error = precision * product_error(last, last);
-  const Wide precision_error = base + noise_error / (question.noise.shape + own[PoolSum::rows] / 2);
-  const auto score = [&](int j) { return j < last ? lengths[j] * lengths[last] : 1; };
-  const auto score_error = [&](int j) { return j < last ? product_error(j, last) : 0; };
-  Wide volume_error = 0;
+  // The terms of the evidence and of its derivatives may cancel.
+  const Wide squares = 1 + d + own[PoolSum::rows] + 2 * std::abs(own[PoolSum::by_log_noise]) + trace(PoolMatrix::scores);
+  const Wide logs = 1 + std::abs(own[PoolSum::log_noise]);
+  const auto allow_sum = [&](PoolSum sum, Wide size) { allow(static_cast<int>(sum), 1, size); };
+  for (const PoolSum sum : {PoolSum::rows, PoolSum::log_weights, PoolSum::noise, PoolSum::spread, PoolSum::chance,
+                            PoolSum::lift, PoolSum::log_total_doubt}) {
+    allow_sum(sum, 0);
+  }
+  for (const PoolSum sum : {PoolSum::evidence, PoolSum::by_log_noise, PoolSum::by_power}) allow_sum(sum, squares * logs);
+  for (const PoolSum sum : {PoolSum::noise_information, PoolSum::spare_rows}) allow_sum(sum, own[PoolSum::rows]);
+  for (const PoolSum sum : {PoolSum::by_shape, PoolSum::log_noise, PoolSum::log_noise_squared, PoolSum::log_total,
+                            PoolSum::plain_log_total, PoolSum::log_total_squared, PoolSum::signal_share}) {
+    allow_sum(sum, logs);
+  }
+  allow_sum(PoolSum::miss, std::sqrt(own[PoolSum::chance] * squares));
+
+  const Wide precision = trace(PoolMatrix::precision);
+  const Wide trend = trace(PoolMatrix::trend_precision);
+  const Wide information = trace(PoolMatrix::information);
+  const Wide intercept = length_of(Vector(population.intercept(), population.intercept() + d));
+  // Weighed once each, the precisions no longer bound the scores.
+  const Wide reweighing = population[PoolTerm::each_once] != 0 && precision > 0 ? length * length / precision : 1;
+  allow(PoolAnswer::start(PoolVector::by_mean, d), d, std::sqrt(reweighing * precision * squares));
+  allow(PoolAnswer::start(PoolVector::by_trend, d), d, std::sqrt(reweighing * trend * squares));
+  allow(PoolAnswer::start(PoolVector::shift, d), d, std::sqrt(k * noise * information * squares));
+  allow(PoolAnswer::start(PoolVector::response, d), d, std::sqrt(noise) * intercept);
+  const int size = kernels::triangle_size(d);
+  allow(PoolAnswer::start(PoolMatrix::scores, d), size, trace(PoolMatrix::scores) + information);
+  allow(PoolAnswer::start(PoolMatrix::information, d), size, information);
+  allow(PoolAnswer::start(PoolMatrix::precision, d), size, precision);
+  allow(PoolAnswer::start(PoolMatrix::trend_precision, d), size, trend);
+  allow(PoolAnswer::start(PoolMatrix::joint_precision, d), d * d, std::sqrt(precision * trend));
+}
+
+std::string_view name_of(int place, int features) {
+  if (place < static_cast<int>(PoolSum::evidence)) return "totals";
+  if (place == static_cast<int>(PoolSum::evidence)) return "log_evidence";
+  if (place >= PoolAnswer::start(PoolMatrix::information, features)) return "curvature";
+  const bool is_slope = place <= static_cast<int>(PoolSum::by_power) ||
+                        place >= PoolAnswer::start(PoolMatrix::scores, features) ||
+                        (place >= PoolAnswer::scalars && place < PoolAnswer::start(PoolVector::shift, features));
+  return is_slope ? "gradient" : "moments";
+}
+
+Columns inverse_of(const Triangle& triangle) {
+  const int order = triangle.order();
+  Columns inverse(order, Vector(order));
   for (int j = 0; j < order; ++j) {
-    if (j < last && lengths[j] > 0) volume_error += errors[j] / lengths[j];
-    for (int k = j; k < order; ++k) {
-      summed.allow(PoolAnswer::curvature + packed_index(order, j, k), product_error(j, k));
-      summed.allow(PoolAnswer::scores(order) + packed_index(order, j, k),
-                   precision * (score_error(j) * (score(k) + score_error(k)) + score(j) * score_error(k) +
-                                precision_error * score(j) * score(k)));
+    for (int i = j; i >= 0; --i) {
+      Wide rest = i == j ? 1 : 0;
+      for (int k = i + 1; k <= j; ++k) rest -= triangle(i, k) * inverse[j][k];
+      inverse[j][i] = rest / triangle(i, i);
     }
   }
-  const Wide size = 1 + own[PoolSum::rows] + own[PoolSum::weighted_squares];
-  const auto allow = [&](PoolSum sum, Wide error) {
-    summed.allow(static_cast<int>(sum), base * std::abs(own[sum]) + error);
-  };
-  for (const PoolSum sum : {PoolSum::rows, PoolSum::log_weights, PoolSum::spare_rows, PoolSum::residual_squares,
-                            PoolSum::noise_information}) {
-    allow(sum, 0);
-  }
-  allow(PoolSum::weighted_squares, noise_error);
-  allow(PoolSum::log_density, base * size + noise_error + volume_error);
-  allow(PoolSum::by_shape,
-        (base * size + noise_error * (1 + question.noise.precision * lengths[last] * lengths[last])) /
-            question.noise.shape);
+  return inverse;
 }
 
-std::string_view name_of(int place, int order) {
-  if (place <= static_cast<int>(PoolSum::spare_rows)) return "totals";
-  if (place == static_cast<int>(PoolSum::log_density)) return "log_evidence";
-  return place >= PoolAnswer::curvature && place < PoolAnswer::scores(order) ? "curvature" : "gradient";
+// The triangle is unique, so one over the other is the identity. That measures the mean in units of the noise.
+void compare_shrunk(Finding& finding, const Model& actual, const Model& expected, const Triangle& summary,
+                    const kernels::Shrinking& how, Element state) {
+  const int order = summary.order();
+  const Columns inverse = inverse_of(expected.triangle);
+  const Columns stored = product(magnitudes(expected.triangle), magnitudes(inverse));
+  const Columns standard = product(columns_of({order, how.inverse.data()}), inverse);
+  const Columns rows = product(uncancelled(summary, {how.population.data(), order - 1}), magnitudes(standard));
+  const Wide share = share_after(length_of(rows, 0, order)) + 20 * kernels::epsilon_of(state) * length_of(stored, 0, order);
+  const Columns ratio = product(columns_of(actual.triangle), inverse);
+  for (int j = 0; j < order; ++j) {
+    const std::string_view name = j + 1 < order ? "scale" : "mean";
+    for (int i = 0; i <= j; ++i) finding.compare(i + 1 < order ? name : "noise", ratio[j][i], i == j ? 1 : 0, {share});
+  }
+  const Wide size = 1 + order + expected.tally.rows + expected.dof();
+  finding.compare("dof", actual.dof(), expected.dof(), relative(share, size));
+  finding.compare("log_evidence", actual.log_evidence(), expected.log_evidence(),
+                  relative(share, size + std::abs(expected.log_evidence())));
+  finding.compare("rows", actual.tally.rows, expected.tally.rows, exactly);
 }
 
 // Where the posterior covariance is the identity, H is at most the identity, and the rows' g and t add up to at most
 // about the root of n d. An error there is carried to whitened column j by column j of |U| |W|.
-void allow_for_logistic_model(const kernels::reference::Model& model, const std::vector<double>& whitening,
+void allow_for_logistic_model(const Model& model, const std::vector<double>& whitening,
                               const std::vector<double>& own, Summed& summed) {
   const int features = model.triangle.features();
   Columns u = magnitudes(model.triangle);
   u.pop_back();
-  const Columns b = product(u, magnitudes({features, whitening.data()}));
+  const Columns b = product(u, magnitudes(Triangle{features, whitening.data()}));
   const Contract contract(model.triangle, Element::float64);
   const Wide share = contract.leverage() * (1 + length_of(columns_of(model.triangle).back()));
   const Wide reach = std::sqrt((1 + model.tally.rows) * features);
@@ -179,9 +237,10 @@ PoolAnswer VerifyingBatch::sum(const PoolQuestion& question) const {
     const PoolAnswer own = replica.batch->sum(part);
     summed.add(own.sums);
     if (!question.logistic()) {
-      if (own[PoolSum::models] > 0) allow_for_model(replica.model(place).triangle, question, own, summed);
+      const PopulationIn population{question.numbers.data(), priors_->features};
+      if (own[PoolSum::models] > 0) allow_for_model(replica.model(place).triangle, population, own, summed);
     } else if (own.sums[LogisticSums::models] > 0) {
-      allow_for_logistic_model(replica.model(place), question.whitening, own.sums, summed);
+      allow_for_logistic_model(replica.model(place), question.numbers, own.sums, summed);
     }
   }
 
@@ -189,11 +248,29 @@ PoolAnswer VerifyingBatch::sum(const PoolQuestion& question) const {
   part.rows = question.rows;
   const PoolAnswer actual = replica.size() == question.entries(models_) ? answer : tuned_->sum(part);
   const auto name = [&](int i) {
-    return question.logistic() ? name_of_logistic_sum(i) : name_of(i, priors_->features + 1);
+    return question.logistic() ? name_of_logistic_sum(i) : name_of(i, priors_->features);
   };
   verifier_.ledger.record(question.logistic() ? "pool_logistic" : "pool",
                           summed.compare(actual.sums, replica.size(), name));
   return answer;
+}
+
+void VerifyingBatch::shrink(const kernels::Shrinking& how) {
+  const auto& theirs = dynamic_cast<const VerifyingBatch&>(*how.summaries);
+  std::vector<std::int64_t> ids = verifier_.sampler().among(0, how.entries(models_));
+  for (std::int64_t& entry : ids) entry = how.model_of(entry);
+  const Replica summaries = theirs.replicate(ids);
+  const Replica expected = replicate(ids);
+  expected.batch->shrink({summaries.batch.get(), how.population, how.inverse});
+  tuned_->shrink({theirs.tuned_.get(), how.population, how.inverse, how.ids});
+
+  const Replica actual = replicate(ids);
+  std::vector<Finding> findings(ids.begin(), ids.end());
+  for (std::int64_t place = 0; place < expected.size(); ++place) {
+    compare_shrunk(findings[place], actual.model(place), expected.model(place), summaries.model(place).triangle, how,
+                   state_);
+  }
+  verifier_.ledger.record("condition", findings);
 }
 
 }  // namespace manybayes::detail::verify

@@ -15,6 +15,8 @@ void compare_tallies(Finding& finding, const Tally& actual, const Tally& expecte
   // The logarithms may cancel, so their sum's error goes with their number.
   finding.compare("log weights", actual.log_weights, expected.log_weights,
                   relative(base_tolerance(state), std::max(std::abs(expected.log_weights), expected.rows)));
+  finding.compare("dof", actual.extra_dof, expected.extra_dof,
+                  relative(base_tolerance(Element::float64), expected.extra_dof));
   finding.compare("status", actual.latest_rejected, expected.latest_rejected, exactly);
   finding.compare("rejected_rows", actual.rejected_rows, expected.rejected_rows, exactly);
   finding.compare("prior", actual.prior, expected.prior, exactly);

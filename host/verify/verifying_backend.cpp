@@ -31,6 +31,9 @@ class Wrapper final : public VerifyingBackend {
   void download(void* host, const void* device, std::size_t bytes) override {
     verifier_.tuned->download(host, device, bytes);
   }
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    verifier_.tuned->upload(device, host, bytes);
+  }
   void wait() override { verifier_.tuned->wait(); }
 
  private:

@@ -60,6 +60,7 @@ class VerifyingBatch final : public Batch {
   void leave_one_out(const kernels::Walking& what) const override;
   void tune_ridge(const kernels::RidgeTuning& tuning) const override;
   [[nodiscard]] kernels::PoolAnswer sum(const kernels::PoolQuestion& question) const override;
+  void shrink(const kernels::Shrinking& how) override;
 
  private:
   /// Draws a sample, runs `on_tuned`, and compares the outputs with the reference's.

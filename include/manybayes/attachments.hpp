@@ -51,6 +51,8 @@ struct Attachments {
   std::optional<PooledNoise> pooled = {};
   /// With `pooled`: the `PoolOptions::variance_floor` to learn it with, in place of the default.
   std::optional<double> variance_floor = {};
+  /// With `pooled`: likewise its `PoolOptions::method`.
+  std::optional<PoolMethod> method = {};
 };
 
 enum class FileKind : std::uint8_t { summary, posterior };

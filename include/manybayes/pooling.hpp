@@ -22,50 +22,69 @@ enum class PooledNoise : std::uint8_t {
   common,
 };
 
-struct PoolOptions {
-  /// Logistic models have no noise, and ignore it.
-  PooledNoise noise = PooledNoise::own;
-  /// The least variance of the prior in any direction, in columns whitened by the pooled X'X/n and in units of the
-  /// noise variance. Raise it so that a bandit never stops exploring.
-  double variance_floor = 1e-8;
-  /// Of each search. With few models there are several, from different starts, and the best is kept.
-  int max_steps = 500;
-  /// As in `DescribeOptions`.
-  std::optional<double> as_of = {};
-  /// Called after each step of each search, with the log evidence there. It may throw, to stop the call.
-  std::function<void(int step, double log_evidence)> progress = {};
+enum class PoolMethod : std::uint8_t {
+  /// Weak priors on the population, whose own uncertainty reaches the models. Far models are set aside.
+  bayes,
+  /// The plain estimators of a linear mixed model, to compare with lme4: maximum likelihood, and its restricted form.
+  /// Their noise is always `common`. With few models their intervals are too narrow.
+  ml,
+  reml,
 };
 
-/// The prior that makes the models' rows most probable, and how the search for it went.
+/// `pool_logistic` reads only `variance_floor`, `max_steps` and `progress`.
+struct PoolOptions {
+  PooledNoise noise = PooledNoise::own;
+  /// The least variance of the prior in any direction, in columns whitened by the pooled X'X/n and in units of the
+  /// typical noise variance. Raise it so that a bandit never stops exploring.
+  double variance_floor = 1e-8;
+  int max_steps = 500;
+  /// As in `DescribeOptions`, for `ml` and `reml`. `bayes` takes each model as of its own latest row, since rows that
+  /// count for little would make the models seem alike.
+  std::optional<double> as_of = {};
+  /// Called after each step, with what the search maximises: the log evidence, and any penalties. It may throw, to stop
+  /// the call.
+  std::function<void(int step, double log_evidence)> progress = {};
+  PoolMethod method = PoolMethod::bayes;
+  /// The feature that is 1 in every row, or -1 for none. Left out, it is the first whose squares say so. With weights
+  /// they cannot tell an intercept from a feature that is always large.
+  std::optional<std::int64_t> intercept = {};
+  /// An earlier result for much the same rows, which shortens the search. One that does not suit is ignored.
+  std::optional<Prior> start = {};
+};
+
+/// What was learned from the models, and how the search for it went.
 struct PooledPrior {
+  /// `Summary::condition` gives each model its share of the `population()` that this carries. In any other use it is
+  /// the distribution of a new model.
   Prior prior;
   /// Under `prior`, summed over the models that it was learned from.
   double log_evidence = 0;
   int steps = 0;
   bool converged = false;
-  /// The models that it was learned from, which are those with rows, but for the exact fits.
+  /// The models that it was learned from: those that have rows and are not far.
   std::int64_t models = 0;
-  /// Models whose rows leave no residual although they outnumber the design's rank. They are left out of the search,
-  /// as they would make the evidence unbounded.
+  /// Those among them whose rows leave no residual although they outnumber the design's rank.
   std::int64_t exact_fits = 0;
   /// That of the options, or more if the models' state could not hold so nearly singular a prior.
   double variance_floor = 0;
-  /// The evidence has no maximum, as when a feature separates the two classes, or only one that Laplace's method
-  /// invents. Then `prior` is a finite stand-in, and `converged` is false.
+  /// Logistic models only. The evidence has no maximum, as when a feature separates the two classes, or only one that
+  /// Laplace's method invents. Then `prior` is a finite stand-in, and `converged` is false.
   bool unbounded = false;
   /// Of a segment with fewer than three models to learn from: `prior` is that of all models together.
   bool borrowed = false;
-  /// In some combination of the coefficients, the models differ no more than their noise explains. They all share it
-  /// then, and its standard error is far too small. A higher `variance_floor` prevents that.
+  /// Only for `ml`, `reml` and logistic models. In some combination of the coefficients, the models differ no more than
+  /// their noise explains. They all share it then, and its standard error is far too small.
   bool collapsed = false;
   /// Features that are zero, or a combination of earlier ones, in all the rows. Nothing is learned of their effects.
   std::vector<std::int64_t> idle_features = {};
+  /// As `Summary::far_models`. `pool_shards` leaves it empty: ask each shard.
+  std::vector<std::int64_t> far_models = {};
 };
 
-/// The rows determine no prior: there are none, or they leave no residual.
+/// The rows determine no prior: there are none, or one regression fits them all.
 class MANYBAYES_API NothingToPool : public std::runtime_error {
  public:
-  NothingToPool(const std::string& message, std::int64_t left_out) : runtime_error(message), exact_fits(left_out) {}
+  NothingToPool(const std::string& message, std::int64_t exact) : runtime_error(message), exact_fits(exact) {}
 
   /// As in `PooledPrior`.
   std::int64_t exact_fits;

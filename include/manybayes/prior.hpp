@@ -52,6 +52,18 @@ struct LogisticPrior {
   std::vector<double> precision_factor = {};
 };
 
+/// How the coefficients of many models are distributed, as pooling learned it. Each list has an entry for each feature.
+struct Population {
+  /// The average over the models, with its standard error and its central interval. An idle feature has the mean 0, an
+  /// infinite error, and NaN as its spread.
+  std::vector<double> mean = {};
+  std::vector<double> standard_error = {};
+  std::vector<double> lower = {};
+  std::vector<double> upper = {};
+  /// The standard deviation from model to model.
+  std::vector<double> spread = {};
+};
+
 /// What is believed of a model before any rows. It never changes, and copies are cheap.
 /// The factories throw `std::invalid_argument` for a prior that is not one, and cost O(features^3) for a matrix.
 class MANYBAYES_API Prior {
@@ -76,6 +88,13 @@ class MANYBAYES_API Prior {
   /// Both are zero when the noise is known, and for a logistic prior.
   [[nodiscard]] double shape() const;
   [[nodiscard]] double scale() const;
+
+  /// Empty unless this was pooled from linear models. `level` is the probability inside the intervals.
+  [[nodiscard]] std::optional<Population> population(double level = 0.95) const;
+  /// All else that such a prior holds, to store it. It is empty for any other. Every later release reads the numbers.
+  [[nodiscard]] const std::vector<double>& population_numbers() const;
+  /// Puts those back on a prior that a factory has made again. Throws `std::invalid_argument` if they do not fit it.
+  [[nodiscard]] Prior with_population(std::vector<double> numbers) const;
 
  private:
   struct State;

@@ -39,7 +39,8 @@ class MANYBAYES_API Summary {
   void update(const Rows& rows, const UpdateOptions& options = {});
   void update_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
-  /// The posterior that all the rows so far would have given, with their statuses. O(features^3) a model.
+  /// The posterior that all the rows so far would have given, with their statuses. Under a pooled prior, each model
+  /// gets its share of the population. A model's bits do not depend on the others. O(features^3) a model.
   [[nodiscard]] Posterior condition(const Prior& prior) const;
   [[nodiscard]] Posterior condition(const PriorTable& priors) const;
 
@@ -48,14 +49,17 @@ class MANYBAYES_API Summary {
   /// O(features^3) for each of its models.
   void merge(const Summary& other, const MergeOptions& options = {});
 
-  /// Learns one prior from all the models, by maximising their summed evidence. It reads no row again, and each step
-  /// costs O(features^3) a model. Waits for the device.
+  /// Learns the population that the models come from. It reads no row again, and each step costs O(features^3) a
+  /// model. Waits for the device.
   [[nodiscard]] PooledPrior pool(const PoolOptions& options = {}) const;
   /// Learns a prior for each segment. Model m is in `segments[m]`, and they are numbered from 0.
   [[nodiscard]] SegmentPriors pool_segments(const View<const Index, 1>& segments,
                                             const PoolOptions& options = {}) const;
   /// This shard's part in `pool_shards`.
   [[nodiscard]] std::vector<double> answer_pooling(const std::vector<double>& question) const;
+  /// The models that lie so far from a pooled prior's population, in some feature or in the response, that pooling sets
+  /// them aside. Their rows may hold a mistake. They are shrunk only if the population explains them.
+  [[nodiscard]] std::vector<std::int64_t> far_models(const Prior& prior) const;
 
   /// Gives each model the ridge prior and the noise variance that maximise its own evidence. With few rows the result
   /// is overconfident: prefer `pool`. The default prior is flat. O(features^3) a model. Waits for the device.

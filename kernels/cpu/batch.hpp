@@ -41,6 +41,7 @@ class CpuBatch final : public HostBatch {
   void leave_one_out(const Walking& what) const override;
   void tune_ridge(const RidgeTuning& tuning) const override;
   [[nodiscard]] PoolAnswer sum(const PoolQuestion& question) const override;
+  void shrink(const Shrinking& how) override;
 
  private:
   [[nodiscard]] Store store() const { return {records(), priors(), models(), verdicts_.data() + 1}; }

@@ -30,6 +30,12 @@ class CudaBackend final : public Backend {
     call.device().download(host, device, bytes);
   }
 
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    Call call(*gpu_, "manybayes::upload");
+    begin_waiting_call(call);
+    call.device().upload(device, host, bytes);
+  }
+
   void wait() override {
     Call call(*gpu_, "manybayes::wait");
     begin_waiting_call(call);

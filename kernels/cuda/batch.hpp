@@ -32,6 +32,7 @@ class DeviceBatch final : public Batch {
   void leave_one_out(const Walking& what) const override;
   void tune_ridge(const RidgeTuning& tuning) const override;
   [[nodiscard]] PoolAnswer sum(const PoolQuestion& question) const override;
+  void shrink(const Shrinking& how) override;
   [[nodiscard]] Snapshot read(std::span<const std::int64_t> ids, Parts parts) const override;
   void write(std::int64_t first, const Snapshot& models) override;
 

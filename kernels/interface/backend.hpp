@@ -25,6 +25,7 @@ namespace manybayes::kernels {
 struct Combining;
 struct PoolQuestion;
 struct PoolAnswer;
+struct Shrinking;
 struct RidgeTuning;
 struct Walking;
 struct Sampling;
@@ -106,6 +107,8 @@ class Batch {
   /// The two ways to learn priors: one for each model, and one for all, from sums over them.
   virtual void tune_ridge(const RidgeTuning& tuning) const = 0;
   [[nodiscard]] virtual PoolAnswer sum(const PoolQuestion& question) const = 0;
+  /// Conditions on what was learned from those sums. Only for a batch that nothing else has seen yet.
+  virtual void shrink(const Shrinking& how) = 0;
 
   /// Both wait for the device. `read` takes -1 too; `write` replaces consecutive models.
   [[nodiscard]] virtual Snapshot read(std::span<const std::int64_t> ids, Parts parts) const = 0;
@@ -128,6 +131,7 @@ class Backend {
   [[nodiscard]] virtual std::optional<int> device() const { return std::nullopt; }
   /// Copies bytes from the device once the calls so far are complete.
   virtual void download(void* /*host*/, const void* /*device*/, std::size_t /*bytes*/) {}
+  virtual void upload(void* /*device*/, const void* /*host*/, std::size_t /*bytes*/) {}
   /// See `Context::wait`.
   virtual void wait() {}
 };

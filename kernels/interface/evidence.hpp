@@ -82,6 +82,10 @@ struct Walking {
 /// rows.
 constexpr double least_share_kept(Element state) { return state == Element::float64 ? 1e-4 : 1e-2; }
 
+/// Taking a row out of a model that `Shrinking` made does not give back the degrees of freedom that its coefficients
+/// took. If that leaves fewer than one, the model is fitted again too.
+constexpr bool is_short_of_dof(const Tally& tally, double dof) { return tally.extra_dof != 0 && dof < 1; }
+
 /// A residual below this share of its y is only rounding, and takes nothing from r^2.
 constexpr double rounded_residual(Element state) { return 100 * epsilon_of(state); }
 

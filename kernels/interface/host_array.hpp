@@ -30,6 +30,7 @@ class HostArray {
     downloaded_.resize(above - below);
     device.download(downloaded_.data(), static_cast<const std::byte*>(array.data) + below, downloaded_.size());
     array_.data = downloaded_.data() - below;
+    origin_ = static_cast<std::byte*>(array.data) + below;
   }
 
   /// A copy would point into the original, so there are only moves.
@@ -38,7 +39,14 @@ class HostArray {
   [[nodiscard]] const Array& array() const { return array_; }
   [[nodiscard]] View<const Index, 1> indices() const { return View<const Index, 1>(array_); }
 
+  /// For an output that the host has changed.
+  template <class Device>
+  void write_back(Device& device) const {
+    if (origin_ != nullptr) device.upload(origin_, downloaded_.data(), downloaded_.size());
+  }
+
  private:
+  std::byte* origin_ = nullptr;
   std::vector<std::byte> downloaded_;
   Array array_;
 };

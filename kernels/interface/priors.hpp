@@ -12,7 +12,7 @@ namespace manybayes::kernels {
 struct Priors {
   int features = 0;
   std::vector<PriorTerms> terms;
-  /// For each prior, [U0, U0 m0] above a row of zeros, packed as a model's triangle is.
+  /// For each prior, [U0, U0 m0] above the row of its `inner_scale`, packed as a model's triangle is.
   std::vector<double> triangles;
   std::int32_t default_prior = 0;
 

@@ -30,6 +30,8 @@ struct Tally {
   std::int32_t prior = 0;            ///< Its place in `Priors`.
   std::int16_t latest_rejected = 0;  ///< 1 if the last call that gave it rows was rejected.
   std::int16_t not_converged = 0;    ///< 1 if a logistic model's last accepted update ran out of steps.
+  /// The degrees of freedom that `Shrinking` gave it, beyond its prior's and its rows'. It decays as the rows do.
+  double extra_dof = 0;
 };
 
 /// What the formulas need of a prior beside its triangle.
@@ -42,6 +44,9 @@ struct PriorTerms {
   double log_noise_variance = 0;
   /// Then the noise variance is 1, so that the Gaussian formulas give the distribution of the logit.
   bool logistic = false;
+  /// In place of `scale`, which is then 0: the prior's triangle has r^2 = 2 * inner_scale. So a model under it can have
+  /// any noise, however low, and still decays to the prior's.
+  double inner_scale = 0;
 
   [[nodiscard]] constexpr bool noise_known() const { return noise_variance > 0; }
 };

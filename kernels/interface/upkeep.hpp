@@ -22,8 +22,8 @@ class Batch;
 ///     merging        1             any number for each model
 ///     conditioning   `restart`     one for each model, in order
 ///
-/// The factor multiplies a model's rows and log weights. The rest of its tally stays, and f = 1 changes no bit. Decay
-/// must end before it reaches the subnormal numbers, where reflections are not orthogonal. So in sqrt(f) R, an entry
+/// The factor multiplies a model's rows, log weights and extra dof. The rest of its tally stays, and f = 1 changes no
+/// bit. Decay must end before it reaches the subnormal numbers, where reflections are not orthogonal. So in sqrt(f) R, an entry
 /// below `smallest_normal` becomes zero, as does a whole column of U whose squared length is. A model left with less
 /// than `fewest_rows` has none, and is exactly its prior.
 ///

@@ -6,14 +6,11 @@
 #include <numbers>
 
 namespace manybayes::kernels {
-namespace {
 
 Interval interval_of(double level, double tails) {
   return {level, tails,
           std::numbers::sqrt2 * (level < tails ? boost::math::erf_inv(level) : boost::math::erfc_inv(tails))};
 }
-
-}  // namespace
 
 Request request_of(const Predicting& what) {
   const PredictOptions& options = what.options;

@@ -19,6 +19,9 @@ struct Request {
   double cost_per_unit = 0;
 };
 
+/// `tails` is 1 - level, with all its digits.
+Interval interval_of(double level, double tails);
+
 Request request_of(const Predicting& what);
 
 constexpr bool wants_interval(const Predictions& out) { return out.lower.given() || out.upper.given(); }

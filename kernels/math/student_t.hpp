@@ -9,7 +9,7 @@ namespace manybayes::kernels {
 
 /// log(Gamma(a + step) / Gamma(a)), without the cancellation of two large log-gammas.
 MANYBAYES_PORTABLE double log_gamma_ratio(double a, double step) {
-  if (a < 50) return log_gamma(a + step) - log_gamma(a);
+  if (a < 50 || a + step < 50) return log_gamma(a + step) - log_gamma(a);
   const auto stirling_tail = [](double x) {
     const double y = 1 / (x * x);
     return (1.0 / 12 - y * (1.0 / 360 - y * (1.0 / 1260 - y / 1680))) / x;

@@ -58,7 +58,7 @@ MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, c
   const double smallest = limits_of(response.state).smallest_square;
   if (2 * prior.scale + prior.noise_variance < smallest && r * r < smallest && response.underflows()) return {};
   if (prior.noise_known()) return {prior.noise_variance, infinity};
-  const double dof = 2 * prior.shape + (tally.rows - prior.flat_directions);
+  const double dof = 2 * prior.shape + (tally.rows - prior.flat_directions) + tally.extra_dof;
   return dof > 0 ? Noise{(2 * prior.scale + r * r) / dof, dof} : Noise{};
 }
 
@@ -72,6 +72,11 @@ MANYBAYES_PORTABLE double log_evidence(const Tally& tally, const PriorTerms& pri
   const double common = tally.log_weights / 2 - half_rows * log_two_pi + (prior.log_determinant - log_determinant);
   if (prior.noise_known()) return common - half_rows * prior.log_noise_variance - half_square / prior.noise_variance;
   if (std::isnan(common)) return common;
+  if (prior.inner_scale > 0) {
+    const double gained = half_rows + tally.extra_dof / 2;
+    return common - prior.shape * std::log(half_square / prior.inner_scale) - gained * std::log(half_square) +
+           log_gamma_ratio(prior.shape, gained);
+  }
   return common - prior.shape * std::log1p(half_square / prior.scale) -
          half_rows * std::log(prior.scale + half_square) + log_gamma_ratio(prior.shape, half_rows);
 }

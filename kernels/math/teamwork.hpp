@@ -3,8 +3,13 @@
 
 #ifdef __CUDACC__
 #define MANYBAYES_TEAMWORK __device__ __forceinline__
+#define MANYBAYES_TEAMWORK_FUNCTION __device__ __forceinline__
+#define MANYBAYES_TEAMWORK_LAMBDA
 #else
 #define MANYBAYES_TEAMWORK __attribute__((always_inline))
+// For one that is not a member.
+#define MANYBAYES_TEAMWORK_FUNCTION __attribute__((always_inline)) inline
+#define MANYBAYES_TEAMWORK_LAMBDA __attribute__((always_inline))
 #endif
 
 namespace manybayes::kernels {

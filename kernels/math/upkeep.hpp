@@ -23,6 +23,7 @@ constexpr void forget_rows(Tally& tally, double factor, Element state) {
   const bool kept = keeps_rows(tally, factor, state);
   tally.rows = kept ? tally.rows * factor : 0;
   tally.log_weights = kept ? tally.log_weights * factor : 0;
+  tally.extra_dof = kept ? tally.extra_dof * factor : 0;
 }
 
 /// `root` is that of the factor, and `smallest` the state's `smallest_normal`.

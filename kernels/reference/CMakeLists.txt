@@ -4,6 +4,7 @@ manybayes_part(
   backend.cpp
   upkeep.cpp
   pooling.cpp
+  population.cpp
   evidence.cpp
   ridge.cpp
   sampling.cpp

@@ -27,6 +27,7 @@ class ReferenceBatch final : public HostBatch {
   void leave_one_out(const Walking& what) const override;
   void tune_ridge(const RidgeTuning& tuning) const override;
   [[nodiscard]] PoolAnswer sum(const PoolQuestion& question) const override;
+  void shrink(const Shrinking& how) override;
 
  private:
   [[nodiscard]] Model load(std::int64_t id) const;

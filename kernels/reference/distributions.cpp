@@ -43,7 +43,7 @@ Wide half_width(Wide level, Wide tails, Wide dof) {
 
 Wide log_gamma_ratio(Wide a, Wide step) {
   const Wide b = a + step;
-  if (a < 1000) return boost::math::lgamma(b, Quiet()) - boost::math::lgamma(a, Quiet());
+  if (a < 1000 || b < 1000) return boost::math::lgamma(b, Quiet()) - boost::math::lgamma(a, Quiet());
   return (a - 0.5L) * std::log1p(step / a) + step * (std::log(b) - 1) + stirling_remainder(b) - stirling_remainder(a);
 }
 

@@ -108,6 +108,9 @@ LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const
   if (!observation.absorbed() || !whole.identified(state)) return {whole};
   Model counted_out = whole;
   counted_out.tally.rows = rows_without(whole.tally.rows, observation.count, whole.prior.flat_directions);
+  if (is_short_of_dof(whole.tally, static_cast<double>(counted_out.dof()))) {
+    return {refitted(whole, priors, rows, own_rows, row)};
+  }
   if (counted_out.dof() <= 0) return {counted_out};
   LeftOut left = downdated(counted_out, observation, state);
   if (left.kept < least_share_kept(state)) left.model = refitted(whole, priors, rows, own_rows, row);

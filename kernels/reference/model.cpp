@@ -11,7 +11,7 @@ namespace manybayes::kernels::reference {
 Wide Model::dof() const {
   if (prior.noise_known()) return infinity;
   // In float64, so that it is on the same side of 0 and of 2 as the value that is reported.
-  return 2 * prior.shape + (tally.rows - prior.flat_directions);
+  return 2 * prior.shape + (tally.rows - prior.flat_directions) + tally.extra_dof;
 }
 
 Wide Model::squared_scale() const {
@@ -33,6 +33,11 @@ Wide Model::log_evidence() const {
                       prior.log_determinant - triangle.log_determinant();
   if (prior.noise_known()) {
     return common - half_rows * std::log(Wide{prior.noise_variance}) - half_squares / prior.noise_variance;
+  }
+  if (prior.inner_scale > 0) {
+    const Wide shape = prior.shape + half_rows + Wide{tally.extra_dof} / 2;
+    return common + prior.shape * std::log(Wide{prior.inner_scale}) - shape * std::log(half_squares) +
+           log_gamma_ratio(prior.shape, shape - prior.shape);
   }
   // a0 log b0 - a log b + lgamma(a) - lgamma(a0), arranged so that nothing cancels when a0 is large.
   return common - prior.shape * std::log1p(half_squares / prior.scale) -

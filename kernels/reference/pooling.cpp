@@ -1,116 +1,17 @@
-// The terms of a pooling pass for linear and for logistic models, and their sum.
+// The sums of a pooling pass for linear and for logistic models, and conditioning on a population.
 #include "kernels/interface/pooling.hpp"
 
-#include <boost/math/special_functions/digamma.hpp>
 #include <cmath>
 
 #include "kernels/interface/logistic.hpp"
+#include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/columns.hpp"
-#include "kernels/reference/distributions.hpp"
 #include "kernels/reference/grouping.hpp"
+#include "kernels/reference/population.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
-
-bool fits_exactly(const Model& model, Element state) {
-  const int features = model.triangle.features();
-  const Wide tolerance = ExactFit::rounding(state) * (ExactFit::roundings + std::sqrt(Wide{model.tally.rows}));
-  Columns columns = columns_of(model.triangle);
-  Vector sizes = model.triangle.column_norms();
-  const bool underflows = sizes[features] * sizes[features] < limits_of(state).smallest_square;
-  if (!underflows && model.triangle.residual() > std::sqrt(ExactFit::largest_share) * sizes[features]) return false;
-
-  const auto counts = [&](int j) { return std::sqrt(dot(columns[j], columns[j])) > tolerance * sizes[j]; };
-  int rank = 0;
-  for (int j = 0; j < features; ++j) {
-    if (!counts(j)) continue;
-    ++rank;
-    for (int k = j + 1; k <= features; ++k) {
-      const Wide multiple = dot(columns[j], columns[k]) / dot(columns[j], columns[j]);
-      add_multiple(columns[k], -multiple, columns[j]);
-      sizes[k] = std::hypot(sizes[k], multiple * sizes[j]);
-    }
-  }
-  return (underflows || !counts(features)) && model.tally.rows > rank + ExactFit::spare_rows;
-}
-
-class Sums {
- public:
-  Sums(const PoolQuestion& question, int order)
-      : order_(order),
-        noise_(question.noise),
-        whitening_(columns_of({order, question.whitening.data()})),
-        prior_(columns_of({order, question.prior.data()})),
-        sums_(PoolAnswer::size(order)) {}
-
-  void add(PoolSum sum, Wide term) { sums_[static_cast<int>(sum)] += term; }
-
-  void add(const Model& model) {
-    const int features = order_ - 1;
-    Columns h = product(columns_of(model.triangle), whitening_);
-    const Columns a = product(h, prior_);
-    h[features] = a[features];
-    const Triangle c = identity_plus_squares(a);
-    for (Vector& column : h) column = c.solve_transposed(column);
-
-    Vector score(order_, 1);
-    for (int j = 0; j < features; ++j) score[j] = dot(h[j], h[features]);
-    const Wide precision = add_noise(model.tally.rows, dot(h[features], h[features]));
-    for (int j = 0; j < order_; ++j) {
-      for (int k = j; k < order_; ++k) {
-        sums_[PoolAnswer::curvature + packed_index(order_, j, k)] += dot(h[j], h[k]);
-        sums_[PoolAnswer::scores(order_) + packed_index(order_, j, k)] += precision * score[j] * score[k];
-      }
-    }
-    add(PoolSum::models, 1);
-    add(PoolSum::rows, model.tally.rows);
-    add(PoolSum::log_weights, model.tally.log_weights);
-    add(PoolSum::residual_squares, h[features][features] * h[features][features]);
-    add(PoolSum::spare_rows, std::max(model.tally.rows - features, 0.0));
-    add(PoolSum::log_density, -c.log_determinant());
-  }
-
-  [[nodiscard]] PoolAnswer answer() const { return {{sums_.begin(), sums_.end()}}; }
-
- private:
-  /// A triangle whose U'U is I + A A', where A is all but the last of `columns`.
-  [[nodiscard]] Triangle identity_plus_squares(const Columns& columns) const {
-    std::vector<double> identity(triangle_size(order_));
-    Vector rows;
-    for (int j = 0; j + 1 < order_; ++j) {
-      identity[packed_index(order_, j, j)] = 1;
-      rows.insert(rows.end(), columns[j].begin(), columns[j].end());
-    }
-    Triangle triangle(order_, identity.data());
-    triangle.absorb(rows);
-    return triangle;
-  }
-
-  /// Returns the model's expected precision.
-  Wide add_noise(Wide rows, Wide squares) {
-    const Wide a = noise_.shape;
-    const Wide h = rows / 2;
-    const Wide u = noise_.precision * squares / 2;
-    const Wide precision = noise_.precision * (1 + h / a) / (1 + u / a);
-    add(PoolSum::weighted_squares, precision * squares);
-    add(PoolSum::noise_information, h / (1 + h / a));
-    if (std::isinf(a)) {
-      add(PoolSum::log_density, -u);
-    } else {
-      add(PoolSum::log_density, log_gamma_ratio(a, h) - h * std::log(a) - (a + h) * std::log1p(u / a));
-      add(PoolSum::by_shape,
-          boost::math::digamma(a + h) - boost::math::digamma(a) - std::log1p(u / a) + (u - h) / (a + u));
-    }
-    return precision;
-  }
-
-  int order_;
-  PoolNoise noise_;
-  Columns whitening_;
-  Columns prior_;
-  Vector sums_;
-};
 
 /// H, g and t, for the columns X U^-1, in which the posterior covariance is the identity.
 struct RowMoments {
@@ -173,7 +74,7 @@ PoolAnswer ReferenceBatch::sum(const PoolQuestion& question) const {
     }
   };
   if (question.logistic()) {
-    const Columns whitening = columns_of({records().features(), question.whitening.data()});
+    const Columns whitening = columns_of({records().features(), question.numbers.data()});
     auto rows_of = rows_by_model(question.rows.groups, question.rows.x.shape[0]);
     Vector sums(LogisticSums::size(records().features()));
     for_each_model([&](std::int64_t id, const Model& model) {
@@ -181,12 +82,26 @@ PoolAnswer ReferenceBatch::sum(const PoolQuestion& question) const {
     });
     return {{sums.begin(), sums.end()}};
   }
-  Sums sums(question, records().order);
+  Vector sums(PoolAnswer::size(records().features()));
   for_each_model([&](std::int64_t /*id*/, const Model& model) {
-    if (!question.keep_exact_fits && fits_exactly(model, records().state)) return sums.add(PoolSum::exact_fits, 1);
-    sums.add(model);
+    const Member member(model, records().state, {question.numbers.data(), records().features()});
+    if (!member.far()) member.add_terms(sums);
   });
-  return sums.answer();
+  return {{sums.begin(), sums.end()}};
+}
+
+void ReferenceBatch::shrink(const Shrinking& how) {
+  const auto& summaries = dynamic_cast<const ReferenceBatch&>(*how.summaries);
+  for (std::int64_t entry = 0; entry < how.entries(models()); ++entry) {
+    const std::int64_t id = how.model_of(entry);
+    const Model model = load(id);
+    if (model.tally.rows == 0) continue;
+    const Member member(summaries.load(id), records().state, {how.population.data(), records().features()});
+    const Model shrunk = member.posterior(model, how.inverse.data());
+    bool in_range = true;
+    for (int j = 0; j < records().order; ++j) in_range &= shrunk.triangle(j, j) >= smallest_normal(records().state);
+    if (in_range) store(id, shrunk);
+  }
 }
 
 }  // namespace manybayes::kernels::reference

@@ -39,7 +39,7 @@ Model forgotten(Model model, const Priors& priors, Wide factor, Element state) {
   Tally& tally = model.tally;
   const Triangle prior(model.triangle.order(), priors.triangle(tally.prior));
   if (factor * tally.rows < fewest_rows(state)) {
-    tally.rows = tally.log_weights = 0;
+    tally.rows = tally.log_weights = tally.extra_dof = 0;
     return {prior, tally, model.prior};
   }
   Triangle triangle = zero_triangle(prior.order());
@@ -47,6 +47,7 @@ Model forgotten(Model model, const Priors& priors, Wide factor, Element state) {
   triangle.absorb(scaled(prior.rows(), std::sqrt(1 - factor)));
   tally.rows = static_cast<double>(factor * tally.rows);
   tally.log_weights = static_cast<double>(factor * tally.log_weights);
+  tally.extra_dof = static_cast<double>(factor * tally.extra_dof);
   return {triangle, tally, model.prior};
 }
 

@@ -71,6 +71,12 @@ class FaultyBatch final : public Batch {
     return answer;
   }
 
+  void shrink(const kernels::Shrinking& how) override {
+    kernels::Shrinking soundly = how;
+    soundly.summaries = dynamic_cast<const FaultyBatch&>(*how.summaries).sound_.get();
+    change([&] { sound_->shrink(soundly); });
+  }
+
   void tune_ridge(const kernels::RidgeTuning& tuning) const override {
     sound_->tune_ridge(tuning);
     if (faults().in_ridge) faults().in_ridge(tuning);

@@ -45,6 +45,7 @@ typedef struct manybayes_attachments {
   const manybayes_prior* prior;
   const int64_t* pooled;  ///< One of MANYBAYES_POOLED_NOISE_*.
   double variance_floor;  ///< Zero means none.
+  const int64_t* method;  ///< One of MANYBAYES_POOL_*.
 } manybayes_attachments;
 
 /// In all four, `attachments` may be null.

@@ -7,6 +7,7 @@
 
 // NOLINTBEGIN(modernize-use-using)
 enum { MANYBAYES_POOLED_NOISE_OWN = 0, MANYBAYES_POOLED_NOISE_COMMON = 1 };
+enum { MANYBAYES_POOL_BAYES = 0, MANYBAYES_POOL_ML = 1, MANYBAYES_POOL_REML = 2 };
 
 typedef struct manybayes_pool_options {
   uint64_t size;
@@ -17,6 +18,9 @@ typedef struct manybayes_pool_options {
   /// Runs on the calling thread. Returns zero to go on.
   int64_t (*progress)(void* user_data, int64_t step, double log_evidence);
   void* user_data;
+  int64_t method;  ///< One of MANYBAYES_POOL_*.
+  const int64_t* intercept;
+  const manybayes_prior* start;
 } manybayes_pool_options;
 
 /// A call that fails leaves it as it was.
@@ -37,6 +41,10 @@ typedef struct manybayes_pooled_prior {
 MANYBAYES_C_API manybayes_error* manybayes_summary_pool(const manybayes_summary* summary,
                                                         const manybayes_pool_options* options,
                                                         manybayes_pooled_prior* out);
+/// Sets `count` to the number of far models, and writes the ids of the first `room` of them.
+MANYBAYES_C_API manybayes_error* manybayes_summary_far_models(const manybayes_summary* summary,
+                                                              const manybayes_prior* prior, int64_t* ids, int64_t room,
+                                                              int64_t* count);
 /// `out` is an array of `segment_count` structs, one more than the highest segment, each with its `size` set.
 /// `default_prior` is that of all models together.
 MANYBAYES_C_API manybayes_error* manybayes_summary_pool_segments(const manybayes_summary* summary,

@@ -34,7 +34,18 @@ typedef struct manybayes_prior_info {
   double noise_variance;  ///< Zero if the prior has none.
   double shape;
   double scale;
+  int64_t population_numbers;  ///< How many there are. Zero if the prior has no population.
 } manybayes_prior_info;
+
+/// Each is null, or has room for a number for each feature.
+typedef struct manybayes_population {
+  uint64_t size;
+  double* mean;
+  double* standard_error;
+  double* lower;
+  double* upper;
+  double* spread;
+} manybayes_population;
 
 MANYBAYES_C_API manybayes_error* manybayes_prior_normal(const manybayes_prior_parameters* parameters,
                                                         manybayes_prior** prior);
@@ -52,6 +63,14 @@ MANYBAYES_C_API manybayes_error* manybayes_prior_mean(const manybayes_prior* pri
 MANYBAYES_C_API manybayes_error* manybayes_prior_covariance(const manybayes_prior* prior, double* out, int64_t count);
 MANYBAYES_C_API manybayes_error* manybayes_prior_precision_factor(const manybayes_prior* prior, double* out,
                                                                   int64_t count);
+MANYBAYES_C_API manybayes_error* manybayes_prior_population_numbers(const manybayes_prior* prior, double* out,
+                                                                    int64_t count);
+MANYBAYES_C_API manybayes_error* manybayes_prior_with_population(const manybayes_prior* prior,
+                                                                 const manybayes_doubles* numbers,
+                                                                 manybayes_prior** whole);
+/// Refuses a prior that has none. A `level` of zero means 0.95.
+MANYBAYES_C_API manybayes_error* manybayes_prior_population(const manybayes_prior* prior, double level,
+                                                            const manybayes_population* out);
 // NOLINTEND(modernize-use-using)
 
 #endif

@@ -1,20 +1,36 @@
-// The passes that learn a pooled prior, compiled once for each instruction set.
+// The passes that learn a population and condition models on it, compiled once for each instruction set.
 #include "kernels/cpu/learn/pooling.hpp"
 #include "kernels/cpu/runtime/prelude.hpp"
-#include "kernels/math/pooled_noise.hpp"
-#include "kernels/math/teamwork.hpp"
+#include "kernels/interface/host_records.hpp"
+#include "kernels/interface/upkeep.hpp"
+#include "kernels/math/pooling/group_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/learn/pool_kernels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// After highway.h.
+#include <hwy/contrib/math/math-inl.h>
+
+// A lambda does not inherit its instruction set.
+#undef MANYBAYES_TEAMWORK_LAMBDA
+#define MANYBAYES_TEAMWORK_LAMBDA MANYBAYES_INLINED
 
 HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "kernels/cpu/runtime/vector.hpp"
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 using Value = Vec;
-#include "kernels/math/pooled_triangles.hpp"
+// NOLINTBEGIN(readability-identifier-naming)
+HWY_INLINE Vec Exp(Vec value) { return hn::Exp(Tag(), value); }
+HWY_INLINE Vec Expm1(Vec value) { return hn::Expm1(Tag(), value); }
+HWY_INLINE Vec Log(Vec value) { return hn::Log(Tag(), value); }
+HWY_INLINE Vec Log1p(Vec value) { return hn::Log1p(Tag(), value); }
+// NOLINTEND(readability-identifier-naming)
+#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/pooling/group_fit.hpp"
+#include "kernels/math/pooling/group_sums.hpp"
+#include "kernels/math/pooling/group_posterior.hpp"
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 #include "kernels/cpu/learn/pool.hpp"
 // clang-format on
@@ -22,12 +38,16 @@ using Value = Vec;
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 void pool(const Records& records, const PoolQuestion& question, Range entries, double* sums, Arena scratch) {
-  Pooler(records, question, scratch).run(entries, sums);
+  Pooler(records, question.numbers, question.ids, scratch).sum(entries, sums);
 }
 
-std::size_t pool_scratch_bytes(int order) { return Pooler::scratch_bytes(order); }
+void shrink(const Store& batch, const Records& summaries, const Shrinking& how, Range entries, Arena scratch) {
+  Pooler(summaries, how.population, how.ids, scratch).shrink(entries, batch, how.inverse.data());
+}
 
-PoolKernels pool_kernels() { return {pool_scratch_bytes, pool}; }
+std::size_t pool_scratch_bytes(int features) { return Pooler::scratch_bytes(features); }
+
+PoolKernels pool_kernels() { return {pool_scratch_bytes, pool, shrink}; }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,4 +1,4 @@
-// Sums the terms of a pooling pass over the models, in an order that the threads do not affect.
+// Shares out the models of a pooling pass, whose terms it sums in an order that the threads do not affect.
 #include "kernels/cpu/learn/pooling.hpp"
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/cpu/batch.hpp"
-#include "kernels/math/pooled_logistic.hpp"
+#include "kernels/math/pooling/logistic_sums.hpp"
 
 namespace manybayes::kernels::cpu {
 namespace {
@@ -67,7 +67,7 @@ std::vector<double> logistic_sums(Threads& threads, const HostBatch& batch, cons
       load_triangle(batch.records(), model, terms.input());
       terms.add_model(
           tally, columns, first_row_of(model, rows, sorted), first_row_of(model + 1, rows, sorted),
-          [&](std::int64_t position) { return sorted.row(position); }, question.whitening.data());
+          [&](std::int64_t position) { return sorted.row(position); }, question.numbers.data());
     }
     std::copy_n(terms.sums(), size, sums);
   };
@@ -80,20 +80,36 @@ std::vector<double> logistic_sums(Threads& threads, const HostBatch& batch, cons
                      add_run);
 }
 
+/// A multiple of any number of lanes.
+std::int64_t shortest_pooling_run(int order) {
+  constexpr std::int64_t most_lanes = 8;
+  return (models_per_task(order) / (4 * most_lanes) + 1) * most_lanes;
+}
+
 }  // namespace
 
 PoolAnswer CpuBatch::sum(const PoolQuestion& question) const {
   if (question.logistic()) return {logistic_sums(machine_.threads, *this, question)};
-  constexpr std::int64_t most_lanes = 8;
-  const int order = records().order;
+  const int features = records().features();
   const PoolKernels kernels = best_pool_kernels();
   return {sum_in_runs(
       machine_.threads,
       {.entries = question.entries(models()),
-       .shortest_run = (models_per_task(order) / most_lanes + 1) * most_lanes,
-       .sums = PoolAnswer::size(order),
-       .scratch_bytes = kernels.scratch_bytes(order)},
+       .shortest_run = shortest_pooling_run(features + 1),
+       .sums = PoolAnswer::size(features),
+       .scratch_bytes = kernels.scratch_bytes(features)},
       [&](Range entries, double* sums, Arena scratch) { kernels.pool(records(), question, entries, sums, scratch); })};
+}
+
+void CpuBatch::shrink(const Shrinking& how) {
+  const Records& summaries = dynamic_cast<const CpuBatch&>(*how.summaries).records();
+  const PoolKernels kernels = best_pool_kernels();
+  Tasks tasks(how.entries(models()), shortest_pooling_run(records().order));
+  Crew(machine_.threads, tasks.count(), kernels.scratch_bytes(records().features())).run(tasks.count(), [&](Arena scratch) {
+    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+      kernels.shrink(store(), summaries, how, task, scratch);
+    }
+  });
 }
 
 }  // namespace manybayes::kernels::cpu

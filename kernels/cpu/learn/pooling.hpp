@@ -1,8 +1,9 @@
-// The SIMD kernel of a pooling pass, as its driver sees it.
+// The SIMD kernels of pooling, as their drivers see them.
 #pragma once
 
 #include <cstddef>
 
+#include "kernels/cpu/runtime/record_access.hpp"
 #include "kernels/cpu/runtime/tasks.hpp"
 #include "kernels/cpu/runtime/threads.hpp"
 #include "kernels/interface/pooling.hpp"
@@ -10,9 +11,10 @@
 namespace manybayes::kernels::cpu {
 
 struct PoolKernels {
-  std::size_t (*scratch_bytes)(int order);
+  std::size_t (*scratch_bytes)(int features);
   /// Writes a `PoolAnswer` for some of the question's entries.
   void (*pool)(const Records& records, const PoolQuestion& question, Range entries, double* sums, Arena scratch);
+  void (*shrink)(const Store& batch, const Records& summaries, const Shrinking& how, Range entries, Arena scratch);
 };
 
 /// For the best instruction set that this processor has.

@@ -65,7 +65,7 @@ struct TensorSums {
   static constexpr Layout layout(int order) {
     Layout parts;
     parts.bookkeeping = Sums::panel_words + aligned(Own::Team::exchange_words());
-    parts.record = parts.bookkeeping + aligned(Tiles::book_words);
+    parts.record = parts.bookkeeping + aligned(Tiles::book_words + tally_words) - tally_words;
     parts.tile = parts.record + tally_words;
     parts.pitch = parts.tile + std::max(triangle_size(order), int{Tiles::tile_words});
     return parts;

@@ -1,10 +1,15 @@
-// Sums over the models, for a pooled prior.
+// Sums over linear models for their population, and conditions them on it.
+#include <numbers>
+#include <type_traits>
+
 #include "kernels/cuda/learn/pool.cuh"
-#include "kernels/math/pooled_noise.hpp"
-#include "kernels/math/teamwork.hpp"
+#include "kernels/interface/upkeep.hpp"
+#include "kernels/math/pooling/group_rows.hpp"
+#include "kernels/math/summaries.hpp"
 
 namespace manybayes::kernels::cuda {
 namespace {
+namespace pooled {
 
 // What the shared algebra needs of a number, under Highway's names.
 using Value = double;
@@ -14,57 +19,111 @@ constexpr bool any(bool condition) { return condition; }
 // NOLINTBEGIN(readability-identifier-naming)
 MANYBAYES_PORTABLE double MulAdd(double a, double b, double c) { return std::fma(a, b, c); }
 MANYBAYES_PORTABLE double Sqrt(double value) { return std::sqrt(value); }
+MANYBAYES_PORTABLE double Exp(double value) { return std::exp(value); }
+MANYBAYES_PORTABLE double Expm1(double value) { return std::expm1(value); }
+MANYBAYES_PORTABLE double Log(double value) { return std::log(value); }
+MANYBAYES_PORTABLE double Log1p(double value) { return std::log1p(value); }
 // NOLINTEND(readability-identifier-naming)
 
-#include "kernels/math/pooled_triangles.hpp"
+// clang-format off
+#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/pooling/group_fit.hpp"
+#include "kernels/math/pooling/group_sums.hpp"
+#include "kernels/math/pooling/group_posterior.hpp"
+// clang-format on
 
+/// One team's part of a pass. Its memory holds a triangle, a number for each column, the fit, and then any sums.
+template <class Team>
+class Pooler {
+ public:
+  static constexpr int words(int features) {
+    return triangle_size(features + 1) + features + 1 + GroupFit<Team>::values(features);
+  }
+
+  __device__ __forceinline__ Pooler(Team& team, const PoolPass& pass, double* memory)
+      : pass_(pass),
+        triangle_(memory),
+        fit_(team, memory + triangle_size(pass.summaries.order) + pass.summaries.order, pass.population) {}
+
+  [[nodiscard]] __device__ std::int64_t model_of(std::int64_t entry) const {
+    return pass_.ids != nullptr ? pass_.ids[entry] : entry;
+  }
+
+  /// Returns whether the model is near. A far one is prepared only if `even_far`.
+  __device__ __forceinline__ bool prepare(std::int64_t model, bool even_far) {
+    const Records& records = pass_.summaries;
+    const double rows = records.tally(model).rows;
+    const int size = triangle_size(records.order);
+    Team::sync();
+    widen_triangle<Team>(records, model, triangle_);
+    const bool near = !is_far(triangle_, rows, pass_.population);
+    if (!near && !even_far) return false;
+    const int rank = make_rank_plain<Team>(triangle_, records.order, records.state, triangle_ + size);
+    fit_.begin(rank);
+    fit_.enter(0, triangle_);
+    fit_.prepare(rows, rank, triangle_[size - 1], near ? 1 : 0);
+    return near;
+  }
+
+  [[nodiscard]] __device__ GroupFit<Team>& fit() { return fit_; }
+
+ private:
+  const PoolPass& pass_;
+  double* triangle_;
+  GroupFit<Team> fit_;
+};
+
+}  // namespace pooled
+
+template <class Pass>
 struct PoolArguments {
-  PoolPass pass;
+  Pass pass;
   Runs runs;
 };
 
-// Every thread of the team keeps the scalars, which spares a broadcast of the precision.
-template <class Team>
-__device__ __forceinline__ void add_model(Team& team, const PoolPass& pass, std::int64_t model,
-                                          const PooledTriangles<Team>& triangles, PoolScalars& scalars) {
-  const Records& records = pass.records;
-  const Tally tally = records.tally(model);
-  if (tally.rows == 0) return;
-  widen_triangle<Team>(records, model, triangles.input());
-  if (!pass.keep_exact_fits && triangles.exact_fit(tally.rows, records.state) != 0) {
-    scalars.add(PoolSum::exact_fits, 1);
-    return;
-  }
-  triangles.condition(pass.whitening, pass.prior);
-  double logs = 0;
-#pragma unroll 1
-  for (int i = Team::rank(); i < records.features(); i += Team::size) logs -= std::log(triangles.inverse_pivot(i));
-  const PooledFit fit{triangles.residual(), triangles.squares(), team.sum(logs)};
-  triangles.add_scores(
-      scalars.add_model(tally, records.features(), fit, pass.noise, gamma_terms(pass.noise, tally.rows)));
+template <int TeamSize>
+__global__ void __launch_bounds__(Crew<TeamSize>::block_threads, 1)
+    pool_kernel(const __grid_constant__ PoolArguments<PoolPass> arguments) {
+  using Own = Team<TeamSize>;
+  const PoolPass& pass = arguments.pass;
+  const Runs& runs = arguments.runs;
+  const Crew<TeamSize> crew(runs.layout);
+  Own team(crew.memory());
+
+  crew.for_each_index(runs.partial.runs, [&](std::int64_t run) {
+    if (run >= runs.partial.runs) return;
+    pooled::Pooler<Own> pooler(team, pass, runs.memory(crew, run));
+    double* const sums = runs.memory(crew, run) + pooled::Pooler<Own>::words(pass.population.features);
+    for (int i = Own::rank(); i < runs.partial.size; i += TeamSize) sums[i] = 0;
+    for (std::int64_t entry = run * runs.length; entry < runs.end(run); ++entry) {
+      const std::int64_t model = pooler.model_of(entry);
+      const Tally& tally = pass.summaries.tally(model);
+      if (tally.rows == 0 || !pooler.prepare(model, false)) continue;
+      pooled::GroupSums<Own>(pooler.fit(), sums).add(1, tally.log_weights);
+    }
+    for (int i = Own::rank(); i < runs.partial.size; i += TeamSize) runs.sum(run, i) = sums[i];
+  });
 }
 
 template <int TeamSize>
 __global__ void __launch_bounds__(Crew<TeamSize>::block_threads, 1)
-    pool_kernel(const __grid_constant__ PoolArguments arguments) {
-  const PoolPass& pass = arguments.pass;
+    shrink_kernel(const __grid_constant__ PoolArguments<ShrinkPass> arguments) {
+  using Own = Team<TeamSize>;
+  const ShrinkPass& pass = arguments.pass;
   const Runs& runs = arguments.runs;
   const Crew<TeamSize> crew(runs.layout);
-  Team<TeamSize> team(crew.memory());
-  const int summed = 2 * triangle_size(pass.records.order);
+  Own team(crew.memory());
 
   crew.for_each_index(runs.partial.runs, [&](std::int64_t run) {
     if (run >= runs.partial.runs) return;
-    const PooledTriangles<Team<TeamSize>> triangles(runs.memory(crew, run), pass.records.order);
-    for (int i = team.rank(); i < summed; i += TeamSize) triangles.sums()[i] = 0;
-    PoolScalars scalars;
+    pooled::Pooler<Own> pooler(team, pass.from, runs.memory(crew, run));
     for (std::int64_t entry = run * runs.length; entry < runs.end(run); ++entry) {
-      add_model(team, pass, pass.ids != nullptr ? pass.ids[entry] : entry, triangles, scalars);
+      const std::int64_t model = pooler.model_of(entry);
+      if (pass.models.tally(model).rows == 0) continue;
+      const double near = pooler.prepare(model, true) ? 1 : 0;
+      pooled::GroupPosterior<Own>(pooler.fit(), near, pass.inverse, pass.models.state)
+          .store(0, pass.models, model, pass.terms);
     }
-    for (int i = team.rank(); i < summed; i += TeamSize) runs.sum(run, PoolAnswer::curvature + i) = triangles.sums()[i];
-    if (team.rank() != 0) return;
-#pragma unroll
-    for (int i = 0; i < PoolAnswer::curvature; ++i) runs.sum(run, i) = scalars.sums[i];
   });
 }
 
@@ -99,11 +158,20 @@ std::vector<double> add_up(Call& call, const PartialSums& partial) {
 }
 
 PartialSums pool_models(Call& call, const PoolPass& pass) {
-  return with_pool_team(pass.records.features(), [&]<int TeamSize>() {
-    const int order = pass.records.order;
-    const Runs runs = Runs::plan<TeamSize>(call, pass.entries, PooledTriangles<Team<TeamSize>>::values(order),
-                                           PoolAnswer::size(order));
+  const int features = pass.population.features;
+  return with_pool_team(features, [&]<int TeamSize>() {
+    const int sums = PoolAnswer::size(features);
+    const Runs runs = Runs::plan<TeamSize>(call, pass.entries, pooled::Pooler<Team<TeamSize>>::words(features) + sums, sums);
     launch(call.device(), pool_kernel<TeamSize>, Crew<TeamSize>::grid(runs.partial.runs, runs.layout), {pass, runs});
+    return runs.partial;
+  });
+}
+
+void shrink_models(Call& call, const ShrinkPass& pass) {
+  const int features = pass.models.features();
+  with_pool_team(features, [&]<int TeamSize>() {
+    const Runs runs = Runs::plan<TeamSize>(call, pass.from.entries, pooled::Pooler<Team<TeamSize>>::words(features), 0);
+    launch(call.device(), shrink_kernel<TeamSize>, Crew<TeamSize>::grid(runs.partial.runs, runs.layout), {pass, runs});
     return runs.partial;
   });
 }

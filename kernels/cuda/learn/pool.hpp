@@ -30,16 +30,23 @@ const T* uploaded(Call& call, const std::vector<T>& values) {
 
 /// A `PoolQuestion` on the device.
 struct PoolPass {
-  Records records;
-  const double* whitening = nullptr;
-  const double* prior = nullptr;
-  PoolNoise noise;
-  bool keep_exact_fits = false;
+  Records summaries;
+  PopulationIn population;
   const std::int64_t* ids = nullptr;
   std::int64_t entries = 0;
 };
 
 PartialSums pool_models(Call& call, const PoolPass& pass);
+
+/// A `Shrinking` on the device.
+struct ShrinkPass {
+  PoolPass from;
+  Records models;
+  const PriorTerms* terms = nullptr;
+  const double* inverse = nullptr;
+};
+
+void shrink_models(Call& call, const ShrinkPass& pass);
 
 /// A logistic `PoolQuestion` on the device.
 struct LogisticPoolPass {

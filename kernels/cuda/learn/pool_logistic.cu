@@ -1,6 +1,6 @@
 // Sums over the models, for a pooled logistic prior.
 #include "kernels/cuda/learn/pool.cuh"
-#include "kernels/math/pooled_logistic.hpp"
+#include "kernels/math/pooling/logistic_sums.hpp"
 
 namespace manybayes::kernels::cuda {
 namespace {

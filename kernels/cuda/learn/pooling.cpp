@@ -1,4 +1,4 @@
-// A pooling pass, whose question is sent whole.
+// A pooling pass and conditioning on its result, for which the population is sent whole.
 #include <stdexcept>
 
 #include "kernels/cuda/batch.hpp"
@@ -10,13 +10,11 @@ namespace manybayes::kernels::cuda {
 PoolAnswer DeviceBatch::sum(const PoolQuestion& question) const {
   Call call(*gpu_, "manybayes::pool");
   begin_waiting_call(call);
-  const double* const whitening = uploaded(call, question.whitening);
+  const double* const numbers = uploaded(call, question.numbers);
   const std::int64_t* const ids = question.ids != nullptr ? uploaded(call, *question.ids) : nullptr;
   const std::int64_t entries = question.entries(models_);
   if (!question.logistic()) {
-    const PoolPass pass{records_, whitening, uploaded(call, question.prior), question.noise, question.keep_exact_fits,
-                        ids,      entries};
-    return {add_up(call, pool_models(call, pass))};
+    return {add_up(call, pool_models(call, {records_, {numbers, records_.features()}, ids, entries}))};
   }
 
   const Rows& rows = question.rows;
@@ -25,7 +23,7 @@ PoolAnswer DeviceBatch::sum(const PoolQuestion& question) const {
                         .rows = {on_device(call, rows.x), on_device(call, rows.y), on_device(call, rows.counts),
                                  on_device(call, rows.logit_offsets)},
                         .rows_per_model = groups.rows_per_model().value_or(0),
-                        .whitening = whitening,
+                        .whitening = numbers,
                         .ids = ids,
                         .entries = entries};
   const Array indices = on_device(call, groups.indices());
@@ -40,6 +38,16 @@ PoolAnswer DeviceBatch::sum(const PoolQuestion& question) const {
     pass.order = sorted.order;
   }
   return {add_up(call, pool_logistic_models(call, pass))};
+}
+
+void DeviceBatch::shrink(const Shrinking& how) {
+  Call call(*gpu_, "manybayes::shrink");
+  begin_waiting_call(call);
+  const PoolPass from{dynamic_cast<const DeviceBatch&>(*how.summaries).records_,
+                      {uploaded(call, how.population), records_.features()},
+                      how.ids != nullptr ? uploaded(call, *how.ids) : nullptr,
+                      how.entries(models_)};
+  shrink_models(call, {from, records_, priors_.terms, uploaded(call, how.inverse)});
 }
 
 }  // namespace manybayes::kernels::cuda

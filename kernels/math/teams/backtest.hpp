@@ -16,6 +16,7 @@ class Backtester {
       const Tally& tally = walk_.records.tally(stretches[lane].model);
       priors_[lane] = tally.prior;
       totals_[lane] = {.rows = tally.rows, .log_weights = tally.log_weights};
+      extra_dofs_[lane] = tally.extra_dof;
       model_.load(lane, triangles_of(walk_.records), stretches[lane].model);
       longest = std::max(longest, stretches[lane].count);
     }
@@ -43,13 +44,14 @@ class Backtester {
       if (factor < 1 && total.rows * factor < fewest_rows(walk_.records.state)) factor = 0;
       total.rows *= factor;
       total.log_weights *= factor;
+      extra_dofs_[lane] *= factor;
       factors[lane] = factor;
       prior_factors[lane] = std::sqrt(1 - factor);
       any = any || factor < 1;
     }
     if (!any) return;
     model_.decay(factors);
-    for (int i = 0; i < walk_.records.features(); ++i) {
+    for (int i = 0; i < walk_.records.order; ++i) {
       for (int lane = 0; lane < Team::lanes; ++lane) model_.enter_row_of(lane, walk_.priors, priors_[lane], i);
       model_.absorb(prior_factors, i);
     }
@@ -70,7 +72,7 @@ class Backtester {
       const double weight = real_or_one(walk_.weights, rows[lane]);
       const double count = real_or_one(walk_.counts, rows[lane]);
       if (Team::rank() == 0) {
-        const Noise noise = noise_of({.rows = totals_[lane].rows}, walk_.terms[priors_[lane]], model_.response(lane),
+        const Noise noise = noise_of({.rows = totals_[lane].rows, .extra_dof = extra_dofs_[lane]}, walk_.terms[priors_[lane]], model_.response(lane),
                                      regular[lane] == 0);
         const double mean = std::isnan(count) ? count : solution.mean[lane];
         port_.put(rows[lane], stretches[lane].model, noise, mean, solution.leverage[lane]);
@@ -94,6 +96,7 @@ class Backtester {
     if (!accepted) return;
     tally.rows = sums.rows;
     tally.log_weights = sums.log_weights;
+    tally.extra_dof = extra_dofs_[lane];
   }
 
   const Walk& walk_;
@@ -101,6 +104,7 @@ class Backtester {
   WorkingModel<Team> model_;
   std::array<std::int32_t, Team::lanes> priors_{};
   std::array<Intake, Team::lanes> totals_;
+  Lanes extra_dofs_{};
 };
 
 }  // namespace MANYBAYES_TEAM_NAMESPACE

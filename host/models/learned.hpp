@@ -1,0 +1,67 @@
+// The numbers that a pooled prior carries beside the distribution of a new model. Files hold them, so the layout stays.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "kernels/interface/pooling.hpp"
+#include "manybayes/pooling.hpp"
+
+namespace manybayes::detail {
+
+enum class Fact : std::uint8_t {
+  layout,
+  method,
+  /// What it was learned from.
+  models,
+  rows,
+  /// The degrees of freedom of a new model, under `PoolMethod::bayes`.
+  new_dof,
+  /// The share of its usual size by which a query must vary an idle feature to be unidentified.
+  idle_rounding
+};
+
+/// `Number` is `double` or `const double`.
+template <class Number>
+struct Learned {
+  Number* numbers = nullptr;
+  int features = 0;
+
+  static constexpr double layout = 1;
+  static constexpr int facts = static_cast<int>(Fact::idle_rounding) + 1;
+  static constexpr int size(int features) { return facts + 3 * features + kernels::PopulationIn::size(features); }
+
+  Number& operator[](Fact fact) const { return numbers[static_cast<int>(fact)]; }
+  // As in `Population`, but zero for an idle feature.
+  [[nodiscard]] Number* mean() const { return numbers + facts; }
+  [[nodiscard]] Number* standard_error() const { return mean() + features; }
+  [[nodiscard]] Number* spread() const { return standard_error() + features; }
+  [[nodiscard]] kernels::PopulationView<Number> population() const { return {spread() + features, features}; }
+
+  [[nodiscard]] PoolMethod method() const { return static_cast<PoolMethod>((*this)[Fact::method]); }
+  /// Otherwise the prior is conjugate, and is all that conditioning needs.
+  [[nodiscard]] bool shrinks() const { return numbers != nullptr && method() == PoolMethod::bayes; }
+
+  [[nodiscard]] std::vector<std::int64_t> idle_features() const {
+    std::vector<std::int64_t> idle;
+    for (int j = 0; numbers != nullptr && j < features; ++j) {
+      if (population().idle_pivots()[j] > 0) idle.push_back(j);
+    }
+    return idle;
+  }
+};
+
+/// It points into the prior. Its `numbers` are null if that has no population.
+Learned<const double> learned_by(const Prior& prior);
+
+/// Throws `std::invalid_argument` unless pooling could have given the prior these numbers.
+void check_learned(std::string_view call, const Prior& prior, const std::vector<double>& numbers);
+
+Population population_of(const Learned<const double>& learned, double level);
+
+/// Conditions the models of a new batch on the populations of their priors. `prior_of` is as in `BatchSpec`.
+void shrink_all(kernels::Batch& models, const kernels::Batch& summaries, const std::vector<Prior>& priors,
+                const std::vector<std::int32_t>& prior_of, std::int32_t default_prior);
+
+}  // namespace manybayes::detail

@@ -1,0 +1,39 @@
+// What is found out about the models before the search: their intercept, which are far, and their typical residual.
+#pragma once
+
+#include <cstdint>
+
+#include "host/pooling/algebra.hpp"
+#include "host/pooling/messages.hpp"
+
+namespace manybayes::detail::pooling {
+
+/// The first feature whose squares are those of a column of ones in every model, or -1.
+int find_intercept(Shards& shards);
+
+/// A model is far if, in some column, it lies 20 times as far from the median of the models' means as their upper
+/// quartile does. That takes three models which differ there.
+Screen find_screen(Shards& shards, int intercept);
+
+/// All the rows of the near models.
+struct PooledRows {
+  double models = 0;
+  double rows = 0;
+  /// Those with more than one row.
+  double long_models = 0;
+  /// Upper triangular, with the cross products of [X y].
+  Matrix triangle;
+};
+
+PooledRows pool_rows(Shards& shards, const Screen& screen);
+
+/// Of the near models that have more rows than their rank.
+struct Residuals {
+  /// That of their variances which are more than rounding, or zero if none is.
+  double median = 0;
+  std::int64_t exact_fits = 0;
+};
+
+Residuals find_residuals(Shards& shards, const Screen& screen, double rounded_variance);
+
+}  // namespace manybayes::detail::pooling
