@@ -22,6 +22,7 @@ constexpr double highest_power = 1.2;
 /// While learning, no residual variance counts as less than this share of the median, so that exact fits cannot drag the
 /// noise to zero.
 constexpr double least_residual_share = 1.0 / 6;
+constexpr double fewest_to_sample = 2000 * thinning;
 
 /// The search's variables for the noise. A common noise has only the first.
 enum NoiseVariable : std::uint8_t { log_noise, log_shape, power_logit, noise_variables };
@@ -84,6 +85,11 @@ class LinearLearner {
     Position start = Position::with_variance(size_, 0.5 / static_cast<double>(size_), options_.variance_floor);
     start.mean = Vector::Zero(trends_ + size_);
     start.noise = Eigen::Vector3d(std::log(first_noise()), 0, logit_of(0.01)).head(common ? 1 : noise_variables);
+    // With many models, most of the way is found on a sample. Its search reports nothing.
+    if (passes_.pooled().models >= fewest_to_sample) {
+      const Peak rough = climb(problem(Topic::rough_pass), start, options_.max_steps, {});
+      if (rough.converged) start = rough.position;
+    }
     return climb(problem(), start, options_.max_steps, options_);
   }
 
@@ -118,11 +124,11 @@ class LinearLearner {
     return start;
   }
 
-  [[nodiscard]] Problem problem() {
+  [[nodiscard]] Problem problem(Topic topic = Topic::pass) {
     const double rows = passes_.pooled().rows;
     // A gain of g is a move of sqrt(2 g) standard errors. The tolerance also stays well above the rounding of the sum.
     const double tolerance = (plain() ? 1e-11 : 2e-5) + 1e-14 * rows;
-    return {.evaluate = [this](const Trial& trial) { return evaluate(trial); },
+    return {.evaluate = [this, topic](const Trial& trial) { return evaluate(trial, topic); },
             .tolerance = tolerance,
             .offset = -rows * (std::log(2 * std::numbers::pi) / 2 + std::log(whitening().response_unit())),
             .refresh =
@@ -136,23 +142,25 @@ class LinearLearner {
 
   [[nodiscard]] LinearPopulation population_at(const Trial& trial) const {
     const bool common = trial.noise.size() < noise_variables;
+    // Among so many models, the mean's error moves the peak by a few hundredths of a standard error at most.
+    const bool negligible = !plain() && passes_.pooled().models > 4000 * static_cast<double>(size_ * size_);
     return {.mean = trial.mean,
-            .errors = options_.method == PoolMethod::ml ? Matrix() : errors_,
+            .errors = options_.method == PoolMethod::ml || negligible ? Matrix() : errors_,
             .root = trial.root(),
             .noise = std::exp(trial.noise[log_noise]),
             .inverse_shape = common ? 0 : std::exp(-trial.noise[log_shape]),
             .power = common ? 0 : highest_power / (1 + std::exp(-trial.noise[power_logit]))};
   }
 
-  [[nodiscard]] Slope evaluate(const Trial& trial) const {
+  [[nodiscard]] Slope evaluate(const Trial& trial, Topic topic) const {
     const LinearPopulation population = population_at(trial);
     if (!(std::sqrt(population.noise) > whitening().resolution())) return {-HUGE_VAL};
     Numbers numbers = passes_.standard_form(population);
     const double typical = passes_.typical_residual() > 0 ? passes_.typical_residual() : 1e-6;
     passes_.view(numbers)[PoolTerm::residual_floor] = plain() ? 0 : least_residual_share * typical / population.noise;
     passes_.view(numbers)[PoolTerm::tolerance] = 1e-6;
-    const LinearSums sums = passes_.run(numbers);
-    if (!sums.finite()) return {-HUGE_VAL};
+    const LinearSums sums = passes_.run(numbers, topic);
+    if (!sums.finite() || sums[PoolSum::models] == 0) return {-HUGE_VAL};
 
     const Matrix inverse_root = inverse_of_upper(population.root);
     const Matrix trend_axes = product(inverse_root, passes_.trend_axes());

@@ -100,19 +100,20 @@ Numbers LinearPasses::standard_form(const LinearPopulation& population) const {
   put(to.intercept(), 1, ones_);
   put(to.trend(), 1, product(axes, population.mean.head(trends)));
   if (population.errors.size() == 0) return numbers;
+  to[PoolTerm::has_errors] = 1;
   put(to.mean_error(), features, population.errors.bottomRightCorner(size, size));
   put(to.joint_error(), features, product(axes, population.errors.topRightCorner(trends, size)));
   put(to.trend_error(), features, product(axes, population.errors.topLeftCorner(trends, trends)));
   return numbers;
 }
 
-LinearSums LinearPasses::run(const Numbers& numbers) const {
+LinearSums LinearPasses::run(const Numbers& numbers, Topic topic) const {
   const int features = shards_.features();
   if (!Vector::Map(numbers.data(), std::ssize(numbers)).allFinite()) {
     return {whitening_, features, Numbers(PoolAnswer::size(features), NAN)};
   }
-  LinearSums sums(whitening_, features, shards_.sum(Topic::pass, {}, numbers));
-  if (sums[kernels::PoolSum::models] != pooled_.models) {
+  LinearSums sums(whitening_, features, shards_.sum(topic, {}, numbers));
+  if (topic == Topic::pass && sums[kernels::PoolSum::models] != pooled_.models) {
     misuse(shards_.call(), "the answers cover {} models, but at first covered {}; the shards must not change meanwhile",
            sums[kernels::PoolSum::models], pooled_.models);
   }

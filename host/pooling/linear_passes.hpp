@@ -66,7 +66,7 @@ class LinearPasses {
   [[nodiscard]] kernels::PopulationView<double> view(Numbers& numbers) const {
     return {numbers.data(), shards_.features()};
   }
-  [[nodiscard]] LinearSums run(const Numbers& numbers) const;
+  [[nodiscard]] LinearSums run(const Numbers& numbers, Topic topic = Topic::pass) const;
   /// With no spread, so that `precision` is the sum of X'X, and `trend_precision` the part of it between the models.
   [[nodiscard]] LinearSums measure_design(bool each_once) const;
 

@@ -40,12 +40,12 @@ bool is_whole(double number, double least, double most) {
 }
 
 int size_of_details(Topic topic, int features) {
-  if (topic == Topic::pass) return kernels::PopulationIn::size(features);
+  if (topic >= Topic::rough_pass) return kernels::PopulationIn::size(features);
   return topic == Topic::ones || topic == Topic::triangle ? 0 : 2 + histograms_of(topic, features);
 }
 
 int size_of_answer(Topic topic, int features) {
-  if (topic == Topic::pass) return kernels::PoolAnswer::size(features);
+  if (topic >= Topic::rough_pass) return kernels::PoolAnswer::size(features);
   if (topic == Topic::ones) return 1 + 2 * features;
   if (topic == Topic::triangle) return totals + kernels::triangle_size(features + 1);
   return histograms_of(topic, features) * Histogram::bins + 1;
@@ -53,7 +53,7 @@ int size_of_answer(Topic topic, int features) {
 
 bool has_sound_details(const Question& question, int features) {
   const Numbers& details = question.details;
-  if (question.topic == Topic::pass) {
+  if (question.topic >= Topic::rough_pass) {
     return is_whole(kernels::PopulationIn{details.data(), features}[kernels::PoolTerm::intercept], -1, features - 1);
   }
   return details.empty() || (is_whole(details[1], 0, Histogram::most_levels - 1) &&
@@ -122,7 +122,7 @@ std::vector<Numbers> Shards::ask(Topic topic, const Screen& screen, const Number
     if (answer[is_float32] != 0) state_ = Element::float32;
     answer.erase(answer.begin(), answer.begin() + answer_fields);
     // Sums may overflow at a bad trial, which the search then rejects. Counts cannot.
-    const bool all_count = topic != Topic::pass && topic != Topic::triangle;
+    const bool all_count = topic < Topic::triangle;
     for (const double count : std::span(answer).first(all_count ? answer.size() : 1)) {
       if (count != 0 && !is_whole(count, 0, 0x1p48)) misuse(call_, "{} is damaged: it counts {} models", name, count);
     }

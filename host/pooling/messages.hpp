@@ -34,9 +34,12 @@ enum class Topic : std::uint8_t {
   residuals,
   /// No details. The answer is the `Totals` of the near models, and then the triangle of all their rows.
   triangle,
-  /// The details are a `PopulationView`, and the answer a `PoolAnswer`.
+  /// The details are a `PopulationView`, and the answer a `PoolAnswer`. A rough one is over one model in `thinning`.
+  rough_pass,
   pass
 };
+
+inline constexpr int thinning = 16;
 
 enum Totals : std::uint8_t { total_models, total_rows, total_long_models, total_overflows, totals };
 

@@ -1,7 +1,9 @@
 // The values and gradients of the weak priors on a population.
 #include "host/pooling/penalties.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace manybayes::detail::pooling {
 namespace {
@@ -57,8 +59,14 @@ CovariancePenalty::Height CovariancePenalty::at(const Matrix& root, const Matrix
     const double mean = log_variances.segment(start, count).mean();
     const Vector apart = log_variances.segment(start, count).array() - mean;
     const Hump hump(std::exp(mean), 2);
-    value += hump.value - apart.squaredNorm();
-    slopes.segment(start, count).array() += hump.by_log / static_cast<double>(count) - 2 * apart.array();
+    // Each free variance gains by fitting chance, the more so the larger they all are. Where there are many, a second
+    // pull stops small differences, but is too weak to matter to a large one.
+    constexpr double small = 0.25;
+    const double strength = std::min(static_cast<double>(count) / 25, 4.0);
+    const Vector sizes = (apart.array().square() + small * small).sqrt();
+    const Vector pulls = 2 * apart + strength * apart.cwiseQuotient(sizes);
+    value += hump.value - apart.squaredNorm() - strength * (sizes.array() - small).sum();
+    slopes.segment(start, count).array() += hump.by_log / static_cast<double>(count) - (pulls.array() - pulls.mean());
   }
   Matrix by_covariance = product(directions * slopes.asDiagonal(), directions.transpose());
   by_covariance.diagonal().array() -= half_strength;

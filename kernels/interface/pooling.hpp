@@ -39,6 +39,7 @@ enum class PoolTerm : std::uint8_t {
   inverse_shape,   ///< 1 / a
   power,           ///< gamma
   spread,          ///< A factor of k. It is 1, or 0 for a pass that only measures the design.
+  has_errors,      ///< If 0, E is only e e'.
   each_once,       ///< If 1, `precision` and the two sums after it weigh a model by 1 / u'u, or by 1 / n without a u.
   residual_floor,  ///< r^2 is raised to this times the rows that exceed the model's rank.
   tolerance,       ///< Of `NoiseSearch`.

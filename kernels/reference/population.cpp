@@ -119,7 +119,8 @@ Member::Member(const Model& summary, Element state, const PopulationIn& populati
     e_ = times(svd.matrixU().transpose(), e_);
   }
   const Dense reach = times(a_, errors_);
-  squares_ = times(e_, e_.transpose()) + times(reach, reach.transpose());
+  squares_ = times(e_, e_.transpose());
+  if (term(PoolTerm::has_errors) != 0) squares_ += times(reach, reach.transpose());
 }
 
 Member::Fit Member::at(Wide tau, Wide gamma, Wide spread) const {

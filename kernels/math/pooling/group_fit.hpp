@@ -67,7 +67,7 @@ class GroupFit {
     standardise();
     follow_trend(near);
     bidiagonalise();
-    for (int i = 0; i < height_; ++i) {
+    for (int i = 0; i < height_ && squared_columns() > 1; ++i) {
       const Value ones = u(i);
       Value* const errors = &e(i) + 1;
       for_each_dot<Team>(Line{population_.mean_error(), d_}, 1, d_, Line{a(i)}, d_,
@@ -146,6 +146,10 @@ class GroupFit {
   [[nodiscard]] MANYBAYES_TEAMWORK const PopulationIn& population() const { return population_; }
   [[nodiscard]] MANYBAYES_TEAMWORK Value term(PoolTerm name) const { return splat(population_[name]); }
   [[nodiscard]] MANYBAYES_TEAMWORK bool common() const { return population_[PoolTerm::inverse_shape] == 0; }
+  /// Those whose squares make E, from e on.
+  [[nodiscard]] MANYBAYES_TEAMWORK int squared_columns() const {
+    return population_[PoolTerm::has_errors] != 0 ? d_ + 2 : 1;
+  }
   [[nodiscard]] MANYBAYES_TEAMWORK int height() const { return height_; }
   [[nodiscard]] MANYBAYES_TEAMWORK Value rows() const { return rows_; }
   /// u'u, b'x and c^2.
@@ -270,7 +274,7 @@ class GroupFit {
 
   MANYBAYES_TEAMWORK GroupNoise evaluate(Value x, Value power, Value spread) const {
     const Value rest = splat(1) - power;
-    GroupNoise at{};
+    GroupNoise at;  // NOLINT(cppcoreguidelines-pro-type-member-init): clearing it first is slow.
     at.log_noise = x;
     at.noise = Exp(x);
     at.k = spread * Exp(splat(0) - rest * x);
@@ -278,7 +282,7 @@ class GroupFit {
     factor(at, bend);
     Value squares = splat(0);
     Value rss = splat(0);
-    for (int c = Team::rank(); c < d_ + 2; c += Team::size) {
+    for (int c = Team::rank(); c < squared_columns(); c += Team::size) {
       const Line<Value> solved = work_column(c);
       sweep_down(column(&e(0) + c), solved);
       Value own = splat(0);

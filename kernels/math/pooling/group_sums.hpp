@@ -73,7 +73,9 @@ class GroupSums {
     Team::sync();
     for (int i = Team::rank(); i < fit_.height(); i += Team::size) roots[i] = Sqrt(roots[i]);
     Team::sync();
-    for (int c = Team::rank(); c < 2 * d_ + 3; c += Team::size) whiten(fit_.column(fit_.a(0) + c), splat(1));
+    for (int c = Team::rank(); c < d_ + 1 + fit_.squared_columns(); c += Team::size) {
+      whiten(fit_.column(fit_.a(0) + c), splat(1));
+    }
     Team::sync();
   }
 
@@ -128,7 +130,7 @@ class GroupSums {
     const int height = fit_.height();
     const Value precision = splat(1) / at.noise;
     for (int i = 0; i < height; ++i) {
-      for_each_dot<Team>(Line{&fit_.e(0)}, fit_.pitch(), i + 1, Line{&fit_.e(i)}, d_ + 2,
+      for_each_dot<Team>(Line{&fit_.e(0)}, fit_.pitch(), i + 1, Line{&fit_.e(i)}, fit_.squared_columns(),
                          [&](int above, Value sum) MANYBAYES_TEAMWORK_LAMBDA {
                            fit_.scratch(i)[above] = fit_.scratch(above)[i] = sum * precision;
                          });
