@@ -138,8 +138,10 @@ def resource_targets(results: Results) -> Iterator[Target]:
 
     yield Target("Ten times the models or rows: time", growth(results, "scale", "real_time"), 2, at_most=11)
     yield Target("The same, by unsorted id", growth(results, "scale_ids", "real_time"), 2, at_most=11)
-    pools = [workload.counter("cpu", "condition_passes") for workload in results.of("pool", "cpu")]
-    yield Target("A pooled prior: time in passes of `condition`", pools, 2, at_most=300, unit="")
+    million = [workload.seconds("cpu") for workload in results.of("pool", "cpu") if workload.shape.models == 10**6]
+    yield Target("A pooled prior of a million models with 3 slopes", million, 1, at_most=10, unit=" s")
+    wide = [workload.seconds("cpu") for workload in results.of("pool_wide", "cpu")]
+    yield Target("A pooled prior of 1,000 models with 20 rows and 80 slopes", wide, 1, at_most=10, unit=" s")
     yield Target("A pooled prior of ten times the models: time", growth(results, "pool", "real_time"), 1, at_most=11)
     memory = [
         workload.counter("cpu", "extra_bytes") / allowed_bytes(results, kind, workload.shape)

@@ -1,4 +1,4 @@
-// Learning a pooled prior, against one pass of `condition` over the same models.
+// Learning a pooled prior, for many narrow models and for some wide ones.
 #include <cmath>
 #include <stdexcept>
 
@@ -11,8 +11,7 @@ namespace {
 
 namespace mb = manybayes;
 
-/// Each model has its own coefficients and noise. The last coefficient is the same for all, so that the maximum is at
-/// or near a singular covariance.
+/// Each model has its own coefficients and noise, but the last coefficient is the same for all. The first is an intercept.
 Table population_table(Shape shape) {
   Table table{.shape = shape,
               .x = random_values(shape.all_rows() * shape.features, 1),
@@ -20,7 +19,8 @@ Table population_table(Shape shape) {
   const std::vector<double> traits = random_values(shape.models * shape.features, 3);
   for (std::int64_t row = 0; row < shape.all_rows(); ++row) {
     const double* const own = &traits[row / shape.rows * shape.features];
-    const double* const x = &table.x[row * shape.features];
+    double* const x = &table.x[row * shape.features];
+    x[0] = 1;
     const int last = shape.features - 1;
     for (int j = 0; j < last; ++j) table.y[row] += x[j] * own[j] / (j + 1);
     table.y[row] = table.y[row] * std::exp(own[last] / 4) + x[last];
@@ -35,19 +35,20 @@ Outcome time_pool(const mb::Context& cpu, const Table& table) {
   Outcome outcome{.seconds = best_seconds([&] { pooled = summary.pool(); })};
   if (!pooled.converged) throw std::runtime_error("the search for the prior did not converge");
   outcome.counters["steps"] = pooled.steps;
-  outcome.counters["condition_passes"] =
-      outcome.seconds / best_seconds([&] { static_cast<void>(summary.condition(pooled.prior)); });
   return outcome;
 }
 
 }  // namespace
 
 void add_pool_workloads(const mb::Context& cpu) {
-  const auto [models, rows, features] = shrunk({100'000, 12, 8});
-  for (const Shape shape : {Shape{models, rows, features}, {10 * models, rows, features}}) {
-    add_workload(
-        {"pool", shape, population_table, {{"cpu", [cpu](const Table& table) { return time_pool(cpu, table); }}}});
-  }
+  const auto add = [&](const char* kind, Shape shape) {
+    add_workload({kind, shape, population_table, {{"cpu", [cpu](const Table& table) { return time_pool(cpu, table); }}}});
+  };
+  // The features of these shapes count the intercept.
+  const auto [models, rows, features] = shrunk({100'000, 12, 4});
+  add("pool", {models, rows, features});
+  add("pool", {10 * models, rows, features});
+  add("pool_wide", shrunk({1'000, 20, 81}));
 }
 
 }  // namespace bench

@@ -3,6 +3,7 @@
 
 #include "host/models/host_groups.hpp"
 #include "host/models/models.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/running_times.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "manybayes/summary.hpp"
@@ -97,7 +98,9 @@ void merge(std::string_view call, Models& ours, const Models& other, const View<
 void Summary::merge(const Summary& other, const MergeOptions& options) {
   constexpr std::string_view call = "Summary::merge";
   if (!other.models_) detail::misuse(call, "the other summary was moved from");
+  const std::vector<detail::Ages> ages = other.models_->clock().ages;  // The other may be this one.
   detail::merge(call, detail::held(call, models_), *other.models_, options.into);
+  detail::note_merged_ages(call, *models_, ages, options.into);
   if (other.models_->has_forgotten()) models_->set_forgotten();
 }
 

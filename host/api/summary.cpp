@@ -5,6 +5,7 @@
 
 #include "host/checks/array_checks.hpp"
 #include "host/models/models.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/as_of.hpp"
 
 namespace manybayes {
@@ -30,11 +31,13 @@ Summary::~Summary() = default;
 void Summary::update(const Rows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = "Summary::update";
   held(call, models_).absorb(call, rows, absorption(options, Start::itself));
+  detail::note_ages(call, *models_, rows);
 }
 
 void Summary::update_shared(const SharedRows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = "Summary::update_shared";
   held(call, models_).absorb_shared(call, rows, absorption(options, Start::itself));
+  detail::note_ages(call, *models_, rows);
 }
 
 Posterior Summary::condition(const Prior& prior) const {

@@ -30,7 +30,11 @@ void reset(std::string_view call, Models& models, const View<const Index, 1>& id
   for (const std::int64_t id : named) distinct.number_of(id);
   models.combine(call, {.ids = distinct.ids(), .restart = true});
   if (!models.clock().half_life) return;
-  for (const std::int64_t id : distinct.ids()) models.clock().times[id] = never;
+  Clock& clock = models.clock();
+  for (const std::int64_t id : distinct.ids()) {
+    clock.times[id] = never;
+    if (id < std::ssize(clock.ages)) clock.ages[id] = {};
+  }
 }
 
 bool is_factor(double factor) { return factor >= 0 && factor <= 1; }

@@ -68,6 +68,17 @@ std::vector<double> read_times(const Reader& in) {
   return times;
 }
 
+std::vector<detail::Ages> read_ages(const Reader& in) {
+  if (!in.sizes().ages) return {};
+  std::vector<detail::Ages> ages = in.read<detail::Ages>("ages", 0, in.sizes().models);
+  const auto bad = std::ranges::find_if_not(ages, [](const detail::Ages& own) {
+    const bool timed = own.counts == 0 ? own.time < HUGE_VAL : std::isfinite(own.time);
+    return timed && own.squares >= 0 && own.squares <= own.counts && own.counts < HUGE_VAL;
+  });
+  if (bad != ages.end()) in.damaged(fmt::format("the ages of model {} are out of range", bad - ages.begin()));
+  return ages;
+}
+
 // A flat feature has zeros for its row and its column. The factories would change any other triangle, or refuse it.
 std::vector<double> unpacked_factor(std::int64_t d, const double* packed) {
   std::vector<double> factor(d * d);
@@ -156,6 +167,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 
   const ModelOptions options = {.state = sizes.state, .half_life = in.half_life()};
   std::vector<double> times = read_times(in);
+  std::vector<detail::Ages> ages = read_ages(in);
 
   Attachments attachments = in.attachments();
   if (sizes.key_columns > 0) attachments.keys = read_keys(in);
@@ -173,6 +185,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 
   auto models = std::make_unique<detail::Models>(call, context, std::move(choice), options);
   models->clock().times = std::move(times);
+  models->clock().ages = std::move(ages);
   if (in.metadata().contains("forgotten")) models->set_forgotten();
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
     models->batch(call).write(first, read_models(in, first));

@@ -99,7 +99,8 @@ void Reader::infer_sizes() {
             .key_columns = extent(tensors, "key_ends", 1),
             .key_bytes = extent(tensors, "key_text", 0),
             .populations = tensors.contains("prior_population"),
-            .extra_dof = tensors.contains("prior_population") && !holds_summary()};
+            .extra_dof = tensors.contains("prior_population") && !holds_summary(),
+            .ages = tensors.contains("ages") && metadata().contains("half_life") && holds_summary()};
   const std::int64_t triangle = extent(tensors, "triangles", 1);
   while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;
   if (sizes_.triangle() != triangle) damaged(fmt::format("its triangles are not of 1 to {} features", max_features));

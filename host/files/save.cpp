@@ -177,7 +177,8 @@ std::string save(std::string_view call, const std::string* path, const char* kin
                        .key_columns = attachments.keys ? attachments.keys->columns() : 0,
                        .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0,
                        .populations = populations,
-                       .extra_dof = populations && std::string_view(kind) == posterior_kind};
+                       .extra_dof = populations && std::string_view(kind) == posterior_kind,
+                       .ages = std::ranges::any_of(models.clock().ages, [](const detail::Ages& own) { return own.counts > 0; })};
   if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) {
     throw std::invalid_argument(fmt::format("{}: {}", call, fault));
   }
@@ -193,6 +194,10 @@ std::string save(std::string_view call, const std::string* path, const char* kin
   Writer out(path, std::move(bytes), std::move(header.tensors));
   write_models(call, out, batch, sizes);
   if (sizes.timed) out.append("times", models.clock().times);
+  if (sizes.ages) {
+    out.append("ages", models.clock().ages);
+    out.append("ages", std::vector<detail::Ages>(sizes.models - std::ssize(models.clock().ages)));
+  }
   if (sizes.priors > 1) out.append("prior_index", std::vector{models.default_prior()});
   write_priors(out, priors, sizes);
   if (attachments.keys) write_keys(out, *attachments.keys, sizes);

@@ -91,6 +91,7 @@ Tensors lay_out(const Sizes& sizes) {
   if (sizes.extra_dof) add("extra_dof", "F64", 8, {sizes.models});
   add("rejected_rows", "I64", 8, {sizes.models});
   if (sizes.timed) add("times", "F64", 8, {sizes.models});
+  if (sizes.ages) add("ages", "F64", 8, {sizes.models, 3});
   if (sizes.priors > 0) {
     add("prior_mean", "F64", 8, {sizes.priors, sizes.features});
     add("prior_factor", "F64", 8, {sizes.priors, sizes.factor()});

@@ -41,6 +41,8 @@ struct Sizes {
   /// Some prior has a population. Then a posterior's models have their `extra_dof` too.
   bool populations = false;
   bool extra_dof = false;
+  /// A summary with a half-life knows the `Ages` of some model.
+  bool ages = false;
 
   [[nodiscard]] std::int64_t triangle() const { return (features + 1) * (features + 2) / 2; }
   [[nodiscard]] std::int64_t factor() const { return features * (features + 1) / 2; }

@@ -61,6 +61,9 @@ Models::Models(const Models& original, std::span<const std::int64_t> ids, Contex
   if (!clock_.half_life) return;
   clock_.times.reserve(ids.size());
   for (const std::int64_t id : ids) clock_.times.push_back(id < 0 ? never : original.clock_.times[id]);
+  const std::vector<Ages>& ages = original.clock_.ages;
+  if (ages.empty()) return;
+  for (const std::int64_t id : ids) clock_.ages.push_back(id < 0 || id >= std::ssize(ages) ? Ages() : ages[id]);
 }
 
 void Models::require_intact(std::string_view call) const {
@@ -143,7 +146,7 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(fresh)));
   posterior->combine(call, {.restart = true, .sources = &summaries});
   shrink_all(*posterior->batch_, summaries, posterior->priors(), prior_of, posterior->default_prior_);
-  posterior->clock_ = clock_;
+  posterior->clock_ = {clock_.half_life, clock_.times};
   posterior->forgotten_ = forgotten_;
   return posterior;
 }

@@ -6,6 +6,7 @@
 #include "host/options/ranges.hpp"
 #include "host/pooling/learning.hpp"
 #include "host/pooling/shard.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/as_of.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/host_array.hpp"
@@ -15,6 +16,7 @@ namespace manybayes {
 namespace {
 
 using detail::misuse;
+using detail::pooling::Counting;
 using detail::pooling::Shard;
 using detail::pooling::Shards;
 using Ids = std::vector<std::int64_t>;
@@ -39,22 +41,61 @@ void check_options(std::string_view call, std::int64_t features, const PoolOptio
   if (options.as_of && !std::isfinite(*options.as_of)) misuse(call, "as_of is {}, but must be finite", *options.as_of);
 }
 
-/// The time to which the models are aged for the search.
-std::optional<double> time_of(const PoolOptions& options) {
-  return options.method == PoolMethod::bayes ? std::nullopt : options.as_of;
+Counting counting_for(const PoolOptions& options) {
+  return options.method == PoolMethod::bayes ? Counting{.effective = true} : Counting{.time = options.as_of};
 }
 
-detail::AsOf checked_and_aged(std::string_view call, const detail::Models& models, const PoolOptions& options) {
+/// A summary's models, or some of them, as the search counts their rows and as `condition` does.
+class Counted {
+ public:
+  Counted(std::string_view call, const detail::Models& models, const Counting& counting)
+      : call_(call), models_(models), aged_(call, models, View<const Index, 1>(), counting.time) {
+    if (counting.effective) effective_ = detail::at_effective_rows(call, models);
+  }
+
+  [[nodiscard]] Shard searched() const { return {call_, models_, effective_ ? *effective_ : aged_.batch(), models_.size()}; }
+
+  /// Null means all. If they are too few to learn from, they borrow the prior of `whole`.
+  [[nodiscard]] PooledPrior pool(const PoolOptions& options, const Ids* ids = nullptr,
+                                 const PooledPrior* whole = nullptr) const {
+    std::vector<std::unique_ptr<kernels::Batch>> copies;
+    const auto shard_of = [&](const kernels::Batch& batch) -> Shard {
+      if (ids == nullptr) return {call_, models_, batch, models_.size()};
+      return {call_, models_, *copies.emplace_back(batch.select(*ids)), std::ssize(*ids)};
+    };
+    Shard shard = shard_of(effective_ ? *effective_ : aged_.batch());
+    PooledPrior pooled = whole == nullptr ? learn_linear(shard.alone(), options) : learn_or_borrow(shard, options, *whole);
+    if (effective_ || pooled.borrowed) measure_evidence(pooled, shard_of(aged_.batch()).alone());
+    pooled.far_models = shard.far_models(detail::pooling::screen_of(pooled.prior));
+    for (std::int64_t& id : pooled.far_models) id = ids != nullptr ? (*ids)[id] : id;
+    return pooled;
+  }
+
+ private:
+  static PooledPrior learn_or_borrow(Shard& shard, const PoolOptions& options, PooledPrior whole) {
+    if (shard.size() >= fewest_in_a_segment) {
+      try {
+        PooledPrior own = learn_linear(shard.alone(), options);
+        if (own.models >= fewest_in_a_segment) return own;
+      } catch (const NothingToPool&) {  // NOLINT(bugprone-empty-catch): it borrows.
+      }
+    }
+    whole.steps = 0;
+    whole.exact_fits = 0;
+    whole.borrowed = true;
+    return whole;
+  }
+
+  std::string_view call_;
+  const detail::Models& models_;
+  detail::AsOf aged_;
+  std::unique_ptr<kernels::Batch> effective_;
+};
+
+Counted checked_and_counted(std::string_view call, const detail::Models& models, const PoolOptions& options) {
   check_options(call, models.features(), options);
   if (options.as_of) detail::check_time(call, models.clock(), *options.as_of);
-  return {call, models, View<const Index, 1>(), time_of(options)};
-}
-
-PooledPrior pool_alone(Shard& shard, const PoolOptions& options) {
-  Shards shards = shard.alone();
-  PooledPrior pooled = learn_linear(shards, options);
-  pooled.far_models = shard.far_models(detail::pooling::screen_of(pooled.prior));
-  return pooled;
+  return {call, models, counting_for(options)};
 }
 
 std::vector<Ids> members_of_segments(const detail::Models& models, std::string_view call,
@@ -76,24 +117,6 @@ std::vector<Ids> members_of_segments(const detail::Models& models, std::string_v
   return members;
 }
 
-PooledPrior pool_segment(Shard& shard, std::int64_t size, const PoolOptions& options, const PooledPrior& whole) {
-  if (size >= fewest_in_a_segment) {
-    try {
-      PooledPrior own = pool_alone(shard, options);
-      if (own.models >= fewest_in_a_segment) return own;
-    } catch (const NothingToPool&) {  // NOLINT(bugprone-empty-catch): it borrows.
-    }
-  }
-  PooledPrior lent = whole;
-  Shards shards = shard.alone();
-  lend(lent, shards);
-  lent.steps = 0;
-  lent.exact_fits = 0;
-  lent.borrowed = true;
-  lent.far_models = shard.far_models(detail::pooling::screen_of(lent.prior));
-  return lent;
-}
-
 }  // namespace
 
 PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options) {
@@ -101,8 +124,10 @@ PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolO
   detail::check_features(call, features);
   check_options(call, features, options);
   if (!ask) misuse(call, "ask is empty, but must put a question to every shard");
-  Shards shards(call, static_cast<int>(features), ask, time_of(options));
-  return learn_linear(shards, options);
+  const Counting counting = counting_for(options);
+  PooledPrior pooled = learn_linear(Shards(call, static_cast<int>(features), ask, counting), options);
+  if (counting.effective) measure_evidence(pooled, Shards(call, static_cast<int>(features), ask));
+  return pooled;
 }
 
 PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows, const PoolOptions& options) {
@@ -128,8 +153,7 @@ std::vector<double> Summary::answer_pooling(const std::vector<double>& question)
   constexpr std::string_view call = "Summary::answer_pooling";
   const detail::Models& models = detail::held(call, models_);
   const auto asked = detail::pooling::decode_question(call, static_cast<int>(models.features()), question);
-  const detail::AsOf aged(call, models, View<const Index, 1>(), asked.time);
-  return Shard(call, models, aged.batch(), models.size()).answer(asked);
+  return Counted(call, models, asked.counting).searched().answer(asked);
 }
 
 std::vector<std::int64_t> Summary::far_models(const Prior& prior) const {
@@ -145,31 +169,24 @@ std::vector<std::int64_t> Summary::far_models(const Prior& prior) const {
 // This is `pool_shards` with one shard, to the bit, but it ages and measures the models only once.
 PooledPrior Summary::pool(const PoolOptions& options) const {
   constexpr std::string_view call = "Summary::pool";
-  const detail::Models& models = detail::held(call, models_);
-  const detail::AsOf aged = checked_and_aged(call, models, options);
-  Shard shard(call, models, aged.batch(), models.size());
-  return pool_alone(shard, options);
+  return checked_and_counted(call, detail::held(call, models_), options).pool(options);
 }
 
 SegmentPriors Summary::pool_segments(const View<const Index, 1>& segments, const PoolOptions& options) const {
   constexpr std::string_view call = "Summary::pool_segments";
   const detail::Models& models = detail::held(call, models_);
-  const detail::AsOf aged = checked_and_aged(call, models, options);
+  const Counted counted = checked_and_counted(call, models, options);
   SegmentPriors result;
   const std::vector<Ids> members = members_of_segments(models, call, segments, result.table.index);
 
-  Shard all(call, models, aged.batch(), models.size());
-  const PooledPrior whole = pool_alone(all, options);
+  const PooledPrior whole = counted.pool(options);
   result.table.default_prior = whole.prior;
   PoolOptions for_each = options;
   for_each.intercept = detail::pooling::screen_of(whole.prior).intercept;
   for_each.start.reset();
   for (const Ids& ids : members) {
-    const std::unique_ptr<kernels::Batch> copies = aged.batch().select(ids);
-    Shard shard(call, models, *copies, std::ssize(ids));
-    PooledPrior& segment = result.segments.emplace_back(pool_segment(shard, std::ssize(ids), for_each, whole));
-    for (std::int64_t& id : segment.far_models) id = ids[id];
-    result.table.priors.push_back(segment.prior);
+    result.segments.push_back(counted.pool(for_each, &ids, &whole));
+    result.table.priors.push_back(result.segments.back().prior);
   }
   return result;
 }

@@ -10,12 +10,12 @@
 namespace manybayes::detail::pooling {
 
 /// It leaves `far_models` empty.
-PooledPrior learn_linear(Shards& shards, const PoolOptions& options);
+PooledPrior learn_linear(Shards shards, const PoolOptions& options);
 
 /// Of a prior that `learn_linear` gave.
 Screen screen_of(const Prior& prior);
 /// Sets the evidence and the count of models to those of other shards.
-void lend(PooledPrior& pooled, Shards& shards);
+void measure_evidence(PooledPrior& pooled, Shards shards);
 
 /// `summary` has absorbed the rows as if they were a linear model's, which is all that the whitening needs.
 PooledPrior learn_logistic(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options);

@@ -254,6 +254,6 @@ class LinearLearner {
 
 }  // namespace
 
-PooledPrior learn_linear(Shards& shards, const PoolOptions& options) { return LinearLearner(shards, options).learn(); }
+PooledPrior learn_linear(Shards shards, const PoolOptions& options) { return LinearLearner(shards, options).learn(); }
 
 }  // namespace manybayes::detail::pooling

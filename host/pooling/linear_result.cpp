@@ -183,7 +183,7 @@ Screen screen_of(const Prior& prior) {
           {population.nearnesses(), population.nearnesses() + order}};
 }
 
-void lend(PooledPrior& pooled, Shards& shards) {
+void measure_evidence(PooledPrior& pooled, Shards shards) {
   const kernels::PopulationIn population = learned_by(pooled.prior).population();
   const Numbers numbers(population.numbers, population.numbers + kernels::PopulationIn::size(population.features));
   const kernels::PoolAnswer sums{shards.sum(Topic::pass, {}, numbers)};

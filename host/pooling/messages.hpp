@@ -55,11 +55,18 @@ struct Histogram {
   static double value_of(std::uint64_t prefix, int levels);
 };
 
+/// How the rows of models with a half-life count. By default, as they do at each model's own time.
+struct Counting {
+  std::optional<double> time = {};
+  /// See host/time/ages.hpp.
+  bool effective = false;
+};
+
 struct Question {
   Topic topic = Topic::ones;
   Screen screen = {};
   Numbers details = {};
-  std::optional<double> time = {};
+  Counting counting = {};
 };
 
 int histograms_of(Topic topic, int features);
@@ -71,8 +78,8 @@ Numbers encode_answer(int features, Element state, const Numbers& answer);
 /// The asking side. It throws `std::invalid_argument` for answers that do not fit their question.
 class Shards {
  public:
-  Shards(std::string_view call, int features, AskShards ask, std::optional<double> time = {})
-      : call_(call), features_(features), ask_(std::move(ask)), time_(time) {}
+  Shards(std::string_view call, int features, AskShards ask, Counting counting = {})
+      : call_(call), features_(features), ask_(std::move(ask)), counting_(counting) {}
 
   /// One answer from each.
   [[nodiscard]] std::vector<Numbers> ask(Topic topic, const Screen& screen, const Numbers& details = {});
@@ -87,7 +94,7 @@ class Shards {
   std::string_view call_;
   int features_;
   AskShards ask_;
-  std::optional<double> time_;
+  Counting counting_;
   Element state_ = Element::float64;
 };
 

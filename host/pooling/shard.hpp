@@ -17,6 +17,7 @@ class Shard {
   Shard(std::string_view call, const Models& models, const kernels::Batch& batch, std::int64_t size)
       : call_(call), models_(models), batch_(batch), size_(size), order_(static_cast<int>(models.features()) + 1) {}
 
+  [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] Numbers answer(const Question& question);
   /// To ask this one alone.
   [[nodiscard]] Shards alone();

@@ -21,6 +21,13 @@ struct Moves {
   std::vector<double> times;
 };
 
+/// Sums over a model's rows, as of the latest of them. See ages.hpp.
+struct Ages {
+  double time = never;
+  double counts = 0;   ///< Of count * decay.
+  double squares = 0;  ///< Of count * decay^2.
+};
+
 /// Those of `ids` whose latest rows were rejected. Waits for the device.
 std::vector<std::int64_t> rejected_among(const kernels::Batch& batch, std::span<const std::int64_t> ids);
 
@@ -29,6 +36,8 @@ struct Clock {
   std::optional<double> half_life;
   /// Each model's latest time, or `never`. Empty without a half-life.
   std::vector<double> times;
+  /// Of a summary's first models. The others have none yet.
+  std::vector<Ages> ages = {};
 
   /// What is left at `now` of a row from `then`: all of it, unless `now` is later.
   [[nodiscard]] double decay(double then, double now) const;

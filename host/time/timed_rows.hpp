@@ -88,6 +88,13 @@ class TimedRows {
     return is_bad(row) ? least_count_ : 0;
   }
 
+  /// Nothing, for a row that is not absorbed.
+  Ages ages_of(std::int64_t row) {
+    if (fate(row) != kernels::Fate::absorbed || !std::isfinite(time(row)) || is_bad(row)) return {};
+    const double count = kernels::real_or_one(counts_.array(), row);
+    return {time(row), count, count};
+  }
+
  private:
   [[nodiscard]] kernels::Fate fate(std::int64_t row) const {
     if (!weights_.array().given() && !counts_.array().given()) return kernels::Fate::absorbed;

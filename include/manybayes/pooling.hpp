@@ -38,8 +38,8 @@ struct PoolOptions {
   /// typical noise variance. Raise it so that a bandit never stops exploring.
   double variance_floor = 1e-8;
   int max_steps = 500;
-  /// As in `DescribeOptions`, for `ml` and `reml`. `bayes` takes each model as of its own latest row, since rows that
-  /// count for little would make the models seem alike.
+  /// As in `DescribeOptions`, for `ml` and `reml`. `bayes` takes each model at its effective number of rows, which
+  /// does not change as they age together.
   std::optional<double> as_of = {};
   /// Called after each step, with what the search maximises: the log evidence, and any penalties. It may throw, to stop
   /// the call.

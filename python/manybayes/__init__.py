@@ -7,7 +7,7 @@ from manybayes._keys import KeyIndex
 from manybayes._native import version as _version
 from manybayes._pooling import PooledPrior, SegmentPriors, pool_logistic, pool_shards
 from manybayes._posterior import Posterior
-from manybayes._prior import Prior, PriorTable
+from manybayes._prior import Population, Prior, PriorTable
 from manybayes._progress import show_progress
 from manybayes._results import (
     Actions,
@@ -48,6 +48,7 @@ __all__ = [
     "MaximumLikelihood",
     "NothingToPool",
     "PooledPrior",
+    "Population",
     "Posterior",
     "Predictions",
     "PredictiveDraws",

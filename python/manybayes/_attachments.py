@@ -13,6 +13,7 @@ from manybayes._prior import Prior, handle_of
 
 Path: TypeAlias = str | os.PathLike[str]
 PooledNoise: TypeAlias = Literal["own", "common"]
+PoolMethod: TypeAlias = Literal["bayes", "ml", "reml"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,8 @@ class Attachments:
     """Says that the prior is to be learned from the models, and how, so that an update can learn it again."""
     variance_floor: float | None = None
     """With `pooled`: the floor to learn it with, in place of the default."""
+    method: PoolMethod | None = None
+    """With `pooled`: likewise the method."""
 
     def _arguments(self) -> dict[str, Any]:
         return vars(self) | {

@@ -14,7 +14,7 @@ class FileError(OSError):
 
 
 class NothingToPool(RuntimeError):  # noqa: N818 (as in C++)
-    """The rows determine no prior: there are none, or they leave no residual."""
+    """The rows determine no prior: there are none, or one regression fits them all."""
 
     exact_fits: int = 0
     """As in `PooledPrior`."""

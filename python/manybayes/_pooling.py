@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from manybayes import _native
 from manybayes._arrays import Array
-from manybayes._attachments import Attachments, PooledNoise
+from manybayes._attachments import Attachments, PooledNoise, PoolMethod
 from manybayes._call import Call, Groups
 from manybayes._context import Context, context_or_default
-from manybayes._prior import Prior, PriorTable
+from manybayes._prior import Prior, PriorTable, handle_of
 
 
 class PoolOptions(TypedDict, total=False):
@@ -25,38 +25,47 @@ class PoolOptions(TypedDict, total=False):
     """The least variance of the prior in any direction, in whitened columns and units of the noise variance."""
     max_steps: int
     as_of: float | None
-    """As in `Posterior.describe`."""
+    """As in `Posterior.describe`, for "ml" and "reml"."""
     progress: Callable[[int, float], object] | None
-    """Called with the step and the log evidence after each step. It may raise, to stop the call."""
+    """Called after each step with its number, and the log evidence plus any penalties. It may raise, to stop the call."""
+    method: PoolMethod | None
+    """The default is "bayes". "ml" and "reml" are the plain estimators of a mixed model, whose noise is common."""
+    intercept: int | None
+    """The feature that is 1 in every row, or -1 for none. Left out, it is the first whose squares say so."""
+    start: Prior | None
+    """An earlier result for much the same rows, which shortens the search."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PooledPrior:
-    """The prior that makes the models' rows most probable, and how the search for it went."""
+    """What was learned from the models, and how the search for it went."""
 
     prior: Prior
+    """`Summary.condition` gives each model its share of its `population()`. In any other use it is a new model's."""
     log_evidence: float
     steps: int
     converged: bool
     models: int
-    """The models that it was learned from, which are those with rows, but for the exact fits."""
+    """The models that it was learned from, which are those that have rows and are not far."""
     exact_fits: int
-    """Models whose rows leave no residual. They are left out, as they would make the evidence unbounded."""
+    """Those among them whose rows leave no residual."""
     variance_floor: float
     """As used."""
     unbounded: bool
-    """The evidence has no maximum, as with separated classes, or only a false one. Then `prior` is a stand-in."""
+    """Logistic models only. The evidence has no maximum, or only a false one. Then `prior` is a stand-in."""
     borrowed: bool
     """Of a segment with fewer than three models to learn from: `prior` is that of all models together."""
     collapsed: bool = False
-    """All the models share some combination of the coefficients, whose standard error is then far too small. A higher
-    `variance_floor` prevents that."""
+    """Not for "bayes". All the models share some combination of the coefficients, whose error is then far too small."""
     idle_features: tuple[int, ...] = ()
     """Features that are zero, or a combination of earlier ones, in all the rows, which say nothing of them."""
+    far_models: tuple[int, ...] = ()
+    """As `Summary.far_models`. `pool_shards` leaves it empty: ask each shard."""
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        return cls(prior=Prior._wrap(found.pop("prior")), idle_features=tuple(found.pop("idle_features")), **found)
+        lists = {name: tuple(found[name]) for name in ("idle_features", "far_models")}
+        return cls(**found | lists | {"prior": Prior._wrap(found["prior"])})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +112,8 @@ def pool_logistic(
 
 
 def checked(options: PoolOptions) -> dict[str, Any]:
-    return Call.known(options, PoolOptions)
+    start = options.get("start")
+    return Call.known(options, PoolOptions) | {"start": None if start is None else handle_of(start)}
 
 
 def remembered(attachments: Attachments) -> PoolOptions | None:

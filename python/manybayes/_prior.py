@@ -16,6 +16,19 @@ from manybayes._errors import expect
 Family: TypeAlias = Literal["gaussian", "logistic"]
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Population:
+    """How the coefficients of many models are distributed, as pooling learned it. Each has an entry for each feature."""
+
+    mean: NDArray[np.float64]
+    """The average over the models. An idle feature has 0, with an infinite error and NaN as its spread."""
+    standard_error: NDArray[np.float64]
+    lower: NDArray[np.float64]
+    upper: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    """The standard deviation from model to model."""
+
+
 class Prior:
     """A distribution of the coefficients, and perhaps of the noise. It never changes.
 
@@ -89,7 +102,7 @@ class Prior:
 
     @property
     def precision_factor(self) -> NDArray[np.float64]:
-        """Upper triangular. Given back to the factory, it makes exactly this prior again."""
+        """Upper triangular. Given back to the factory, it makes this prior again, but for any population."""
         return self._handle.precision_factor().reshape(self.features, -1)
 
     @property
@@ -111,8 +124,26 @@ class Prior:
     def scale(self) -> float:
         return self._handle.scale()
 
+    def population(self, *, level: float = 0.95) -> Population | None:
+        """None unless this was pooled from linear models. `level` is the probability inside the intervals."""
+        found = self._handle.population(level)
+        return None if found is None else Population(**{name: np.array(values) for name, values in found.items()})
+
+    @property
+    def population_numbers(self) -> NDArray[np.float64]:
+        """All else that such a prior holds, to store it. It is empty for any other."""
+        return self._handle.population_numbers()
+
+    def with_population(self, numbers: ArrayLike) -> Self:
+        """Puts those back on a prior that a factory has made again."""
+        return self._wrap(self._handle.with_population(host_reals(numbers, "numbers").astype(np.float64).ravel()))
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Prior) and self._recipe() == other._recipe()
+        return (
+            isinstance(other, Prior)
+            and self._recipe() == other._recipe()
+            and np.array_equal(self.population_numbers, other.population_numbers)
+        )
 
     def __hash__(self) -> int:
         return hash(tuple(self.mean))
@@ -120,14 +151,17 @@ class Prior:
     def __repr__(self) -> str:
         factory, arguments = self._recipe()
         arguments |= {"mean": self.mean, "precision_factor": self.precision_factor}
-        return f"Prior.{factory}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
+        population = ".with_population(...)" if len(self.population_numbers) else ""
+        return f"Prior.{factory}({', '.join(f'{name}={value!r}' for name, value in arguments.items())}){population}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         factory, arguments = self._recipe()
+        if len(numbers := self.population_numbers):
+            return Prior.with_population, (getattr(Prior, factory)(**arguments), numbers.tolist())
         return functools.partial(getattr(Prior, factory), **arguments), ()
 
     def _recipe(self) -> tuple[str, dict[str, Any]]:
-        """The factory and the arguments that make exactly this prior."""
+        """The factory and the arguments that make this prior, but for any population."""
         arguments = {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
         if self.family == "logistic":
             return "logistic", arguments

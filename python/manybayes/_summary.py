@@ -56,15 +56,16 @@ class Summary(Models[_native.Summary]):
         return self
 
     def pool(self, **options: Unpack[PoolOptions]) -> PooledPrior:
-        """Learns one prior from all the models, by maximising their summed evidence.
+        """Learns the population that the models come from.
 
         Args:
-            options: `noise` is "own" for a noise variance in each model, or "common" for one in all. `variance_floor`
-                is the least variance of the prior in any direction. `progress(step, log_evidence)` is called after
-                each of at most `max_steps` steps. `as_of` is as in `Posterior.describe`.
+            options: `noise` is "own" for a noise variance in each model, or "common" for one in all. `method` is
+                "bayes", or "ml" or "reml" for the plain estimators. `start` is an earlier result, to search from.
+                `intercept` names the feature that is 1. `variance_floor` is the least variance of the prior in any
+                direction. `progress(step, log_evidence)` is called after each of at most `max_steps` steps.
 
         Raises:
-            NothingToPool: There are no rows, or they leave no residual.
+            NothingToPool: There are no rows, or one regression fits them all.
         """
         return PooledPrior._wrap(self._handle.pool(checked(options)))
 
@@ -79,6 +80,10 @@ class Summary(Models[_native.Summary]):
     def answer_pooling(self, question: ArrayLike) -> NDArray[np.float64]:
         """This shard's part in `pool_shards`."""
         return self._handle.answer_pooling(np.asarray(question, dtype=np.float64).ravel())
+
+    def far_models(self, prior: Prior) -> NDArray[np.int64]:
+        """The ids of the models that lie so far from a pooled prior's population that pooling sets them aside."""
+        return self._handle.far_models(handle_of(prior))
 
     def tune_ridge(
         self, *, unpenalised: Sequence[int] = (), max_steps: int = 300, like: Array | None = None

@@ -73,6 +73,7 @@ class Arguments {
   void read(const char* name, Element& state) const { choose(name, state, {"float64", "float32"}, Element::float64); }
   void read(const char* name, Policy& policy) const { choose(name, policy, {"thompson", "upper_bound", "mean"}); }
   void read(const char* name, PooledNoise& noise) const { choose(name, noise, {"own", "common"}); }
+  void read(const char* name, PoolMethod& method) const { choose(name, method, {"bayes", "ml", "reml"}); }
   // These three go by other names in Python.
   void read(const char* /*name*/, Loss::Kind& kind) const { choose("loss", kind, {"squared", "absolute"}); }
   void read(const char* /*name*/, Randomness& random) { fill(random); }

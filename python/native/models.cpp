@@ -179,6 +179,10 @@ void bind_summary(nb::class_<Summary>& type) {
              const std::vector<double> question = from_numpy<double>(given);
              return to_numpy(run({reading(self)}, [&] { return self.answer_pooling(question); }));
            })
+      .def("far_models",
+           [](const Summary& self, const Prior& prior) {
+             return to_numpy(run({reading(self)}, [&] { return self.far_models(prior); }));
+           })
       .def("tune_ridge", from_dict(&Summary::tune_ridge))
       .def("maximum_likelihood", from_dict(&Summary::maximum_likelihood));
 }

@@ -108,7 +108,11 @@ void bind_prior(nb::module_& module) {
       .def("covariance", [](const Prior& self) { return to_numpy(run({}, [&] { return self.covariance(); })); })
       .def("noise_variance", &Prior::noise_variance)
       .def("shape", &Prior::shape)
-      .def("scale", &Prior::scale);
+      .def("scale", &Prior::scale)
+      .def("population", [](const Prior& self, double level) { return to_python(self.population(level)); })
+      .def("population_numbers", [](const Prior& self) { return to_numpy(self.population_numbers()); })
+      .def("with_population",
+           [](const Prior& self, nb::handle numbers) { return self.with_population(from_numpy<double>(numbers)); });
 }
 
 }  // namespace

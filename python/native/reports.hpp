@@ -22,6 +22,8 @@ template <class T>
 nb::object to_python(T value) {
   if constexpr (std::same_as<T, PooledNoise>) {
     return nb::str(value == PooledNoise::common ? "common" : "own");
+  } else if constexpr (std::same_as<T, PoolMethod>) {
+    return nb::str(value == PoolMethod::bayes ? "bayes" : value == PoolMethod::ml ? "ml" : "reml");
   } else if constexpr (requires { value.has_value(); }) {
     return value ? to_python(std::move(*value)) : nb::none();
   } else if constexpr (std::same_as<T, std::vector<Discrepancy>> || std::same_as<T, std::vector<PooledPrior>>) {
@@ -35,6 +37,7 @@ nb::object to_python(T value) {
     if constexpr (std::same_as<T, PooledPrior>) {
       add("prior", value.prior);
       add("idle_features", value.idle_features);
+      add("far_models", value.far_models);
     }
     return fields;
   } else {

@@ -23,13 +23,39 @@ def summary():
 
 def test_pool_finds_the_population(summary):
     steps = []
-    pooled = summary.pool(noise="common", progress=lambda step, log_evidence: steps.append(log_evidence))
+    pooled = summary.pool(method="ml", progress=lambda step, log_evidence: steps.append(log_evidence))
     assert (pooled.converged, pooled.models, pooled.exact_fits, pooled.unbounded) == (True, MODELS, 0, False)
     assert_allclose(pooled.prior.mean, [1, -2], atol=0.1)
     assert_allclose(pooled.prior.covariance, 0.25 * np.eye(2), atol=0.1)
     assert_allclose(pooled.prior.noise_variance, 1, atol=0.1)
     assert_allclose([max(steps), summary.condition(pooled.prior).describe().log_evidence.sum()], pooled.log_evidence)
     assert not summary.pool(max_steps=1, variance_floor=0.5).converged
+
+
+def test_the_prior_carries_the_population_through_a_pickle_and_a_file(summary):
+    prior = summary.pool().prior
+    population = prior.population(level=0.99)
+    assert np.all((population.lower < [1, -2]) & (population.upper > [1, -2]))
+    assert_allclose(population.spread, 0.5, atol=0.06)
+    assert_allclose(population.standard_error, 0.6 / np.sqrt(MODELS), rtol=0.15)
+    assert mb.Prior.flat(2).population() is None
+
+    attached = mb.Attachments(prior=prior, pooled="own", method="bayes")
+    _, loaded = mb.Summary.from_bytes_with_attachments(summary.to_bytes(attached))
+    assert loaded == attached
+    assert pickle.loads(pickle.dumps(prior)) == prior
+    plain = mb.Prior.normal_inverse_gamma(
+        prior.mean, precision_factor=prior.precision_factor, shape=prior.shape, scale=prior.scale
+    )
+    assert plain != prior == plain.with_population(prior.population_numbers)
+
+
+def test_far_models_are_named_and_a_warm_start_is_short(summary):
+    cold = summary.pool()
+    warm = summary.update([[1e9, 0]], [1], ids=[7]).pool(start=cold.prior)
+    assert (warm.far_models, warm.models, list(summary.far_models(cold.prior))) == ((7,), MODELS - 1, [7])
+    assert warm.steps < cold.steps
+    assert summary.pool_segments(np.arange(MODELS) % 2, start=cold.prior).segments[1].far_models == (7,)
 
 
 def test_shards_and_segments_pool_as_their_models_do(summary):
@@ -65,5 +91,5 @@ def test_a_callback_can_raise_or_read_but_not_change_the_summary(summary):
 
 def test_nothing_to_pool_survives_a_trip_between_processes():
     with pytest.raises(mb.NothingToPool) as raised:
-        mb.Summary(MODELS, 2).update(X, SIGNAL).pool()
+        mb.Summary(MODELS, 2).update(X, SIGNAL).pool(method="ml")
     assert pickle.loads(pickle.dumps(raised.value)).exact_fits == MODELS

@@ -4,7 +4,7 @@
 // square within groups, 2, and a variance between them of (160 / 4 - 2) / 2 = 19.
 static const double ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
 static const double pairs[] = {0, 2, 4, 6, 8, 10, 12, 14};
-static const manybayes_pool_options common = {.size = sizeof common, .noise = MANYBAYES_POOLED_NOISE_COMMON};
+static const manybayes_pool_options common = {.size = sizeof common, .method = MANYBAYES_POOL_ML};
 
 static manybayes_summary* summary_of(const manybayes_context* context, const double* y, int64_t models) {
   manybayes_summary* summary;
@@ -47,6 +47,38 @@ static void a_pooled_prior_shrinks_the_models(const manybayes_summary* summary) 
   EXPECT_WITHIN(coefficient(posterior, 0, 0), 7 - 6 * 19.0 / 20, 1e-3);
   manybayes_posterior_free(posterior);
   manybayes_prior_free(pooled.prior);
+}
+
+static void the_population_is_reported_and_can_be_stored(const manybayes_context* context) {
+  const double y[] = {0, 2, 4, 6, 1, 2, 1e9, 1e9};
+  const int64_t first = 0;
+  manybayes_summary* summary = summary_of(context, y, 4);
+  manybayes_pooled_prior pooled = {.size = sizeof pooled}, again = pooled;
+  MUST(manybayes_summary_pool(summary, SIZED(pool_options, .intercept = &first), &pooled));
+  MUST(manybayes_summary_pool(summary, SIZED(pool_options, .start = pooled.prior), &again));
+  EXPECT(pooled.models == 3 && again.steps < pooled.steps);
+  int64_t far[2], count;
+  MUST(manybayes_summary_far_models(summary, pooled.prior, far, 2, &count));
+  EXPECT(count == 1 && far[0] == 3);
+
+  manybayes_prior_info info = {.size = sizeof info};
+  manybayes_prior *plain, *whole;
+  double numbers[64], mean, lower, upper;
+  const manybayes_population* out = SIZED(population, .mean = &mean, .lower = &lower, .upper = &upper);
+  MUST(manybayes_prior_get_info(pooled.prior, &info));
+  MUST(manybayes_prior_population_numbers(pooled.prior, numbers, info.population_numbers));
+  MUST(manybayes_prior_normal(SIZED(prior_parameters, .mean = {ones, 1}, .covariance = {ones, 1}, .noise_variance = 1),
+                              &plain));
+  EXPECT_MISUSE(manybayes_prior_population(plain, 0, out), "has no population");
+  MUST(manybayes_prior_with_population(plain, &(manybayes_doubles){numbers, info.population_numbers}, &whole));
+  MUST(manybayes_prior_population(whole, 0, out));
+  EXPECT_WITHIN(mean, 2.5, 0.2);
+  EXPECT(lower < 1 && upper > 4);
+  manybayes_prior_free(whole);
+  manybayes_prior_free(plain);
+  manybayes_prior_free(again.prior);
+  manybayes_prior_free(pooled.prior);
+  manybayes_summary_free(summary);
 }
 
 static int64_t ask_both(void* shards, const manybayes_doubles* question, manybayes_answers* answers) {
@@ -151,6 +183,7 @@ static void mirrored_odds_pool_to_even(const manybayes_context* context) {
 void test_pooling(const manybayes_context* context) {
   manybayes_summary* summary = summary_of(context, pairs, 4);
   a_pooled_prior_shrinks_the_models(summary);
+  the_population_is_reported_and_can_be_stored(context);
   shards_pool_as_one(context);
   merged_segments_get_a_prior_each(context, summary);
   one_model_is_fitted_alone_and_emptied(summary);

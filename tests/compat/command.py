@@ -73,7 +73,7 @@ def pooled_models():
     shrunk = [
         {"k": key, "coef_intercept": mean, "noise_sd": math.sqrt(2)} for key, mean in zip("ébc", (1.375, 5, 8.625))
     ]
-    fit = f"fit groups.csv --target y --by k --prior pooled --common-noise {READING} --keep-last-row"
+    fit = f"fit groups.csv --target y --by k --prior pooled --common-noise --method ml {READING} --keep-last-row"
     expect(f"{fit} {floor} --save c.model --save-prior c.json", *shrunk, error=1e-3)
     expect(f"update c.model none.csv {floor} {READING}", *shrunk, error=1e-3)
     expect(f"merge c.model c.model --save d.model {floor}", *[{"rows": 4}] * 3)

@@ -140,6 +140,7 @@ void try_one_step(Trial& trial, const char* name, Search search) {
 void try_pooling(Trial& trial) {
   const Summary summary = trial.summary(trial.rows_of_full_rank());
   try_one_step(trial, "pool", [&](const PoolOptions& options) { return summary.pool(options); });
+  trial.note("shrink", summary.condition(summary.copy_to(Context::cpu()).pool({.max_steps = 1}).prior));
 }
 
 void try_logistic_pooling(Trial& trial) {

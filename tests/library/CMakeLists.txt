@@ -14,6 +14,7 @@ target_sources(
           logistic_predict_test.cpp
           logistic_pooling_test.cpp
           misuse_test.cpp
+          pooling_calibration_test.cpp
           pooling_search_test.cpp
           pooling_test.cpp
           predict_test.cpp
@@ -21,6 +22,7 @@ target_sources(
           ridge_test.cpp
           sampling_test.cpp
           shared_design_test.cpp
+          shrinking_test.cpp
           status_test.cpp
           update_test.cpp
           upkeep_test.cpp)

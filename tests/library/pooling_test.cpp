@@ -8,17 +8,27 @@
 namespace manybayes::tests {
 namespace {
 
+const PoolOptions by_likelihood{.method = PoolMethod::ml};
+
 class Pooling : public BackendTest {};
 MANYBAYES_RUN_ON(Pooling, every_backend());
 
 // The groups' means are 2, 5 and 11, which vary by 14. The noise variance is 2, and accounts for 1 of that.
 TEST_P(Pooling, BalancedGroupsGiveTheAnalysisOfVariance) {
   const Summary summary = summarised(context(), 3, {.x = Numbers(6, 1), .y = {1, 3, 4, 6, 10, 12}});
-  const PooledPrior pooled = summary.pool({.noise = PooledNoise::common});
+  const PooledPrior pooled = summary.pool(by_likelihood);
   EXPECT_TRUE(pooled.converged);
   EXPECT_TRUE(near({pooled.prior.mean()[0], pooled.prior.covariance()[0], pooled.prior.noise_variance().value_or(0)},
                    {6, 13, 2}, 1e-5));
   EXPECT_NEAR(pooled.log_evidence, -3 * (std::log(2 * M_PI) + 1) - 1.5 * std::log(2 * 28), 1e-9);
+
+  // The restricted likelihood divides by 2 groups, and the mean's variance is a third of the means' 21.
+  const Prior restricted = summary.pool({.method = PoolMethod::reml}).prior;
+  const auto population = restricted.population(0.5).value_or(manybayes::Population());
+  EXPECT_TRUE(near({restricted.covariance()[0], restricted.noise_variance().value_or(0)}, {20, 2}, 1e-4));
+  EXPECT_TRUE(near({population.mean.at(0), population.standard_error.at(0), population.spread.at(0)},
+                   {6, std::sqrt(7), std::sqrt(20)}, 1e-4));
+  EXPECT_TRUE(near(population.upper, {6 + std::sqrt(7 * 2.0 / 3)}, 1e-4));
 }
 
 TEST_P(Pooling, SleepstudyMatchesLme4) {
@@ -35,7 +45,7 @@ TEST_P(Pooling, SleepstudyMatchesLme4) {
   }
   ASSERT_EQ(table.size(), 180);
 
-  const Prior prior = summarised(context(), 18, table).pool({.noise = PooledNoise::common}).prior;
+  const Prior prior = summarised(context(), 18, table).pool(by_likelihood).prior;
   const Numbers covariance = prior.covariance();
   EXPECT_NEAR(prior.mean()[0], 251.405, 5e-4);
   EXPECT_NEAR(prior.mean()[1], 10.467, 5e-4);
@@ -43,6 +53,11 @@ TEST_P(Pooling, SleepstudyMatchesLme4) {
   EXPECT_NEAR(covariance[3], 32.682, 5e-4);
   EXPECT_NEAR(covariance[1], 11.055, 1e-3);
   EXPECT_NEAR(std::sqrt(prior.noise_variance().value_or(0)), 25.592, 5e-4);
+
+  const Prior restricted = summarised(context(), 18, table).pool({.method = PoolMethod::reml}).prior;
+  const auto population = restricted.population().value_or(manybayes::Population());
+  EXPECT_TRUE(near(population.spread, {24.741, 5.922}, 1e-4));
+  EXPECT_TRUE(near(population.standard_error, {6.825, 1.546}, 2e-4));
 }
 
 TEST_P(Pooling, NoNearbyPriorHasMoreEvidence) {
@@ -51,55 +66,42 @@ TEST_P(Pooling, NoNearbyPriorHasMoreEvidence) {
     table.weights.push_back(0.5 + static_cast<double>(row % 3));
     table.counts.push_back(0.25 * static_cast<double>(1 + row % 4));
   }
-  const PooledPrior pooled = summarised(context(), 12, table).pool();
+  const PooledPrior pooled = summarised(context(), 12, table).pool(by_likelihood);
   ASSERT_TRUE(pooled.converged);
   EXPECT_EQ(pooled.models, 11);
 
   const Summary summary = summarised(Context::reference(), 12, table);
   const Prior& best = pooled.prior;
   EXPECT_NEAR(total_evidence(summary.condition(best)), pooled.log_evidence, 1e-9);
-  const auto expect_lower = [&](const Numbers& mean, const Numbers& covariance, double shape, double scale) {
-    const Prior prior = Prior::normal_inverse_gamma({mean, covariance, {}, {}, shape, scale});
+  const auto expect_lower = [&](const Numbers& mean, const Numbers& covariance, double factor) {
+    const Prior prior = Prior::normal({mean, covariance, {}, {}, factor * best.noise_variance().value_or(0)});
     EXPECT_LT(total_evidence(summary.condition(prior)), pooled.log_evidence);
   };
-  for_each_neighbour(best, [&](const Numbers& mean, const Numbers& covariance) {
-    expect_lower(mean, covariance, best.shape(), best.scale());
-  });
-  for (const double factor : {0.99, 1.01}) {
-    expect_lower(best.mean(), best.covariance(), best.shape(), factor * best.scale());
-    expect_lower(best.mean(), best.covariance(), factor * best.shape(), factor * best.scale());
-  }
+  for_each_neighbour(best, [&](const Numbers& mean, const Numbers& covariance) { expect_lower(mean, covariance, 1); });
+  for (const double factor : {0.99, 1.01}) expect_lower(best.mean(), best.covariance(), factor);
 }
 
-TEST_P(Pooling, BadModelsAndExactFitsCannotCaptureThePrior) {
-  const Table good = Population().draw({6, 9, 4, 12, 5});
-  Table all = good;
+TEST_P(Pooling, ExactFitsAreCountedAndTakePart) {
+  Table table = Population().draw({6, 9, 4, 12, 5});
   const auto add = [&](std::int64_t model, const Numbers& feature, const Numbers& y) {
     for (std::size_t row = 0; row < y.size(); ++row) {
-      all.x.insert(all.x.end(), {1, feature[row]});
-      all.y.push_back(y[row]);
-      all.ids.push_back(model);
+      table.x.insert(table.x.end(), {1, feature[row]});
+      table.y.push_back(y[row]);
+      table.ids.push_back(model);
     }
   };
   add(5, {1, 2, 3}, {0, 0, 0});
-  add(6, {2001, 2002, 2003, 2007}, {0.1, 0.2, 0.3, 0.7});
+  add(6, {1, 2, 3, 7}, {0.1, 0.2, 0.3, 0.7});
   add(7, {0.3, 0.3}, {1.7, 1.7});  // Two rows, but a rank of one.
-  add(8, {1, 2}, {1, nan});
-  const Summary summary = summarised(context(), 10, all);
+  add(8, {0.3, 0.3}, {1, 2});      // Its residual may lie in the row of the missing pivot.
+  add(9, {1, 2}, {1, 3});
+  const Summary summary = summarised(context(), 11, table);
   const PooledPrior pooled = summary.pool({.max_steps = 3});
-  EXPECT_EQ((Integers{pooled.models, pooled.exact_fits}), (Integers{5, 3}));
-  EXPECT_TRUE(near(numbers_of(pooled), numbers_of(summarised(context(), 5, good).pool({.max_steps = 3})), 1e-9));
-  EXPECT_EQ(describe(summary.condition(pooled.prior), {.ids = {5, 6, 7}}).status, Statuses(3, Status::ok));
-}
-
-// The first model's r is zero, since its residual lies in the row of the missing pivot.
-TEST_P(Pooling, AFitIsNotExactIfItHasAResidualOrNoSpareRow) {
-  const Table table{.features = 2,
-                    .x = {1, 3, 1, 3, 1, 1, 1, 2, 1, 5, 1, 1, 1, 2, 1, 3},
-                    .y = {1, 2, 4, 9, 7, 1, 2, 3 + 1e-11},
-                    .offsets = {0, 2, 4, 5, 8}};
-  const PooledPrior pooled = summarised(context(), 4, table).pool({.max_steps = 1});
-  EXPECT_EQ((Integers{pooled.models, pooled.exact_fits}), (Integers{4, 0}));
+  EXPECT_EQ((Integers{pooled.models, pooled.exact_fits}), (Integers{10, 3}));
+  const Posterior posterior = summary.condition(pooled.prior);
+  EXPECT_NEAR(total_evidence(posterior), pooled.log_evidence, 1e-9);
+  EXPECT_EQ(describe(posterior).status, Statuses(11, Status::ok));
+  for (const double noise_sd : describe(posterior).noise_sd) EXPECT_GT(noise_sd, 0.1);
 }
 
 TEST_P(Pooling, ASegmentLearnsFromItsOwnModelsOrBorrows) {
@@ -129,7 +131,8 @@ class TunedPooling : public BackendTest {
                                   .data = {Data::easy, Data::collinear, Data::close_fit},
                                   .weighted = features % 2 == 1});
     const PoolOptions options{.noise = features == 8 ? PooledNoise::common : PooledNoise::own, .max_steps = 1};
-    EXPECT_GT(summarised(verifying, std::ssize(lengths), table, {state}).pool(options).models, 0);
+    const Summary summary = summarised(verifying, std::ssize(lengths), table, {state});
+    EXPECT_EQ(summary.condition(summary.pool(options).prior).models(), summary.models());
     EXPECT_TRUE(verified(verifying));
   }
 };
@@ -142,6 +145,18 @@ TEST_P(TunedPooling, EveryPassAgreesWithTheReference) {
   expect_verified(17, Element::float64, {40, 5});
 }
 
+TEST_P(TunedPooling, SoDoesEveryPassWithAnInterceptAndWeights) {
+  const Context verifying = context().verifying({.sample = VerifyOptions::all});
+  Table table = Population{.mean = {1, -2, 3}, .spread = {1, 0.5, 0.1}}.draw({9, 1, 14, 0, 2, 7});
+  for (std::int64_t row = 0; row < table.size(); ++row) table.weights.push_back(0.5 + static_cast<double>(row % 3));
+  table.y.back() = 1e4;
+  const Summary summary = summarised(verifying, 6, table);
+  const PooledPrior pooled = summary.pool({.max_steps = 2});
+  EXPECT_EQ(pooled.far_models, Integers{5});
+  EXPECT_EQ(describe(summary.condition(pooled.prior)).status, Statuses(6, Status::ok));
+  EXPECT_TRUE(verified(verifying));
+}
+
 TEST_P(TunedPooling, LargeModelsAgreeWithTheReference) {
   expect_verified(16, Element::float32, {50, 20, 3});
   expect_verified(54, Element::float64, {120, 9});
@@ -151,8 +166,8 @@ class CpuPooling : public BackendTest {};
 MANYBAYES_RUN_ON(CpuPooling, {"cpu"});
 
 TEST_P(CpuPooling, TheThreadsDoNotAffectTheBits) {
-  const Table table = Population().draw(Integers(20'001, 3));
-  const auto on = [&](int threads) { return numbers_of(summarised(Context::cpu({threads}), 20'001, table).pool()); };
+  const Table table = Population().draw(Integers(33'001, 3));
+  const auto on = [&](int threads) { return numbers_of(summarised(Context::cpu({threads}), 33'001, table).pool()); };
   EXPECT_EQ(on(1), on(3));
 }
 

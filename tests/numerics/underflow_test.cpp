@@ -108,7 +108,7 @@ TEST_P(Underflow, AShortResponseCannotCaptureThePooledPrior) {
   for (const int exponent : {0, 0, 0, -490, -560})
     cases.emplace_back(Hardship::none, 2, Units{.response = exponent}, cases.size());
   const PooledPrior pooled = summarised(context(), 5, table_of(cases)).pool({.max_steps = 1});
-  EXPECT_EQ(pooled.models, 3);
+  EXPECT_EQ(pooled.models, 5);
   EXPECT_EQ(pooled.exact_fits, 2);
 }
 

@@ -114,6 +114,10 @@ const Operation table[] = {
     {"Summary_tune_ridge", linear, MANYBAYES_DO(
         out.posterior = it.summary->tune_ridge({out.array(in.setting.models)}, {.max_steps = 2}))},
     {"Summary_pool", linear | searches, MANYBAYES_DO(out.prior = it.summary->pool(briefly(in)).prior)},
+    {"Summary_far_models_and_shrinking", linear | searches, MANYBAYES_DO(
+        const Prior prior = it.summary->pool(briefly(in)).prior;
+        out.bytes = std::to_string(it.summary->far_models(prior).size());
+        out.posterior = it.summary->condition(prior))},
     {"Summary_pool_segments", linear | searches, MANYBAYES_DO(
         out.prior = it.summary->pool_segments(in.zeros, briefly(in)).segments.at(0).prior)},
     {"Summary_select", linear | twin, MANYBAYES_DO(out.summary = it.summary->select(in.zeros))},
