@@ -11,7 +11,8 @@ namespace {
 
 namespace mb = manybayes;
 
-/// Each model has its own coefficients and noise, but the last coefficient is the same for all. The first is an intercept.
+/// Each model has its own coefficients and noise, but the last coefficient is the same for all. The first is an
+/// intercept.
 Table population_table(Shape shape) {
   Table table{.shape = shape,
               .x = random_values(shape.all_rows() * shape.features, 1),
@@ -42,7 +43,8 @@ Outcome time_pool(const mb::Context& cpu, const Table& table) {
 
 void add_pool_workloads(const mb::Context& cpu) {
   const auto add = [&](const char* kind, Shape shape) {
-    add_workload({kind, shape, population_table, {{"cpu", [cpu](const Table& table) { return time_pool(cpu, table); }}}});
+    add_workload(
+        {kind, shape, population_table, {{"cpu", [cpu](const Table& table) { return time_pool(cpu, table); }}}});
   };
   // The features of these shapes count the intercept.
   const auto [models, rows, features] = shrunk({100'000, 12, 4});

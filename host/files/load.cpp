@@ -121,7 +121,7 @@ std::vector<Prior> read_priors(const Reader& in) {
     try {
       for (std::int64_t i = 0; i < count; ++i) {
         const Prior prior = make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
-                                    sizes.logistic() ? nullptr : &noises[i * 3]);
+                                       sizes.logistic() ? nullptr : &noises[i * 3]);
         priors.push_back(with_its_population(in, prior, first + i));
       }
     } catch (const std::invalid_argument& error) {

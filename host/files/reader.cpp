@@ -41,8 +41,9 @@ void check_metadata(const File& file, const Metadata& metadata) {
   if (metadata.contains("method")) require("method", {method_names[0], method_names[1], method_names[2]});
   if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
-  constexpr std::array<std::string_view, 11> known = {"format",  "version",   "kind",   "family",         "checksum",
-                                                      "columns", "half_life", "pooled", "variance_floor", "forgotten", "method"};
+  constexpr std::array<std::string_view, 11> known = {"format",         "version",   "kind",      "family",
+                                                      "checksum",       "columns",   "half_life", "pooled",
+                                                      "variance_floor", "forgotten", "method"};
   for (const auto& [name, value] : metadata) {
     if (std::ranges::count(known, name) == 0) {
       file.fail(fmt::format("has the metadata {:.40?}, which this release of manybayes does not know", name));
@@ -81,7 +82,8 @@ Attachments Reader::attachments() const {
     found.pooled = entry(metadata(), "pooled") == common_noise ? PooledNoise::common : PooledNoise::own;
   }
   if (metadata().contains("method")) {
-    found.method = static_cast<PoolMethod>(std::ranges::find(method_names, entry(metadata(), "method")) - method_names.begin());
+    found.method =
+        static_cast<PoolMethod>(std::ranges::find(method_names, entry(metadata(), "method")) - method_names.begin());
   }
   if (metadata().contains("columns")) found.columns = decode_roles(file_, entry(metadata(), "columns"));
   return found;

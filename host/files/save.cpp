@@ -168,17 +168,18 @@ std::string save(std::string_view call, const std::string* path, const char* kin
   const kernels::Batch& batch = models.batch(call);
   const bool populations =
       std::ranges::any_of(priors, [](const Prior& prior) { return !prior.population_numbers().empty(); });
-  const Sizes sizes = {.models = models.size(),
-                       .features = models.features(),
-                       .state = models.state(),
-                       .family = models.family(),
-                       .timed = models.clock().half_life.has_value(),
-                       .priors = std::ssize(priors),
-                       .key_columns = attachments.keys ? attachments.keys->columns() : 0,
-                       .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0,
-                       .populations = populations,
-                       .extra_dof = populations && std::string_view(kind) == posterior_kind,
-                       .ages = std::ranges::any_of(models.clock().ages, [](const detail::Ages& own) { return own.counts > 0; })};
+  const Sizes sizes = {
+      .models = models.size(),
+      .features = models.features(),
+      .state = models.state(),
+      .family = models.family(),
+      .timed = models.clock().half_life.has_value(),
+      .priors = std::ssize(priors),
+      .key_columns = attachments.keys ? attachments.keys->columns() : 0,
+      .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0,
+      .populations = populations,
+      .extra_dof = populations && std::string_view(kind) == posterior_kind,
+      .ages = std::ranges::any_of(models.clock().ages, [](const detail::Ages& own) { return own.counts > 0; })};
   if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) {
     throw std::invalid_argument(fmt::format("{}: {}", call, fault));
   }

@@ -32,8 +32,8 @@ bool is_triangle(const double* packed, std::int64_t order) {
 bool is_tally(const kernels::Tally& tally) {
   // Half the range is left for the rows that are yet to be rejected.
   return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) &&
-         std::isfinite(tally.extra_dof) && tally.rejected_rows >= 0 &&
-         tally.rejected_rows <= INT64_MAX / 2 && tally.latest_rejected <= 1 && tally.not_converged <= 1;
+         std::isfinite(tally.extra_dof) && tally.rejected_rows >= 0 && tally.rejected_rows <= INT64_MAX / 2 &&
+         tally.latest_rejected <= 1 && tally.not_converged <= 1;
 }
 
 // Far more than any table has, and few enough that work on every pair of them is quick.
@@ -144,7 +144,8 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (sizes.key_columns > max_columns) {
     return fmt::format("the keys have {} columns, but {} is the most", sizes.key_columns, max_columns);
   }
-  if (attachments.method && !attachments.pooled) return "there is a method of pooling, but the prior is not a pooled one";
+  if (attachments.method && !attachments.pooled)
+    return "there is a method of pooling, but the prior is not a pooled one";
   if (attachments.method > PoolMethod::reml) return "the method of pooling is none of bayes, ml and reml";
   if (const std::optional<double> floor = attachments.variance_floor) {
     if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";

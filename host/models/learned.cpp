@@ -28,7 +28,8 @@ bool is_sound(const Learned<const double>& learned) {
   }
   return is_whole_within(learned[Fact::method], 0, static_cast<int>(PoolMethod::reml)) &&
          is_whole_within(population[PoolTerm::intercept], -1, learned.features - 1) &&
-         none_negative(learned.numbers, learned.mean()) && none_negative(learned.standard_error(), population.numbers) &&
+         none_negative(learned.numbers, learned.mean()) &&
+         none_negative(learned.standard_error(), population.numbers) &&
          none_negative(population.nearnesses(), population.intercept()) && population[PoolTerm::inverse_shape] >= 0 &&
          population[PoolTerm::spread] == 1 && learned.shrinks() == (learned[Fact::new_dof] > 0);
 }
@@ -77,9 +78,8 @@ void check_learned(std::string_view call, const Prior& prior, const std::vector<
 
 Population population_of(const Learned<const double>& learned, double level) {
   const auto list = [&](const double* first) { return std::vector<double>(first, first + learned.features); };
-  Population found{.mean = list(learned.mean()),
-                   .standard_error = list(learned.standard_error()),
-                   .spread = list(learned.spread())};
+  Population found{
+      .mean = list(learned.mean()), .standard_error = list(learned.standard_error()), .spread = list(learned.spread())};
   for (const std::int64_t j : learned.idle_features()) {
     found.standard_error[j] = kernels::infinity;
     found.spread[j] = kernels::not_a_number;

@@ -69,7 +69,8 @@ void append(std::string_view call, const Prior& prior, Element state, kernels::P
            underflows ? "small" : "large", state == Element::float64 ? "float64" : "float32");
   }
 
-  const bool proper = terms.flat_directions == 0 && (terms.noise_known() || (terms.shape > 0 && terms.scale + terms.inner_scale > 0));
+  const bool proper =
+      terms.flat_directions == 0 && (terms.noise_known() || (terms.shape > 0 && terms.scale + terms.inner_scale > 0));
   terms.log_determinant = proper ? static_cast<double>(log_determinant) : std::numeric_limits<double>::quiet_NaN();
   table.terms.push_back(terms);
 }

@@ -53,7 +53,9 @@ class Counted {
     if (counting.effective) effective_ = detail::at_effective_rows(call, models);
   }
 
-  [[nodiscard]] Shard searched() const { return {call_, models_, effective_ ? *effective_ : aged_.batch(), models_.size()}; }
+  [[nodiscard]] Shard searched() const {
+    return {call_, models_, effective_ ? *effective_ : aged_.batch(), models_.size()};
+  }
 
   /// Null means all. If they are too few to learn from, they borrow the prior of `whole`.
   [[nodiscard]] PooledPrior pool(const PoolOptions& options, const Ids* ids = nullptr,
@@ -64,7 +66,8 @@ class Counted {
       return {call_, models_, *copies.emplace_back(batch.select(*ids)), std::ssize(*ids)};
     };
     Shard shard = shard_of(effective_ ? *effective_ : aged_.batch());
-    PooledPrior pooled = whole == nullptr ? learn_linear(shard.alone(), options) : learn_or_borrow(shard, options, *whole);
+    PooledPrior pooled =
+        whole == nullptr ? learn_linear(shard.alone(), options) : learn_or_borrow(shard, options, *whole);
     if (effective_ || pooled.borrowed) measure_evidence(pooled, shard_of(aged_.batch()).alone());
     pooled.far_models = shard.far_models(detail::pooling::screen_of(pooled.prior));
     for (std::int64_t& id : pooled.far_models) id = ids != nullptr ? (*ids)[id] : id;

@@ -72,8 +72,8 @@ Chart::Move Chart::move_to(const Ascent::Point& point) const {
   for (Index k = 0; k < features(); ++k) {
     for (Index j = k; j < features(); ++j) {
       const double change = next();
-      move.root(j, k) = !stiff() ? change + (j == k ? deviations_[j] : 0)
-                                 : deviations_[j] * (j == k ? std::exp(change) : change);
+      move.root(j, k) =
+          !stiff() ? change + (j == k ? deviations_[j] : 0) : deviations_[j] * (j == k ? std::exp(change) : change);
     }
   }
   for (double& change : move.scales) change = next();
@@ -113,7 +113,8 @@ Ascent::Height Chart::height(const Ascent::Point& point, const Position& positio
   }
   by_root = product(axes_.transpose(), by_root);
   for (Index k = 0; k < features(); ++k) {
-    for (Index j = k; j < features(); ++j) put(by_root(j, k) * (!stiff() ? 1 : j == k ? move.root(j, j) : deviations_[j]));
+    for (Index j = k; j < features(); ++j)
+      put(by_root(j, k) * (!stiff() ? 1 : j == k ? move.root(j, j) : deviations_[j]));
   }
   for (const double derivative : by_scales) put(derivative);
   if (stiff()) put(by_scales.tail(features() - first_alike_).sum());

@@ -19,8 +19,8 @@ using kernels::PoolVector;
 
 /// Above 1 the spread grows faster than the noise, as it does for small counts.
 constexpr double highest_power = 1.2;
-/// While learning, no residual variance counts as less than this share of the median, so that exact fits cannot drag the
-/// noise to zero.
+/// While learning, no residual variance counts as less than this share of the median, so that exact fits cannot drag
+/// the noise to zero.
 constexpr double least_residual_share = 1.0 / 6;
 constexpr double fewest_to_sample = 2000 * thinning;
 
@@ -36,8 +36,9 @@ class LinearLearner {
         trends_(passes_.trend_axes().cols()) {
     if (!plain()) penalty_.emplace(whitening().live(whitening().inverse()), passes_.intercept());
     if (plain() && passes_.residuals().median == 0 && passes_.residuals().exact_fits > 0) {
-      throw NothingToPool(fmt::format("{}: every model is fitted exactly, so the likelihood has no maximum", shards.call()),
-                          passes_.residuals().exact_fits);
+      throw NothingToPool(
+          fmt::format("{}: every model is fitted exactly, so the likelihood has no maximum", shards.call()),
+          passes_.residuals().exact_fits);
     }
   }
 
@@ -67,8 +68,8 @@ class LinearLearner {
     return typical > 0 ? std::min(0.5, (plain() ? 1 : 100) * typical) : 0.5;
   }
 
-  // If one mean fits several models exactly, as it does single rows that are equal, their density grows without bound as
-  // their own noises shrink.
+  // If one mean fits several models exactly, as it does single rows that are equal, their density grows without bound
+  // as their own noises shrink.
   [[nodiscard]] bool has_run_off(const Position& position) const {
     return position.noise.size() == noise_variables && position.noise[log_noise] < std::log(1e-10 * first_noise());
   }
@@ -117,7 +118,8 @@ class LinearLearner {
     const Vector trend = product(start.root, whitening().live_rows(Vector::Map(earlier.trend(), features)));
     const Vector on_axes = product(passes_.trend_axes().transpose(), trend);
     start.mean.resize(trends_ + size_);
-    start.mean << on_axes, trend - product(passes_.trend_axes(), on_axes) - whitening().live_rows(standard.col(features));
+    start.mean << on_axes,
+        trend - product(passes_.trend_axes(), on_axes) - whitening().live_rows(standard.col(features));
     start.noise = Eigen::Vector3d(2 * std::log(noise_sd), -std::log(earlier[PoolTerm::inverse_shape]),
                                   logit_of(earlier[PoolTerm::power]))
                       .head(common ? 1 : noise_variables);
@@ -229,7 +231,8 @@ class LinearLearner {
     if (trends_ > 0) {
       const Matrix whitener = whitener_of(precision.bottomRightCorner(size_, size_));
       const Matrix through_mean = product(precision.topRightCorner(trends_, size_), whitener);
-      const Matrix information = precision.topLeftCorner(trends_, trends_) - product(through_mean, through_mean.transpose());
+      const Matrix information =
+          precision.topLeftCorner(trends_, trends_) - product(through_mean, through_mean.transpose());
       const Vector score = product(information, trend) + gradient.head(trends_) -
                            product(through_mean, product(whitener.transpose(), gradient.tail(size_)));
       trend_precision_ = 1 / best_prior_variance(information, score);

@@ -65,8 +65,7 @@ struct Tails {
     const auto variance_of = [](double shape) { return 1 / shape + 1 / (2 * shape * shape); };
     const auto shape_of = [](double variance) { return (1 + std::sqrt(1 + 2 * variance)) / (2 * variance); };
     const double between = sums.mean(PoolSum::log_total_squared) - std::pow(sums.mean(PoolSum::plain_log_total), 2);
-    const double variance =
-        std::max(between + sums.mean(PoolSum::log_total_doubt), 2 / kernels::Shrinking::most_dof);
+    const double variance = std::max(between + sums.mean(PoolSum::log_total_doubt), 2 / kernels::Shrinking::most_dof);
     const double few_models =
         std::pow(sums.mean(PoolSum::signal_share), 2) * variance_of(std::max(sums[PoolSum::models] - 1, 1.0) / 2);
     const double shape = shape_of(variance);
@@ -93,20 +92,21 @@ Newcomer newcomer_among(const LinearPasses& passes, const LinearPopulation& popu
 
   // A new key's feature means are unknown, but one row says something of them.
   const Matrix whitener = whitener_of(squares);
-  const Matrix hints =
-      product(whitener, product(whitener.transpose(), product(squared_means, passes.trend_axes())));
+  const Matrix hints = product(whitener, product(whitener.transpose(), product(squared_means, passes.trend_axes())));
   const Matrix identity = Matrix::Identity(size, size);
   const Matrix for_new = side_by_side({hints, identity});
   const Vector trend = product(passes.trend_axes(), population.mean.head(trends));
   const double trend_square = trend.dot(Vector(product(squared_means, trend)));
   const double unhinted = std::max(trend_square - on_a_row(product(hints, population.mean.head(trends))), 0.0);
   const double balance = passes.view(numbers)[PoolTerm::balance];
-  const Vector offset = product(population.root, sums[PoolVector::shift] + balance * sums[PoolVector::response]) / models;
+  const Vector offset =
+      product(population.root, sums[PoolVector::shift] + balance * sums[PoolVector::response]) / models;
   const Matrix doubt = side_by_side({product(for_new, population.errors), offset, std::sqrt(unhinted) * passes.ones()});
 
   const double row_spread = passes.view(numbers)[PoolTerm::row_spread] = on_a_row(population.root) / population.noise;
   const double row_doubt = passes.view(numbers)[PoolTerm::row_doubt] = on_a_row(doubt) / population.noise;
-  const Tails tails(passes.run(numbers), sums.mean(PoolSum::spread) * row_spread + sums.mean(PoolSum::noise) + row_doubt);
+  const Tails tails(passes.run(numbers),
+                    sums.mean(PoolSum::spread) * row_spread + sums.mean(PoolSum::noise) + row_doubt);
 
   const Matrix own_spread = std::sqrt(sums.mean(PoolSum::spread)) * population.root;
   const Vector mean_of_means = product(squared_means, passes.ones());
@@ -129,7 +129,8 @@ Prior prior_of(const Whitening& whitening, const Newcomer& newcomer, bool common
   std::vector<double> factor =
       whitening.precision_factor(newcomer.root / noise_sd, LinearPasses::idle_sd, common_noise ? unit : 1);
   if (common_noise) {
-    return Prior::normal({.mean = std::move(mean), .precision_factor = std::move(factor), .noise_variance = unit * unit});
+    return Prior::normal(
+        {.mean = std::move(mean), .precision_factor = std::move(factor), .noise_variance = unit * unit});
   }
   return Prior::normal_inverse_gamma({.mean = std::move(mean),
                                       .precision_factor = std::move(factor),

@@ -92,8 +92,7 @@ Slope with_hyperprior(Slope slope, const Trial& trial) {
   const Vector pull = trial.mean / stand_in_mean_variance;
   const Matrix inverse = inverse_of_upper(trial.factor);
   slope.value += trial.factor.diagonal().cwiseProduct(trial.basis.diagonal()).array().log().sum() -
-                    trial.root().squaredNorm() / (2 * stand_in_variance) -
-                    pull.dot(trial.mean) / 2;
+                 trial.root().squaredNorm() / (2 * stand_in_variance) - pull.dot(trial.mean) / 2;
   slope.by_mean -= pull;
   slope.by_covariance += (product(inverse.transpose(), inverse) - metric / stand_in_variance) / 2;
   slope.information += metric / stand_in_mean_variance;
@@ -174,10 +173,8 @@ class LogisticLearner {
       return trusted ? std::optional(peak) : std::nullopt;
     };
     const double work = newton_steps * static_cast<double>(rows_.x.shape[0]) * (features_ * features_ + 20);
-    std::optional<Peak> peak = highest_peak(problem, {.guess = with_spread(1),
-                                                      .models = pooled_.models,
-                                                      .work = work,
-                                                      .search = search});
+    std::optional<Peak> peak =
+        highest_peak(problem, {.guess = with_spread(1), .models = pooled_.models, .work = work, .search = search});
     if (peak && at_infinity(problem, *peak)) peak.reset();
     return peak;
   }

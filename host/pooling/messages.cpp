@@ -19,7 +19,14 @@ constexpr double question_tag = 710'002;
 constexpr double answer_tag = 720'002;
 
 // What follows those two. Every number of a question is finite, so any transport can carry it.
-enum QuestionField : std::uint8_t { topic_field = 2, has_time, time_field, is_effective, intercept_field, question_fields };
+enum QuestionField : std::uint8_t {
+  topic_field = 2,
+  has_time,
+  time_field,
+  is_effective,
+  intercept_field,
+  question_fields
+};
 enum AnswerField : std::uint8_t { is_float32 = 2, answer_fields };
 
 constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
@@ -56,9 +63,9 @@ bool has_sound_details(const Question& question, int features) {
   if (question.topic >= Topic::rough_pass) {
     return is_whole(kernels::PopulationIn{details.data(), features}[kernels::PoolTerm::intercept], -1, features - 1);
   }
-  return details.empty() || (is_whole(details[1], 0, Histogram::most_levels - 1) &&
-                             std::all_of(details.begin() + 2, details.end(),
-                                         [](double prefix) { return is_whole(prefix, 0, 0x1p53); }));
+  return details.empty() ||
+         (is_whole(details[1], 0, Histogram::most_levels - 1) &&
+          std::all_of(details.begin() + 2, details.end(), [](double prefix) { return is_whole(prefix, 0, 0x1p53); }));
 }
 
 }  // namespace
@@ -89,10 +96,11 @@ Question decode_question(std::string_view call, int features, const Numbers& num
                 is_whole(numbers[intercept_field], -1, features - 1));
   const auto centres = numbers.begin() + question_fields;
   const auto details = centres + 2 * order;
-  Question question{topic,
-                    {static_cast<int>(numbers[intercept_field]), {centres, centres + order}, {centres + order, details}},
-                    {details, numbers.end()},
-                    {numbers[has_time] != 0 ? std::optional(numbers[time_field]) : std::nullopt, numbers[is_effective] != 0}};
+  Question question{
+      topic,
+      {static_cast<int>(numbers[intercept_field]), {centres, centres + order}, {centres + order, details}},
+      {details, numbers.end()},
+      {numbers[has_time] != 0 ? std::optional(numbers[time_field]) : std::nullopt, numbers[is_effective] != 0}};
   require_sound(has_sound_details(question, features));
   return question;
 }
@@ -104,8 +112,13 @@ Numbers encode_answer(int features, Element state, const Numbers& answer) {
 }
 
 std::vector<Numbers> Shards::ask(Topic topic, const Screen& screen, const Numbers& details) {
-  Numbers question = {question_tag,     static_cast<double>(features_), static_cast<double>(topic),
-                      counting_.time ? 1.0 : 0.0, counting_.time.value_or(0), counting_.effective ? 1.0 : 0.0,             static_cast<double>(screen.intercept)};
+  Numbers question = {question_tag,
+                      static_cast<double>(features_),
+                      static_cast<double>(topic),
+                      counting_.time ? 1.0 : 0.0,
+                      counting_.time.value_or(0),
+                      counting_.effective ? 1.0 : 0.0,
+                      static_cast<double>(screen.intercept)};
   for (Numbers part : {screen.centres, screen.nearnesses}) {
     part.resize(features_ + 1);
     question.insert(question.end(), part.begin(), part.end());

@@ -61,7 +61,8 @@ Screen find_screen(Shards& shards, int intercept) {
   constexpr double far = 20.0001;  // Whole numbers must not tie with it, or rounding would decide.
   constexpr double fewest_models = 3;
   Screen screen{intercept, Numbers(shards.features() + 1), Numbers(shards.features() + 1)};
-  if (intercept >= 0) screen.centres = find_quantiles(shards, Topic::means, screen, 0, 0.5, Histogram::most_levels).values;
+  if (intercept >= 0)
+    screen.centres = find_quantiles(shards, Topic::means, screen, 0, 0.5, Histogram::most_levels).values;
   const double rounding = shards.state() == Element::float64 ? 1e-10 : 1e-5;
   const Quantiles squares = find_quantiles(shards, Topic::distances, screen, rounding, 0.75, 2);
   for (int j = 0; j <= shards.features(); ++j) {
@@ -84,7 +85,8 @@ PooledRows pool_rows(Shards& shards, const Screen& screen) {
     if (pooled.triangle.size() == 0) pooled.triangle = Matrix::Zero(order, order);
     for (int i = 0; i < order; ++i) absorb_row(pooled.triangle, own.row(i), i);
   }
-  if (overflows || !pooled.triangle.colwise().squaredNorm().allFinite() || !(pooled.rows >= 0 && pooled.rows < HUGE_VAL)) {
+  if (overflows || !pooled.triangle.colwise().squaredNorm().allFinite() ||
+      !(pooled.rows >= 0 && pooled.rows < HUGE_VAL)) {
     misuse(shards.call(), "the columns' sums of squares are not finite; change the units of the data");
   }
   return pooled;

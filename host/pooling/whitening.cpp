@@ -74,8 +74,9 @@ Matrix Whitening::live_rows(const Matrix& all) const {
 Matrix Whitening::live(const Matrix& all) const { return live_rows(live_rows(all.transpose()).transpose()); }
 
 std::vector<double> Whitening::coefficients(const Vector& whitened) const {
-  const Vector mean = response_unit() * (product(transform_.topLeftCorner(features_, features_), spread_rows(whitened)) -
-                                         transform_.topRightCorner(features_, 1));
+  const Vector mean =
+      response_unit() * (product(transform_.topLeftCorner(features_, features_), spread_rows(whitened)) -
+                         transform_.topRightCorner(features_, 1));
   return {mean.begin(), mean.end()};
 }
 

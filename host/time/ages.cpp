@@ -15,7 +15,8 @@ void add_ages(Ages& to, const Ages& more, const Clock& clock) {
   const double time = std::max(to.time, more.time);
   const double ours = clock.forgetting(to.time, time);
   const double theirs = clock.decay(more.time, time);
-  const Ages sum{time, to.counts * ours + more.counts * theirs, to.squares * ours * ours + more.squares * theirs * theirs};
+  const Ages sum{time, to.counts * ours + more.counts * theirs,
+                 to.squares * ours * ours + more.squares * theirs * theirs};
   if (std::isfinite(sum.counts)) to = sum;
 }
 
@@ -36,11 +37,13 @@ void note_ages(std::string_view call, Models& summary, const Rows& rows) {
   change_ages(call, summary, [&](std::vector<Ages>& ages) {
     const Callee callee = summary.callee(call);
     const Axis each_row{rows.x.shape[0], "rows", "x has"};
-    const Groups groups = rows.groups.kind() == Groups::Kind::uniform ? check_groups(callee, rows.groups, each_row, 0) : rows.groups;
+    const Groups groups =
+        rows.groups.kind() == Groups::Kind::uniform ? check_groups(callee, rows.groups, each_row, 0) : rows.groups;
     TimedRows timed(callee, summary, rows, true);
-    HostGroups(callee, groups, each_row.length, 0).for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
-      for (std::int64_t row = first; row < end; ++row) add_ages(ages[model], timed.ages_of(row), summary.clock());
-    });
+    HostGroups(callee, groups, each_row.length, 0)
+        .for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+          for (std::int64_t row = first; row < end; ++row) add_ages(ages[model], timed.ages_of(row), summary.clock());
+        });
   });
 }
 
@@ -73,7 +76,8 @@ std::unique_ptr<kernels::Batch> at_effective_rows(std::string_view call, const M
   std::vector<double> scales(summary.size(), 1);
   for (std::size_t model = 0; model < clock.ages.size(); ++model) {
     const Ages& own = clock.ages[model];
-    if (own.squares > 0) scales[model] = std::min(own.counts / own.squares / clock.decay(own.time, clock.times[model]), most);
+    if (own.squares > 0)
+      scales[model] = std::min(own.counts / own.squares / clock.decay(own.time, clock.times[model]), most);
   }
   if (std::ranges::count(scales, 1.0) == summary.size()) return nullptr;
 

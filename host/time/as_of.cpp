@@ -49,9 +49,10 @@ void AsOf::divert_stray_rows(const Callee& callee, const Models& models) {
   const std::int64_t rows = queries_.x.shape[0];
   if (!copies_) {
     model_of_row_.resize(rows);
-    HostGroups(callee, queries_.groups, rows, -1).for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
-      std::fill(model_of_row_.begin() + first, model_of_row_.begin() + end, model);
-    });
+    HostGroups(callee, queries_.groups, rows, -1)
+        .for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+          std::fill(model_of_row_.begin() + first, model_of_row_.begin() + end, model);
+        });
     copy_of_row_ = model_of_row_;
   }
   const std::vector<std::int64_t> strays = stray_rows(models, *batch_, queries_.x, copy_of_row_);

@@ -25,9 +25,9 @@ using kernels::PoolSum;
 using kernels::PoolTerm;
 using kernels::PoolVector;
 using kernels::PopulationIn;
-using kernels::reference::Model;
 using kernels::reference::Columns;
 using kernels::reference::columns_of;
+using kernels::reference::Model;
 using kernels::reference::product;
 
 /// The reference's sums over a sample, each with the sum of what its terms are allowed.
@@ -106,14 +106,16 @@ void allow_for_model(const Triangle& triangle, const PopulationIn& population, c
   };
 
   // The terms of the evidence and of its derivatives may cancel.
-  const Wide squares = 1 + d + own[PoolSum::rows] + 2 * std::abs(own[PoolSum::by_log_noise]) + trace(PoolMatrix::scores);
+  const Wide squares =
+      1 + d + own[PoolSum::rows] + 2 * std::abs(own[PoolSum::by_log_noise]) + trace(PoolMatrix::scores);
   const Wide logs = 1 + std::abs(own[PoolSum::log_noise]);
   const auto allow_sum = [&](PoolSum sum, Wide size) { allow(static_cast<int>(sum), 1, size); };
   for (const PoolSum sum : {PoolSum::rows, PoolSum::log_weights, PoolSum::noise, PoolSum::spread, PoolSum::chance,
                             PoolSum::lift, PoolSum::log_total_doubt}) {
     allow_sum(sum, 0);
   }
-  for (const PoolSum sum : {PoolSum::evidence, PoolSum::by_log_noise, PoolSum::by_power}) allow_sum(sum, squares * logs);
+  for (const PoolSum sum : {PoolSum::evidence, PoolSum::by_log_noise, PoolSum::by_power})
+    allow_sum(sum, squares * logs);
   for (const PoolSum sum : {PoolSum::noise_information, PoolSum::spare_rows}) allow_sum(sum, own[PoolSum::rows]);
   for (const PoolSum sum : {PoolSum::by_shape, PoolSum::log_noise, PoolSum::log_noise_squared, PoolSum::log_total,
                             PoolSum::plain_log_total, PoolSum::log_total_squared, PoolSum::signal_share}) {
@@ -169,8 +171,11 @@ void compare_shrunk(Finding& finding, const Model& actual, const Model& expected
   const Columns inverse = inverse_of(expected.triangle);
   const Columns stored = product(magnitudes(expected.triangle), magnitudes(inverse));
   const Columns standard = product(columns_of({order, how.inverse.data()}), inverse);
-  const Columns rows = product(uncancelled(summary, {how.population.data(), order - 1}), magnitudes(standard));
-  const Wide share = share_after(length_of(rows, 0, order)) + 20 * kernels::epsilon_of(state) * length_of(stored, 0, order);
+  // Reflections spread the rounding of the largest feature over all of them.
+  const Columns rows = uncancelled(summary, {how.population.data(), order - 1});
+  const Wide from_rows =
+      length_of(rows, 0, order - 1) * length_of(standard, 0, order) + length_of(rows.back()) * standard.back().back();
+  const Wide share = share_after(from_rows) + 20 * kernels::epsilon_of(state) * length_of(stored, 0, order);
   const Columns ratio = product(columns_of(actual.triangle), inverse);
   for (int j = 0; j < order; ++j) {
     const std::string_view name = j + 1 < order ? "scale" : "mean";
@@ -185,8 +190,8 @@ void compare_shrunk(Finding& finding, const Model& actual, const Model& expected
 
 // Where the posterior covariance is the identity, H is at most the identity, and the rows' g and t add up to at most
 // about the root of n d. An error there is carried to whitened column j by column j of |U| |W|.
-void allow_for_logistic_model(const Model& model, const std::vector<double>& whitening,
-                              const std::vector<double>& own, Summed& summed) {
+void allow_for_logistic_model(const Model& model, const std::vector<double>& whitening, const std::vector<double>& own,
+                              Summed& summed) {
   const int features = model.triangle.features();
   Columns u = magnitudes(model.triangle);
   u.pop_back();

@@ -68,7 +68,8 @@ std::vector<Finding> check_description(kernels::Backend& tuned, const Replica& r
     dof.compare_relative(finding, contract.base(), entry);
 
     // The evidence is a sum over the rows, and may cancel.
-    const Wide size = std::max({std::abs(log_evidence.expected(entry)), Wide{model.tally.rows}, Wide{model.tally.extra_dof}, Wide{1}});
+    const Wide size = std::max(
+        {std::abs(log_evidence.expected(entry)), Wide{model.tally.rows}, Wide{model.tally.extra_dof}, Wide{1}});
     log_evidence.compare(finding, {contract.base() * size + contract.log_determinant().amount, size}, entry);
 
     const Allowance whole = contract.scaled_mean();

@@ -6,9 +6,9 @@
 //     R * columns = | A e |      with coefficients v ~ N(t b'x, k tau I),      k = tau^(gamma - 1),
 //                   | 0 r |      and a noise variance tau ~ InverseGamma(a, a).
 //
-// t is the coefficient vector of the intercept, so u = A t is its column and x = A'u / u'u holds the columns' means. The
-// population's own mean, which is 0 here, and b are uncertain: their errors are `mean_error` f and `joint_error` f +
-// `trend_error` f', for standard normal f and f'. So a model's prior mean has the error D f + t c f'', with
+// t is the coefficient vector of the intercept, so u = A t is its column and x = A'u / u'u holds the columns' means.
+// The population's own mean, which is 0 here, and b are uncertain: their errors are `mean_error` f and `joint_error` f
+// + `trend_error` f', for standard normal f and f'. So a model's prior mean has the error D f + t c f'', with
 //
 //     D = mean_error + t x' joint_error      c = |x' trend_error|      E = e e' + A D D'A' + c^2 u u'
 //
@@ -178,8 +178,8 @@ struct PoolAnswer {
 /// `log_weights` so that its evidence is the one above, in the caller's units. An idle feature whose column was taken
 /// for zero gets the pivot `idle_pivot`.
 ///
-/// A far model has no b, no d and no spare rows of its own. It is also tried with gamma = 0 and the `FarSpread` as `spread`,
-/// and takes whichever has more evidence.
+/// A far model has no b, no d and no spare rows of its own. It is also tried with gamma = 0 and the `FarSpread` as
+/// `spread`, and takes whichever has more evidence.
 ///
 /// The models have been conditioned on their priors, whose noise is an `inner_scale`. One stays as it is if it has no
 /// rows, or if its new triangle would be out of the state's range.

@@ -23,9 +23,9 @@ class Batch;
 ///     conditioning   `restart`     one for each model, in order
 ///
 /// The factor multiplies a model's rows, log weights and extra dof. The rest of its tally stays, and f = 1 changes no
-/// bit. Decay must end before it reaches the subnormal numbers, where reflections are not orthogonal. So in sqrt(f) R, an entry
-/// below `smallest_normal` becomes zero, as does a whole column of U whose squared length is. A model left with less
-/// than `fewest_rows` has none, and is exactly its prior.
+/// bit. Decay must end before it reaches the subnormal numbers, where reflections are not orthogonal. So in sqrt(f) R,
+/// an entry below `smallest_normal` becomes zero, as does a whole column of U whose squared length is. A model left
+/// with less than `fewest_rows` has none, and is exactly its prior.
 ///
 /// A model adds its sources' rows, log weights and rejected rows to its own, and its bits depend only on itself and on
 /// them, in their order. If any of them has been given rows, its `latest_rejected` becomes whether any of theirs is

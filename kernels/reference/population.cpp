@@ -71,8 +71,8 @@ Dense with_plain_rank(Dense r, Element state) {
 
 Wide digamma_gap(Wide x) {
   namespace policies = boost::math::policies;
-  using Quiet = policies::policy<policies::domain_error<policies::ignore_error>,
-                                 policies::pole_error<policies::ignore_error>>;
+  using Quiet =
+      policies::policy<policies::domain_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>>;
   return x < infinity ? std::log(x) - boost::math::digamma(x, Quiet()) : 0;
 }
 
@@ -86,7 +86,8 @@ Member::Member(const Model& summary, Element state, const PopulationIn& populati
       far_(lies_far(dense_of(summary.triangle), tally_.rows, population)),
       t_(row_major(population.intercept(), population.features, 1)) {
   const int d = population.features;
-  const Dense whole = times(with_plain_rank(dense_of(summary.triangle), state), dense_of({d + 1, population.columns()}));
+  const Dense whole =
+      times(with_plain_rank(dense_of(summary.triangle), state), dense_of({d + 1, population.columns()}));
   const Eigen::Index rank = whole.rows() - 1;
   residual_squares_ = std::max(std::pow(whole(rank, d), 2), term(PoolTerm::residual_floor) * (tally_.rows - rank));
   // Padded to a square, which changes no term.
@@ -158,7 +159,8 @@ Member::Fit Member::fixed_point(Wide gamma, Wide spread) const {
     const Wide closed = gap - std::log(next / fit.tau);
     gap = std::log(next / fit.tau);
     if (!(std::abs(gap) > term(PoolTerm::tolerance))) break;
-    const Wide rate = steps == 0 ? 1 : std::clamp<Wide>(closed / step, NoiseSearch::slowest_rate, NoiseSearch::fastest_rate);
+    const Wide rate =
+        steps == 0 ? 1 : std::clamp<Wide>(closed / step, NoiseSearch::slowest_rate, NoiseSearch::fastest_rate);
     step = std::clamp(gap / rate, gap - NoiseSearch::longest_leap, gap + NoiseSearch::longest_leap);
     fit = at(fit.tau * std::exp(step), gamma, spread);
   }

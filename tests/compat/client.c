@@ -142,7 +142,8 @@ static void pool(void) {
   GIVES(MANYBAYES_ERROR_STOPPED,
         manybayes_summary_pool(summary, SIZED(pool_options, .progress = stop, .user_data = &evidence), &pooled));
   HOLDS(evidence < 0);
-  OK(manybayes_summary_pool(summary, SIZED(pool_options, .noise = MANYBAYES_POOLED_NOISE_COMMON, .method = MANYBAYES_POOL_ML), &pooled));
+  OK(manybayes_summary_pool(
+      summary, SIZED(pool_options, .noise = MANYBAYES_POOLED_NOISE_COMMON, .method = MANYBAYES_POOL_ML), &pooled));
   HOLDS(pooled.converged && pooled.models == 3);
   OK(manybayes_prior_covariance(pooled.prior, &variance, 1));
   ROUGHLY(variance, 29.0 / 3);

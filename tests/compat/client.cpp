@@ -218,8 +218,8 @@ void learning_priors(const mb::Context& context) {
   expect_near(variance, {1, 1, 1});
 
   int steps = 0;
-  const mb::PoolOptions common = {.noise = mb::PooledNoise::common, .progress = [&](int, double) { ++steps; },
-                                  .method = mb::PoolMethod::ml};
+  const mb::PoolOptions common = {
+      .noise = mb::PooledNoise::common, .progress = [&](int, double) { ++steps; }, .method = mb::PoolMethod::ml};
   const auto ask = [&](const Numbers& question) { return std::vector<Numbers>{shard.answer_pooling(question)}; };
   for (const mb::PooledPrior& pooled :
        {summary.pool(common), mb::pool_shards(1, ask, common), summary.pool_segments(segments, common).segments[0]}) {

@@ -56,11 +56,15 @@ TEST_F(VerifyingPooling, CatchesAWronglyShrunkModel) {
     return report.passed() ? "nothing" : report.worst.call + " " + report.worst.quantity;
   };
   EXPECT_EQ(shrinking_with([](auto& /*tally*/, auto /*triangle*/) {}), "nothing");
-  EXPECT_EQ(shrinking_with([](auto& /*tally*/, auto triangle) { triangle[0] *= slightly; }), "condition scale");
+  EXPECT_EQ(shrinking_with([](auto& /*tally*/, auto triangle) {
+              for (double& entry : triangle.first(3)) entry *= slightly;
+            }),
+            "condition scale");
   EXPECT_EQ(shrinking_with([](auto& /*tally*/, auto triangle) { triangle[4] *= slightly; }), "condition mean");
   EXPECT_EQ(shrinking_with([](auto& /*tally*/, auto triangle) { triangle[5] *= slightly; }), "condition noise");
   EXPECT_EQ(shrinking_with([](auto& tally, auto /*triangle*/) { tally.extra_dof += 1e-6; }), "condition dof");
-  EXPECT_EQ(shrinking_with([](auto& tally, auto /*triangle*/) { tally.log_weights += 1e-6; }), "condition log_evidence");
+  EXPECT_EQ(shrinking_with([](auto& tally, auto /*triangle*/) { tally.log_weights += 1e-6; }),
+            "condition log_evidence");
 }
 
 TEST_F(VerifyingPooling, CatchesAWrongLogisticSum) {

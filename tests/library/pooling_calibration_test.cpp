@@ -68,7 +68,8 @@ class Simulation {
     const Described found = describe(posterior);
     for (std::int64_t i = 0; i < std::ssize(found.mean); ++i) {
       const double width = quantile(boost::math::students_t(found.dof[i / features_]), 0.975) * found.standard_error[i];
-      scores.coefficients += std::abs(found.mean[i] - coefficients_[i]) < width ? each / static_cast<double>(features_) : 0;
+      scores.coefficients +=
+          std::abs(found.mean[i] - coefficients_[i]) < width ? each / static_cast<double>(features_) : 0;
       scores.first_slope += i % features_ == 1 ? each * found.mean[i] : 0;
       scores.noise_sd += i % features_ == 0 ? each * found.noise_sd[i / features_] : 0;
     }
@@ -174,7 +175,8 @@ TEST(PoolingCalibration, RareDemandKeepsItsTotal) {
   const PooledPrior pooled = summary.pool();
   const Numbers rates = describe(summary.condition(pooled.prior)).mean;
   EXPECT_GT(pooled.exact_fits, items / 2);
-  EXPECT_TRUE(near({std::accumulate(rates.begin(), rates.end(), 0.0), pooled.prior.mean()[0] * items}, {sold, sold}, 0.03));
+  EXPECT_TRUE(
+      near({std::accumulate(rates.begin(), rates.end(), 0.0), pooled.prior.mean()[0] * items}, {sold, sold}, 0.03));
 }
 
 TEST(PoolingCalibration, OneWildCellMovesNoOtherModel) {
@@ -186,14 +188,11 @@ TEST(PoolingCalibration, OneWildCellMovesNoOtherModel) {
     EXPECT_EQ(summary.far_models(pooled.prior), far);
     return describe(summary.condition(pooled.prior), {.ids = range(-1, 29)});
   };
-  const Described before = others(clean, {});
+  const Described before = others(clean.slice(0, 29 * 8), {});
   for (const bool in_feature : {true, false}) {
     Table spoiled = clean;
     (in_feature ? spoiled.x : spoiled.y).back() = in_feature ? 99'999 : 1e30;
-    const Described after = others(spoiled, {29});
-    for (std::size_t i = 0; i < before.mean.size(); ++i) {
-      EXPECT_NEAR(after.mean[i], before.mean[i], 0.15 * before.standard_error[i]);
-    }
+    EXPECT_TRUE(agree(others(spoiled, {29}), before, 1e-6));
   }
 }
 

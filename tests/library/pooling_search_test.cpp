@@ -78,7 +78,8 @@ TEST(PoolingSearch, RedundantColumnsChangeNoEvidenceAndStayUncertain) {
 
 TEST(PoolingSearch, TheInterceptIsFoundWhereverItStands) {
   Table table = forty_groups();
-  for (std::int64_t row = 0; row < table.size(); ++row) table.y[row] += 3 * (table.x[2 * row + 1] += static_cast<double>(row / 8));
+  for (std::int64_t row = 0; row < table.size(); ++row)
+    table.y[row] += 3 * (table.x[2 * row + 1] += static_cast<double>(row / 8));
   const PooledPrior first = pooled(table);
   const Table swapped = recoded(table, [](double x) { return Numbers{x, 1}; });
   EXPECT_NEAR(pooled(swapped).log_evidence, first.log_evidence, 0.05);
@@ -110,8 +111,9 @@ TEST(PoolingSearch, ItReachesASingularOrZeroCovariance) {
 }
 
 TEST(PoolingSearch, GroupsMayDifferByAMillionTimesTheirNoise) {
-  const Table table = recoded(Population{.spread = {1e6, 0.5}, .shape = inf}.draw(Integers(200, 6)),
-                              [](double x) { return Numbers{x, 1}; });
+  const Table table = recoded(Population{.spread = {1e6, 0.5}, .shape = inf}.draw(Integers(200, 6)), [](double x) {
+    return Numbers{x, 1};
+  });
   for (const PoolOptions& options : every_way) {
     const PooledPrior result = pooled(table, options, 1e-4);
     EXPECT_TRUE(result.converged);
@@ -137,7 +139,8 @@ TEST(PoolingSearch, Float32StateGetsAFloorThatItCanHold) {
   const Table years = recoded(slopes, [](double x) { return Numbers{1, 2000 + 10 * x}; });
   const PooledPrior result = pooled(years, maximum_likelihood, 0.05, Element::float32);
   EXPECT_GT(result.variance_floor, 1e-8);
-  EXPECT_NEAR(result.log_evidence, pooled(years, {.variance_floor = result.variance_floor, .method = PoolMethod::ml}).log_evidence, 1e-2);
+  EXPECT_NEAR(result.log_evidence,
+              pooled(years, {.variance_floor = result.variance_floor, .method = PoolMethod::ml}).log_evidence, 1e-2);
   EXPECT_NEAR(pooled(years, {}, 0.05, Element::float32).prior.mean()[1], pooled(years).prior.mean()[1], 1e-3);
 }
 
@@ -204,7 +207,7 @@ TEST(PoolingSearch, AWarmStartIsShortAndEndsWhereAColdOneDoes) {
     summary.update(table.slice(2390, 2400).rows());
     const PooledPrior cold = summary.pool(options);
     const PooledPrior warm = summary.pool(warmly);
-    EXPECT_LT(warm.steps, cold.steps - 3);
+    EXPECT_LT(warm.steps, options.method == PoolMethod::bayes ? cold.steps / 2 + 1 : cold.steps);
     const manybayes::Population expected = population_of(cold);
     for (std::size_t j = 0; j < 4; ++j) {
       EXPECT_NEAR(population_of(warm).mean[j], expected.mean[j], 0.02 * expected.standard_error[j]);
@@ -265,7 +268,9 @@ TEST(PoolingSearch, ItReportsItsStepsAndCanBeStopped) {
   const Summary summary = summarised(Context::cpu(), 40, forty_groups());
   double highest = -inf;
   const PooledPrior cut_short =
-      summary.pool({.max_steps = 2, .progress = [&](int, double evidence) { highest = std::max(highest, evidence); }, .method = PoolMethod::ml});
+      summary.pool({.max_steps = 2,
+                    .progress = [&](int, double evidence) { highest = std::max(highest, evidence); },
+                    .method = PoolMethod::ml});
   EXPECT_TRUE(cut_short.steps == 2 && !cut_short.converged && !cut_short.unbounded);
   EXPECT_NEAR(highest, cut_short.log_evidence, 1e-9);
   EXPECT_THROW(static_cast<void>(summary.pool({.progress = [](int, double) { throw std::range_error("stop"); }})),

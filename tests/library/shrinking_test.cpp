@@ -105,7 +105,8 @@ TEST_P(Shrinking, AnIdleFeatureIsUnknownUntilAModelSeesItVary) {
     EXPECT_TRUE(near(with.standard_error, {without.standard_error[0], inf, without.standard_error[1]}, 1e-4));
     EXPECT_EQ(with.scale_matrix[4], inf);
 
-    const Table queries{.features = 3, .x = {1, 3, 2, 1, 3.001, 2, 1, 4, 2, 1, 4, 2, 1, 3, 2}, .ids = {1, 1, 2, -1, -1}};
+    const Table queries{
+        .features = 3, .x = {1, 3, 2, 1, 3.001, 2, 1, 4, 2, 1, 4, 2, 1, 3, 2}, .ids = {1, 1, 2, -1, -1}};
     using enum Status;
     const Predicted first = predict(posterior, queries, {}, layouts().back());
     EXPECT_EQ(first.status, (Statuses{ok, unidentified, unidentified, unidentified, new_key}));
@@ -149,14 +150,20 @@ TEST(PopulationNumbers, MakeThePriorAgainAndAreChecked) {
   EXPECT_FALSE(plain.population().has_value());
   const Summary summary = summarised(Context::cpu(), members, uneven_table());
   Numbers numbers = prior.population_numbers();
-  EXPECT_TRUE(identical(describe(summary.condition(plain.with_population(numbers))), describe(summary.condition(prior))));
+  EXPECT_TRUE(
+      identical(describe(summary.condition(plain.with_population(numbers))), describe(summary.condition(prior))));
 
-  const auto refusal = [&](const Prior& on) { return misuse_of([&] { static_cast<void>(on.with_population(numbers)); }); };
-  EXPECT_EQ(refusal(Prior::flat(3)), "Prior::with_population: only a proper prior for linear models can have a population");
-  EXPECT_EQ(refusal(unit_prior(1)), "Prior::with_population: the population has 82 numbers, but one of 1 features has 35");
+  const auto refusal = [&](const Prior& on) {
+    return misuse_of([&] { static_cast<void>(on.with_population(numbers)); });
+  };
+  EXPECT_EQ(refusal(Prior::flat(3)),
+            "Prior::with_population: only a proper prior for linear models can have a population");
+  EXPECT_EQ(refusal(unit_prior(1)),
+            "Prior::with_population: the population has 82 numbers, but one of 1 features has 35");
   numbers.back() = nan;
-  EXPECT_EQ(refusal(plain),
-            "Prior::with_population: the population is damaged: it holds a number that is not finite, or is out of range");
+  EXPECT_EQ(
+      refusal(plain),
+      "Prior::with_population: the population is damaged: it holds a number that is not finite, or is out of range");
   numbers.front() = 2;
   EXPECT_EQ(refusal(plain),
             "Prior::with_population: the population is not of a layout that this release of manybayes knows");

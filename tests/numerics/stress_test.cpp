@@ -274,7 +274,7 @@ TEST_P(LargeStress, APooledPriorDoesNotDependOnTheUnits) {
       std::vector<HardCase> cases;
       for (const std::int64_t seed : range(0, models)) cases.emplace_back(hardship, 3, units, seed);
       const Summary summary = summarised(context, models, table_of(cases));
-      const PooledPrior learned = summary.pool({.noise = PooledNoise::common});
+      const PooledPrior learned = summary.pool({.method = PoolMethod::ml});
       EXPECT_TRUE(learned.converged);
       return in_plain_units(describe(summary.condition(learned.prior)), 0, units);
     };

@@ -105,11 +105,12 @@ void CpuBatch::shrink(const Shrinking& how) {
   const Records& summaries = dynamic_cast<const CpuBatch&>(*how.summaries).records();
   const PoolKernels kernels = best_pool_kernels();
   Tasks tasks(how.entries(models()), shortest_pooling_run(records().order));
-  Crew(machine_.threads, tasks.count(), kernels.scratch_bytes(records().features())).run(tasks.count(), [&](Arena scratch) {
-    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
-      kernels.shrink(store(), summaries, how, task, scratch);
-    }
-  });
+  Crew(machine_.threads, tasks.count(), kernels.scratch_bytes(records().features()))
+      .run(tasks.count(), [&](Arena scratch) {
+        for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+          kernels.shrink(store(), summaries, how, task, scratch);
+        }
+      });
 }
 
 }  // namespace manybayes::kernels::cpu

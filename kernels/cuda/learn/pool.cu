@@ -161,7 +161,8 @@ PartialSums pool_models(Call& call, const PoolPass& pass) {
   const int features = pass.population.features;
   return with_pool_team(features, [&]<int TeamSize>() {
     const int sums = PoolAnswer::size(features);
-    const Runs runs = Runs::plan<TeamSize>(call, pass.entries, pooled::Pooler<Team<TeamSize>>::words(features) + sums, sums);
+    const Runs runs =
+        Runs::plan<TeamSize>(call, pass.entries, pooled::Pooler<Team<TeamSize>>::words(features) + sums, sums);
     launch(call.device(), pool_kernel<TeamSize>, Crew<TeamSize>::grid(runs.partial.runs, runs.layout), {pass, runs});
     return runs.partial;
   });

@@ -29,13 +29,12 @@ class GroupFit {
     inverse_pivots,  ///< Those of D.
     means,           ///< x
     mean_errors,     ///< x' joint_error
-    unseen,          ///< 1 for a column that was taken for zero.
-    posterior_mean
+    unseen           ///< 1 for a column that was taken for zero.
   };
 
   static constexpr int pitch_for(int features) { return (3 * features + 3) | 1; }
   static constexpr int values(int features) {
-    return (features + 1) * pitch_for(features) + features * (features + 2) + (posterior_mean + 1) * features;
+    return (features + 1) * pitch_for(features) + features * (features + 2) + (unseen + 1) * features;
   }
 
   MANYBAYES_TEAMWORK GroupFit(Team& team, Value* memory, const PopulationIn& population)
@@ -92,7 +91,8 @@ class GroupFit {
       const Value used = steps < 0 ? splat(0) : rest * at.f;
       const Value excess = at_least(used - rows_, splat(0));
       const Value squares = steps < 0 ? at.squares : MulAdd(power, at.squares, MulAdd(rest, at.rss, excess * at.noise));
-      const Value gap = Log(MulAdd(inverse_shape, squares, two) / MulAdd(inverse_shape, rows_ - used + excess, two)) - x;
+      const Value gap =
+          Log(MulAdd(inverse_shape, squares, two) / MulAdd(inverse_shape, rows_ - used + excess, two)) - x;
       const auto goes_on = magnitude(gap) > (steps < 0 ? splat(-1) : term(PoolTerm::tolerance));
       if (!any(goes_on)) return at;
       Value step = gap;
@@ -157,7 +157,8 @@ class GroupFit {
   [[nodiscard]] MANYBAYES_TEAMWORK Value trend() const { return trend_; }
   [[nodiscard]] MANYBAYES_TEAMWORK Value trend_variance() const { return trend_variance_; }
 
-  // Row i of the main matrix is a scratch row of `features` entries, then those of A, u, e, A D and c u. Row -1 is spare.
+  // Row i of the main matrix is a scratch row of `features` entries, then those of A, u, e, A D and c u. Row -1 is
+  // spare.
   [[nodiscard]] MANYBAYES_TEAMWORK int pitch() const { return pitch_for(d_); }
   [[nodiscard]] MANYBAYES_TEAMWORK Value* scratch(int i) const { return memory_ + (i + 1) * pitch(); }
   [[nodiscard]] MANYBAYES_TEAMWORK Value* a(int i) const { return scratch(i) + d_; }

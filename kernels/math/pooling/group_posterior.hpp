@@ -22,8 +22,7 @@ class GroupPosterior {
     evidence_ = evidence_ - fit.rows() * splat(std::log(unit) + std::log(2 * std::numbers::pi) / 2);
 
     const Value balance = near * fit.term(PoolTerm::balance) * Sqrt(at.noise);
-    find_mean(at.k, balance);
-    absorb_rows(Sqrt(at.k));
+    absorb_rows(Sqrt(at.k), balance);
     solve_errors(splat(1) / Sqrt(at.noise), Sqrt(MulAdd(balance, balance, fit.trend_variance())));
     widen(Sqrt(at.k));
     restore_units(inverse);
@@ -85,36 +84,27 @@ class GroupPosterior {
                   splat(FarSpread::least));
   }
 
-  MANYBAYES_TEAMWORK void find_mean(Value k, Value balance) const {
-    const Line<Value> e = fit_.column(&fit_.e(0));
+  /// Leaves Y in the scratch, with Y times the mean as one more column. Each row of the identity in turn stands above A
+  /// and the miss, and takes in a column of A.
+  MANYBAYES_TEAMWORK void absorb_rows(Value root_k, Value balance) const {
     Team::sync();
-    if (Team::rank() == 0) {
-      for (int i = 0; i < fit_.height(); ++i) fit_.e(i) = fit_.e(i) - fit_.u(i) * balance;
-      fit_.sweep_down(e, e);
-      fit_.sweep_up(e, e, fit_.stored(Fit::inverse_pivots));
-    }
-    Team::sync();
-    const Value level = fit_.trend() + balance;
-    for_each_dot<Team>(fit_.column(fit_.a(0)), 1, d_, e, fit_.height(), [&](int j, Value sum) MANYBAYES_TEAMWORK_LAMBDA {
-      mean()[j] = MulAdd(k, sum, level * splat(fit_.population().intercept()[j]));
-    });
-    Team::sync();
-  }
-
-  /// Leaves Y in the scratch. Each row of the identity in turn stands above A, and takes in a column of it.
-  MANYBAYES_TEAMWORK void absorb_rows(Value root_k) const {
     for (int i = 0; i < fit_.height(); ++i) {
       for (int j = Team::rank(); j < d_; j += Team::size) fit_.a(i)[j] = fit_.a(i)[j] * root_k;
+      if (Team::rank() == 0) fit_.u(i) = (fit_.e(i) - fit_.u(i) * balance) * root_k;
     }
     Value* const head = fit_.a(-1);
     for (int i = 0; i < d_; ++i) {
       Team::sync();
-      for (int j = i + Team::rank(); j < d_; j += Team::size) head[j] = splat(j == i ? 1 : 0);
+      for (int j = i + Team::rank(); j <= d_; j += Team::size) head[j] = splat(j == i ? 1 : 0);
       Team::sync();
-      const Value pivot = reflect<Team>(fit_.column(head + i), fit_.height() + 1, 1, d_ - 1 - i);
-      for (int j = i + Team::rank(); j < d_; j += Team::size) y(i)[j] = sign_of(pivot) * (j == i ? pivot : head[j]);
+      const Value pivot = reflect<Team>(fit_.column(head + i), fit_.height() + 1, 1, d_ - i);
+      for (int j = i + Team::rank(); j <= d_; j += Team::size) y(i)[j] = sign_of(pivot) * (j == i ? pivot : head[j]);
     }
     Team::sync();
+    const Value level = fit_.trend() + balance;
+    for (int i = Team::rank(); i < d_; i += Team::size) {
+      y(i)[d_] = MulAdd(level, dot(Line{y(i) + i}, Line{fit_.population().intercept() + i}, d_ - i), y(i)[d_]);
+    }
   }
 
   /// Leaves F in the work matrix, from its column 1 on.
@@ -124,13 +114,13 @@ class GroupPosterior {
       const Value inverse = splat(1) / y(i)[i];
       const Value intercept = splat(population.intercept()[i]);
       Value* const row = fit_.work(i) + 1;
-      for_each_dot<Team>(fit_.work_column(1), 1, d_ + 1, fit_.column(y(0) + i), i,
-                         [&](int c, Value known) MANYBAYES_TEAMWORK_LAMBDA {
-                           const Value error = c < d_ ? MulAdd(intercept, fit_.stored(Fit::mean_errors)[c],
-                                                               splat(population.mean_error()[i * d_ + c]))
-                                                      : intercept * level_error;
-                           row[c] = (error * scale - known) * inverse;
-                         });
+      for_each_dot<Team>(
+          fit_.work_column(1), 1, d_ + 1, fit_.column(y(0) + i), i, [&](int c, Value known) MANYBAYES_TEAMWORK_LAMBDA {
+            const Value error =
+                c < d_ ? MulAdd(intercept, fit_.stored(Fit::mean_errors)[c], splat(population.mean_error()[i * d_ + c]))
+                       : intercept * level_error;
+            row[c] = (error * scale - known) * inverse;
+          });
     }
   }
 
@@ -139,10 +129,11 @@ class GroupPosterior {
   MANYBAYES_TEAMWORK void widen(Value root_k) const {
     for (int i = d_ - 1; i >= 0; --i) {
       Team::sync();
-      for (int above = Team::rank(); above <= i; above += Team::size) *fit_.work(above) = above == i ? root_k : splat(0);
+      for (int above = Team::rank(); above <= i; above += Team::size)
+        *fit_.work(above) = above == i ? root_k : splat(0);
       Team::sync();
       const Value pivot = reflect<Team>({fit_.work(i)}, d_ + 2, -(d_ + 2), i);
-      for (int j = i + Team::rank(); j < d_; j += Team::size) {
+      for (int j = i + Team::rank(); j <= d_; j += Team::size) {
         const Value solved = y(i)[j] / pivot;
         for (int above = 0; above < i; ++above) y(above)[j] = y(above)[j] - *fit_.work(above) * solved;
         y(i)[j] = sign_of(pivot) * solved;
@@ -153,8 +144,6 @@ class GroupPosterior {
 
   /// Leaves all but the last row of the model's triangle in the work matrix.
   MANYBAYES_TEAMWORK void restore_units(const double* inverse) const {
-    for (int i = Team::rank(); i < d_; i += Team::size) y(i)[d_] = dot(Line{y(i) + i}, Line{mean() + i}, d_ - i);
-    Team::sync();
     for (int i = 0; i < d_; ++i) {
       for (int j = i + Team::rank(); j <= d_; j += Team::size) {
         Value sum = splat(0);
@@ -172,8 +161,8 @@ class GroupPosterior {
       const Value above = dot(fit_.work_column(j), fit_.work_column(j), j);
       Value pivot = residual_;
       if (j < d_) {
-        const Value idle = at_least(splat(idle_pivot(0, 1, state)) * Sqrt(above),
-                                    splat(fit_.population().idle_pivots()[j]));
+        const Value idle =
+            at_least(splat(idle_pivot(0, 1, state)) * Sqrt(above), splat(fit_.population().idle_pivots()[j]));
         pivot = fit_.work(j)[j] = select(fit_.stored(Fit::unseen)[j] == splat(0), fit_.work(j)[j], idle);
         logs = logs + Log(pivot);
       }
@@ -185,8 +174,8 @@ class GroupPosterior {
     Team::sync();
   }
 
+  /// Its last entry lies in the first column of A, which is used up by then.
   [[nodiscard]] MANYBAYES_TEAMWORK Value* y(int i) const { return fit_.scratch(i); }
-  [[nodiscard]] MANYBAYES_TEAMWORK Value* mean() const { return fit_.stored(Fit::posterior_mean); }
 
   Fit& fit_;
   int d_;

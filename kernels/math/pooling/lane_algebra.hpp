@@ -52,8 +52,10 @@ MANYBAYES_TEAMWORK_FUNCTION Value dot(Left left, Right right, int length) {
 /// out. A lone thread takes four at a time, as one sum would wait for each of its own terms.
 template <class Team, class Entry, class Shared, class Put>
 MANYBAYES_TEAMWORK_FUNCTION void for_each_dot(Line<Entry> lines, int across, int count, Shared shared, int length,
-                                            Put put) {
-  const auto line = [&](int c) MANYBAYES_TEAMWORK_LAMBDA { return Line<Entry>{lines.first + c * across, lines.stride}; };
+                                              Put put) {
+  const auto line = [&](int c) MANYBAYES_TEAMWORK_LAMBDA {
+    return Line<Entry>{lines.first + c * across, lines.stride};
+  };
   int c = Team::rank();
   for (; Team::size == 1 && c + 4 <= count; c += 4) {
     Value a = splat(0);

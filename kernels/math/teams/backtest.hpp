@@ -72,8 +72,8 @@ class Backtester {
       const double weight = real_or_one(walk_.weights, rows[lane]);
       const double count = real_or_one(walk_.counts, rows[lane]);
       if (Team::rank() == 0) {
-        const Noise noise = noise_of({.rows = totals_[lane].rows, .extra_dof = extra_dofs_[lane]}, walk_.terms[priors_[lane]], model_.response(lane),
-                                     regular[lane] == 0);
+        const Noise noise = noise_of({.rows = totals_[lane].rows, .extra_dof = extra_dofs_[lane]},
+                                     walk_.terms[priors_[lane]], model_.response(lane), regular[lane] == 0);
         const double mean = std::isnan(count) ? count : solution.mean[lane];
         port_.put(rows[lane], stretches[lane].model, noise, mean, solution.leverage[lane]);
       }

@@ -77,8 +77,9 @@ class LeaverOut {
     const Noise whole = noise_of(tally, prior, model_.response(lane), singular);
     if (!whole.identified() || !absorbed || !std::isfinite(mean + leverage)) return {whole, mean, leverage};
 
-    const double dof =
-        2 * prior.shape + (rows_without(tally.rows, count, prior.flat_directions) - prior.flat_directions) + tally.extra_dof;
+    const double dof = 2 * prior.shape +
+                       (rows_without(tally.rows, count, prior.flat_directions) - prior.flat_directions) +
+                       tally.extra_dof;
     if (is_short_of_dof(tally, dof)) return {.in_doubt = true};
     if (!prior.noise_known() && dof <= 0) return {};
     const double taken = weight * count * leverage;
