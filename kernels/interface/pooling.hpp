@@ -182,9 +182,11 @@ struct PoolAnswer {
 /// `spread`, and takes whichever has more evidence.
 ///
 /// The models have been conditioned on their priors, whose noise is an `inner_scale`. One stays as it is if it has no
-/// rows, or if its new triangle would be out of the state's range.
+/// rows, if its new triangle would be out of the state's range, or if e'e is above `most_squares` times tau.
 struct Shrinking {
   static constexpr double most_dof = 1e4;
+  /// Beyond this the rounding of e is more than a hundredth of the noise, as with a feature of 1e30.
+  static constexpr double most_squares = 1e27;
 
   /// On the same backend. Model i has its model i as its summary.
   const Batch* summaries = nullptr;

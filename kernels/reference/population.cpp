@@ -258,6 +258,7 @@ Member::Fit Member::best_fit() const {
 Model Member::posterior(Model model, const double* inverse) const {
   const int d = population_.features;
   const Fit fit = best_fit();
+  if (e_.squaredNorm() > Shrinking::most_squares * fit.tau) return model;
   const Wide balance = far_ ? 0 : term(PoolTerm::balance) * std::sqrt(fit.tau);
   const Column miss = e_ - times(a_, t_) * balance;
   const Column mean = t_ * (means_.dot(Column(row_major(population_.trend(), d, 1))) + balance) +

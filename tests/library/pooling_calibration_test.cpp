@@ -196,6 +196,19 @@ TEST(PoolingCalibration, OneWildCellMovesNoOtherModel) {
   }
 }
 
+TEST(PoolingCalibration, AWildFeatureLeavesItsOwnModelASoundLevel) {
+  Table table = Population{.mean = {5, 0.1}, .spread = {1, 0.1}}.draw(Integers(30, 8));
+  const auto level = [&] {
+    const Summary summary = summarised(Context::cpu(), 30, table);
+    return describe(summary.condition(summary.pool().prior), {.ids = {0}}).mean[0];
+  };
+  const double clean = level();
+  for (const double cell : {1e5, 1e12, 1e30, 1e150}) {
+    table.x[1] = cell;
+    EXPECT_NEAR(level(), clean, 0.5) << cell;
+  }
+}
+
 TEST(PoolingCalibration, AModelThatIsTrulyFarKeepsItsLevel) {
   for (const double level : {1e3, 1e9}) {
     Table table = Population().draw(Integers(30, 8));

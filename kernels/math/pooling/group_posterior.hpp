@@ -21,6 +21,8 @@ class GroupPosterior {
     residual_ = root * splat(unit);
     evidence_ = evidence_ - fit.rows() * splat(std::log(unit) + std::log(2 * std::numbers::pi) / 2);
 
+    const Line<Value> e = fit.column(&fit.e(0));
+    faults_ = select(dot(e, e, fit.height()) > splat(Shrinking::most_squares) * at.noise, splat(1), splat(0));
     const Value balance = near * fit.term(PoolTerm::balance) * Sqrt(at.noise);
     absorb_rows(Sqrt(at.k), balance);
     solve_errors(splat(1) / Sqrt(at.noise), Sqrt(MulAdd(balance, balance, fit.trend_variance())));
@@ -169,7 +171,7 @@ class GroupPosterior {
       const Value fits = select(MulAdd(pivot, pivot, above) <= splat(limits_of(state).largest_square), pivot, splat(0));
       faults = faults + select(fits >= splat(smallest_normal(state)), splat(0), splat(1));
     }
-    faults_ = fit_.team().sum(faults);
+    faults_ = faults_ + fit_.team().sum(faults);
     log_determinant_ = fit_.team().sum(logs);
     Team::sync();
   }
