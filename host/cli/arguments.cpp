@@ -150,8 +150,6 @@ CLI::App* add_fit(CLI::App& app, FitOptions& options, JobOptions& job) {
   command->add_flag_callback(
       "--common-noise", [&job] { job.pooling.pooled = PooledNoise::common; },
       "Pool with one noise variance for all groups, as a mixed model has");
-  add_value(*command, "--method", "M", "ml or reml",
-            [&job](const std::string& text) { job.pooling.method = text == "ml" ? PoolMethod::ml : PoolMethod::reml; });
   add_value(*command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
             [&options](const std::string& text) { set_half_life(text, options); });
   add_column(*command, "--time", columns.time, "When each row was observed: a number or a date");

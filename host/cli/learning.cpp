@@ -18,14 +18,13 @@
 namespace manybayes::cli {
 namespace {
 
-constexpr std::int64_t fewest_groups = 2;
+constexpr std::int64_t fewest_groups = 3;
 
 // Only a long search reports its progress.
 PoolOptions pool_options(const Attachments& attached, std::optional<double> time = {}) {
   using Clock = std::chrono::steady_clock;
   PoolOptions options = {.noise = *attached.pooled, .as_of = time};
   options.variance_floor = attached.variance_floor.value_or(options.variance_floor);
-  options.method = attached.method.value_or(options.method);
   options.progress = [last = Clock::now()](int step, double log_evidence) mutable {
     if (Clock::now() - last < std::chrono::seconds(5)) return;
     last = Clock::now();

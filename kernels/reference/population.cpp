@@ -247,7 +247,7 @@ void Member::add_terms(Vector& sums) const {
 }
 
 Member::Fit Member::best_fit() const {
-  const Fit usual = fixed_point(term(PoolTerm::power), 1);
+  Fit usual = fixed_point(term(PoolTerm::power), 1);
   if (!far_) return usual;
   const Wide size = a_.squaredNorm();
   const Wide distance = size > 0 ? population_.features * e_.squaredNorm() / size : 0;

@@ -79,7 +79,7 @@ TEST(PoolingSearch, RedundantColumnsChangeNoEvidenceAndStayUncertain) {
 TEST(PoolingSearch, TheInterceptIsFoundWhereverItStands) {
   Table table = forty_groups();
   for (std::int64_t row = 0; row < table.size(); ++row)
-    table.y[row] += 3 * (table.x[2 * row + 1] += static_cast<double>(row / 8));
+    table.y[row] += 3 * (table.x[2 * row + 1] += static_cast<double>(table.ids[row]));
   const PooledPrior first = pooled(table);
   const Table swapped = recoded(table, [](double x) { return Numbers{x, 1}; });
   EXPECT_NEAR(pooled(swapped).log_evidence, first.log_evidence, 0.05);
