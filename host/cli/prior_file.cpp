@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <span>
+#include <system_error>
 #include <vector>
 
-#include "host/csv/input.hpp"
-#include "host/csv/messages.hpp"
-#include "host/csv/text.hpp"
+#include "host/cli/messages.hpp"
 #include "host/files/file.hpp"
 
 namespace manybayes::cli {
@@ -22,8 +23,8 @@ using Json = nlohmann::json;
 // What the library throws for a bad prior too. `read_prior_file` adds the file's name to both.
 using Invalid = std::invalid_argument;
 
-// A whole matrix of the most features takes about half of this.
-constexpr std::size_t most_bytes = std::size_t{64} << 20;
+// A pooled prior of the most features takes about three quarters of this.
+constexpr std::size_t most_bytes = std::size_t{128} << 20;
 
 // The parser's complaint, without the text that it last read, which may be huge and may hold any bytes.
 std::string_view cause_of(const Json::exception& error) {
@@ -33,14 +34,14 @@ std::string_view cause_of(const Json::exception& error) {
 }
 
 Json parse(const std::string& text) {
-  constexpr std::int64_t most_numbers = 2 * max_features * max_features;
+  constexpr std::int64_t most_numbers = 5 * max_features * max_features;
   const auto require_small = [](bool small) {
     if (!small) fail<Invalid>("it holds more than a prior does");
   };
   // To complain, the parser would spell out each line end in eight bytes, several times over.
-  require_small(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= 4 * most_numbers);
-  constexpr std::array<std::string_view, 7> known = {"mean",           "covariance", "precision", "precision_factor",
-                                                     "noise_variance", "shape",      "scale"};
+  require_small(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= 2 * most_numbers);
+  constexpr std::array<std::string_view, 8> known = {"mean",           "covariance", "precision", "precision_factor",
+                                                     "noise_variance", "shape",      "scale",     "population"};
   std::set<std::string> seen;
   std::int64_t events = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -51,7 +52,7 @@ Json parse(const std::string& text) {
     if (std::ranges::count(known, field) == 0) {
       fail<Invalid>(
           "{} is not a field of a prior; those are mean, covariance, precision, precision_factor, "
-          "noise_variance, shape and scale",
+          "noise_variance, shape, scale and population",
           shown(field));
     }
     if (!seen.insert(field).second) fail<Invalid>("{} is given twice", shown(field));
@@ -131,19 +132,29 @@ Prior make_prior(const Json& prior, Family family, std::int64_t features) {
   return Prior::normal_inverse_gamma(parameters);
 }
 
+Prior with_any_population(const Json& whole, const Prior& prior) {
+  if (!whole.contains("population")) return prior;
+  const Json& given = whole.at("population");
+  if (!given.is_array()) fail<Invalid>("\"population\" is not the list of numbers that --save-prior writes");
+  return prior.with_population(list(given, "population", std::ssize(given)));
+}
+
 }  // namespace
 
 Prior read_prior_file(const std::string& path, Family family, std::int64_t features) {
-  Input input(path);
+  std::ifstream file(path, std::ios::binary);
   std::string text;
-  while (input.append_to(text, std::size_t{1} << 16)) {
+  for (std::array<char, 1 << 16> block{}; file; text.append(block.data(), file.gcount())) {
     if (text.size() > most_bytes) fail("{}: is not a prior: it is longer than {} MiB", path, most_bytes >> 20);
+    file.read(block.data(), block.size());
   }
+  if (!file.eof()) fail("{}: cannot be read: {}", path, std::generic_category().message(errno));
   // The parser would take one for the end of the text.
   if (text.find('\0') != std::string::npos)
     fail("{}: is not JSON in UTF-8: it holds a zero byte, as UTF-16 does", path);
   try {
-    return make_prior(parse(text), family, features);
+    const Json whole = parse(text);
+    return with_any_population(whole, make_prior(whole, family, features));
   } catch (const Json::exception& error) {
     fail("{}: is not JSON in UTF-8: {}", path, cause_of(error));
   } catch (const Invalid& error) {
@@ -165,6 +176,7 @@ std::string prior_text(const Prior& prior) {
   } else if (prior.family() == Family::gaussian) {
     text += fmt::format(",\n  \"shape\": {},\n  \"scale\": {}", prior.shape(), prior.scale());
   }
+  if (!prior.population_numbers().empty()) text += ",\n  \"population\": " + row(prior.population_numbers());
   return text + "\n}\n";
 }
 

@@ -160,6 +160,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   if (attachments.variance_floor) metadata["variance_floor"] = fmt::format("{}", *attachments.variance_floor);
   if (attachments.method) metadata["method"] = method_names.at(static_cast<int>(*attachments.method));
   if (attachments.columns) metadata["columns"] = encode_roles(call, *attachments.columns);
+  if (!attachments.history.empty()) metadata["history"] = attachments.history;
   return metadata;
 }
 

@@ -24,5 +24,6 @@ target_sources(
           shared_design_test.cpp
           shrinking_test.cpp
           status_test.cpp
+          table_test.cpp
           update_test.cpp
           upkeep_test.cpp)
