@@ -1,6 +1,7 @@
 // Checks the calls that draw coefficients and observations.
 #include "kernels/interface/sampling.hpp"
 
+#include "host/api/seeds.hpp"
 #include "host/checks/array_checks.hpp"
 #include "host/time/as_of.hpp"
 #include "manybayes/posterior.hpp"
@@ -41,9 +42,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   }
   const Axis each_model = detail::check_named_models(callee, options.ids, -1);
   const Axis each_draw = draw_axis(out.coefficients, "coefficients has", out.noise_variance);
-  check_if_given(callee, "coefficients", out.coefficients, {each_model, each_draw, detail::feature_axis(callee)});
-  check_if_given(callee, "noise_variance", out.noise_variance, {each_model, each_draw});
-  check_if_given(callee, "status", out.status, {each_model});
+  check_outputs(callee, out, each_model, each_draw, detail::feature_axis(callee));
   check_if_given(callee, "streams", options.random.streams, {each_model});
 
   const detail::AsOf aged(call, models, options.ids, options.as_of);
@@ -51,7 +50,7 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
       {.rows = each_model.length,
        .ids = aged.ids(),
        .draws = std::max<std::int64_t>(each_draw.length, 1),
-       .random = aged.with_true_streams(options.random),
+       .random = detail::seeded(aged.with_true_streams(options.random)),
        .out = kept_samples(
            each_draw, {.coefficients = out.coefficients, .noise_variance = out.noise_variance, .status = out.status})});
 }
@@ -65,9 +64,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
   const Axis each_row = detail::check_design(callee, queries.x);
   const Axis each_draw = draw_axis(out.mean, "mean has", out.y);
   check_query_fields(callee, queries, each_row);
-  check_if_given(callee, "mean", out.mean, {each_row, each_draw});
-  check_if_given(callee, "y", out.y, {each_row, each_draw});
-  check_if_given(callee, "status", out.status, {each_row});
+  check_outputs(callee, out, each_row, each_draw);
   check_if_given(callee, "streams", options.random.streams, {each_row});
   check_if_given(callee, "row_numbers", options.row_numbers, {each_row});
   Queries checked = queries;
@@ -88,7 +85,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
                        .row_numbers = options.row_numbers,
                        .draws = std::max<std::int64_t>(each_draw.length, 1),
                        .logistic = callee.family == Family::logistic,
-                       .random = aged.with_true_streams(options.random),
+                       .random = detail::seeded(aged.with_true_streams(options.random)),
                        .out = kept_samples(each_draw, {.mean = out.mean, .y = out.y, .status = out.status})});
 }
 

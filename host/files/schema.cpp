@@ -33,7 +33,7 @@ bool is_tally(const kernels::Tally& tally) {
   // Half the range is left for the rows that are yet to be rejected.
   return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) &&
          std::isfinite(tally.extra_dof) && tally.rejected_rows >= 0 && tally.rejected_rows <= INT64_MAX / 2 &&
-         tally.latest_rejected <= 1 && tally.not_converged <= 1;
+         tally.latest_rejected <= (kernels::rejected_call | kernels::rejected_some) && tally.not_converged <= 1;
 }
 
 // Far more than any table has, and few enough that work on every pair of them is quick.

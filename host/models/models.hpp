@@ -20,7 +20,9 @@ namespace manybayes::detail {
 enum class Start : std::uint8_t { itself, prior };
 
 inline kernels::Absorption absorption(const UpdateOptions& options, Start start) {
-  return {.restart = start == Start::prior, .skip_nan_rows = options.skip_nan_rows, .max_steps = options.max_steps};
+  return {.restart = start == Start::prior,
+          .rules = {options.skip_nan_rows, options.all_or_nothing},
+          .max_steps = options.max_steps};
 }
 
 inline Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }
@@ -31,19 +33,18 @@ class Models {
  public:
   Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
 
-  void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how);
-  void absorb_and_describe(std::string_view call, const Rows& rows, const kernels::Absorption& how,
-                           const Description& out);
+  /// Then describes all the models, unless `out` is null.
+  void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how,
+              const Description* out = nullptr);
   void absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
+  /// `models` are these, or aged copies of them.
+  void describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
+                        const Description& out) const;
   /// `how` comes checked.
   void combine(std::string_view call, const kernels::Combining& how);
   [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
-  void describe(std::string_view call, const Description& out, const DescribeOptions& options) const;
-  void predict(std::string_view call, const Queries& queries, const Predictions& out,
-               const PredictOptions& options) const;
   std::int64_t add_models(std::string_view call, std::int64_t count);
 
-  [[nodiscard]] std::unique_ptr<Models> select(std::string_view call, const View<const Index, 1>& ids) const;
   /// The models `ids` on any context, in any state.
   [[nodiscard]] std::unique_ptr<Models> copy(std::string_view call, std::span<const std::int64_t> ids,
                                              const Context& context, Element state) const;
@@ -93,11 +94,6 @@ class Models {
 
   void require_intact(std::string_view call) const;
 
-  void describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
-                        const Description& out) const;
-
-  /// By the method of the models' family.
-  void absorb_checked(const Rows& rows, const kernels::Absorption& how, kernels::Commit& progress);
   void absorb_timed(std::string_view call, const Rows& rows, const kernels::Absorption& how);
   void absorb_timed(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
 

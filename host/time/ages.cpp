@@ -39,7 +39,7 @@ void note_ages(std::string_view call, Models& summary, const Rows& rows) {
     const Axis each_row{rows.x.shape[0], "rows", "x has"};
     const Groups groups =
         rows.groups.kind() == Groups::Kind::uniform ? check_groups(callee, rows.groups, each_row, 0) : rows.groups;
-    TimedRows timed(callee, summary, rows, true);
+    TimedRows timed(callee, summary, rows, {});
     HostGroups(callee, groups, each_row.length, 0)
         .for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
           for (std::int64_t row = first; row < end; ++row) add_ages(ages[model], timed.ages_of(row), summary.clock());
@@ -50,7 +50,7 @@ void note_ages(std::string_view call, Models& summary, const Rows& rows) {
 // A response that is missing makes too little difference to look for.
 void note_ages(std::string_view call, Models& summary, const SharedRows& rows) {
   change_ages(call, summary, [&](std::vector<Ages>& ages) {
-    TimedRows timed(summary.callee(call), summary, rows, true);
+    TimedRows timed(summary.callee(call), summary, rows, {});
     timed.use_responses(0, 0);
     Ages shared;
     for (std::int64_t row = 0; row < rows.x.shape[0]; ++row) add_ages(shared, timed.ages_of(row), summary.clock());

@@ -20,9 +20,7 @@ void absorb_after_moves(Clock& clock, Batch& batch, const Moves& moves, const Ab
   if (how.restart) {
     absorb();
     std::ranges::fill(clock.times, never);
-    clock.keep(moves, batch);
-  } else if (moves.ids.empty()) {
-    absorb();
+    clock.keep(moves, rejected_among(batch, moves.ids));
   } else {
     Aging aging(clock, batch, moves, progress);
     absorb();
@@ -30,7 +28,7 @@ void absorb_after_moves(Clock& clock, Batch& batch, const Moves& moves, const Ab
   }
 }
 
-// The time of each model once it has absorbed a shared design. A NaN response that is skipped can hold its own back.
+// The time of each model once it has absorbed a shared design. A bad response can hold its own back.
 std::vector<double> times_after(TimedRows& timed, std::int64_t rows, std::vector<double> times) {
   timed.use_responses(0, 0);
   double latest = never;
@@ -85,13 +83,15 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
   decayed.counts = timeline.counts;
   decayed.times = {};
   commit(call, start_of(how), [&](Batch& models, Commit& progress) {
-    absorb_after_moves(clock_, models, timeline.moves, how, progress, [&] { absorb_checked(decayed, how, progress); });
+    absorb_after_moves(clock_, models, timeline.moves, how, progress, [&] {
+      family() == Family::logistic ? models.iterate(decayed, how, progress) : models.absorb({decayed, how}, progress);
+    });
   });
 }
 
 void Models::absorb_timed(std::string_view call, const SharedRows& rows, const Absorption& how) {
   const std::int64_t count = rows.x.shape[0];
-  TimedRows timed(callee(call), *this, rows, how.skip_nan_rows);
+  TimedRows timed(callee(call), *this, rows, how.rules);
   const std::vector<double> before = how.restart ? std::vector(clock_.times.size(), never) : clock_.times;
   const std::vector<double> after = times_after(timed, count, before);
   Moves moves;

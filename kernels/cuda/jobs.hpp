@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/buckets.hpp"
 #include "kernels/interface/array.hpp"
+#include "kernels/math/row_weight.hpp"
 
 namespace manybayes::kernels::cuda {
 
@@ -43,13 +44,7 @@ struct LongModels {
   /// The last model for which `start_of(place in models)` is at most `position`. Those starts must rise from 0.
   template <class Start>
   [[nodiscard]] constexpr std::int64_t last_to_start_by(std::int64_t position, Start start_of) const {
-    std::int64_t low = 0;
-    std::int64_t high = size();
-    while (high - low > 1) {
-      const std::int64_t middle = (low + high) / 2;
-      (start_of(middle) <= position ? low : high) = middle;
-    }
-    return low;
+    return last_where(0, size(), [&](std::int64_t i) { return start_of(i) <= position; });
   }
 
   [[nodiscard]] constexpr LongModel owner_of(std::int64_t chunk) const {
@@ -125,7 +120,7 @@ struct RowSource {
   Array weights = {};
   Array counts = {};
   const std::uint32_t* order = nullptr;
-  bool skip_nan_rows = false;
+  RowJudge judge = {};
 
   [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
     return order != nullptr ? order[position] : position;

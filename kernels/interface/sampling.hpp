@@ -15,17 +15,22 @@
 
 namespace manybayes::kernels {
 
-constexpr std::int64_t index_or(const Array& array, std::int64_t i, std::int64_t if_left_out) {
-  return array.given() ? index_at(array, i) : if_left_out;
-}
+/// A `Randomness` that has been given a seed if it had none.
+struct Seeded {
+  std::uint64_t seed = 0;
+  std::int64_t first_draw = 0;
+  Array streams = {};
+  /// Whether the seed is for this call alone, so that the call must not be replayed.
+  bool fresh = false;
+};
 
 /// The number of the draw that comes `later` than the call's first.
-constexpr std::uint64_t later_draw(const Randomness& random, std::int64_t later) {
+constexpr std::uint64_t later_draw(const Seeded& random, std::int64_t later) {
   return static_cast<std::uint64_t>(random.first_draw) + static_cast<std::uint64_t>(later);
 }
 
 /// That draw, for the model, row, request or arm at `place`.
-constexpr DrawName draw_name(const Randomness& random, std::int64_t place, std::int64_t model, std::int64_t later) {
+constexpr DrawName draw_name(const Seeded& random, std::int64_t place, std::int64_t model, std::int64_t later) {
   return {random.seed, static_cast<std::uint64_t>(index_or(random.streams, place, model)), later_draw(random, later)};
 }
 
@@ -59,7 +64,7 @@ struct Sampling {
   /// At least 1.
   std::int64_t draws = 1;
   bool logistic = false;
-  Randomness random = {};
+  Seeded random = {};
   Samples out = {};
 
   [[nodiscard]] constexpr Groups groups() const {
@@ -71,12 +76,7 @@ struct Sampling {
   [[nodiscard]] constexpr std::int64_t model_of(std::int64_t row) const {
     if (ids.given()) return index_at(ids, row);
     if (!offsets.given()) return row / rows_per_model;
-    std::int64_t low = 0;
-    for (std::int64_t high = offsets.shape[0] - 1; high - low > 1;) {
-      const std::int64_t middle = low + (high - low) / 2;
-      (index_at(offsets, middle) <= row ? low : high) = middle;
-    }
-    return low;
+    return last_where(0, offsets.shape[0] - 1, [&](std::int64_t model) { return index_at(offsets, model) <= row; });
   }
 };
 

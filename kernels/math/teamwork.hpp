@@ -3,12 +3,9 @@
 
 #ifdef __CUDACC__
 #define MANYBAYES_TEAMWORK __device__ __forceinline__
-#define MANYBAYES_TEAMWORK_FUNCTION __device__ __forceinline__
 #define MANYBAYES_TEAMWORK_LAMBDA
 #else
-#define MANYBAYES_TEAMWORK __attribute__((always_inline))
-// For one that is not a member.
-#define MANYBAYES_TEAMWORK_FUNCTION __attribute__((always_inline)) inline
+#define MANYBAYES_TEAMWORK __attribute__((always_inline)) inline
 #define MANYBAYES_TEAMWORK_LAMBDA __attribute__((always_inline))
 #endif
 
@@ -18,6 +15,7 @@ struct LoneThread {
   static constexpr int size = 1;
   static constexpr int rank() { return 0; }
   static void sync() {}
+  static constexpr double sum(double value) { return value; }
 };
 
 }  // namespace manybayes::kernels

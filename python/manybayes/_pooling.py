@@ -27,7 +27,7 @@ class PoolOptions(TypedDict, total=False):
     as_of: float | None
     """As in `Posterior.describe`, for "ml" and "reml"."""
     progress: Callable[[int, float], object] | None
-    """Called after each step with its number, and the log evidence plus any penalties. It may raise, to stop the call."""
+    """Called after each step with its number, and the log evidence plus penalties. It may raise, to stop the call."""
     method: PoolMethod | None
     """The default is "bayes". "ml" and "reml" are the plain estimators of a mixed model, whose noise is common."""
     intercept: int | None

@@ -18,7 +18,7 @@ Family: TypeAlias = Literal["gaussian", "logistic"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Population:
-    """How the coefficients of many models are distributed, as pooling learned it. Each has an entry for each feature."""
+    """How the coefficients of many models are distributed, as pooling learned it. Arrays go by feature."""
 
     mean: NDArray[np.float64]
     """The average over the models. An idle feature has 0, with an infinite error and NaN as its spread."""

@@ -70,7 +70,7 @@ MANYBAYES_PORTABLE bool is_far(const double* triangle, double rows, const Popula
 
 /// Rotates row i, from column k on, into row k, and leaves the team in step.
 template <class Team>
-MANYBAYES_TEAMWORK_FUNCTION void rotate_into(double* triangle, int order, int i, int k) {
+MANYBAYES_TEAMWORK void rotate_into(double* triangle, int order, int i, int k) {
   double* const from = triangle + packed_index(order, i, 0);
   double* const to = triangle + packed_index(order, k, 0);
   const double pivot = std::hypot(from[k], to[k]);
@@ -88,7 +88,7 @@ MANYBAYES_TEAMWORK_FUNCTION void rotate_into(double* triangle, int order, int i,
 /// Applies `rounded_pivot`, and returns the rank. The rows that count are then those whose pivots are not zero. `room`
 /// is for a number for each column.
 template <class Team>
-MANYBAYES_TEAMWORK_FUNCTION int make_rank_plain(double* triangle, int order, Element state, double* room) {
+MANYBAYES_TEAMWORK int make_rank_plain(double* triangle, int order, Element state, double* room) {
   const double share = rounded_pivot(state) * rounded_pivot(state);
   for (int j = Team::rank(); j < order; j += Team::size) {
     room[j] = j + 1 < order ? share * column_product(triangle, order, j, j) : 0;

@@ -6,20 +6,18 @@
 //
 // Lanes with fewer rows than others are padded with zeros, which change no bit of their results.
 
-MANYBAYES_TEAMWORK_FUNCTION Value at_least(Value value, Value least) { return select(value < least, least, value); }
+MANYBAYES_TEAMWORK Value at_least(Value value, Value least) { return select(value < least, least, value); }
 
-MANYBAYES_TEAMWORK_FUNCTION Value within(Value value, double least, double most) {
+MANYBAYES_TEAMWORK Value within(Value value, double least, double most) {
   return select(value > splat(most), splat(most), at_least(value, splat(least)));
 }
 
-MANYBAYES_TEAMWORK_FUNCTION Value magnitude(Value value) { return at_least(value, splat(0) - value); }
-MANYBAYES_TEAMWORK_FUNCTION Value sign_of(Value value) { return select(value < splat(0), splat(-1), splat(1)); }
+MANYBAYES_TEAMWORK Value magnitude(Value value) { return at_least(value, splat(0) - value); }
+MANYBAYES_TEAMWORK Value sign_of(Value value) { return select(value < splat(0), splat(-1), splat(1)); }
 
-MANYBAYES_TEAMWORK_FUNCTION Value inverse_or_zero(Value value) {
-  return select(value > splat(0), splat(1) / value, splat(0));
-}
+MANYBAYES_TEAMWORK Value inverse_or_zero(Value value) { return select(value > splat(0), splat(1) / value, splat(0)); }
 
-MANYBAYES_TEAMWORK_FUNCTION double& cell(Value& value, int lane) {
+MANYBAYES_TEAMWORK double& cell(Value& value, int lane) {
   return static_cast<double*>(static_cast<void*>(&value))[lane];
 }
 
@@ -42,7 +40,7 @@ template <class Entry>
 Line(Entry*, int = 1) -> Line<Entry>;
 
 template <class Left, class Right>
-MANYBAYES_TEAMWORK_FUNCTION Value dot(Left left, Right right, int length) {
+MANYBAYES_TEAMWORK Value dot(Left left, Right right, int length) {
   Value sum = splat(0);
   for (int i = 0; i < length; ++i) sum = MulAdd(left[i], right[i], sum);
   return sum;
@@ -51,8 +49,7 @@ MANYBAYES_TEAMWORK_FUNCTION Value dot(Left left, Right right, int length) {
 /// Calls `put(c, product)` for `count` lines, of which line c starts `across * c` after `lines`. The team shares them
 /// out. A lone thread takes four at a time, as one sum would wait for each of its own terms.
 template <class Team, class Entry, class Shared, class Put>
-MANYBAYES_TEAMWORK_FUNCTION void for_each_dot(Line<Entry> lines, int across, int count, Shared shared, int length,
-                                              Put put) {
+MANYBAYES_TEAMWORK void for_each_dot(Line<Entry> lines, int across, int count, Shared shared, int length, Put put) {
   const auto line = [&](int c) MANYBAYES_TEAMWORK_LAMBDA {
     return Line<Entry>{lines.first + c * across, lines.stride};
   };
@@ -80,7 +77,7 @@ MANYBAYES_TEAMWORK_FUNCTION void for_each_dot(Line<Entry> lines, int across, int
 /// Applies the reflection that would clear all of `v` but its first entry to the `count` lines that follow it, `across`
 /// apart. Returns what that entry would become, and leaves the team in step.
 template <class Team>
-MANYBAYES_TEAMWORK_FUNCTION Value reflect(Line<Value> v, int length, int across, int count) {
+MANYBAYES_TEAMWORK Value reflect(Line<Value> v, int length, int across, int count) {
   const Value head = v[0];
   if (length == 1) return head;
   const Line<Value> tail{v.first + v.stride, v.stride};
