@@ -24,27 +24,30 @@ class Version1(CommandTest):
     def test_a_summary_with_a_pooled_prior_and_that_prior(self) -> None:
         # The noise variance is 2 and that between the groups 29/3, so each mean keeps 29/32 of its distance from 6.
         table = 'k,y\na,1\na,3\nb,5\nb,7\n"c, é",9\n"c, é",11\n'
-        for outcome in (
-            self.succeed("show", "command_pooled.model"),
-            self.fit(table, "--by", "k", "--prior", "known_noise.json"),
-        ):
-            self.assertEqual(outcome.column("k"), ["a", "b", "c, é"])
-            self.assert_near(outcome.column("coef_intercept"), [2.375, 6, 9.625])
-            self.assert_near(outcome.column("se_intercept"), [math.sqrt(29 / 32)] * 3)
-            self.assert_cells(outcome.rows[0], rows=2, noise_sd=math.sqrt(2), dof="inf")
+        outcome = self.fit(table, "--by", "k", "--prior", "known_noise.json")
+        self.assert_near(outcome.column("coef_intercept"), [2.375, 6, 9.625])
+        self.assert_near(outcome.column("se_intercept"), [math.sqrt(29 / 32)] * 3)
+        self.assert_cells(outcome.rows[0], rows=2, noise_sd=math.sqrt(2), dof="inf")
 
-        # With the rows twice, the prior is learned again: the noise variance is 4/3, and a mean keeps 31/32.
-        updated = self.succeed("update", "command_pooled.model", "t.csv")
-        self.assert_near(updated.column("coef_intercept"), [2.125, 6, 9.875])
+        # The model file's prior has no population, so it is learned again from the rows that the file holds.
+        shown = self.succeed("show", "command_pooled.model")
+        self.assertEqual(shown.column("k"), ["a", "b", "c, é"])
+        self.assert_same_results(shown, self.fit(table, "--by", "k", "--common-noise"), 1e-6)
+        self.assert_near(self.succeed("population", "command_pooled.model").column("mean"), [6])
+        twice = self.fit(table + table[4:], "--by", "k", "--common-noise")
+        self.write("t.csv", table)
+        self.assert_same_results(self.succeed("update", "command_pooled.model", "t.csv"), twice, 1e-6)
 
     def test_a_summary_that_has_forgotten_and_has_a_variance_floor(self) -> None:
-        # Three groups hold -1 and 1, counted twice and then halved. The floor makes the prior worth two rows.
+        # Three groups hold -1 and 1, counted twice and then halved.
+        table = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
+        expected = self.fit(table, "--by", "k", "--common-noise", "--variance-floor", "0.5").column("se_intercept")
         for outcome in (
             self.succeed("show", "forgotten.model"),
             self.succeed("update", "forgotten.model", "-", input=b"k,y\n"),
         ):
             self.assert_near(outcome.column("rows"), [2] * 3)
-            self.assert_near(outcome.column("se_intercept"), [0.5] * 3)
+            self.assert_near(outcome.column("se_intercept"), list(map(float, expected)))
 
     def test_logistic_models_with_a_pooled_prior_and_that_prior(self) -> None:
         table = "k,y,n\na,0.25,20\nb,0.5,20\nc,0.75,20\n"

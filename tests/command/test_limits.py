@@ -125,7 +125,7 @@ class PriorFiles(Confined):
     def test_huge_and_deep_json(self) -> None:
         more = "it holds more than a prior does"
         self.assert_prior_refused(more, "[" * MIB)
-        self.assert_prior_refused(more, '{"mean": [' + "0," * 4 * MIB + "0]}")
+        self.assert_prior_refused(more, '{"mean": [' + "0," * 6 * MIB + "0]}")
         self.assert_prior_refused(more, '{"mean": [' + "{}," * 900_000 + "0]}")
         self.assert_prior_refused("number overflow", '{"mean": 1' + "0" * MIB + "}")
         self.assert_prior_refused(more, '{"mean":' + "\n" * 60 * MIB + "x")

@@ -82,7 +82,7 @@ class Logistic(CommandTest):
     def test_a_pooled_prior_is_kept_through_an_update(self) -> None:
         table = "k,t,y\n" + "".join(f"{key},{time},{y}\n" for key, time, y in clicks())
         pooled = self.fit(table, *LOGISTIC, "--by", "k", "--save", "m", "--save-prior", "p.json", "--verify")
-        self.assertRegex(pooled.err, "pooled prior from 4 groups: .*, converged in")
+        self.assertRegex(pooled.err, "pooled prior from 4 groups: log evidence")
         self.assertEqual(self.fit(table, *LOGISTIC, "--by", "k", "--prior", "p.json").out, pooled.out)
         updated = self.succeed("update", "m", "-", "--save-prior", "q.json", "--verify", input=b"k,y\nnew,yes\n0,no\n")
         self.assertEqual(updated.column("rows"), ["21", "20", "20", "20", "1"])

@@ -24,7 +24,7 @@ OPTIONS = {
     "predict": f"--quantile --keep {TABLE} {JOB}",
     "update": f"--keep-last-row --again --replace --changed-only {ADD} {TABLE} {JOB}",
     "merge": f"--save --again {ADD} {JOB}",
-    "drop": f"--save-prior --variance-floor {TABLE} {JOB}",
+    "drop": f"--save-prior {TABLE} {JOB}",
     "show": f"--save-prior {JOB}",
     "population": "--backend --threads --verify --level --output",
     "info": "--backend --threads",

@@ -16,7 +16,7 @@ class Fit(CommandTest):
         (row,) = outcome.rows
         self.assert_cells(row, rows="3", status="ok", coef_intercept=7 / 6, coef_x=0.5, se_x=math.sqrt(1 / 12))
         self.assert_cells(row, noise_sd=math.sqrt(1 / 6), dof="1", log_evidence="")
-        self.assertIn("the prior is flat: pooling needs 3 groups, and has 1", outcome.err)
+        self.assertIn("the prior is flat: pooling needs 2 groups, and has 1", outcome.err)
 
     def test_every_form_of_one_prior_gives_one_result(self) -> None:
         forms = [("covariance", 0.25), ("covariance", [0.25, 0.25]), ("precision", [[4, 0], [0, 4]])]

@@ -33,7 +33,7 @@ class Streaming(CommandTest):
         self.assert_refused(1, 't.csv:300002: column "y" holds "one"', "fit", table, "--target", "y")
 
     def test_an_overflow_in_an_early_chunk_shows_in_the_status_and_spares_its_neighbours(self) -> None:
-        outcome = self.fit("k,y\na,1\na,1e200\n" + "b,1\n" * 300_000 + "a,3\n", "--by", "k")
+        outcome = self.fit("k,y\na,1\na,1e200\n" + "b,1\n" * 300_000 + "a,3\n", "--by", "k", "--prior", "flat")
         self.assert_cells(outcome.rows[0], status="invalid_data", rows="2", coef_intercept=2)
 
     def test_a_logistic_model_is_solved_once_on_all_its_chunks(self) -> None:

@@ -7,7 +7,7 @@ import unicodedata
 from harness import UNIT_PRIOR, CommandTest, main
 
 CLEAN = "café,x,y\nZoë,1,2.5\nZoë,2,-3\nZoë,4,1234.75\nb,1,1\n"
-OPTIONS = ("--by", "café", "--features", "x")
+OPTIONS = ("--by", "café", "--features", "x", "--prior", "flat")
 
 
 def each_line(template: str) -> str:

@@ -105,24 +105,28 @@ class HalfLife(CommandTest):
         self.assert_cells(self.succeed("predict", "m", "-", input=b"k\nidle\n").rows[0], mean=2)
         self.assert_cells(self.succeed("predict", "m", "-", "--as-of", "20", input=queries).rows[0], mean=1.2)
 
-    def test_the_pooled_prior_is_that_of_the_rows_at_their_aged_counts(self) -> None:
+    def test_the_likeliest_prior_is_that_of_the_rows_at_their_aged_counts(self) -> None:
         lines = random_lines()
         aged = "".join(f"{0.5 ** ((25 - int(line.split(',')[3])) / 10)},{line}" for line in lines)
-        expected = self.fit("n," + HEADER + aged, *COLUMNS, "--counts", "n", "--common-noise")
-        got = self.fit(HEADER + "".join(lines), *COLUMNS, *TIMED, "--as-of", "25", "--common-noise")
+        expected = self.fit("n," + HEADER + aged, *COLUMNS, "--counts", "n", "--method", "ml")
+        got = self.fit(HEADER + "".join(lines), *COLUMNS, *TIMED, "--as-of", "25", "--method", "ml")
         self.assert_same_results(got, expected, 1e-5)
         self.assertNotIn("warning", got.err)
 
-    def test_a_prior_that_is_pooled_from_forgotten_rows_is_warned_of(self) -> None:
+    def test_groups_that_have_gone_quiet_still_teach_the_pooled_prior(self) -> None:
         table = "k,t,y\n" + "".join(f"{k},0,{3 * k + y}\n" for k in range(4) for y in (0, 1))
-        options = ("--by", "k", *TIMED, "--common-noise", "--save", "m")
-        self.assertNotIn("warning", self.fit(table, *options, "--as-of", "5").err)
-        self.assertNotIn("warning", self.succeed("show", "m", "--as-of", "100").err)
-        for outcome in (
-            self.fit(table, *options, "--as-of", "100"),
-            self.succeed("update", "m", "-", "--as-of", "100", input=b"k,t,y\n"),
-        ):
-            self.assertIn("warning: the rows have aged until fewer than 3 groups have a whole one", outcome.err)
+        populations = set()
+        for time in ("0", "100"):
+            self.assertNotIn("warning", self.fit(table, "--by", "k", *TIMED, "--as-of", time, "--save", time).err)
+            populations.add(self.succeed("population", time).out)
+        self.assertEqual(len(populations), 1)
+
+    def test_a_logistic_prior_that_is_pooled_from_forgotten_rows_is_warned_of(self) -> None:
+        table = "k,t,y\n" + "".join(f"{k},0,{y}\n" for k in range(4) for y in (0, 1))
+        options = ("--by", "k", *TIMED, "--family", "logistic", "--as-of")
+        warning = "warning: the rows have aged until fewer than 3 groups have a whole one"
+        self.assertNotIn(warning, self.fit(table, *options, "5").err)
+        self.assertIn(warning, self.fit(table, *options, "100").err)
 
 
 if __name__ == "__main__":
