@@ -86,6 +86,7 @@ def test_a_cluster_learns_the_prior_and_the_models_of_one_machine(on_cluster):
     assert sharded.pooled.converged
     assert sharded.pooled.log_evidence == pytest.approx(local.pooled.log_evidence, rel=1e-9)
     assert_same_models(sharded, local, 1e-4)
+    assert_same(sharded.population(), local.population(), 1e-4)
     assert sharded.models > 4000
     assert max(sharded.shard_sizes) < 0.28 * sharded.models
 
@@ -294,6 +295,13 @@ def test_a_bad_table_is_named_and_changes_no_shard():
     assert_same_models(sharded, settings.fit(table))
     with pytest.warns(FitWarning, match="rejected 1 row"):
         sharded.partial_fit(cut(table.assign(x=table["x"].mask(table.index == 250, 1e200)), 100))
+
+
+def test_a_far_group_is_named():
+    table = sales(600, 12)
+    table.loc[0, "y"] = 1e9
+    with pytest.warns(FitWarning, match=f'sets aside 1 group .*"{table["store"][0]}"'):
+        ShardedModels(GroupedRegression(**SIMPLE), shards=3).fit(cut(table, 200))
 
 
 def test_a_table_with_no_rows_gives_no_models():

@@ -13,6 +13,8 @@ namespace {
 constexpr std::int64_t fewest_logistic_groups = 3;
 // A share f of new evidence moves an estimate by about sqrt(f) of its standard error, and seldom by twice that.
 constexpr double harmless_drift = 1.0 / 400;
+// After more than this a search from the earlier prior saves little, and a cold one repeats that of a single fit.
+constexpr double small_drift = 1.0 / 20;
 
 using Pool = std::function<PooledPrior(const PoolOptions&)>;
 
@@ -84,7 +86,7 @@ Prior learn(const State& state, const ColumnRoles& columns, std::int64_t models,
     options.as_of = state.pooling_time ? state.pooling_time : state.latest;
     options.progress = listener.search_step;
     options.intercept = columns.intercept ? 0 : -1;
-    options.start = state.prior;
+    if (state.ledger.drift <= small_drift) options.start = state.prior;
     if (const auto pooled = models >= fewest_groups ? std::optional(pool(options)) : std::nullopt) {
       if (pooled->models >= fewest_groups) {
         report(*pooled, columns, listener);
