@@ -17,6 +17,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from manybayes._attachments import PoolMethod
 from manybayes._context import Context, context_or_default
 from manybayes._errors import NothingToPool
 from manybayes._keys import KeyIndex
@@ -118,6 +119,7 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         prior: "pooled", or a `Prior` in which the intercept comes first. With one group there is nothing to pool,
             and a weak prior stands in, so that every prediction is a number.
         common_noise: Pools with one noise variance for all the groups.
+        method: "ml" and "reml" pool by the plain estimators of such a model, as lme4 does.
 
     Attributes:
         coef_: groups x features, in the order of `keys_`. Without groups it has one row.
@@ -132,11 +134,13 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         *,
         prior: Literal["pooled"] | Prior = "pooled",
         common_noise: bool = False,
+        method: PoolMethod = "bayes",
         fit_intercept: bool = True,
         context: Context | None = None,
     ) -> None:
         self.prior = prior
         self.common_noise = common_noise
+        self.method = method
         self.fit_intercept = fit_intercept
         self.context = context
 
@@ -147,7 +151,8 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         if isinstance(self.prior, Prior):
             return self._end_fit(summary.condition(self.prior), None)
         noise: Literal["own", "common"] = "common" if self.common_noise else "own"
-        pooled = self._learned(lambda: summary.pool(noise=noise, intercept=0 if self.fit_intercept else -1), fewest=2)
+        intercept = 0 if self.fit_intercept else -1
+        pooled = self._learned(lambda: summary.pool(noise=noise, method=self.method, intercept=intercept), fewest=2)
         return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
 
     def predict(self, X: ArrayLike, *, return_std: bool = False, groups: Any = None) -> Any:

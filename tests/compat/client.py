@@ -128,7 +128,7 @@ def tables():
 
 def estimators():
     x, y, groups = np.ones((8, 1)), np.array(GROUPS["y"]), GROUPS["group"]
-    regressor = ManyBayesRegressor(common_noise=True, fit_intercept=False).fit(x, y, groups=groups)
+    regressor = ManyBayesRegressor(common_noise=True, method="ml", fit_intercept=False).fit(x, y, groups=groups)
     check(regressor.coef_[:, 0], SHRUNK, 1e-4)
     check(regressor.predict(x[:2], return_std=True, groups=[3, 9]), [[5.4, 3], [2.8**0.5, 6**0.5]], 1e-4)
     check(grouped_scorer(lambda y, mean: max(abs(y - mean)))(regressor, x, y, groups=groups), 1.6, 1e-4)
