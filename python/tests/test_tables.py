@@ -262,7 +262,7 @@ def test_a_collapsed_variance_and_an_idle_feature_are_reported():
 def test_the_population_is_a_table_in_the_callers_type(make):
     table = make(random_columns())
     model = flat(prior="pooled").fit(table)
-    found, expected = model.population(level=0.8), model.prior.population(0.8)
+    found, expected = model.population(level=0.8), model.prior.population(level=0.8)
     assert (type(found), cells(found, "term")) == (type(table), ["intercept", "x"])
     for name in "mean", "standard_error", "lower", "upper", "spread":
         assert cells(found, name) == list(getattr(expected, name))
