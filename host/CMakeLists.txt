@@ -13,9 +13,12 @@ manybayes_part(
   api/summary.cpp
   checks/array_checks.cpp
   checks/checks.cpp
+  models/idle.cpp
+  models/learned.cpp
   models/models.cpp
   models/prior_choice.cpp
   models/prior_factor.cpp
+  time/ages.cpp
   time/as_of.cpp
   time/clock.cpp
   time/timed_updates.cpp

@@ -3,6 +3,7 @@
 
 #include "host/models/host_groups.hpp"
 #include "host/models/renumbering.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "manybayes/posterior.hpp"
@@ -76,12 +77,14 @@ template <class Self>
 void ModelSet<Self>::update(const Rows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = MANYBAYES_NAME(update);
   held(call, models_).absorb(call, rows, absorption(options, Start::itself));
+  if (std::same_as<Self, Summary>) note_ages(call, *models_, rows);
 }
 
 template <class Self>
 void ModelSet<Self>::update_shared(const SharedRows& rows, const UpdateOptions& options) {
   constexpr std::string_view call = MANYBAYES_NAME(update_shared);
   held(call, models_).absorb_shared(call, rows, absorption(options, Start::itself));
+  if (std::same_as<Self, Summary>) note_ages(call, *models_, rows);
 }
 
 template <class Self>
@@ -123,7 +126,11 @@ void ModelSet<Self>::reset(const View<const Index, 1>& ids) {
   for (const std::int64_t id : named) distinct.number_of(id);
   models.combine(call, {.ids = distinct.ids(), .restart = true});
   if (!models.clock().half_life) return;
-  for (const std::int64_t id : distinct.ids()) models.clock().times[id] = never;
+  Clock& clock = models.clock();
+  for (const std::int64_t id : distinct.ids()) {
+    clock.times[id] = never;
+    if (id < std::ssize(clock.ages)) clock.ages[id] = {};
+  }
 }
 
 template <class Self>

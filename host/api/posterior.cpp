@@ -44,7 +44,7 @@ void Posterior::describe(const Description& out, const DescribeOptions& options)
   const detail::Models& models = held(call, models_);
   check_description(models.callee(call), out, options);
   const detail::AsOf aged(call, models, options.ids, options.as_of);
-  aged.batch().describe({aged.ids(), out});
+  models.describe_checked(call, aged.batch(), aged.ids(), out);
 }
 
 void Posterior::predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const {

@@ -48,6 +48,10 @@ constexpr auto merge_details =
     R"(Gives the result of one fit to all the files' rows, matching models by key. The files must
 have the same columns, half-life and choice of prior. Logistic models cannot be merged.)";
 
+constexpr auto population_details =
+    R"(Prints a line for each term: its mean over the groups, with standard_error, lower and upper,
+and its spread, which is the standard deviation from group to group.)";
+
 constexpr auto reading = "Reading the table";
 constexpr auto computing = "Computing";
 
@@ -144,7 +148,7 @@ void add_backend(CLI::App& command, Job& job) {
 void add_results(CLI::App& command, Job& job, const char* level_help, const char* as_of_help) {
   add_value(command, "--level", "P", level_help,
             [&job](const std::string& text) { job.level = number_in(detail::probability_range, text); });
-  add_text(command, "--as-of", "TIME", job.adding.as_of, as_of_help);
+  if (as_of_help != nullptr) add_text(command, "--as-of", "TIME", job.adding.as_of, as_of_help);
   add_destination(command, "--output", "FILE", job.output,
                   "Write the results there: as Parquet if it ends in .parquet");
   add_backend(command, job);
@@ -197,6 +201,12 @@ CLI::App* add_fit(CLI::App& app, Job& job) {
   command.add_flag_callback(
       "--common-noise", [&settings] { settings.pooling.noise = PooledNoise::common; },
       "Pool with one noise variance for all groups, as a mixed model has");
+  add_value(
+      command, "--method", "NAME", "bayes (the default), or ml or reml to pool as lme4 does",
+      [&settings](const std::string& name) {
+        settings.pooling.method = name == "ml" ? PoolMethod::ml : name == "reml" ? PoolMethod::reml : PoolMethod::bayes;
+      })
+      ->check(CLI::IsMember({"bayes", "ml", "reml"}).description(""));
   add_value(command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
             [&settings](const std::string& text) { settings.set_half_life(text); });
   add_text(command, "--time", "COL", columns.time, "When each row was observed: a number or a date");
@@ -220,6 +230,8 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   CLI::App* merging = add_command(app, "merge", "Combine models that were fitted to different rows", merge_details);
   CLI::App* dropping = add_command(app, "drop", "Take the keys that a table lists out of saved models", "", &job);
   CLI::App* showing = add_command(app, "show", "Print saved models, as fit did", "", &job);
+  CLI::App* summing =
+      add_command(app, "population", "Print how the coefficients vary over the groups", population_details, &job);
   CLI::App* informing = add_command(app, "info", "Say which backend would be used, and why", "");
 
   add_list(*predicting, "--quantile", "Q1,Q2",
@@ -253,6 +265,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
   add_results(*predicting, job, "The probability between lower and upper (default: 0.95)",
               "With a half-life, predict as of then (default: each row's time)");
+  add_results(*summing, job, "The probability between lower and upper (default: 0.95)", nullptr);
   add_backend(*informing, job);
   app.footer(overview);  // Last, or the subcommands would inherit it.
 
@@ -275,10 +288,11 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
                                       {merging, &merge},
                                       {dropping, &drop},
                                       {showing, &show},
+                                      {summing, &population},
                                       {informing, &info}}) {
     if (command->parsed()) return [job, run = work] { run(job); };
   }
-  throw UsageError("the first word must be fit, predict, update, merge, drop, show or info");
+  throw UsageError("the first word must be fit, predict, update, merge, drop, show, population or info");
 }
 
 }  // namespace manybayes::cli

@@ -162,6 +162,15 @@ void show(const Job& job) {
   report.conclude(TableModels::load(report.context(), job.models.front()));
 }
 
+void population(const Job& job) {
+  check_destinations(job, "");
+  Output output(job.output);
+  const Context context = make_context(job);
+  TableModels::load(context, job.models.front()).population(output.taker(), job.level.value_or(0.95), listener());
+  conclude_verification(context, job);
+  output.commit();
+}
+
 void predict(const Job& job) {
   check_destinations(job, "");
   Output output(job.output);

@@ -41,6 +41,7 @@ void merge(const Job& job);
 void drop(const Job& job);
 void predict(const Job& job);
 void show(const Job& job);
+void population(const Job& job);
 void info(const Job& job);
 
 /// The work that a command line asks for, which may be to print the help. Throws `UsageError`.

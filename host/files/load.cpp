@@ -50,10 +50,11 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
   const auto not_converged =
       sizes.logistic() ? in.read<std::uint8_t>("not_converged", first, count) : std::vector<std::uint8_t>(count);
   const auto priors = read_prior_index(in, first, count);
+  const auto extra_dof = sizes.extra_dof ? in.read<double>("extra_dof", first, count) : std::vector<double>(count);
   piece.tallies.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
     piece.tallies.push_back(
-        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i]});
+        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i], extra_dof[i]});
   }
   if (const std::string fault = impossible_value(piece, sizes, first); !fault.empty()) in.damaged(fault);
   return piece;
@@ -65,6 +66,17 @@ std::vector<double> read_times(const Reader& in) {
   const auto bad = std::ranges::find_if_not(times, [](double time) { return time < HUGE_VAL; });
   if (bad != times.end()) in.damaged(fmt::format("the time of model {} is {}", bad - times.begin(), *bad));
   return times;
+}
+
+std::vector<detail::Ages> read_ages(const Reader& in) {
+  if (!in.sizes().ages) return {};
+  std::vector<detail::Ages> ages = in.read<detail::Ages>("ages", 0, in.sizes().models);
+  const auto bad = std::ranges::find_if_not(ages, [](const detail::Ages& own) {
+    const bool timed = own.counts == 0 ? own.time < HUGE_VAL : std::isfinite(own.time);
+    return timed && own.squares >= 0 && own.squares <= own.counts && own.counts < HUGE_VAL;
+  });
+  if (bad != ages.end()) in.damaged(fmt::format("the ages of model {} are out of range", bad - ages.begin()));
+  return ages;
 }
 
 // A flat feature has zeros for its row and its column. The factories would change any other triangle, or refuse it.
@@ -90,6 +102,14 @@ Prior make_prior(std::int64_t d, const double* mean, const double* packed, const
   return Prior::normal({.mean = {mean, mean + d}, .precision_factor = std::move(factor), .noise_variance = noise[0]});
 }
 
+// Among others that have one, a prior with no population has zeros.
+Prior with_its_population(const Reader& in, const Prior& prior, std::int64_t place) {
+  if (!in.sizes().populations) return prior;
+  const std::int64_t size = in.sizes().population();
+  std::vector<double> numbers = in.read<double>("prior_population", place * size, size);
+  return std::ranges::count(numbers, 0.0) == size ? prior : prior.with_population(std::move(numbers));
+}
+
 std::vector<Prior> read_priors(const Reader& in) {
   const Sizes& sizes = in.sizes();
   std::vector<Prior> priors;
@@ -100,8 +120,9 @@ std::vector<Prior> read_priors(const Reader& in) {
     const auto noises = sizes.logistic() ? std::vector<double>() : in.read<double>("prior_noise", first * 3, count * 3);
     try {
       for (std::int64_t i = 0; i < count; ++i) {
-        priors.push_back(make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
-                                    sizes.logistic() ? nullptr : &noises[i * 3]));
+        const Prior prior = make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
+                                       sizes.logistic() ? nullptr : &noises[i * 3]);
+        priors.push_back(with_its_population(in, prior, first + i));
       }
     } catch (const std::invalid_argument& error) {
       in.damaged(fmt::format("prior {} is invalid ({})", priors.size(), error.what()));
@@ -146,6 +167,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 
   const ModelOptions options = {.state = sizes.state, .half_life = in.half_life()};
   std::vector<double> times = read_times(in);
+  std::vector<detail::Ages> ages = read_ages(in);
 
   Attachments attachments = in.attachments();
   if (sizes.key_columns > 0) attachments.keys = read_keys(in);
@@ -163,6 +185,7 @@ Loaded load(std::string_view call, const Context& context, const Reader& in) {
 
   auto models = std::make_unique<detail::Models>(call, context, std::move(choice), options);
   models->clock().times = std::move(times);
+  models->clock().ages = std::move(ages);
   if (in.metadata().contains("forgotten")) models->set_forgotten();
   for (std::int64_t first = 0; first < sizes.models; first += sizes.piece()) {
     models->batch(call).write(first, read_models(in, first));

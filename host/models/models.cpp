@@ -7,17 +7,27 @@
 #include <utility>
 
 #include "host/checks/checks.hpp"
+#include "host/models/idle.hpp"
+#include "host/models/learned.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
+namespace {
+
+bool any_idle(const std::vector<Prior>& priors) {
+  return std::ranges::any_of(priors, [](const Prior& prior) { return !learned_by(prior).idle_features().empty(); });
+}
+
+}  // namespace
 
 Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
     : context_(std::move(context)),
       size_(choice.models),
       state_(options.state),
       default_prior_(choice.default_prior),
-      clock_{options.half_life, {}} {
+      clock_{options.half_life, {}},
+      has_idle_features_(any_idle(choice.priors)) {
   if (options.half_life && !(std::isfinite(*options.half_life) && *options.half_life > 0)) {
     misuse(call, "half_life is {}, but must be positive and finite, or left out", *options.half_life);
   }
@@ -32,7 +42,8 @@ Models::Models(Context context, PriorChoice choice, Element state, std::unique_p
       state_(state),
       priors_(std::make_shared<const std::vector<Prior>>(std::move(choice.priors))),
       default_prior_(choice.default_prior),
-      batch_(std::move(batch)) {}
+      batch_(std::move(batch)),
+      has_idle_features_(any_idle(*priors_)) {}
 
 Models::Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
                std::unique_ptr<kernels::Batch> batch)
@@ -43,10 +54,14 @@ Models::Models(const Models& original, std::span<const std::int64_t> ids, Contex
       default_prior_(original.default_prior_),
       batch_(std::move(batch)),
       clock_{original.clock_.half_life, {}},
-      forgotten_(original.forgotten_) {
+      forgotten_(original.forgotten_),
+      has_idle_features_(original.has_idle_features_) {
   if (!clock_.half_life) return;
   clock_.times.reserve(ids.size());
   for (const std::int64_t id : ids) clock_.times.push_back(id < 0 ? never : original.clock_.times[id]);
+  const std::vector<Ages>& ages = original.clock_.ages;
+  if (ages.empty()) return;
+  for (const std::int64_t id : ids) clock_.ages.push_back(id < 0 || id >= std::ssize(ages) ? Ages() : ages[id]);
 }
 
 void Models::require_intact(std::string_view call) const {
@@ -73,14 +88,15 @@ void Models::absorb(std::string_view call, const Rows& rows, const kernels::Abso
   if (family() == Family::logistic && how.max_steps < 1) {
     misuse(call, "max_steps is {}, but must be 1 or more", how.max_steps);
   }
-  const bool in_one_pass = family() != Family::logistic && !clock_.half_life;
+  const bool in_one_pass = family() != Family::logistic && !clock_.half_life && !has_idle_features_;
   if (clock_.half_life) absorb_timed(call, checked, how);
   commit(call, clock_.half_life ? Start::itself : start_of(how),
          [&](kernels::Batch& models, kernels::Commit& progress) {
            if (in_one_pass) return models.absorb({.rows = checked, .how = how, .description = out}, progress);
-           if (!clock_.half_life) models.iterate(checked, how, progress);
+           if (!clock_.half_life && family() == Family::logistic) models.iterate(checked, how, progress);
+           if (!clock_.half_life && family() != Family::logistic) models.absorb({checked, how}, progress);
            progress.began = true;
-           if (out != nullptr) models.describe({.out = *out});
+           if (out != nullptr) describe_checked(call, models, {}, *out);
          });
 }
 
@@ -110,11 +126,19 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   kernels::BatchSpec spec = batch_spec(call, choice, state_);
   spec.restarts_next = true;
   auto fresh = backend().create(spec);
+  const std::vector<std::int32_t> prior_of = std::move(choice.prior_of);
   std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(fresh)));
   posterior->combine(call, {.restart = true, .sources = &summaries});
-  posterior->clock_ = clock_;
+  shrink_all(*posterior->batch_, summaries, posterior->priors(), prior_of, posterior->default_prior_);
+  posterior->clock_ = {clock_.half_life, clock_.times};
   posterior->forgotten_ = forgotten_;
   return posterior;
+}
+
+void Models::describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
+                              const Description& out) const {
+  if (has_idle_features_) return describe_beside_idle(call, *this, models, ids, out);
+  models.describe({ids, out});
 }
 
 std::unique_ptr<Models> Models::copy(std::string_view call, std::span<const std::int64_t> ids, const Context& context,

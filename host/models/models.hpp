@@ -37,6 +37,9 @@ class Models {
   void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how,
               const Description* out = nullptr);
   void absorb_shared(std::string_view call, const SharedRows& rows, const kernels::Absorption& how);
+  /// `models` are these, or aged copies of them.
+  void describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
+                        const Description& out) const;
   /// `how` comes checked.
   void combine(std::string_view call, const kernels::Combining& how);
   [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
@@ -77,6 +80,8 @@ class Models {
   /// The table that `Tally::prior` points into.
   [[nodiscard]] const std::vector<Prior>& priors() const { return *priors_; }
   [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
+  /// Whether any of those has idle features. See idle.hpp.
+  [[nodiscard]] bool has_idle_features() const { return has_idle_features_; }
   /// Whether `forget` may have changed the counts of rows that the models hold.
   [[nodiscard]] bool has_forgotten() const { return forgotten_; }
   void set_forgotten() { forgotten_ = true; }
@@ -100,6 +105,7 @@ class Models {
   std::unique_ptr<kernels::Batch> batch_;
   Clock clock_;
   bool forgotten_ = false;
+  bool has_idle_features_ = false;
   bool damaged_ = false;
 };
 

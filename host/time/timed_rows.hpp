@@ -91,6 +91,14 @@ class TimedRows {
     return is_bad(row, [](double value) { return !std::isfinite(value); }) ? least_count_ : 0;
   }
 
+  /// Nothing, for a row that is not absorbed.
+  Ages ages_of(std::int64_t row) {
+    if (fate(row) != kernels::Fate::absorbed || !std::isfinite(time(row))) return {};
+    if (is_bad(row, [](double value) { return !std::isfinite(value); })) return {};
+    const double count = kernels::real_or_one(counts_.array(), row);
+    return {time(row), count, count};
+  }
+
  private:
   [[nodiscard]] kernels::Fate fate(std::int64_t row) const {
     if (!weights_.array().given() && !counts_.array().given()) return kernels::Fate::absorbed;

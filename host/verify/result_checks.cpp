@@ -51,7 +51,8 @@ void compare_description(const Case& one, const kernels::Describing& seen, const
   finding.compare_output("dof", out.dof, expected.dof, relative(contract.base(), expected.dof), entry);
 
   // The evidence is a sum over the rows, and may cancel.
-  const Wide size = std::max({std::abs(expected.log_evidence), Wide{model.tally.rows}, Wide{1}});
+  const Wide size =
+      std::max({std::abs(expected.log_evidence), Wide{model.tally.rows}, Wide{model.tally.extra_dof}, Wide{1}});
   finding.compare_output("log_evidence", out.log_evidence, expected.log_evidence,
                          {contract.base() * size + contract.log_determinant().amount, size}, entry);
 

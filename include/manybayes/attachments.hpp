@@ -61,6 +61,8 @@ struct Attachments {
   std::optional<double> variance_floor = {};
   /// What `TableModels` remembers of the tables so far. Pass it on as it is, or leave it out.
   std::string history = {};
+  /// With `pooled`: the `PoolOptions::method` to learn it by, in place of the default.
+  std::optional<PoolMethod> method = {};
 };
 
 enum class FileKind : std::uint8_t { summary, posterior };

@@ -59,7 +59,8 @@ struct AddOptions {
   std::string batch_id = {};
   /// Starts the table's keys afresh.
   bool replace = false;
-  /// The time as of which a pooled prior is learned, in place of the latest row's: a number or a date.
+  /// The time as of which a logistic, `ml` or `reml` prior is learned, in place of the latest row's: a number or a
+  /// date.
   std::string as_of = {};
 };
 
@@ -176,6 +177,9 @@ class MANYBAYES_API TableModels {
   /// A line for each model and term: the keys, `term`, `mean`, `standard_error` and `status`.
   void coefficients(const TakeColumns& take, const ReportOptions& options = {},
                     const TableListener& listener = {}) const;
+  /// A line for each term of a pooled prior's `Population`: `term`, `mean`, `standard_error`, `lower`, `upper` and
+  /// `spread`. Throws `TableError` if the prior has none.
+  void population(const TakeColumns& take, double level = 0.95, const TableListener& listener = {}) const;
   /// Reads a whole table into memory as `update` or `predict` would, and changes nothing.
   [[nodiscard]] Design design(TableReader& table, const DesignOptions& options = {},
                               const TableListener& listener = {}) const;
@@ -216,8 +220,10 @@ class MANYBAYES_API TableModels {
   /// Remembers a table that went to the shards. Returns false, or throws, where `update` would not count it.
   bool admit(const TableDigest& digest, std::optional<double> latest_time, const AddOptions& options = {},
              const TableListener& listener = {});
-  /// Learns a pooled prior, if that is due, from shards that have so many models in all.
-  void learn_from_shards(const AskShards& ask, std::int64_t models, const TableListener& listener = {});
+  /// Learns a pooled prior, if that is due, from shards that have so many models in all. Returns whether it did.
+  bool learn_from_shards(const AskShards& ask, std::int64_t models, const TableListener& listener = {});
+  /// Names a shard's groups that its prior has set aside, as a leader cannot.
+  void warn_of_far_groups(const TableListener& listener) const;
   /// Takes the leader's prior, its latest time and its memory of tables.
   void follow(const TableModels& leader);
 

@@ -3,8 +3,10 @@
 
 #ifdef __CUDACC__
 #define MANYBAYES_TEAMWORK __device__ __forceinline__
+#define MANYBAYES_TEAMWORK_LAMBDA
 #else
 #define MANYBAYES_TEAMWORK __attribute__((always_inline)) inline
+#define MANYBAYES_TEAMWORK_LAMBDA __attribute__((always_inline))
 #endif
 
 namespace manybayes::kernels {

@@ -13,6 +13,7 @@ from manybayes._prior import Prior, handle_of
 
 Path: TypeAlias = str | os.PathLike[str]
 PooledNoise: TypeAlias = Literal["own", "common"]
+PoolMethod: TypeAlias = Literal["bayes", "ml", "reml"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +70,8 @@ class Attachments:
     """With `pooled`: the floor to learn it with, in place of the default."""
     history: str = ""
     """What the table classes and the command remember of the tables so far. Pass it on as it is, or leave it out."""
+    method: PoolMethod | None = None
+    """With `pooled`: the method to learn it by, in place of the default."""
 
     def _arguments(self) -> dict[str, Any]:
         return vars(self) | {

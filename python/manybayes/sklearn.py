@@ -17,6 +17,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from manybayes._attachments import PoolMethod
 from manybayes._context import Context, context_or_default
 from manybayes._errors import NothingToPool
 from manybayes._keys import KeyIndex
@@ -31,7 +32,6 @@ from manybayes._tables.hearing import warn
 __all__ = ["ManyBayesClassifier", "ManyBayesRegressor", "grouped_scorer"]
 
 _Floats = NDArray[np.float64]
-_FEWEST_GROUPS = 3
 _WANTS_GROUPS = {"groups": True}
 
 
@@ -90,15 +90,17 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
             ids = self.keys_.find(*texts)[codes]
         return self.posterior_.predict(design, ids=ids, outputs=outputs)
 
-    def _learned(self, pool: Callable[[], PooledPrior]) -> PooledPrior | None:
+    def _learned(self, pool: Callable[[], PooledPrior], *, fewest: int) -> PooledPrior | None:
         """None if there are too few groups to learn from. One model with no groups is no surprise."""
         with contextlib.suppress(NothingToPool):
-            if self._models >= _FEWEST_GROUPS and (pooled := pool()).models >= _FEWEST_GROUPS:
+            if self._models >= fewest and (pooled := pool()).models >= fewest:
                 warn([] if pooled.converged else [f"the pooled prior has not converged after {pooled.steps} steps"])
                 warn(f"the rows say nothing of the effect of term {place}" for place in pooled.idle_features)
+                if self.keys_ is not None and (far := [self.keys_.key(model) for model in pooled.far_models[:5]]):
+                    warn([f"the pooled prior sets aside groups with values far from the others', such as {far}"])
                 return pooled
         if self.keys_ is not None:
-            warn([f"the prior is a weak one: pooling needs {_FEWEST_GROUPS} groups with rows that are not exact fits"])
+            warn([f"the prior is a weak one: pooling needs {fewest} groups with rows that leave a residual"])
         return None
 
     def _weak_precision(self, rows: dict[str, Any]) -> _Floats:
@@ -114,9 +116,10 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
     prior. `sample_weight` counts repeats.
 
     Args:
-        prior: "pooled", or a `Prior` in which the intercept comes first. With fewer than three groups there is nothing
-            to pool, and a weak prior stands in, so that every prediction is a number.
+        prior: "pooled", or a `Prior` in which the intercept comes first. With one group there is nothing to pool,
+            and a weak prior stands in, so that every prediction is a number.
         common_noise: Pools with one noise variance for all the groups.
+        method: "ml" and "reml" pool by the plain estimators of such a model, as lme4 does.
 
     Attributes:
         coef_: groups x features, in the order of `keys_`. Without groups it has one row.
@@ -131,11 +134,13 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         *,
         prior: Literal["pooled"] | Prior = "pooled",
         common_noise: bool = False,
+        method: PoolMethod = "bayes",
         fit_intercept: bool = True,
         context: Context | None = None,
     ) -> None:
         self.prior = prior
         self.common_noise = common_noise
+        self.method = method
         self.fit_intercept = fit_intercept
         self.context = context
 
@@ -146,7 +151,8 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
         if isinstance(self.prior, Prior):
             return self._end_fit(summary.condition(self.prior), None)
         noise: Literal["own", "common"] = "common" if self.common_noise else "own"
-        pooled = self._learned(lambda: summary.pool(noise=noise))
+        intercept = 0 if self.fit_intercept else -1
+        pooled = self._learned(lambda: summary.pool(noise=noise, method=self.method, intercept=intercept), fewest=2)
         return self._end_fit(summary.condition(pooled.prior if pooled else self._weak_prior(rows)), pooled)
 
     def predict(self, X: ArrayLike, *, return_std: bool = False, groups: Any = None) -> Any:
@@ -195,7 +201,7 @@ class ManyBayesClassifier(ClassifierMixin, _GroupedEstimator):  # type: ignore[m
                 raise ValueError("a classifier's prior must be made by Prior.logistic")
             prior = self.prior
         else:
-            pooled = self._learned(lambda: pool_logistic(**rows, models=self._models, context=context))
+            pooled = self._learned(lambda: pool_logistic(**rows, models=self._models, context=context), fewest=3)
             prior = pooled.prior if pooled else self._weak_prior(rows)
         self.classes_ = classes
         return self._end_fit(Posterior(self._models, prior, context=context).fit(**rows), pooled)

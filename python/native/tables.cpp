@@ -181,7 +181,8 @@ void bind_table_changes(nb::class_<TableModels>& type) {
           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("learn_from_shards",
            [](TableModels& self, nb::handle ask, std::int64_t models, nb::handle hearing) {
-             run({changing(self)}, [&] { self.learn_from_shards(asking(ask), models, listener_of(hearing)); });
+             return run({changing(self)},
+                        [&] { return self.learn_from_shards(asking(ask), models, listener_of(hearing)); });
            })
       .def("follow", &TableModels::follow);
 }
@@ -237,6 +238,13 @@ void bind_tables(nb::module_& module) {
            })
       .def("describe", reporting(&TableModels::describe))
       .def("coefficients", reporting(&TableModels::coefficients))
+      .def("population",
+           [](const TableModels& self, double level, nb::handle hearing) {
+             TableColumns columns;
+             run({reading(self)}, [&] { self.population(joining(columns), level, listener_of(hearing)); });
+             return to_lists(std::move(columns));
+           })
+      .def("warn_of_far_groups", listening(&TableModels::warn_of_far_groups))
       .def("design", design_of)
       .def("prior", listening(&TableModels::prior))
       .def("pooled", [](const TableModels& self,

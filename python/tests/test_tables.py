@@ -211,8 +211,8 @@ def test_a_table_of_many_chunks_gives_what_the_array_call_does():
 
 
 def test_too_few_groups_get_the_flat_prior_and_a_warning(make):
-    with pytest.warns(mb.FitWarning, match="the prior is flat: pooling needs 3 groups, and has 2") as caught:
-        model = flat(prior="pooled").fit(make(lines("ba")))
+    with pytest.warns(mb.FitWarning, match="the prior is flat: pooling needs 2 groups, and has 1") as caught:
+        model = flat(prior="pooled").fit(make(lines("aa")))
     assert (model.pooled, model.prior, caught[0].filename) == (None, mb.Prior.flat(2), __file__)
 
 
@@ -255,8 +255,26 @@ def test_rows_that_had_no_mode_get_a_warning_once_the_model_has_one():
 def test_a_collapsed_variance_and_an_idle_feature_are_reported():
     alike = pd.DataFrame({"k": list("aabbcc"), "y": [-1, 1] * 3, "z": 7})
     with pytest.warns(mb.FitWarning, match='"z" is constant'):
-        pooled = mb.GroupedRegression(by="k", target="y", features="z").fit(alike).pooled
+        pooled = mb.GroupedRegression(by="k", target="y", features="z", method="ml").fit(alike).pooled
     assert (pooled.collapsed, pooled.idle_features) == (True, (1,))
+
+
+def test_the_population_is_a_table_in_the_callers_type(make):
+    table = make(random_columns())
+    model = flat(prior="pooled").fit(table)
+    found, expected = model.population(level=0.8), model.prior.population(level=0.8)
+    assert (type(found), cells(found, "term")) == (type(table), ["intercept", "x"])
+    for name in "mean", "standard_error", "lower", "upper", "spread":
+        assert cells(found, name) == list(getattr(expected, name))
+    with pytest.raises(ValueError, match="population"):
+        flat().fit(table).population()
+
+
+def test_a_far_group_is_named():
+    table = pd.DataFrame(random_columns())
+    table.loc[0, "y"] = 1e9
+    with pytest.warns(mb.FitWarning, match=f'sets aside 1 group .*"{table["key"][0]}"'):
+        flat(prior="pooled").fit(table)
 
 
 def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
@@ -265,11 +283,10 @@ def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
 
 
 @pytest.mark.filterwarnings("ignore:the evidence has no true maximum")
-@pytest.mark.parametrize("kind", [mb.GroupedRegression, mb.GroupedClassifier])
-def test_a_prior_from_rows_that_have_aged_away_gets_a_warning(kind):
+def test_a_logistic_prior_from_rows_that_have_aged_away_gets_a_warning():
     table = pd.DataFrame(random_columns()).assign(y=lambda table: table["y"] > 0, t=0)
     with pytest.warns(mb.FitWarning, match="fewer than 3 groups have a whole one"):
-        kind(by="key", target="y", half_life=1, time="t").fit(table, as_of=8)
+        mb.GroupedClassifier(by="key", target="y", half_life=1, time="t").fit(table, as_of=8)
 
 
 def test_pandas_may_have_periods_as_keys_and_unused_names_twice():

@@ -9,53 +9,86 @@ from harness import CommandTest, main
 # within the groups, 2. The group means 0, 4 and 8 have variance 32/3, of which 2/2 is noise.
 BALANCED = "k,y\na,-1\na,1\nb,3\nb,5\nc,7\nc,9\n"
 BY = ("--by", "k")
+ML = ("--method", "ml")
+# Twelve groups whose levels and slopes differ. The promotion p never ran.
+LINES = "k,x,p,y\n" + "".join(
+    f"{i % 12},{i % 7},0,{10 + i % 12 + (2 + i % 4 / 4) * (i % 7) + i * i % 11 / 5}\n" for i in range(96)
+)
 
 
 class Pooling(CommandTest):
-    def test_common_noise_gives_the_mixed_model(self) -> None:
-        outcome = self.fit(BALANCED, *BY, "--common-noise", "--save-prior", "p.json", "--verify")
+    def test_maximum_likelihood_gives_the_mixed_model(self) -> None:
+        outcome = self.fit(BALANCED, *BY, *ML, "--save-prior", "p.json", "--verify")
         prior = json.loads((self.folder / "p.json").read_text())
-        self.assertEqual(list(prior), ["mean", "precision_factor", "noise_variance"])
+        self.assertEqual(list(prior), ["mean", "precision_factor", "noise_variance", "population"])
         self.assertAlmostEqual(prior["mean"][0], 4, 4)
         self.assertAlmostEqual(prior["precision_factor"][0][0], math.sqrt(3 / 29), 4)
         self.assertAlmostEqual(prior["noise_variance"], 2, 4)
         self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
-        evidence = sum(map(float, outcome.column("log_evidence")))
-        self.assertRegex(
-            outcome.err, rf"pooled prior from 3 groups: log evidence {evidence:.3f}, converged in \d+ step"
-        )
+        self.assertIn('pooled prior from 3 groups: "intercept" 4 (spread 3.11)\n', outcome.err)
+
+    def test_the_population_is_printed_from_the_model_file(self) -> None:
+        # The restricted variance of the group means is 16, of which 1 is noise. Student's 90% at 2 dof is 2.92.
+        self.fit(BALANCED, *BY, "--method", "reml", "--save", "m")
+        self.succeed("update", "m", "-", "--variance-floor", "1e-9", input=b"k,y\n")
+        (row,) = self.succeed("population", "m", "--level", "0.9").rows
+        self.assertEqual(list(row), ["term", "mean", "standard_error", "lower", "upper", "spread"])
+        error = math.sqrt(16 / 3)
+        for name, expected in zip(list(row)[1:], (4, error, 4 - 2.92 * error, 4 + 2.92 * error, math.sqrt(15))):
+            self.assertAlmostEqual(float(row[name]), expected, 2, name)
+
+    def test_what_needs_a_pooled_linear_model_is_refused(self) -> None:
+        self.fit(BALANCED, *BY, "--prior", "flat", "--save", "flat")
+        self.fit(BALANCED, *BY, "--save", "bayes")
+        self.fit(BALANCED, *BY, *ML, "--common-noise", "--save", "ml")
+        fit = ("fit", "-", "--target", "y")
+        self.assert_refused(1, "population", "population", "flat")
+        self.assert_refused(1, "differ", "merge", "bayes", "ml", "--save", "n", "--again")
+        for more in (("--method", "mle"), (*ML, "--prior", "flat"), (*ML, "--family", "logistic")):
+            self.assert_refused(2, "--method", *fit, *more, input=b"")
+
+    def test_a_far_group_is_named_and_leaves_the_others_alone(self) -> None:
+        fit = (*BY, "--features", "x")
+        clean = self.fit(LINES, *fit, "--save", "m")
+        self.assertNotIn("warning", clean.err)
+        wild = "k,x,p,y\nz,1,0,1e9\nz,2,0,5\n"
+        for outcome in (self.fit(LINES + wild[8:], *fit), self.succeed("update", "m", "-", input=wild.encode())):
+            self.assertRegex(outcome.err, 'warning: the pooled prior sets aside 1 group with .*: "z"\n')
+            for row, before in zip(outcome.rows, clean.rows):
+                self.assertAlmostEqual(float(row["coef_x"]), float(before["coef_x"]), delta=float(row["se_x"]) / 20)
+
+    def test_a_promotion_that_never_ran_cannot_be_forecast(self) -> None:
+        outcome = self.fit(LINES, *BY, "--features", "x,p", "--save", "m", "--verify")
+        self.assertEqual((set(outcome.column("se_p")), set(outcome.column("status"))), ({"inf"}, {"ok"}))
+        asked = self.succeed("predict", "m", "-", input=b"k,x,p\n1,2,0\n1,2,1\nz,2,0\nz,2,1\n")
+        self.assertEqual(asked.column("status"), ["ok", "unidentified", "new_key", "unidentified"])
 
     def test_a_saved_prior_gives_the_same_results_again(self) -> None:
         table = "k,x,y\n" + "".join(f"{i % 5},{i % 7},{i % 5 * (i % 7) + i * i % 11}\n" for i in range(30))
-        for choice in ((), ("--common-noise",), ("--prior", "flat")):
+        for choice in ((), ("--common-noise",), ML, ("--prior", "flat")):
             first = self.fit(table, *BY, "--features", "x", *choice, "--save-prior", "p.json", "--save", "m")
             self.assertEqual(self.fit(table, *BY, "--features", "x", "--prior", "p.json").out, first.out)
             self.assertEqual(self.succeed("show", "m", "--save-prior", "q.json").out, first.out)
             self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
 
     def test_a_new_key_is_answered_from_it(self) -> None:
-        self.fit(BALANCED, *BY, "--common-noise", "--save", "m")
+        self.fit(BALANCED, *BY, *ML, "--save", "m")
         (row,) = self.succeed("predict", "m", "-", input=b"k\nz\n").rows
         self.assertEqual(row["status"], "new_key")
         self.assertAlmostEqual(float(row["variance"]), 29 / 3 + 2, 3)
 
-    def test_an_exact_fit_is_left_out_and_counted_but_gets_a_model(self) -> None:
-        outcome = self.fit(BALANCED + "z,0\nz,0\nz,0\n", *BY, "--common-noise")
-        self.assertRegex(outcome.err, "pooled prior from 3 groups: .*; left out 1 exact fit")
+    def test_an_exact_fit_takes_part_and_gets_its_noise_from_the_others(self) -> None:
+        outcome = self.fit(BALANCED + "z,0\nz,0\nz,0\n", *BY)
+        self.assertIn("pooled prior from 4 groups", outcome.err)
         self.assertEqual(outcome.column("status"), ["ok"] * 4)
-        self.assertAlmostEqual(float(outcome.rows[0]["coef_intercept"]), 4 * 3 / 32, 4)
-
-    def test_many_exact_fits_are_warned_of(self) -> None:
-        varied = "k,y\n" + "".join(f"{k},{k}\n{k},{k + 1}\n" for k in range(10))
-        self.assertNotIn("warning", self.fit(varied + "a,0\n" * 2, *BY).err)
-        self.assertIn("so many exact fits", self.fit(varied + "a,0\nb,0\n" * 2, *BY).err)
+        self.assertGreater(float(outcome.rows[3]["noise_sd"]), 0.3)
 
     def test_a_variance_floor_keeps_groups_that_look_alike_apart(self) -> None:
         # Every group has mean 0, so the variance between them falls to the floor: half the noise's, or 2 rows' worth.
         alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
         floor = ("--variance-floor", "0.5")
         for outcome in (
-            self.fit(alike, *BY, "--common-noise", *floor, "--save", "m"),
+            self.fit(alike, *BY, *ML, *floor, "--save", "m"),
             self.succeed("update", "m", "-", *floor, input=b"k,y\n"),
             self.succeed("merge", "m", "--save", "n", *floor),
         ):
@@ -65,18 +98,17 @@ class Pooling(CommandTest):
 
     def test_a_collapsed_variance_and_an_idle_feature_are_named(self) -> None:
         alike = "k,y,z\n" + "".join(f"{k},0,7\n{k},1,7\n" for k in "abc")
-        for family in ("gaussian", "logistic"):
-            fit = (*BY, "--family", family)
+        for fit in ((*BY, *ML), (*BY, "--family", "logistic")):
             self.assertIn("standard error is too small", self.fit(alike, *fit).err)
             floored = self.fit(alike, *fit, "--features", "z", "--variance-floor", "0.5").err
             self.assertNotIn("too small", floored)
             self.assertIn('warning: "z" is constant', floored)
-        self.assertNotIn("too small", self.fit(BALANCED, *BY).err)
+        self.assertNotIn("too small", self.fit(alike, *BY).err)
 
     def test_a_model_file_remembers_its_latest_variance_floor(self) -> None:
         alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")
-        self.fit(alike, *BY, "--common-noise", "--variance-floor", "0.5", "--save", "m")
-        self.fit("k,y\na,NA\n", *BY, "--common-noise", "--save", "empty")
+        self.fit(alike, *BY, *ML, "--variance-floor", "0.5", "--save", "m")
+        self.fit("k,y\na,NA\n", *BY, *ML, "--save", "empty")
         for words, prior_rows in (
             (("update", "m", "-"), 2),
             (("merge", "empty", "m", "--save", "n"), 2),
@@ -98,21 +130,20 @@ class Pooling(CommandTest):
         ):
             self.assert_refused(status, cause, *words, input=b"")
 
-    def test_only_groups_that_it_can_learn_from_count_toward_three(self) -> None:
-        two = "k,y\na,-1\na,1\nb,3\nb,5\n"
+    def test_only_groups_with_rows_count_toward_two(self) -> None:
         for table, cause in (
-            (two + "c,NA\n", "pooling needs 3 groups with rows, and has 2\n"),
-            (two + "c,1\nc,1\n", "pooling needs 3 groups with rows, and has 2 beside 1 exact fit"),
+            ("k,y\na,-1\na,1\nc,NA\n", "pooling needs 2 groups with rows, and has 1\n"),
             ("k,y\n" + "a,0\nb,0\nc,0\n" * 2, ""),
         ):
             outcome = self.fit(table, *BY)
             self.assertIn(f"the prior is flat: {cause}", outcome.err)
             self.assertEqual(outcome.out, self.fit(table, *BY, "--prior", "flat").out)
 
-    def test_it_is_learned_once_an_update_brings_the_third_group(self) -> None:
-        self.fit(BALANCED.replace("c,7\nc,9\n", ""), *BY, "--common-noise", "--save", "m")
-        updated = self.succeed("update", "m", "-", input=b"k,y\nc,7\nc,9\n")
-        self.assert_same_results(updated, self.fit(BALANCED, *BY, "--common-noise"), 1e-5)
+    def test_it_is_learned_once_an_update_brings_the_second_group(self) -> None:
+        self.fit("k,y\na,-1\na,1\n", *BY, "--save", "m")
+        updated = self.succeed("update", "m", "-", input=b"k,y\nb,3\nb,5\n")
+        self.assertIn("pooled prior from 2 groups", updated.err)
+        self.assert_same_results(updated, self.fit(BALANCED.replace("c,7\nc,9\n", ""), *BY), 1e-5)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class PublicData(CommandTest):
         self.assert_right("conjugate.json")
 
     def test_every_pooled_case_has_its_right_answer(self) -> None:
-        self.assert_right("pooled.json")
+        self.assert_right("common-noise.json")
 
     def test_every_logistic_case_has_its_right_answer(self) -> None:
         self.assert_right("logistic.json")

@@ -1,7 +1,8 @@
-// The tables of the models' coefficients: a line for each model, or for each model and term.
+// The tables of the models' coefficients: a line for each model, for each model and term, or for each term.
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
+#include "host/options/fields.hpp"
 #include "host/table/cells/spelling.hpp"
 #include "host/table/cells/times.hpp"
 #include "host/table/models/results.hpp"
@@ -152,6 +153,19 @@ void TableModels::describe(const TakeColumns& take, const ReportOptions& options
     if (options.level) add_pairs("lower_", piece.lower, "upper_", piece.upper);
   };
   table::report_models(table::with_models(state_), take, options, listener, tabulate);
+}
+
+void TableModels::population(const TakeColumns& take, double level, const TableListener& listener) const {
+  table::check_probability("level", level);
+  std::optional<Population> found = prior(listener).population(level);
+  if (!found) table::fail("the models have no population, which only linear ones with a pooled `prior` have");
+  TableColumns columns = {{.name = "term", .texts = terms(), .spelt = CellType::text}};
+  detail::for_each_field(
+      [&](const char* name, auto& numbers) {
+        columns.push_back({name, std::move(numbers)});
+      },
+      *found);
+  take(columns);
 }
 
 void TableModels::coefficients(const TakeColumns& take, const ReportOptions& options,

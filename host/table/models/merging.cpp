@@ -19,6 +19,9 @@ std::string categories_of(const ColumnRoles& columns) {
 }
 
 std::string choice_of_prior(const State& state) {
+  const PoolMethod method = state.settings.pooling.method;
+  if (state.pools() && method != PoolMethod::bayes)
+    return method == PoolMethod::ml ? "pooled with `method` ml" : "pooled with `method` reml";
   if (state.pools())
     return state.settings.pooling.noise == PooledNoise::common ? "pooled with `common_noise`" : "pooled";
   return is_same_prior(*state.prior, Prior::flat(state.terms())) ? "flat" : "one of their own";

@@ -10,14 +10,14 @@ namespace manybayes::table {
 
 Posterior conditioned_at(const Summary& summary, const Prior& prior, std::span<const std::int64_t> ids,
                          std::span<const double> times) {
-  Summary some = summary.select(ids);
+  Posterior some = summary.select(ids).condition(prior);
   std::vector<double> factors(times.size());
   for (std::size_t i = 0; i < times.size(); ++i) {
     const double own = some.times()[i];
     factors[i] = std::isfinite(own) && own < times[i] ? std::exp2((own - times[i]) / *summary.half_life()) : 1;
   }
   if (!factors.empty()) some.forget(factors);
-  return some.condition(prior);
+  return some;
 }
 
 std::size_t models_at_once(std::int64_t terms) {

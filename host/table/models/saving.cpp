@@ -54,6 +54,7 @@ Attachments attachments_of(const State& state) {
   if (!state.pools()) return attached;
   const PoolOptions& pooling = state.settings.pooling;
   attached.pooled = pooling.noise;
+  if (pooling.method != PoolOptions().method) attached.method = pooling.method;
   if (pooling.variance_floor != PoolOptions().variance_floor) attached.variance_floor = pooling.variance_floor;
   return attached;
 }
@@ -84,6 +85,7 @@ std::unique_ptr<State> load_state(const Context& context, const std::string& nam
   state->latest = latest_of(state->times());
   if (found.pooled) {
     settings.pooling.noise = *found.pooled;
+    settings.pooling.method = found.method.value_or(settings.pooling.method);
     settings.pooling.variance_floor = found.variance_floor.value_or(settings.pooling.variance_floor);
   } else if (is_same_prior(*found.prior, flat_prior(settings.family)(state->terms()))) {
     settings.prior = flat_prior(settings.family);  // Which suits any number of terms.
@@ -91,7 +93,8 @@ std::unique_ptr<State> load_state(const Context& context, const std::string& nam
     settings.prior = [prior = *found.prior](std::int64_t /*terms*/) { return prior; };
   }
   settings.settled = state->models() > 0;
-  state->ledger.drift = 0;
+  // A pooled prior from before populations is learned again.
+  state->ledger.drift = is_summary && found.pooled && found.prior && found.prior->population_numbers().empty() ? 1 : 0;
   if (!found.history.empty()) {
     std::istringstream parts(found.history);
     std::getline(parts, found.history, ';');

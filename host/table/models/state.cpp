@@ -103,7 +103,8 @@ Prior given_prior(const TableSettings& settings, const ColumnRoles& columns) {
 
 bool is_same_prior(const Prior& first, const Prior& second) {
   const auto parts = [](const Prior& prior) {
-    return std::tuple(prior.mean(), prior.precision_factor(), prior.noise_variance(), prior.shape(), prior.scale());
+    return std::tuple(prior.mean(), prior.precision_factor(), prior.noise_variance(), prior.shape(), prior.scale(),
+                      prior.population_numbers());
   };
   return parts(first) == parts(second);
 }

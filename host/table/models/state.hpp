@@ -109,6 +109,8 @@ std::optional<double> report_time(const std::string& as_of, const State& state, 
 
 /// That of a summary or of a posterior. It is learned first if that is due.
 Prior learned_prior(const State& state, const TableListener& listener);
+/// Warns of far groups among those that have just changed, unless learning the prior again is going to.
+void check_changed_models(const State& state, const std::vector<std::int64_t>& ids, const TableListener& listener);
 /// The prior of logistic models' first rows.
 Prior learn_logistic_prior(State& state, const ColumnRoles& columns, std::int64_t models, const Rows& rows,
                            std::span<const std::int64_t> ids, const TableListener& listener);

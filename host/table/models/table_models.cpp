@@ -47,6 +47,9 @@ void check_pooling(const PoolOptions& pooling, bool pools, Family family) {
   const bool common_noise = pooling.noise == PooledNoise::common;
   refuse_if(common_noise && !pools, "`common_noise` says how to learn the prior, so it needs the pooled `prior`");
   refuse_if(common_noise && family == Family::logistic, "`common_noise`: logistic models have no noise");
+  const bool plain = pooling.method != PoolMethod::bayes;
+  refuse_if(plain && !pools, "`method` says how to learn the prior, so it needs the pooled `prior`");
+  refuse_if(plain && family == Family::logistic, "`method`: logistic models have only the default one");
   refuse_if(pooling.variance_floor != PoolOptions().variance_floor && !pools,
             "`variance_floor` says how to learn the prior, so it needs the pooled `prior`");
   refuse_if(!detail::logit_floor_range.holds(pooling.variance_floor), "`variance_floor`: {} is not {}",

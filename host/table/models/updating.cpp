@@ -178,6 +178,7 @@ class Update {
     record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest);
     if (state.pooling_time) state.ledger.drift = 1;
     state.ledger.record(digest, options_);
+    if (digest.used > 0) check_changed_models(state, changed_, listener_);
   }
 
   const AddOptions& options_;

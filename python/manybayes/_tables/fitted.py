@@ -149,11 +149,18 @@ class Fitted:
         return table_of(results, library, dict(zip(places, own, strict=True)), index)
 
     def report(self, options: dict[str, Any], library: str | None, heard: Hearing, *, tidy: bool) -> Table:
-        if library is not None and library not in LIBRARIES:
-            raise ValueError(f"library is {library!r}, but must be one of {LIBRARIES}")
+        library = self._library(library)
         results = (self.handle.coefficients if tidy else self.handle.describe)(options, heard)
-        types = dict(enumerate(map(self.key_dtypes.get, self.columns.keys)))
-        return table_of(results, library or self.library or installed_library(), types)
+        return table_of(results, library, dict(enumerate(map(self.key_dtypes.get, self.columns.keys))))
+
+    def population(self, level: float, library: str | None, heard: Hearing) -> Table:
+        library = self._library(library)
+        return table_of(self.handle.population(float(level), heard), library, {})
+
+    def _library(self, asked: str | None) -> str:
+        if asked is not None and asked not in LIBRARIES:
+            raise ValueError(f"library is {asked!r}, but must be one of {LIBRARIES}")
+        return asked or self.library or installed_library()
 
     def design(
         self, table: Table, purpose: Purpose, options: dict[str, Any], heard: Hearing, *, arrays: bool = False

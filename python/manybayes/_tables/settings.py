@@ -74,7 +74,7 @@ class Settings:
         """Those that models have, with all that their tables have settled. `prior` is theirs, unless it is pooled."""
         found = handle.settings()
         roles = ColumnRoles(**found["columns"])
-        pooling: Any = {name: found["pooling"][name] for name in ("noise", "variance_floor")}
+        pooling: Any = {name: found["pooling"][name] for name in ("noise", "variance_floor", "method")}
         return cls(
             family="logistic" if found["logistic"] else "gaussian",
             roles=roles,

@@ -93,6 +93,13 @@ def answer_pooling(shard: Shard, question: NDArray[np.float64]) -> NDArray[np.fl
     return summary.answer_pooling(question)
 
 
+def far_groups(shard: Shard, leader: Fitted) -> list[str]:
+    """The warning that names them, if there are any."""
+    heard = Hearing()
+    shard.following(leader).handle.warn_of_far_groups(heard)
+    return heard.warnings
+
+
 def report(shard: Shard, leader: Fitted, options: dict[str, Any], *, tidy: bool, key_types: Partition) -> Partition:
     """The keys get the types of all shards together: one shard's floats may all be whole, or it may have no keys."""
     table = shard.following(leader).report(options, "pandas", Hearing(), tidy=tidy)

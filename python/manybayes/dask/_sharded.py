@@ -103,6 +103,11 @@ class ShardedModels:
         """The table that the command prints, but lazy, and with a partition for each shard."""
         return self._report({"level": level, "as_of": as_of}, tidy=False)
 
+    def population(self, *, level: float = 0.95) -> pd.DataFrame:
+        """As on one machine. It is small, and so is not lazy."""
+        with hearing() as heard:
+            return self._fitted.learned().population(level, "pandas", heard)
+
     @changes
     def save(self, folder: Path) -> None:
         """Each worker writes its shards as model files. An earlier save there is replaced whole or not at all."""

@@ -60,5 +60,8 @@ class State:
             return computed(delayed(_shard.answer_pooling)(shard, question) for shard in self.shards)
 
         with hearing() as heard:
-            self.leader.handle.learn_from_shards(ask, self.models, heard)
+            if self.leader.handle.learn_from_shards(ask, self.models, heard):
+                leader = constant(self.leader)
+                for warnings in computed(delayed(_shard.far_groups)(shard, leader) for shard in self.shards):
+                    heard.warnings += warnings
         return self.leader
