@@ -64,8 +64,9 @@ class PooledPrior:
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        lists = {name: tuple(found[name]) for name in ("idle_features", "far_models")}
-        return cls(**found | lists | {"prior": Prior._wrap(found["prior"])})
+        changed: dict[str, Any] = {name: tuple(found[name]) for name in ("idle_features", "far_models")}
+        changed["prior"] = Prior._wrap(found["prior"])
+        return cls(**found | changed)
 
 
 @dataclass(frozen=True, kw_only=True)
