@@ -158,7 +158,7 @@ def use(kept):
     check(kept["unfitted"].fit(pd.DataFrame(SALES)).describe()["coef_price"], [2, -1])
     regression = kept["regression"]
     fresh = mb.GroupedRegression(by="group", target="y", common_noise=True).fit(pd.DataFrame(GROUPS))
-    check(regression.describe()["coef_intercept"], fresh.describe()["coef_intercept"], 1e-2)
+    check(regression.describe()["coef_intercept"], fresh.describe()["coef_intercept"], 1e-4)
     check(regression.describe(as_of="2024-01-08")["rows"], [1, 1, 1, 1])
     assert (regression.describe()["group"].dtype, regression.pooled.models) == ("int32", 4)
     assert (regression.row_counts.used, list(kept["keys"].find([2, 9]))) == (8, [2, -1])
