@@ -70,7 +70,7 @@ void Posterior::choose(const Requests& requests, const Choices& out, const Choos
   const Axis each_row = detail::check_design(callee, requests.x);
   const Axis each_request = detail::check_named_models(callee, requests.ids, -1, "requests");
   const std::int64_t rows_each = check_shares(callee, requests.offsets, each_request.length, each_row.length);
-  detail::check_family_columns(callee, {}, requests.logit_offsets, each_row);
+  detail::check_family_columns(callee, {}, {}, requests.logit_offsets, each_row);
   check_choices(callee, out, each_request, requests.offsets.given() ? each_row.length : rows_each);
   check_options(callee, options, each_request, each_request);
 

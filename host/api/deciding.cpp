@@ -30,7 +30,7 @@ void check_loss(std::string_view call, const Loss& loss) {
 Queries checked_for_a_decision(const Callee& callee, Queries queries, const auto& out) {
   if (queries.y.given()) misuse(callee.call, "y was given, but a decision comes before the outcome");
   if (queries.thresholds.given()) misuse(callee.call, "thresholds were given, but only predict takes them");
-  queries.groups = check_queries(callee, queries, {}, {});
+  queries = check_queries(callee, queries, {}, {});
   check_outputs(callee, out, check_design(callee, queries.x));
   return queries;
 }
@@ -55,13 +55,14 @@ void Posterior::decide(const Queries& queries, const Loss& loss, const Decisions
   constexpr std::string_view call = "Posterior::decide";
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
-  if (callee.family == Family::logistic) misuse(call, "the models are logistic; use decide_action");
+  if (callee.likelihood.outcome == Outcome::share) misuse(call, "the models are logistic; use decide_action");
   check_loss(call, loss);
   const Queries checked = checked_for_a_decision(callee, queries, out);
   const detail::AsOf aged(call, models, checked, options.as_of);
   kernels::Predicting what{
       .queries = aged.queries(),
       .out = {.status = out.status},
+      .likelihood = models.known_likelihood(call),
       .names = {.call = "decide", .mean = "value", .variance = "expected_cost", .quantile = "value"}};
   if (loss.kind == Loss::Kind::squared) {
     what.out.mean = out.value;
@@ -79,13 +80,13 @@ void Posterior::decide_action(const Queries& queries, const std::vector<ActionCo
   constexpr std::string_view call = "Posterior::decide_action";
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
-  if (callee.family != Family::logistic) misuse(call, "the models are not logistic; use decide");
+  if (callee.likelihood.outcome != Outcome::share) misuse(call, "the models are not logistic; use decide");
   const std::vector<double> table = checked_costs(call, costs);
   const Queries checked = checked_for_a_decision(callee, queries, out);
   const detail::AsOf aged(call, models, checked, options.as_of);
   aged.batch().predict({.queries = aged.queries(),
                         .out = {.status = out.status},
-                        .logistic = true,
+                        .likelihood = callee.likelihood,
                         .costs = View<const Real, 2>(table.data(), {costs.size(), 2}),
                         .action = out.action,
                         .expected_cost = out.expected_cost,

@@ -22,10 +22,11 @@ using detail::misuse;
 /// Fills in the length of uniform groups.
 Rows checked_for_predicting(const Callee& callee, const detail::Clock& clock, Rows rows, const Predictions& out,
                             const PredictOptions& options) {
-  if (callee.family == Family::logistic) {
-    misuse(callee.call, "the models are logistic, but only linear ones can take a row in or out exactly");
+  if (callee.likelihood.iterated()) {
+    misuse(callee.call, "the models are {}, but only linear ones can take a row in or out exactly",
+           callee.family_name());
   }
-  rows.groups = check_rows(callee, rows);
+  rows = check_rows(callee, rows);
   check_times(callee, clock, rows.times, rows.x.shape[0]);
   check_queries(callee, kernels::queries_of(rows), out, options);
   return rows;

@@ -39,6 +39,11 @@ void Posterior::fit_shared(const SharedRows& rows, const UpdateOptions& options)
   held(call, models_).absorb_shared(call, rows, absorption(options, Start::prior));
 }
 
+Posterior Posterior::condition(const Prior& prior, const UpdateOptions& options) const {
+  constexpr std::string_view call = "Posterior::condition";
+  return Posterior(held(call, models_).recondition(call, prior, absorption(options, Start::itself)));
+}
+
 void Posterior::describe(const Description& out, const DescribeOptions& options) const {
   constexpr std::string_view call = "Posterior::describe";
   const detail::Models& models = held(call, models_);
@@ -50,10 +55,9 @@ void Posterior::describe(const Description& out, const DescribeOptions& options)
 void Posterior::predict(const Queries& queries, const Predictions& out, const PredictOptions& options) const {
   constexpr std::string_view call = "Posterior::predict";
   const detail::Models& models = held(call, models_);
-  Queries checked = queries;
-  checked.groups = check_queries(models.callee(call), queries, out, options);
+  const Queries checked = check_queries(models.callee(call), queries, out, options);
   const detail::AsOf aged(call, models, checked, options.as_of);
-  kernels::Predicting what{aged.queries(), out, options, models.family() == Family::logistic};
+  kernels::Predicting what{aged.queries(), out, options, models.known_likelihood(call)};
   what.fresh = options.draws > 0 && !options.seed;
   if (what.fresh) what.options.seed = detail::fresh_seed();
   aged.batch().predict(what);

@@ -20,6 +20,8 @@ struct Prior::State {
   double shape = 0;
   double scale = 0;
   Family family = Family::gaussian;
+  std::optional<double> dispersion = {};
+  double dispersion_error = 0;
   std::vector<double> population = {};
 };
 
@@ -38,6 +40,11 @@ std::vector<double> checked_factor(std::string_view call, const Parameters& para
 
 void check_given(std::string_view call, const char* name, double value) {
   if (std::isnan(value)) misuse(call, "{} was left out or is NaN, but is required", name);
+}
+
+void check_family(std::string_view call, Family family) {
+  if (static_cast<std::size_t>(family) >= families.size())
+    misuse(call, "family is {}, which names none", static_cast<int>(family));
 }
 
 }  // namespace
@@ -69,10 +76,33 @@ Prior Prior::logistic(const LogisticPrior& parameters) {
   return Prior({.mean = parameters.mean, .packed_factor = std::move(factor), .family = Family::logistic});
 }
 
-Prior Prior::flat(std::int64_t features) {
+Prior Prior::of_family(const FamilyPrior& parameters) {
+  constexpr std::string_view call = "Prior::of_family";
+  check_family(call, parameters.family);
+  const FamilyFacts& facts = facts_of(parameters.family);
+  if (parameters.family == Family::gaussian)
+    misuse(call, "the family is gaussian, whose priors have factories of their own");
+  State state{.mean = parameters.mean, .packed_factor = checked_factor(call, parameters), .family = parameters.family};
+  if (!std::isnan(parameters.dispersion)) {
+    if (!facts.has_dispersion) misuse(call, "dispersion was given, but {} models have none", facts.name);
+    const detail::Range& range = facts.outcome == Outcome::count ? detail::count_dispersion_range : detail::scale_range;
+    if (!range.holds(parameters.dispersion))
+      misuse(call, "dispersion is {}, but must be {}", parameters.dispersion, range.words);
+    state.dispersion = parameters.dispersion;
+  }
+  state.dispersion_error = parameters.dispersion_error;
+  if (!(state.dispersion_error >= 0 && state.dispersion_error <= (state.dispersion ? 1e3 : 0))) {
+    misuse(call, "dispersion_error is {}, but must be from 0 to 1000, and needs a dispersion", state.dispersion_error);
+  }
+  return Prior(std::move(state));
+}
+
+Prior Prior::flat(std::int64_t features, Family family) {
   detail::check_features("Prior::flat", features);
-  return Prior(
-      {std::vector<double>(features), std::vector<double>(kernels::triangle_size(static_cast<int>(features)))});
+  check_family("Prior::flat", family);
+  return Prior({.mean = std::vector<double>(features),
+                .packed_factor = std::vector<double>(kernels::triangle_size(static_cast<int>(features))),
+                .family = family});
 }
 
 Family Prior::family() const { return state_->family; }
@@ -82,13 +112,15 @@ std::optional<double> Prior::noise_variance() const { return state_->noise_varia
 double Prior::shape() const { return state_->shape; }
 double Prior::scale() const { return state_->scale; }
 
+std::optional<double> Prior::dispersion() const { return state_->dispersion; }
+double Prior::dispersion_error() const { return state_->dispersion_error; }
 const std::vector<double>& Prior::population_numbers() const { return state_->population; }
 
 std::optional<Population> Prior::population(double level) const {
   if (!detail::probability_range.holds(level)) {
     misuse("Prior::population", "level is {}, but must be {}", level, detail::probability_range.words);
   }
-  if (state_->population.empty()) return std::nullopt;
+  if (state_->population.empty() || detail::learned_by(*this)[detail::Fact::models] == 0) return std::nullopt;
   return detail::population_of(detail::learned_by(*this), level);
 }
 

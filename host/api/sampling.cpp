@@ -22,7 +22,7 @@ Axis draw_axis(const Array& first, const char* first_has, const Array& second) {
 void check_query_fields(const Callee& callee, const Queries& queries, const Axis& each_row) {
   if (queries.y.given()) misuse(callee.call, "the queries have y, which only predict reads");
   if (queries.thresholds.given()) misuse(callee.call, "the queries have thresholds, which only predict reads");
-  detail::check_family_columns(callee, queries.weights, queries.logit_offsets, each_row);
+  detail::check_family_columns(callee, queries.weights, queries.exposures, queries.logit_offsets, each_row);
 }
 
 // A call for no draws makes one and keeps only its statuses.
@@ -37,8 +37,8 @@ void Posterior::sample(const Draws& out, const SampleOptions& options) const {
   const detail::Models& models = detail::held(call, models_);
   const Callee callee = models.callee(call);
   if (options.row_numbers.given()) misuse(call, "row_numbers were given, but only sample_predictions has rows");
-  if (out.noise_variance.given() && callee.family == Family::logistic) {
-    misuse(call, "noise_variance was asked for, but logistic models have no noise");
+  if (out.noise_variance.given() && callee.likelihood.iterated()) {
+    misuse(call, "noise_variance was asked for, but {} models draw no noise", callee.family_name());
   }
   const Axis each_model = detail::check_named_models(callee, options.ids, -1);
   const Axis each_draw = draw_axis(out.coefficients, "coefficients has", out.noise_variance);
@@ -67,8 +67,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
   check_outputs(callee, out, each_row, each_draw);
   check_if_given(callee, "streams", options.random.streams, {each_row});
   check_if_given(callee, "row_numbers", options.row_numbers, {each_row});
-  Queries checked = queries;
-  checked.groups = detail::check_groups(callee, queries.groups, each_row, -1);
+  const Queries checked = detail::for_backends(queries, detail::check_groups(callee, queries.groups, each_row, -1));
 
   const detail::AsOf aged(call, models, checked, options.as_of);
   const Queries& rows = aged.queries();
@@ -84,7 +83,7 @@ void Posterior::sample_predictions(const Queries& queries, const PredictiveDraws
                        .rows_per_model = rows.groups.rows_per_model().value_or(0),
                        .row_numbers = options.row_numbers,
                        .draws = std::max<std::int64_t>(each_draw.length, 1),
-                       .logistic = callee.family == Family::logistic,
+                       .likelihood = models.known_likelihood(call),
                        .random = detail::seeded(aged.with_true_streams(options.random)),
                        .out = kept_samples(each_draw, {.mean = out.mean, .y = out.y, .status = out.status})});
 }

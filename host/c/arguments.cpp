@@ -7,10 +7,10 @@ static_assert(MANYBAYES_POLICY_UPPER_BOUND == int(Policy::upper_bound) && MANYBA
               MANYBAYES_LOSS_ABSOLUTE == int(Loss::Kind::absolute) &&
               MANYBAYES_POOLED_NOISE_COMMON == int(PooledNoise::common));
 
-static_assert(MANYBAYES_POOL_ML == int(PoolMethod::ml) && MANYBAYES_POOL_REML == int(PoolMethod::reml));
+static_assert(MANYBAYES_POOL_ML == int(PoolMethod::ml) && MANYBAYES_POOL_LAPLACE == int(PoolMethod::laplace));
 
 void FieldTaker::set(Name name, PoolMethod& ours, std::int64_t theirs) {
-  ours = one_up_to(PoolMethod::reml, theirs, name);
+  ours = one_up_to(PoolMethod::laplace, theirs, name);
 }
 
 void FieldTaker::set(Name name, PooledNoise& ours, std::int64_t theirs) {

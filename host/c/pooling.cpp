@@ -103,6 +103,32 @@ manybayes_error* manybayes_pool_logistic(const manybayes_context* context, int64
                     [&] { return pool_logistic(native(context), models, native(rows), options_of(options)); });
 }
 
+manybayes_error* manybayes_posterior_update_pooled(manybayes_posterior* posterior, const manybayes_rows* rows,
+                                                   const manybayes_pool_options* pooling,
+                                                   const manybayes_update_options* options,
+                                                   manybayes_pooled_prior* out) {
+  return guarded(__func__, [&] {
+    const Report report(out, "out");
+    // Made first, as nothing may fail once the models have changed.
+    std::unique_ptr<manybayes_prior> prior = handle_to(native(posterior).default_prior());
+    const PooledPrior pooled =
+        native(posterior).update_pooled(rows != nullptr ? native(rows) : Rows(), options_of(pooling), native(options));
+    prior->value = pooled.prior;
+    report.fill(hand_over(pooled, std::move(prior)));
+  });
+}
+
+manybayes_error* manybayes_posterior_condition(const manybayes_posterior* posterior, const manybayes_prior* prior,
+                                               const manybayes_update_options* options,
+                                               manybayes_posterior** conditioned) {
+  return make(__func__, conditioned, &Posterior::condition, posterior, prior, options);
+}
+
+manybayes_error* manybayes_posterior_merge(manybayes_posterior* posterior, const manybayes_posterior* other,
+                                           const manybayes_merge_options* options) {
+  return pass_on(__func__, &Posterior::merge, posterior, other, options);
+}
+
 manybayes_error* manybayes_pool_shards(int64_t features, manybayes_ask_shards ask, void* user_data,
                                        const manybayes_pool_options* options, manybayes_pooled_prior* out) {
   const auto ask_all = [&](const std::vector<double>& question) {
@@ -124,6 +150,17 @@ manybayes_error* manybayes_summary_answer_pooling(const manybayes_summary* summa
   return guarded(__func__, [&] {
     required(answer, "answer") = {};
     give_copy(native(summary).answer_pooling(copy_of(required(question, "question"), "question")), *answer);
+  });
+}
+
+manybayes_error* manybayes_posterior_answer_pooling(const manybayes_posterior* posterior,
+                                                    const manybayes_doubles* question, const manybayes_rows* rows,
+                                                    manybayes_doubles* answer) {
+  return guarded(__func__, [&] {
+    required(answer, "answer") = {};
+    give_copy(native(posterior).answer_pooling(copy_of(required(question, "question"), "question"),
+                                               rows != nullptr ? native(rows) : Rows()),
+              *answer);
   });
 }
 

@@ -6,10 +6,12 @@ using namespace manybayes::c;
 
 namespace {
 
-static_assert(MANYBAYES_FAMILY_LOGISTIC == int(Family::logistic));
+static_assert(MANYBAYES_FAMILY_LOGISTIC == int(Family::logistic) &&
+              MANYBAYES_FAMILY_STUDENT_T == int(Family::student_t));
 
 template <class Parameters>
-Prior prior_from(Prior (*factory)(const Parameters&), const manybayes_prior_parameters* parameters) {
+Prior prior_from(Prior (*factory)(const Parameters&), const manybayes_prior_parameters* parameters,
+                 [[maybe_unused]] std::int64_t family = 0) {
   const auto given = read(parameters, "parameters");
   Parameters ours{.mean = copy_of(given.mean, "mean"),
                   .covariance = copy_of(given.covariance, "covariance"),
@@ -25,6 +27,13 @@ Prior prior_from(Prior (*factory)(const Parameters&), const manybayes_prior_para
     ours.scale = given.scale;
   } else if (given.shape != 0 || given.scale != 0) {
     refuse("shape or scale was given, but they belong to manybayes_prior_normal_inverse_gamma");
+  }
+  if constexpr (std::same_as<Parameters, FamilyPrior>) {
+    ours.family = one_up_to(static_cast<Family>(families.size() - 1), family, "family");
+    if (given.dispersion != 0) ours.dispersion = given.dispersion;
+    ours.dispersion_error = given.dispersion_error;
+  } else if (given.dispersion != 0 || given.dispersion_error != 0) {
+    refuse("dispersion was given, but belongs to manybayes_prior_of_family");
   }
   return factory(ours);
 }
@@ -49,8 +58,13 @@ manybayes_error* manybayes_prior_logistic(const manybayes_prior_parameters* para
   return make(__func__, prior, [&] { return prior_from(Prior::logistic, parameters); });
 }
 
+manybayes_error* manybayes_prior_of_family(int64_t family, const manybayes_prior_parameters* parameters,
+                                           manybayes_prior** prior) {
+  return make(__func__, prior, [&] { return prior_from(Prior::of_family, parameters, family); });
+}
+
 manybayes_error* manybayes_prior_flat(int64_t features, manybayes_prior** prior) {
-  return make(__func__, prior, &Prior::flat, features);
+  return make(__func__, prior, [&] { return Prior::flat(features); });
 }
 
 manybayes_error* manybayes_prior_copy(const manybayes_prior* prior, manybayes_prior** copy) {
@@ -69,7 +83,9 @@ manybayes_error* manybayes_prior_get_info(const manybayes_prior* prior, manybaye
                .noise_variance = ours.noise_variance().value_or(0),
                .shape = ours.shape(),
                .scale = ours.scale(),
-               .population_numbers = std::ssize(ours.population_numbers())});
+               .population_numbers = std::ssize(ours.population_numbers()),
+               .dispersion = ours.dispersion().value_or(0),
+               .dispersion_error = ours.dispersion_error()});
   });
 }
 

@@ -83,13 +83,20 @@ Axis check_named_models(const Callee& callee, const View<const Index, 1>& ids, s
 }
 
 void check_family_columns(const Callee& callee, const View<const Real, 1>& weights,
-                          const View<const Real, 1>& logit_offsets, const Axis& each_row) {
-  if (callee.family == Family::logistic && weights.given()) {
-    misuse(callee.call, "weights were given, but logistic models have no noise to weigh; repeat rows with counts");
+                          const View<const Real, 1>& exposures, const View<const Real, 1>& logit_offsets,
+                          const Axis& each_row) {
+  const Outcome outcome = callee.likelihood.outcome;
+  if (outcome != Outcome::number && weights.given()) {
+    misuse(callee.call, "weights were given, but {} models have no noise to weigh; repeat rows with counts",
+           callee.family_name());
   }
-  if (callee.family != Family::logistic && logit_offsets.given()) {
+  if (outcome != Outcome::count && exposures.given()) {
+    misuse(callee.call, "exposures were given, but {} models are not of counts", callee.family_name());
+  }
+  if (!callee.likelihood.iterated() && logit_offsets.given()) {
     misuse(callee.call, "logit_offsets were given, but the models are linear; subtract an offset from y instead");
   }
+  check_if_given(callee, "exposures", exposures, {each_row});
   check_if_given(callee, "weights", weights, {each_row});
   check_if_given(callee, "logit_offsets", logit_offsets, {each_row});
 }

@@ -65,9 +65,10 @@ void check_ids(const Callee& callee, const View<const Index, 1>& ids, const Axis
 /// Checks the ids that a call may give in place of all the models, and returns the axis that they make.
 Axis check_named_models(const Callee& callee, const View<const Index, 1>& ids, std::int64_t lowest,
                         const char* unit = "models", const char* name = "ids", const char* authority = "ids has");
-/// Weights are for linear models, and logit offsets for logistic ones.
+/// Each is only for some families.
 void check_family_columns(const Callee& callee, const View<const Real, 1>& weights,
-                          const View<const Real, 1>& logit_offsets, const Axis& each_row);
+                          const View<const Real, 1>& exposures, const View<const Real, 1>& logit_offsets,
+                          const Axis& each_row);
 void check_offsets(const Callee& callee, const View<const Index, 1>& offsets, std::int64_t rows);
 /// Fills in the length of uniform groups.
 Groups check_groups(const Callee& callee, const Groups& groups, const Axis& rows, std::int64_t lowest_id);

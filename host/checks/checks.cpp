@@ -11,8 +11,8 @@ namespace {
 void check_draws(const Callee& callee, const PredictOptions& options) {
   constexpr std::int64_t most = 100'000'000;
   if (options.draws == 0) return;
-  if (callee.family != Family::logistic) {
-    misuse(callee.call, "draws is {}, but linear models are predicted exactly; leave it at 0", options.draws);
+  if (callee.likelihood.outcome != Outcome::share) {
+    misuse(callee.call, "draws is {}, but only logistic models are predicted by draws; leave it at 0", options.draws);
   }
   if (options.draws < 0 || options.draws > most) {
     misuse(callee.call, "draws is {}, but must be from 0 to {}", options.draws, most);
@@ -28,18 +28,23 @@ void check_features(std::string_view call, std::int64_t features) {
   }
 }
 
-Groups check_rows(const Callee& callee, const Rows& rows) {
+void require_sites(const Callee& callee) {
+  if (!callee.likelihood.iterated())
+    misuse(callee.call, "the models are linear, so keep a Summary of their rows for this");
+}
+
+Rows check_rows(const Callee& callee, const Rows& rows) {
   const Axis each_row = check_design(callee, rows.x);
   check_required(callee, "y", rows.y, {each_row});
   check_if_given(callee, "counts", rows.counts, {each_row});
-  check_family_columns(callee, rows.weights, rows.logit_offsets, each_row);
-  return check_groups(callee, rows.groups, each_row, 0);
+  check_family_columns(callee, rows.weights, rows.exposures, rows.logit_offsets, each_row);
+  return for_backends(rows, check_groups(callee, rows.groups, each_row, 0));
 }
 
 void check_shared_rows(const Callee& callee, const SharedRows& rows) {
-  if (callee.family == Family::logistic) {
-    misuse(callee.call,
-           "logistic models cannot share a design, as each weighs its rows differently; repeat x for each");
+  if (callee.likelihood.iterated()) {
+    misuse(callee.call, "{} models cannot share a design, as each weighs its rows differently; repeat x for each",
+           callee.family_name());
   }
   const Axis each_row = check_design(callee, rows.x);
   check_required(callee, "y", rows.y, {each_row, {callee.models, "columns", "the number of models is"}});
@@ -47,8 +52,8 @@ void check_shared_rows(const Callee& callee, const SharedRows& rows) {
   check_if_given(callee, "counts", rows.counts, {each_row});
 }
 
-Groups check_queries(const Callee& callee, const Queries& queries, const Predictions& out,
-                     const PredictOptions& options) {
+Queries check_queries(const Callee& callee, const Queries& queries, const Predictions& out,
+                      const PredictOptions& options) {
   for (const auto& [name, probability] : {std::pair{"level", options.level}, {"quantile", options.quantile}}) {
     if (probability_range.holds(probability)) continue;
     misuse(callee.call, "{} is {}, but must be {}", name, probability, probability_range.words);
@@ -61,9 +66,9 @@ Groups check_queries(const Callee& callee, const Queries& queries, const Predict
     misuse(callee.call, "exceedance needs thresholds, which were left out");
   }
   check_outputs(callee, out, each_row);
-  check_family_columns(callee, queries.weights, queries.logit_offsets, each_row);
+  check_family_columns(callee, queries.weights, queries.exposures, queries.logit_offsets, each_row);
   check_draws(callee, options);
-  return check_groups(callee, queries.groups, each_row, -1);
+  return for_backends(queries, check_groups(callee, queries.groups, each_row, -1));
 }
 
 void check_description(const Callee& callee, const Description& out, const DescribeOptions& options) {

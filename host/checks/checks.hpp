@@ -27,13 +27,26 @@ struct Callee {
   std::int64_t models = 0;
   std::int64_t features = 0;
   kernels::Backend& backend;
-  Family family = Family::gaussian;
+  kernels::Likelihood likelihood = {};
+
+  [[nodiscard]] std::string_view family_name() const { return facts_of(likelihood.family).name; }
 };
 
-// The two that return groups have filled in the length of uniform ones.
-Groups check_rows(const Callee& callee, const Rows& rows);
-Groups check_queries(const Callee& callee, const Queries& queries, const Predictions& out,
-                     const PredictOptions& options);
+/// Throws for Gaussian models.
+void require_sites(const Callee& callee);
+
+/// Backends take the exposures of rows and of queries as their weights.
+template <class RowsOrQueries>
+RowsOrQueries for_backends(RowsOrQueries rows, const Groups& groups) {
+  if (rows.exposures.given()) rows.weights = std::exchange(rows.exposures, {});
+  rows.groups = groups;
+  return rows;
+}
+
+// These two return their arguments as backends take them, with the length of uniform groups filled in.
+Rows check_rows(const Callee& callee, const Rows& rows);
+Queries check_queries(const Callee& callee, const Queries& queries, const Predictions& out,
+                      const PredictOptions& options);
 void check_shared_rows(const Callee& callee, const SharedRows& rows);
 void check_description(const Callee& callee, const Description& out, const DescribeOptions& options);
 

@@ -29,24 +29,30 @@ with a missing cell such as NA in a used column, is skipped and counted.
 A prior file has "mean"; then "covariance", "precision" or "precision_factor" (a number, a
 diagonal or a matrix, with the intercept first); then "noise_variance", or "shape" and "scale":
   {"mean": 0, "covariance": [100, 1], "shape": 2, "scale": 1}
-A logistic prior has none of those three. A logistic target is 0 or 1, true or false, or yes or
-no; with --trials it counts the ones, and with --counts it may be their share.)";
+The other families' priors have none of those three, but may fix a "dispersion".
+
+A logistic target is 0 or 1, true or false, or yes or no; with --trials it counts the ones, and
+with --counts it may be their share. A poisson or negative-binomial target is a count. The
+second learns how much more than Poisson it varies, and student-t the scale of a noise that
+has outliers; each prints that as its dispersion.)";
 
 constexpr auto predict_details =
     R"(Prints a line for each row: the keys, mean, variance, epistemic_variance, aleatoric_variance,
 lower, upper and status. A key that the model has not seen is answered from the prior. The time
 column is used if the table has it, and intervals need the column of any weights. For logistic
-models, mean is the probability of a 1, and lower and upper bound that probability.)";
+models, mean is the probability of a 1, and lower and upper bound that probability. For
+counts they bound the expected count, which is mean, and quantiles are of the count itself.)";
 
 constexpr auto update_details =
     R"(Adds the rows to MODEL, with a new model for each new key, learns a pooled prior again, and
 prints the models as fit does. MODEL is replaced whole or not at all, and updates of one file
-take turns. A table that MODEL has had already is refused. Logistic models keep their prior,
-and updating them is only approximate.)";
+take turns. A table that MODEL has had already is refused. In the families that are not
+gaussian, the earlier rows take part only approximately.)";
 
 constexpr auto merge_details =
     R"(Gives the result of one fit to all the files' rows, matching models by key. The files must
-have the same columns, half-life and choice of prior. Logistic models cannot be merged.)";
+have the same columns, half-life and choice of prior. In the families that are not gaussian,
+the result is only near that one.)";
 
 constexpr auto population_details =
     R"(Prints a line for each term: its mean over the groups, with standard_error, lower and upper,
@@ -189,24 +195,33 @@ CLI::App* add_fit(CLI::App& app, Job& job) {
   add_text(command, "--counts", "COL", columns.counts, "Repeats: count 2 is the same row twice");
   add_text(command, "--trials", "COL", columns.trials,
            "For logistic models, the trials of which the target counts the ones");
-  add_text(command, "--logit-offsets", "COL", columns.logit_offsets,
-           "For logistic models, a known term of each row's logit");
-  add_value(command, "--family", "NAME", "gaussian (the default), or logistic for a target of 0 and 1",
+  add_text(command, "--exposure", "COL", columns.exposure,
+           "For counts, what multiplies each row's mean, such as days open");
+  add_text(command, "--logit-offsets,--offset", "COL", columns.logit_offsets,
+           "A known term of each row's linear predictor, in any family but gaussian");
+  std::vector<std::string> family_names;
+  family_names.reserve(families.size());
+  for (const FamilyFacts& facts : families) family_names.emplace_back(facts.name);
+  add_value(command, "--family", "NAME", "gaussian (default), logistic, poisson, negative-binomial or student-t",
             [&settings](const std::string& name) {
-              settings.family = name == "logistic" ? Family::logistic : Family::gaussian;
+              settings.family =
+                  static_cast<Family>(std::ranges::find(families, name, &FamilyFacts::name) - families.begin());
             })
-      ->check(CLI::IsMember({"gaussian", "logistic"}).description(""));
+      ->check(CLI::IsMember(family_names).description(""));
   add_text(command, "--prior", "pooled|flat|FILE.json", job.prior,
            "pooled (the default) is learned from all groups; flat is no prior");
   command.add_flag_callback(
       "--common-noise", [&settings] { settings.pooling.noise = PooledNoise::common; },
       "Pool with one noise variance for all groups, as a mixed model has");
-  add_value(
-      command, "--method", "NAME", "bayes (the default), or ml or reml to pool as lme4 does",
-      [&settings](const std::string& name) {
-        settings.pooling.method = name == "ml" ? PoolMethod::ml : name == "reml" ? PoolMethod::reml : PoolMethod::bayes;
-      })
-      ->check(CLI::IsMember({"bayes", "ml", "reml"}).description(""));
+  add_value(command, "--method", "NAME",
+            "bayes (the default), or as lme4 does: ml, reml, or laplace for other families",
+            [&settings](const std::string& name) {
+              settings.pooling.method = name == "ml"        ? PoolMethod::ml
+                                        : name == "reml"    ? PoolMethod::reml
+                                        : name == "laplace" ? PoolMethod::laplace
+                                                            : PoolMethod::bayes;
+            })
+      ->check(CLI::IsMember({"bayes", "ml", "reml", "laplace"}).description(""));
   add_value(command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
             [&settings](const std::string& text) { settings.set_half_life(text); });
   add_text(command, "--time", "COL", columns.time, "When each row was observed: a number or a date");

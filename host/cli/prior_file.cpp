@@ -40,8 +40,9 @@ Json parse(const std::string& text) {
   };
   // To complain, the parser would spell out each line end in eight bytes, several times over.
   require_small(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= 2 * most_numbers);
-  constexpr std::array<std::string_view, 8> known = {"mean",           "covariance", "precision", "precision_factor",
-                                                     "noise_variance", "shape",      "scale",     "population"};
+  constexpr std::array<std::string_view, 9> known = {"mean",           "covariance", "precision", "precision_factor",
+                                                     "noise_variance", "shape",      "scale",     "dispersion",
+                                                     "population"};
   std::set<std::string> seen;
   std::int64_t events = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -52,7 +53,7 @@ Json parse(const std::string& text) {
     if (std::ranges::count(known, field) == 0) {
       fail<Invalid>(
           "{} is not a field of a prior; those are mean, covariance, precision, precision_factor, "
-          "noise_variance, shape, scale and population",
+          "noise_variance, shape, scale, dispersion and population",
           shown(field));
     }
     if (!seen.insert(field).second) fail<Invalid>("{} is given twice", shown(field));
@@ -111,11 +112,19 @@ Parameters coefficients(const Json& prior, std::int64_t features) {
 }
 
 Prior make_prior(const Json& prior, Family family, std::int64_t features) {
-  if (family == Family::logistic) {
+  const FamilyFacts& facts = facts_of(family);
+  if (prior.contains("dispersion") && !facts.has_dispersion)
+    fail<Invalid>("it has \"dispersion\", but {} models have none", facts.name);
+  if (family != Family::gaussian) {
     for (const char* field : {"noise_variance", "shape", "scale"}) {
-      if (prior.contains(field)) fail<Invalid>("it has \"{}\", but logistic models have no noise", field);
+      if (!prior.contains(field)) continue;
+      fail<Invalid>("it has \"{}\", but {} models have {}", field, facts.name,
+                    facts.has_dispersion ? "a \"dispersion\" instead" : "no noise");
     }
-    return Prior::logistic(coefficients<LogisticPrior>(prior, features));
+    auto parameters = coefficients<FamilyPrior>(prior, features);
+    parameters.family = family;
+    if (prior.contains("dispersion")) parameters.dispersion = number(prior.at("dispersion"), "dispersion");
+    return Prior::of_family(parameters);
   }
   const bool known = prior.contains("noise_variance");
   if (prior.contains("shape") == known || prior.contains("scale") == known) {
@@ -176,6 +185,8 @@ std::string prior_text(const Prior& prior) {
   } else if (prior.family() == Family::gaussian) {
     text += fmt::format(",\n  \"shape\": {},\n  \"scale\": {}", prior.shape(), prior.scale());
   }
+  if (const std::optional<double> dispersion = prior.dispersion())
+    text += fmt::format(",\n  \"dispersion\": {}", *dispersion);
   if (!prior.population_numbers().empty()) text += ",\n  \"population\": " + row(prior.population_numbers());
   return text + "\n}\n";
 }

@@ -31,6 +31,15 @@ std::vector<std::int32_t> read_prior_index(const Reader& in, std::int64_t first,
   return index;
 }
 
+// The first release fitted logistic models by Laplace's method, and kept neither their offsets nor whether they have an
+// intercept. Where the column roles cannot make up for that, a site stays frozen.
+std::uint8_t unstated_site(const Reader& in) {
+  if (!in.sizes().iterated()) return 0;
+  const std::optional<ColumnRoles> roles = in.attachments().columns;
+  const bool revives = roles && roles->intercept && roles->logit_offsets.empty();
+  return kernels::site_at_mode | (revives ? 0 : kernels::site_lacks_intercept);
+}
+
 // The piece of models that starts at `first`, checked.
 kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
   kernels::stop_if_interrupted();
@@ -48,13 +57,16 @@ kernels::Snapshot read_models(const Reader& in, std::int64_t first) {
   const auto rejected_rows = in.read<std::int64_t>("rejected_rows", first, count);
   const auto latest_rejected = in.read<std::uint8_t>("latest_rejected", first, count);
   const auto not_converged =
-      sizes.logistic() ? in.read<std::uint8_t>("not_converged", first, count) : std::vector<std::uint8_t>(count);
+      sizes.iterated() ? in.read<std::uint8_t>("not_converged", first, count) : std::vector<std::uint8_t>(count);
   const auto priors = read_prior_index(in, first, count);
-  const auto extra_dof = sizes.extra_dof ? in.read<double>("extra_dof", first, count) : std::vector<double>(count);
+  const auto extra_dof = sizes.extra_dof || sizes.sites
+                             ? in.read<double>(sizes.sites ? "exposure" : "extra_dof", first, count)
+                             : std::vector<double>(count);
+  const auto sites = sizes.sites ? in.read<std::uint8_t>("site", first, count) : std::vector(count, unstated_site(in));
   piece.tallies.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
-    piece.tallies.push_back(
-        {rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i], extra_dof[i]});
+    piece.tallies.push_back({rows[i], log_weights[i], rejected_rows[i], priors[i], latest_rejected[i], not_converged[i],
+                             sites[i], extra_dof[i]});
   }
   if (const std::string fault = impossible_value(piece, sizes, first); !fault.empty()) in.damaged(fault);
   return piece;
@@ -90,10 +102,17 @@ std::vector<double> unpacked_factor(std::int64_t d, const double* packed) {
   return factor;
 }
 
-// A logistic prior has no `noise`.
-Prior make_prior(std::int64_t d, const double* mean, const double* packed, const double* noise) {
+// `noise` is the prior's row of "prior_noise" or of "prior_dispersion", or zeros.
+Prior make_prior(Family family, std::int64_t d, const double* mean, const double* packed, const double* noise) {
   std::vector<double> factor = unpacked_factor(d, packed);
-  if (noise == nullptr) return Prior::logistic({.mean = {mean, mean + d}, .precision_factor = std::move(factor)});
+  if (family != Family::gaussian) {
+    if (std::isnan(noise[0])) throw std::invalid_argument("its dispersion is NaN");
+    return Prior::of_family({.family = family,
+                             .mean = {mean, mean + d},
+                             .precision_factor = std::move(factor),
+                             .dispersion = noise[0] == 0 ? NAN : noise[0],
+                             .dispersion_error = noise[1]});
+  }
   if (noise[0] == 0) {
     return Prior::normal_inverse_gamma(
         {.mean = {mean, mean + d}, .precision_factor = std::move(factor), .shape = noise[1], .scale = noise[2]});
@@ -117,11 +136,17 @@ std::vector<Prior> read_priors(const Reader& in) {
     const std::int64_t count = std::min(sizes.piece(), sizes.priors - first);
     const auto means = in.read<double>("prior_mean", first * sizes.features, count * sizes.features);
     const auto factors = in.read<double>("prior_factor", first * sizes.factor(), count * sizes.factor());
-    const auto noises = sizes.logistic() ? std::vector<double>() : in.read<double>("prior_noise", first * 3, count * 3);
+    const std::int64_t width = sizes.iterated() ? 2 : 3;
+    const auto noises =
+        sizes.iterated() && !facts_of(sizes.family).has_dispersion
+            ? std::vector<double>(count * width)
+            : in.read<double>(sizes.iterated() ? "prior_dispersion" : "prior_noise", first * width, count * width);
     try {
       for (std::int64_t i = 0; i < count; ++i) {
-        const Prior prior = make_prior(sizes.features, &means[i * sizes.features], &factors[i * sizes.factor()],
-                                       sizes.logistic() ? nullptr : &noises[i * 3]);
+        const Prior prior = make_prior(sizes.family, sizes.features, &means[i * sizes.features],
+                                       &factors[i * sizes.factor()], &noises[i * width]);
+        if (!priors.empty() && prior.dispersion() != priors.front().dispersion())
+          throw std::invalid_argument("its dispersion is not the first's");
         priors.push_back(with_its_population(in, prior, first + i));
       }
     } catch (const std::invalid_argument& error) {

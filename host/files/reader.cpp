@@ -28,7 +28,7 @@ std::int64_t extent(const Tensors& tensors, std::string_view name, std::size_t a
 
 void check_metadata(const File& file, const Metadata& metadata) {
   if (entry(metadata, "format") != format_name) file.fail("is a safetensors file, but not a model file");
-  const auto require = [&](std::string_view name, std::initializer_list<std::string_view> known) {
+  const auto require = [&](std::string_view name, const std::vector<std::string_view>& known) {
     if (std::ranges::count(known, entry(metadata, name)) == 0) {
       file.fail(fmt::format("has {} {:.40?}, but this release of manybayes reads only \"{}\"", name,
                             entry(metadata, name), fmt::join(known, "\" and \"")));
@@ -36,9 +36,11 @@ void check_metadata(const File& file, const Metadata& metadata) {
   };
   require("version", {format_version});
   require("kind", {summary_kind, posterior_kind});
-  require("family", {gaussian_family, logistic_family});
+  std::vector<std::string_view> names(families.size());
+  std::ranges::transform(families, names.begin(), &FamilyFacts::name);
+  require("family", names);
   if (metadata.contains("pooled")) require("pooled", {own_noise, common_noise});
-  if (metadata.contains("method")) require("method", {method_names[0], method_names[1], method_names[2]});
+  if (metadata.contains("method")) require("method", {method_names.begin(), method_names.end()});
   if (metadata.contains("forgotten")) require("forgotten", {"true"});
   // What a later release adds may change the meaning of the rest. So nothing is ignored.
   constexpr std::array<std::string_view, 12> known = {"format",         "version",   "kind",      "family",
@@ -93,22 +95,25 @@ Attachments Reader::attachments() const {
 void Reader::infer_sizes() {
   const Tensors& tensors = header_.tensors;
   const bool single = tensors.contains("triangles") && tensors.at("triangles").dtype == "F32";
+  const auto family = static_cast<Family>(std::ranges::find(families, entry(metadata(), "family"), &FamilyFacts::name) -
+                                          families.begin());
   sizes_ = {.models = extent(tensors, "triangles", 0),
             .features = 1,
             .state = single ? Element::float32 : Element::float64,
-            .family = entry(metadata(), "family") == logistic_family ? Family::logistic : Family::gaussian,
+            .family = family,
             .timed = metadata().contains("half_life"),
             .priors = extent(tensors, "prior_mean", 0),
             .key_columns = extent(tensors, "key_ends", 1),
             .key_bytes = extent(tensors, "key_text", 0),
             .populations = tensors.contains("prior_population"),
-            .extra_dof = tensors.contains("prior_population") && !holds_summary(),
-            .ages = tensors.contains("ages") && metadata().contains("half_life") && holds_summary()};
+            .extra_dof = tensors.contains("prior_population") && !holds_summary() && family == Family::gaussian,
+            .ages = tensors.contains("ages") && metadata().contains("half_life") && holds_summary(),
+            .sites = family == Family::logistic ? tensors.contains("site") : family != Family::gaussian};
   const std::int64_t triangle = extent(tensors, "triangles", 1);
   while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;
   if (sizes_.triangle() != triangle) damaged(fmt::format("its triangles are not of 1 to {} features", max_features));
   if (sizes_.models > file_.size()) file_.fail(fmt::format("is cut short: it cannot hold {} models", sizes_.models));
-  if (holds_summary() && sizes_.logistic()) damaged("logistic models have no summary");
+  if (holds_summary() && sizes_.iterated()) damaged(fmt::format("{} models have no summary", facts_of(family).name));
   const bool priors_fit =
       holds_summary() ? sizes_.priors <= 1 : sizes_.priors >= 1 && std::in_range<std::int32_t>(sizes_.priors);
   if (!priors_fit) damaged(fmt::format("a {} cannot have {} priors", entry(metadata(), "kind"), sizes_.priors));

@@ -26,4 +26,13 @@ inline std::int64_t feature_count(const ColumnRoles& roles) {
   return count;
 }
 
+/// The first role that has a column although the family takes none, or null.
+inline const char* role_unfit_for(Family family, const ColumnRoles& roles) {
+  const Outcome outcome = facts_of(family).outcome;
+  if (!roles.weights.empty() && outcome != Outcome::number) return "weights";
+  if (!roles.trials.empty() && outcome != Outcome::share) return "trials";
+  if (!roles.exposure.empty() && outcome != Outcome::count) return "exposure";
+  return !roles.logit_offsets.empty() && family == Family::gaussian ? "logit_offsets" : nullptr;
+}
+
 }  // namespace manybayes::files

@@ -84,7 +84,9 @@ void write_models(std::string_view call, Writer& out, const kernels::Batch& batc
     if (sizes.extra_dof) out.append("extra_dof", column_of<double>(piece.tallies, &kernels::Tally::extra_dof));
     out.append("rejected_rows", column_of<std::int64_t>(piece.tallies, &kernels::Tally::rejected_rows));
     out.append("latest_rejected", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::latest_rejected));
-    if (sizes.logistic()) {
+    if (sizes.iterated()) {
+      out.append("exposure", column_of<double>(piece.tallies, &kernels::Tally::extra_dof));
+      out.append("site", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::site));
       out.append("not_converged", column_of<std::uint8_t>(piece.tallies, &kernels::Tally::not_converged));
     }
     if (sizes.priors > 1) out.append("prior_index", column_of<std::int32_t>(piece.tallies, &kernels::Tally::prior));
@@ -108,7 +110,9 @@ void write_priors(Writer& out, std::span<const Prior> priors, const Sizes& sizes
       for (std::int64_t i = 0; i < d; ++i) {
         factors.insert(factors.end(), factor.begin() + i * d + i, factor.begin() + (i + 1) * d);
       }
-      noises.insert(noises.end(), {prior.noise_variance().value_or(0.0), prior.shape(), prior.scale()});
+      if (sizes.iterated()) noises.insert(noises.end(), {prior.dispersion().value_or(0.0), prior.dispersion_error()});
+      if (!sizes.iterated())
+        noises.insert(noises.end(), {prior.noise_variance().value_or(0.0), prior.shape(), prior.scale()});
       if (!sizes.populations) continue;
       std::vector<double> population = prior.population_numbers();
       population.resize(sizes.population());
@@ -116,7 +120,8 @@ void write_priors(Writer& out, std::span<const Prior> priors, const Sizes& sizes
     }
     out.append("prior_mean", means);
     out.append("prior_factor", factors);
-    if (!sizes.logistic()) out.append("prior_noise", noises);
+    if (!sizes.iterated()) out.append("prior_noise", noises);
+    if (facts_of(sizes.family).has_dispersion) out.append("prior_dispersion", noises);
   }
 }
 
@@ -150,7 +155,7 @@ Metadata metadata_of(std::string_view call, const char* kind, const detail::Mode
   Metadata metadata = {{"format", format_name},
                        {"version", format_version},
                        {"kind", kind},
-                       {"family", models.family() == Family::logistic ? logistic_family : gaussian_family},
+                       {"family", std::string(facts_of(models.family()).name)},
                        {"checksum", std::string(blank_checksum)}};
   if (const std::optional<double> half_life = models.clock().half_life) {
     metadata["half_life"] = fmt::format("{}", *half_life);
@@ -179,8 +184,9 @@ std::string save(std::string_view call, const std::string* path, const char* kin
       .key_columns = attachments.keys ? attachments.keys->columns() : 0,
       .key_bytes = attachments.keys ? text_bytes(*attachments.keys) : 0,
       .populations = populations,
-      .extra_dof = populations && std::string_view(kind) == posterior_kind,
-      .ages = std::ranges::any_of(models.clock().ages, [](const detail::Ages& own) { return own.counts > 0; })};
+      .extra_dof = populations && std::string_view(kind) == posterior_kind && models.family() == Family::gaussian,
+      .ages = std::ranges::any_of(models.clock().ages, [](const detail::Ages& own) { return own.counts > 0; }),
+      .sites = models.family() != Family::gaussian};
   if (const std::string fault = contradiction(attachments, sizes); !fault.empty()) {
     throw std::invalid_argument(fmt::format("{}: {}", call, fault));
   }
@@ -221,8 +227,8 @@ std::string save_summary(std::string_view call, const std::string* path, const s
     if (prior->features() != models.features()) {
       detail::misuse(call, "the prior has {} features, but the models have {}", prior->features(), models.features());
     }
-    if (prior->family() == Family::logistic) {
-      detail::misuse(call, "the prior is logistic, but only linear models have a summary");
+    if (prior->family() != Family::gaussian) {
+      detail::misuse(call, "the prior is {}, but only linear models have a summary", facts_of(prior->family()).name);
     }
     priors = {&*prior, 1};
   }

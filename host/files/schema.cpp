@@ -33,7 +33,8 @@ bool is_tally(const kernels::Tally& tally) {
   // Half the range is left for the rows that are yet to be rejected.
   return std::isfinite(tally.rows) && tally.rows >= 0 && std::isfinite(tally.log_weights) &&
          std::isfinite(tally.extra_dof) && tally.rejected_rows >= 0 && tally.rejected_rows <= INT64_MAX / 2 &&
-         tally.latest_rejected <= (kernels::rejected_call | kernels::rejected_some) && tally.not_converged <= 1;
+         tally.latest_rejected <= (kernels::rejected_call | kernels::rejected_some) && tally.not_converged <= 1 &&
+         tally.site <= (kernels::site_at_mode | kernels::site_lacks_intercept);
 }
 
 // Far more than any table has, and few enough that work on every pair of them is quick.
@@ -93,20 +94,23 @@ Tensors lay_out(const Sizes& sizes) {
   add("rows", "F64", 8, {sizes.models});
   add(sizes.log_tensor(), "F64", 8, {sizes.models});
   if (sizes.extra_dof) add("extra_dof", "F64", 8, {sizes.models});
+  if (sizes.sites) add("exposure", "F64", 8, {sizes.models});
   add("rejected_rows", "I64", 8, {sizes.models});
   if (sizes.timed) add("times", "F64", 8, {sizes.models});
   if (sizes.ages) add("ages", "F64", 8, {sizes.models, 3});
   if (sizes.priors > 0) {
     add("prior_mean", "F64", 8, {sizes.priors, sizes.features});
     add("prior_factor", "F64", 8, {sizes.priors, sizes.factor()});
-    if (!sizes.logistic()) add("prior_noise", "F64", 8, {sizes.priors, 3});
+    if (!sizes.iterated()) add("prior_noise", "F64", 8, {sizes.priors, 3});
+    if (facts_of(sizes.family).has_dispersion) add("prior_dispersion", "F64", 8, {sizes.priors, 2});
     if (sizes.populations) add("prior_population", "F64", 8, {sizes.priors, sizes.population()});
   }
   if (sizes.key_columns > 0) add("key_ends", "I64", 8, {sizes.models, sizes.key_columns});
   add("triangles", single ? "F32" : "F64", single ? 4 : 8, {sizes.models, sizes.triangle()});
   if (sizes.priors > 1) add("prior_index", "I32", 4, {sizes.models + 1});
   add("latest_rejected", "U8", 1, {sizes.models});
-  if (sizes.logistic()) add("not_converged", "U8", 1, {sizes.models});
+  if (sizes.iterated()) add("not_converged", "U8", 1, {sizes.models});
+  if (sizes.sites) add("site", "U8", 1, {sizes.models});
   if (sizes.key_columns > 0) add("key_text", "U8", 1, {sizes.key_bytes});
   return tensors;
 }
@@ -148,9 +152,13 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
   if (sizes.key_columns > max_columns) {
     return fmt::format("the keys have {} columns, but {} is the most", sizes.key_columns, max_columns);
   }
-  if (attachments.method && !attachments.pooled)
+  const bool laplace = attachments.method == PoolMethod::laplace;
+  if (attachments.method && !laplace && !attachments.pooled)
     return "there is a method of pooling, but the prior is not a pooled one";
-  if (attachments.method > PoolMethod::reml) return "the method of pooling is none of bayes, ml and reml";
+  if (attachments.method > PoolMethod::bayes &&
+      (attachments.method > PoolMethod::laplace || laplace != sizes.iterated())) {
+    return "the method of pooling is none of bayes, ml and reml for linear models, or bayes and laplace for the others";
+  }
   if (const std::optional<double> floor = attachments.variance_floor) {
     if (!attachments.pooled) return "there is a variance floor, but the prior is not a pooled one";
     if (!floor_range.holds(*floor)) return fmt::format("the variance floor {} is not {}", *floor, floor_range.words);
@@ -175,10 +183,9 @@ std::string contradiction(const Attachments& attachments, const Sizes& sizes) {
                        : "the column roles name a time, but the models have no half-life";
   }
   if (roles.dates && !sizes.timed) return "the column roles have dates, but name no time";
-  if (sizes.logistic() && !roles.weights.empty()) return "the column roles name weights, but the models are logistic";
   if (!roles.trials.empty() && !roles.counts.empty()) return "the column roles name both trials and counts";
-  if (!sizes.logistic() && !(roles.logit_offsets.empty() && roles.trials.empty())) {
-    return "the column roles name logit offsets or trials, but the models are not logistic";
+  if (const char* const role = role_unfit_for(sizes.family, roles)) {
+    return fmt::format("the column roles name {}, but the models are {}", role, facts_of(sizes.family).name);
   }
   return {};
 }

@@ -18,12 +18,10 @@ inline constexpr auto format_name = "manybayes";
 inline constexpr auto format_version = "1";
 inline constexpr auto summary_kind = "summary";
 inline constexpr auto posterior_kind = "posterior";
-inline constexpr auto gaussian_family = "gaussian";
-inline constexpr auto logistic_family = "logistic";
 inline constexpr auto own_noise = "own";
 inline constexpr auto common_noise = "common";
 /// In the order of `PoolMethod`.
-inline constexpr std::array<std::string_view, 3> method_names = {"bayes", "ml", "reml"};
+inline constexpr std::array<std::string_view, 4> method_names = {"bayes", "ml", "reml", "laplace"};
 inline constexpr std::string_view blank_checksum = "0000000000000000";
 
 /// All that the tensors' types and shapes depend on.
@@ -38,18 +36,20 @@ struct Sizes {
   /// Zero without keys.
   std::int64_t key_columns = 0;
   std::int64_t key_bytes = 0;
-  /// Some prior has a population. Then a posterior's models have their `extra_dof` too.
+  /// Some prior has a population. Then a linear posterior's models have their `extra_dof` too.
   bool populations = false;
   bool extra_dof = false;
   /// A summary with a half-life knows the `Ages` of some model.
   bool ages = false;
+  /// The models say what their sites are like. The first release's logistic ones do not.
+  bool sites = false;
 
   [[nodiscard]] std::int64_t triangle() const { return (features + 1) * (features + 2) / 2; }
   [[nodiscard]] std::int64_t factor() const { return features * (features + 1) / 2; }
   [[nodiscard]] std::int64_t population() const;
-  [[nodiscard]] bool logistic() const { return family == Family::logistic; }
-  /// The tensor of `Tally::log_weights`, in which a logistic model keeps something else.
-  [[nodiscard]] const char* log_tensor() const { return logistic() ? "log_evidence" : "log_weights"; }
+  [[nodiscard]] bool iterated() const { return family != Family::gaussian; }
+  /// The tensor of `Tally::log_weights`, in which a family that iterates keeps something else.
+  [[nodiscard]] const char* log_tensor() const { return iterated() ? "log_evidence" : "log_weights"; }
   /// How many models pass through memory at a time.
   [[nodiscard]] std::int64_t piece() const { return (std::int64_t{1} << 18) / triangle() + 1; }
 };

@@ -20,14 +20,12 @@ inline std::vector<double> good_counts(const Callee& callee, const Rows& rows, E
   std::vector<double> good(rows.x.shape[0]);
   for (std::int64_t row = 0; row < std::ssize(good); ++row) {
     const double count = kernels::real_or_one(counts.array(), row);
-    double response = kernels::real_at(y.array(), row);
-    if (callee.family == Family::logistic) {  // It is the offset that could be too large.
-      if (!(response >= 0 && response <= 1)) continue;
-      response = offsets.array().given() ? kernels::real_at(offsets.array(), row) : 0;
-    }
-    const kernels::Fate fate =
-        kernels::fate_in({.state = state}, kernels::real_or_one(weights.array(), row), count, x.array(), row, response);
-    if (fate == kernels::Fate::absorbed) good[row] = count;
+    const double response = kernels::real_at(y.array(), row);
+    const double weight = kernels::real_or_one(weights.array(), row);
+    const kernels::RowJudge judge{.state = state};
+    if (!callee.likelihood.allows(response)) continue;
+    if (offsets.array().given() && judge.overflows(weight * count, kernels::real_at(offsets.array(), row))) continue;
+    if (kernels::fate_in(judge, weight, count, x.array(), row, response) == kernels::Fate::absorbed) good[row] = count;
   }
   return good;
 }

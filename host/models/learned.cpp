@@ -17,7 +17,7 @@ bool is_whole_within(double number, double least, double most) {
   return number >= least && number <= most && number == std::floor(number);
 }
 
-bool is_sound(const Learned<const double>& learned) {
+bool is_sound(const Learned<const double>& learned, bool linear) {
   const kernels::PopulationIn population = learned.population();
   const int order = learned.features + 1;
   const auto none_negative = [](const double* first, const double* end) {
@@ -26,12 +26,12 @@ bool is_sound(const Learned<const double>& learned) {
   for (int j = 0; j < order; ++j) {
     if (population.columns()[packed_index(order, j, j)] <= 0) return false;
   }
-  return is_whole_within(learned[Fact::method], 0, static_cast<int>(PoolMethod::reml)) &&
+  return is_whole_within(learned[Fact::method], 0, static_cast<int>(PoolMethod::laplace)) &&
          is_whole_within(population[PoolTerm::intercept], -1, learned.features - 1) &&
          none_negative(learned.numbers, learned.mean()) &&
          none_negative(learned.standard_error(), population.numbers) &&
          none_negative(population.nearnesses(), population.intercept()) && population[PoolTerm::inverse_shape] >= 0 &&
-         population[PoolTerm::spread] == 1 && learned.shrinks() == (learned[Fact::new_dof] > 0);
+         population[PoolTerm::spread] == 1 && learned.shrinks() == (linear && learned.method() == PoolMethod::bayes);
 }
 
 std::vector<double> inverse_of_columns(const kernels::PopulationIn& population) {
@@ -60,6 +60,7 @@ Learned<const double> learned_by(const Prior& prior) {
 
 void check_learned(std::string_view call, const Prior& prior, const std::vector<double>& numbers) {
   const Learned<const double> learned{numbers.data(), static_cast<int>(prior.features())};
+  const bool linear = prior.family() == Family::gaussian;
   if (numbers.empty() || learned[Fact::layout] != learned.layout) {
     misuse(call, "the population is not of a layout that this release of manybayes knows");
   }
@@ -67,13 +68,14 @@ void check_learned(std::string_view call, const Prior& prior, const std::vector<
     misuse(call, "the population has {} numbers, but one of {} features has {}", numbers.size(), learned.features,
            learned.size(learned.features));
   }
-  if (!std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); }) || !is_sound(learned)) {
+  if (!std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); }) ||
+      !is_sound(learned, linear)) {
     misuse(call, "the population is damaged: it holds a number that is not finite, or is out of range");
   }
   const std::vector<double> factor = prior.precision_factor();
-  bool proper = prior.noise_variance() || (prior.shape() > 0 && prior.scale() > 0);
+  bool proper = !linear || prior.noise_variance() || (prior.shape() > 0 && prior.scale() > 0);
   for (std::size_t j = 0; j < factor.size(); j += learned.features + 1) proper = proper && factor[j] > 0;
-  if (!proper) misuse(call, "only a proper prior for linear models can have a population");
+  if (!proper) misuse(call, "only a proper prior can have a population");
 }
 
 Population population_of(const Learned<const double>& learned, double level) {

@@ -13,14 +13,16 @@ namespace manybayes::detail {
 enum class Fact : std::uint8_t {
   layout,
   method,
-  /// What it was learned from.
+  /// What it was learned from. A weak prior, which has no population, counts no models.
   models,
   rows,
-  /// The degrees of freedom of a new model, under `PoolMethod::bayes`.
+  /// The degrees of freedom of a new linear model, under `PoolMethod::bayes`. Otherwise it is zero.
   new_dof,
   /// The share of its usual size by which a query must vary an idle feature to be unidentified.
   idle_rounding
 };
+
+constexpr double idle_rounding(Element state) { return state == Element::float64 ? 1e-8 : 1e-3; }
 
 /// `Number` is `double` or `const double`.
 template <class Number>
@@ -40,8 +42,8 @@ struct Learned {
   [[nodiscard]] kernels::PopulationView<Number> population() const { return {spread() + features, features}; }
 
   [[nodiscard]] PoolMethod method() const { return static_cast<PoolMethod>((*this)[Fact::method]); }
-  /// Otherwise the prior is conjugate, and is all that conditioning needs.
-  [[nodiscard]] bool shrinks() const { return numbers != nullptr && method() == PoolMethod::bayes; }
+  /// Otherwise the prior is all that conditioning needs.
+  [[nodiscard]] bool shrinks() const { return numbers != nullptr && (*this)[Fact::new_dof] > 0; }
 
   [[nodiscard]] std::vector<std::int64_t> idle_features() const {
     std::vector<std::int64_t> idle;

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "host/checks/checks.hpp"
+#include "host/models/host_groups.hpp"
 #include "host/models/idle.hpp"
 #include "host/models/learned.hpp"
 #include "host/time/timeline.hpp"
+#include "kernels/interface/iteration.hpp"
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
@@ -80,21 +82,32 @@ kernels::Batch& Models::batch(std::string_view call) {
   return *batch_;
 }
 
+kernels::Likelihood Models::known_likelihood(std::string_view call) const {
+  if (facts_of(family()).has_dispersion && !priors().front().dispersion()) {
+    misuse(call, "the prior's dispersion is unknown; give it one, or learn it by update_pooled");
+  }
+  return likelihood_of(priors().front());
+}
+
+void Models::check_iteration(std::string_view call, const kernels::Absorption& how) const {
+  const bool iterates = known_likelihood(call).iterated();
+  if (!iterates && how.laplace) misuse(call, "laplace was asked for, but linear models are exact");
+  if (iterates && how.max_steps < 1) misuse(call, "max_steps is {}, but must be 1 or more", how.max_steps);
+}
+
 void Models::absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how, const Description* out) {
   if (out != nullptr) check_description(callee(call), *out, {});
-  Rows checked = rows;
-  checked.groups = check_rows(callee(call), rows);
+  const Rows checked = check_rows(callee(call), rows);
   check_times(callee(call), clock_, rows.times, rows.x.shape[0]);
-  if (family() == Family::logistic && how.max_steps < 1) {
-    misuse(call, "max_steps is {}, but must be 1 or more", how.max_steps);
-  }
-  const bool in_one_pass = family() != Family::logistic && !clock_.half_life && !has_idle_features_;
+  check_iteration(call, how);
+  const bool iterates = family() != Family::gaussian;
+  const bool in_one_pass = !iterates && !clock_.half_life && !has_idle_features_;
   if (clock_.half_life) absorb_timed(call, checked, how);
   commit(call, clock_.half_life ? Start::itself : start_of(how),
          [&](kernels::Batch& models, kernels::Commit& progress) {
            if (in_one_pass) return models.absorb({.rows = checked, .how = how, .description = out}, progress);
-           if (!clock_.half_life && family() == Family::logistic) models.iterate(checked, how, progress);
-           if (!clock_.half_life && family() != Family::logistic) models.absorb({checked, how}, progress);
+           if (!clock_.half_life && iterates) models.iterate({checked, how}, progress);
+           if (!clock_.half_life && !iterates) models.absorb({checked, how}, progress);
            progress.began = true;
            if (out != nullptr) describe_checked(call, models, {}, *out);
          });
@@ -119,8 +132,10 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   if (prior_features != features()) {
     misuse(call, "the prior has {} features, but the summary has {}", prior_features, features());
   }
-  if (choice.priors.front().family() == Family::logistic)
-    misuse(call, "the prior is logistic, but only linear models have a summary; fit a Posterior to the rows");
+  if (const Family family = choice.priors.front().family(); family != Family::gaussian) {
+    misuse(call, "the prior is {}, but only linear models have a summary; fit a Posterior to the rows",
+           facts_of(family).name);
+  }
   if (choice.models != size_) misuse(call, "the table is for {} models, but the summary has {}", choice.models, size_);
   const kernels::Batch& summaries = batch(call);
   kernels::BatchSpec spec = batch_spec(call, choice, state_);
@@ -133,6 +148,23 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   posterior->clock_ = {clock_.half_life, clock_.times};
   posterior->forgotten_ = forgotten_;
   return posterior;
+}
+
+std::unique_ptr<Models> Models::recondition(std::string_view call, const Prior& prior,
+                                            const kernels::Absorption& how) const {
+  require_sites(callee(call));
+  if (prior.features() != features() || prior.family() != family()) {
+    misuse(call, "the prior is {} with {} features, but the models are {} with {}", facts_of(prior.family()).name,
+           prior.features(), facts_of(family()).name, features());
+  }
+  auto moved = std::make_unique<Models>(call, context_, choose_priors(call, size_, prior), ModelOptions{state_});
+  moved->check_iteration(call, how);
+  const std::vector<std::int64_t> all = all_ids(size_);
+  kernels::Commit unneeded;
+  if (size_ > 0) moved->batch_->iterate({.how = how, .sources = &batch(call), .into = all}, unneeded);
+  moved->clock_ = clock_;
+  moved->forgotten_ = forgotten_;
+  return moved;
 }
 
 void Models::describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,

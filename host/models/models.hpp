@@ -22,7 +22,8 @@ enum class Start : std::uint8_t { itself, prior };
 inline kernels::Absorption absorption(const UpdateOptions& options, Start start) {
   return {.restart = start == Start::prior,
           .rules = {options.skip_nan_rows, options.all_or_nothing},
-          .max_steps = options.max_steps};
+          .max_steps = options.max_steps,
+          .laplace = options.laplace};
 }
 
 inline Start start_of(const kernels::Absorption& how) { return how.restart ? Start::prior : Start::itself; }
@@ -43,6 +44,9 @@ class Models {
   /// `how` comes checked.
   void combine(std::string_view call, const kernels::Combining& how);
   [[nodiscard]] std::unique_ptr<Models> condition(std::string_view call, PriorChoice choice) const;
+  /// The same for a family that iterates, whose models have had a prior already.
+  [[nodiscard]] std::unique_ptr<Models> recondition(std::string_view call, const Prior& prior,
+                                                    const kernels::Absorption& how) const;
   std::int64_t add_models(std::string_view call, std::int64_t count);
 
   /// The models `ids` on any context, in any state.
@@ -68,7 +72,11 @@ class Models {
     forgotten_ = forgotten_ && start == Start::itself;
   }
 
-  [[nodiscard]] Callee callee(std::string_view call) const { return {call, size_, features(), backend(), family()}; }
+  [[nodiscard]] Callee callee(std::string_view call) const {
+    return {call, size_, features(), backend(), likelihood_of(priors().front())};
+  }
+  /// Throws while the dispersion is unknown.
+  [[nodiscard]] kernels::Likelihood known_likelihood(std::string_view call) const;
   [[nodiscard]] kernels::Backend& backend() const { return context_.backend(); }
   [[nodiscard]] Family family() const { return priors().front().family(); }
   [[nodiscard]] const Clock& clock() const { return clock_; }
@@ -92,6 +100,7 @@ class Models {
   Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
          std::unique_ptr<kernels::Batch> batch);
 
+  void check_iteration(std::string_view call, const kernels::Absorption& how) const;
   void require_intact(std::string_view call) const;
 
   void absorb_timed(std::string_view call, const Rows& rows, const kernels::Absorption& how);

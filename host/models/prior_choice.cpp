@@ -31,12 +31,12 @@ void append(std::string_view call, const Prior& prior, Element state, kernels::P
   const double smallest_square =
       state == Element::float64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
 
-  const bool logistic = prior.family() == Family::logistic;
-  kernels::PriorTerms terms{.noise_variance = prior.noise_variance().value_or(logistic ? 1 : 0),
+  const bool iterated = prior.family() != Family::gaussian;
+  kernels::PriorTerms terms{.noise_variance = prior.noise_variance().value_or(iterated ? 1 : 0),
                             .shape = prior.shape(),
                             .scale = prior.scale(),
                             .log_noise_variance = std::log(noise_variance),
-                            .logistic = logistic};
+                            .iterated = iterated};
   long double log_determinant = 0;
   long double sum_of_squares = 0;
   bool underflows = false;
@@ -95,9 +95,12 @@ PriorChoice choose_priors(std::string_view call, const PriorTable& table) {
   for (std::int64_t i = 1; i < std::ssize(choice.priors); ++i) {
     const Prior& prior = choice.priors[i];
     const Prior& first = choice.priors[0];
-    if (prior.features() == first.features() && prior.family() == first.family()) continue;
+    if (prior.features() == first.features() && prior.family() == first.family() &&
+        prior.dispersion() == first.dispersion())
+      continue;
     const std::string name = i == count ? "default_prior" : fmt::format("priors[{}]", i);
     if (prior.family() != first.family()) misuse(call, "{} is of another family than priors[0]", name);
+    if (prior.features() == first.features()) misuse(call, "{} has another dispersion than priors[0]", name);
     misuse(call, "{} has {} features, but priors[0] has {}", name, prior.features(), first.features());
   }
   choice.prior_of.reserve(choice.models);
@@ -109,11 +112,17 @@ PriorChoice choose_priors(std::string_view call, const PriorTable& table) {
   return choice;
 }
 
+kernels::Likelihood likelihood_of(const Prior& prior) {
+  const FamilyFacts& facts = facts_of(prior.family());
+  return {prior.family(), facts.outcome, prior.dispersion().value_or(facts.has_dispersion ? 1 : 0)};
+}
+
 kernels::BatchSpec batch_spec(std::string_view call, const PriorChoice& choice, Element state) {
   if (state != Element::float64 && state != Element::float32) misuse(call, "state must be float64 or float32");
   auto table = std::make_shared<kernels::Priors>();
   table->features = static_cast<int>(choice.priors.front().features());
   table->default_prior = choice.default_prior;
+  table->likelihood = likelihood_of(choice.priors.front());
   table->terms.reserve(choice.priors.size());
   table->triangles.reserve(choice.priors.size() * kernels::triangle_size(table->features + 1));
   for (const Prior& prior : choice.priors) append(call, prior, state, *table);

@@ -23,6 +23,9 @@ struct PriorChoice {
 PriorChoice choose_priors(std::string_view call, std::int64_t models, const Prior& prior);
 PriorChoice choose_priors(std::string_view call, const PriorTable& table);
 
+/// An unknown dispersion is taken as 1.
+kernels::Likelihood likelihood_of(const Prior& prior);
+
 /// The result points into `choice`. Throws `std::invalid_argument` if a prior is out of the range of `state`.
 kernels::BatchSpec batch_spec(std::string_view call, const PriorChoice& choice, Element state);
 

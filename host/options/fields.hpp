@@ -41,25 +41,26 @@ MANYBAYES_FIELDS(DecideOptions, as_of);
 MANYBAYES_FIELDS(DescribeOptions, ids, as_of);
 MANYBAYES_FIELDS(ForgetOptions, ids);
 MANYBAYES_FIELDS(Loss, kind, too_much, too_little);
-MANYBAYES_FIELDS(MergeOptions, into);
+MANYBAYES_FIELDS(MergeOptions, into, laplace);
 MANYBAYES_FIELDS(ModelOptions, state, half_life);
-MANYBAYES_FIELDS(PoolOptions, noise, variance_floor, max_steps, as_of, method, intercept, start);
+MANYBAYES_FIELDS(PoolOptions, noise, variance_floor, max_steps, as_of, method, intercept, start, only_dispersion);
 MANYBAYES_FIELDS(PredictOptions, level, plug_in, quantile, as_of, draws, seed);
 MANYBAYES_FIELDS(Randomness, seed, first_draw, streams);
 MANYBAYES_FIELDS(RidgeOptions, unpenalised, max_steps, plug_in);
 MANYBAYES_FIELDS(SampleOptions, random, ids, as_of, row_numbers);
-MANYBAYES_FIELDS(UpdateOptions, skip_nan_rows, max_steps, all_or_nothing);
+MANYBAYES_FIELDS(UpdateOptions, skip_nan_rows, max_steps, all_or_nothing, laplace);
 MANYBAYES_FIELDS(VerifyOptions, sample, seed);
 
 // Inputs. Each binding has its own form of `PriorTable::priors`.
 MANYBAYES_FIELDS(ArmRequests, x, arms);
+MANYBAYES_FIELDS(FamilyPrior, family, mean, covariance, precision, precision_factor, dispersion, dispersion_error);
 MANYBAYES_FIELDS(LogisticPrior, mean, covariance, precision, precision_factor);
 MANYBAYES_FIELDS(NormalInverseGammaPrior, mean, covariance, precision, precision_factor, shape, scale);
 MANYBAYES_FIELDS(NormalPrior, mean, covariance, precision, precision_factor, noise_variance);
 MANYBAYES_FIELDS(PriorTable, index, default_prior);
-MANYBAYES_FIELDS(Queries, x, y, weights, groups, thresholds, times, logit_offsets);
+MANYBAYES_FIELDS(Queries, x, y, weights, groups, thresholds, times, logit_offsets, exposures);
 MANYBAYES_FIELDS(Requests, x, ids, offsets, logit_offsets);
-MANYBAYES_FIELDS(Rows, x, y, weights, counts, groups, times, logit_offsets);
+MANYBAYES_FIELDS(Rows, x, y, weights, counts, groups, times, logit_offsets, exposures);
 MANYBAYES_FIELDS(SharedRows, x, y, weights, counts, times);
 
 // Outputs.
@@ -85,10 +86,10 @@ MANYBAYES_FIELDS(Verification, calls, models, worst, failed_models, failures);
 // What a model file holds beside the models. The file format has these names for the roles, so a new one goes last.
 MANYBAYES_FIELDS(Attachments, keys, columns, prior, pooled, variance_floor, history, method);
 MANYBAYES_FIELDS(ColumnRoles, target, features, intercept, keys, weights, counts, time, dates, logit_offsets,
-                 categories, by_value, trials, trends, percentages, missing);
+                 categories, by_value, trials, trends, percentages, missing, exposure);
 
 // Tables. A binding fills the structs within these by their own lists, and has its own form of `TableSettings::prior`.
-MANYBAYES_FIELDS(AddOptions, keep_last_row, trust_times, again, batch_id, replace, as_of);
+MANYBAYES_FIELDS(AddOptions, keep_last_row, trust_times, again, batch_id, replace, as_of, keep_prior);
 MANYBAYES_FIELDS(ForecastOptions, level, quantile, quantiles, keep, as_of, carry);
 MANYBAYES_FIELDS(ReadOptions, decimal, time_format, overlap);
 MANYBAYES_FIELDS(ReportOptions, level, as_of, models);

@@ -16,9 +16,11 @@ struct Range {
 };
 
 inline constexpr Range floor_range = {1e-16, 1e16, "from 1e-16 to 1e16"};
-/// That of logistic models. The clients of tables keep to it for every family.
+/// That of the families that iterate. The clients of tables keep to it for every family.
 inline constexpr Range logit_floor_range = {floor_range.least, 100, "from 1e-16 to 100"};
 
+inline constexpr Range count_dispersion_range = {1e-10, 1e10, "from 1e-10 to 1e10"};
+inline constexpr Range scale_range = {1e-150, 1e150, "from 1e-150 to 1e150"};
 inline constexpr Range probability_range = {std::numeric_limits<double>::denorm_min(),
                                             1 - std::numeric_limits<double>::epsilon() / 2, "strictly between 0 and 1"};
 inline constexpr int most_threads = 4096;

@@ -4,15 +4,15 @@ target_sources(
           ascent.cpp
           calls.cpp
           chart.cpp
+          families.cpp
           linear.cpp
           linear_passes.cpp
           linear_result.cpp
-          logistic.cpp
           messages.cpp
           penalties.cpp
-          restarts.cpp
           search.cpp
           shard.cpp
+          site_shard.cpp
           survey.cpp
           whitening.cpp)
 target_link_libraries(manybayes_host PRIVATE Boost::headers)

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "host/checks/array_checks.hpp"
-#include "host/models/good_counts.hpp"
 #include "host/options/ranges.hpp"
 #include "host/pooling/learning.hpp"
 #include "host/pooling/shard.hpp"
+#include "host/pooling/site_shard.hpp"
 #include "host/time/ages.hpp"
 #include "host/time/as_of.hpp"
 #include "host/time/timeline.hpp"
@@ -25,9 +25,20 @@ using Ids = std::vector<std::int64_t>;
 /// Fewer say too little about how models differ.
 constexpr std::int64_t fewest_in_a_segment = 3;
 
-void check_options(std::string_view call, std::int64_t features, const PoolOptions& options) {
-  if (options.method > PoolMethod::reml) {
-    misuse(call, "method is {}, but must be PoolMethod::bayes, ml or reml", static_cast<int>(options.method));
+void check_options(std::string_view call, std::int64_t features, const PoolOptions& options,
+                   Family family = Family::gaussian) {
+  const bool linear = family == Family::gaussian;
+  if (linear ? options.method > PoolMethod::reml
+             : options.method != PoolMethod::bayes && options.method != PoolMethod::laplace) {
+    misuse(call, "method is {}, but must be PoolMethod::{}", static_cast<int>(options.method),
+           linear ? "bayes, ml or reml" : "bayes or laplace");
+  }
+  if (options.only_dispersion && !facts_of(family).has_dispersion) {
+    misuse(call, "only_dispersion was asked for, but {} models have none", facts_of(family).name);
+  }
+  if (constexpr double most = detail::logit_floor_range.most; !linear && options.variance_floor > most) {
+    misuse(call, "variance_floor is {}, but for {} models must be at most {}", options.variance_floor,
+           facts_of(family).name, most);
   }
   if (options.intercept && (*options.intercept < -1 || *options.intercept >= features)) {
     misuse(call, "intercept is {}, but must be from -1 to {}", *options.intercept, features - 1);
@@ -121,13 +132,40 @@ std::vector<Ids> members_of_segments(const detail::Models& models, std::string_v
   return members;
 }
 
+/// They may be left out altogether.
+Rows checked_if_given(std::string_view call, const detail::Models& models, const Rows& rows) {
+  detail::require_sites(models.callee(call));
+  if (!rows.x.given() && !rows.y.given()) return {};
+  const Rows checked = detail::check_rows(models.callee(call), rows);
+  detail::check_times(models.callee(call), models.clock(), rows.times, rows.x.shape[0]);
+  return checked;
+}
+
+PooledPrior pool_sites(std::string_view call, const detail::Models& models, const Rows& rows,
+                       const PoolOptions& options) {
+  const Rows checked = checked_if_given(call, models, rows);
+  check_options(call, models.features(), options, models.family());
+  if (options.only_dispersion && models.priors().size() > 1)
+    misuse(call, "only_dispersion needs models that all have one prior");
+  detail::pooling::SiteShard shard(call, models, checked);
+  PooledPrior pooled = learn_family(shard.alone(), models.priors()[models.default_prior()], options);
+  if (!options.only_dispersion) pooled.far_models = shard.far_models(detail::pooling::screen_of(pooled.prior));
+  return pooled;
+}
+
 }  // namespace
 
 PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options) {
   constexpr std::string_view call = "pool_shards";
   detail::check_features(call, features);
-  check_options(call, features, options);
+  const Family family = options.start ? options.start->family() : Family::gaussian;
+  check_options(call, features, options, family);
   if (!ask) misuse(call, "ask is empty, but must put a question to every shard");
+  if (family != Family::gaussian) {
+    if (options.start->features() != features)
+      misuse(call, "start has {} features, but there are {}", options.start->features(), features);
+    return learn_family(Shards(call, static_cast<int>(features), ask), *options.start, options);
+  }
   const Counting counting = counting_for(options);
   PooledPrior pooled = learn_linear(Shards(call, static_cast<int>(features), ask, counting), options);
   if (counting.effective) measure_evidence(pooled, Shards(call, static_cast<int>(features), ask));
@@ -136,24 +174,33 @@ PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolO
 
 PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows, const PoolOptions& options) {
   constexpr std::string_view call = "pool_logistic";
-  check_options(call, max_features, options);
-  if (options.method != PoolMethod::bayes) misuse(call, "method was given, but logistic models have only one");
   if (options.as_of || rows.times.given()) misuse(call, "it takes no times; age the rows through their counts");
-  if (constexpr double most = detail::logit_floor_range.most; options.variance_floor > most) {
-    misuse(call, "variance_floor is {}, but that of a logit must be at most {}", options.variance_floor, most);
-  }
   if (!rows.x.given()) misuse(call, "x was left out, but is required");
   detail::check_features(call, rows.x.shape[1]);
-  detail::Models summary(call, context, detail::choose_priors(call, models, Prior::flat(rows.x.shape[1])), {});
-  detail::Callee callee = summary.callee(call);
-  callee.family = Family::logistic;
-  Rows checked = rows;
-  checked.groups = detail::check_rows(callee, rows);
-  // Every step reads the rows again, so the bad ones are omitted once and for all.
-  const std::vector<double> counts = detail::good_counts(callee, checked, summary.state());
-  if (std::ranges::count(counts, 0) > 0) checked.counts = counts;
-  summary.absorb(call, {.x = rows.x, .y = rows.y, .counts = checked.counts, .groups = checked.groups}, {});
-  return detail::pooling::learn_logistic(call, summary, checked, options);
+  const Prior flat = Prior::flat(rows.x.shape[1], Family::logistic);
+  return pool_sites(call, {call, context, detail::choose_priors(call, models, flat), {}}, rows, options);
+}
+
+PooledPrior Posterior::update_pooled(const Rows& rows, const PoolOptions& pooling, const UpdateOptions& options) {
+  constexpr std::string_view call = "Posterior::update_pooled";
+  const detail::Models& models = detail::held(call, models_);
+  PoolOptions search = pooling;
+  if (options.laplace && search.method == PoolMethod::bayes) search.method = PoolMethod::laplace;
+  kernels::Absorption how = detail::absorption(options, detail::Start::itself);
+  how.laplace = search.method == PoolMethod::laplace;
+  PooledPrior pooled = pool_sites(call, models, rows, search);
+  std::unique_ptr<detail::Models> moved = models.recondition(call, pooled.prior, how);
+  if (rows.x.given()) moved->absorb(call, rows, how);
+  models_ = std::move(moved);
+  return pooled;
+}
+
+std::vector<double> Posterior::answer_pooling(const std::vector<double>& question, const Rows& rows) const {
+  constexpr std::string_view call = "Posterior::answer_pooling";
+  const detail::Models& models = detail::held(call, models_);
+  const Rows checked = checked_if_given(call, models, rows);
+  const auto asked = detail::pooling::decode_question(call, static_cast<int>(models.features()), question);
+  return detail::pooling::SiteShard(call, models, checked).answer(asked);
 }
 
 std::vector<double> Summary::answer_pooling(const std::vector<double>& question) const {

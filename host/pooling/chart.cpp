@@ -120,7 +120,7 @@ Ascent::Height Chart::height(const Ascent::Point& point, const Position& positio
   if (stiff()) put(by_scales.tail(features() - first_alike_).sum());
 
   Vector by_noise = slope.by_noise;
-  if (by_noise.size() > 0) {  // The floor moves with the noise.
+  if (by_noise.size() > 0 && position.floor_follows_noise) {
     const Matrix& inverse = position.inverse_basis;
     by_noise[0] += position.least_variance() * product(slope.by_covariance, inverse).cwiseProduct(inverse).sum();
   }

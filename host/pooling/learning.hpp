@@ -12,12 +12,12 @@ namespace manybayes::detail::pooling {
 /// It leaves `far_models` empty.
 PooledPrior learn_linear(Shards shards, const PoolOptions& options);
 
-/// Of a prior that `learn_linear` gave.
+/// Of a prior that has been learned.
 Screen screen_of(const Prior& prior);
 /// Sets the evidence and the count of models to those of other shards.
 void measure_evidence(PooledPrior& pooled, Shards shards);
 
-/// `summary` has absorbed the rows as if they were a linear model's, which is all that the whitening needs.
-PooledPrior learn_logistic(std::string_view call, const Models& summary, const Rows& rows, const PoolOptions& options);
+/// For a family that iterates. `earlier` is the models' present prior. It leaves `far_models` empty.
+PooledPrior learn_family(Shards shards, const Prior& earlier, const PoolOptions& options);
 
 }  // namespace manybayes::detail::pooling

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "host/checks/checks.hpp"
+#include "host/models/learned.hpp"
 
 namespace manybayes::detail::pooling {
 namespace {
@@ -17,14 +18,6 @@ using kernels::PoolTerm;
 Screen screen_for(Shards& shards, std::optional<std::int64_t> intercept, bool plain) {
   if (plain) return {-1, Numbers(shards.features() + 1), Numbers(shards.features() + 1)};
   return find_screen(shards, intercept ? static_cast<int>(*intercept) : find_intercept(shards));
-}
-
-// With many columns, each model may be far in one of them. Then none is.
-PooledRows pool_near_rows(Shards& shards, Screen& screen) {
-  PooledRows pooled = pool_rows(shards, screen);
-  if (pooled.models > 0) return pooled;
-  std::ranges::fill(screen.nearnesses, 0);
-  return pool_rows(shards, screen);
 }
 
 }  // namespace
@@ -45,7 +38,7 @@ LinearPasses::LinearPasses(Shards& shards, std::optional<std::int64_t> intercept
     : shards_(shards),
       screen_(screen_for(shards, intercept, plain)),
       pooled_(pool_near_rows(shards, screen_)),
-      whitening_(shards.call(), Family::gaussian, pooled_, shards.state()),
+      whitening_(shards.call(), pooled_, shards.state()),
       ones_(Vector::Zero(whitening_.size())),
       trend_axes_(whitening_.size(), 0) {
   const double rounding = std::max(1e-10, 32 * whitening_.resolution()) * whitening_.response_unit();
@@ -67,7 +60,7 @@ double LinearPasses::typical_residual() const {
   return residuals_.median / whitening_.response_unit() / whitening_.response_unit();
 }
 
-double LinearPasses::idle_rounding() const { return shards_.state() == Element::float64 ? 1e-8 : 1e-3; }
+double LinearPasses::idle_rounding() const { return detail::idle_rounding(shards_.state()); }
 
 Numbers LinearPasses::standard_form(const LinearPopulation& population) const {
   const int features = shards_.features();

@@ -36,7 +36,45 @@ enum class Topic : std::uint8_t {
   triangle,
   /// The details are a `PopulationView`, and the answer a `PoolAnswer`. A rough one is over one model in `thinning`.
   rough_pass,
-  pass
+  pass,
+  /// For a family that iterates. The details are a `TrialView`, and the answer a `RefitView` of the near models.
+  refit
+};
+
+/// A prior to fit the models under. `Number` is `double` or `const double`.
+template <class Number>
+struct TrialView {
+  Number* numbers;
+  int features;
+
+  static constexpr int size(int features) { return 3 + features * (features + 1); }
+  [[nodiscard]] Number& dispersion() const { return numbers[0]; }
+  /// Unless it is 1, they are also fitted with the dispersion over this, and times this.
+  [[nodiscard]] Number& nudge() const { return numbers[1]; }
+  [[nodiscard]] Number& laplace() const { return numbers[2]; }
+  [[nodiscard]] Number* mean() const { return numbers + 3; }
+  /// Of the precision, row-major.
+  [[nodiscard]] Number* factor() const { return mean() + features; }
+  [[nodiscard]] Number* end() const { return numbers + size(features); }
+};
+
+/// Sums over the fitted models, in the columns in which the prior is standard. There a model has the mean z and the
+/// covariance C. By Laplace's method, s is C times the gradient in z of log|C| / 2; otherwise it is zero.
+template <class Number>
+struct RefitView {
+  Number* numbers;
+  int features;
+
+  static constexpr int size(int features) { return 4 + features * (features + 2); }
+  [[nodiscard]] Number& models() const { return numbers[0]; }
+  [[nodiscard]] Number& evidence() const { return numbers[1]; }
+  /// What the two nudges add to that.
+  [[nodiscard]] Number* gains() const { return numbers + 2; }
+  /// z + s, which is the evidence's gradient in the prior's mean.
+  [[nodiscard]] Number* by_mean() const { return numbers + 4; }
+  /// I - C, and z z' + z s' + s z', each packed. Half their difference is the gradient in the prior's covariance.
+  [[nodiscard]] Number* information() const { return by_mean() + features; }
+  [[nodiscard]] Number* scores() const { return information() + features * (features + 1) / 2; }
 };
 
 inline constexpr int thinning = 16;

@@ -120,7 +120,9 @@ Position Position::with_variance(Eigen::Index size, double variance, double floo
   return {identity, identity, std::sqrt(variance) * identity, Vector::Zero(size), {}, floor};
 }
 
-double Position::least_variance() const { return noise.size() > 0 ? floor * std::exp(noise[0]) : floor; }
+double Position::least_variance() const {
+  return noise.size() > 0 && floor_follows_noise ? floor * std::exp(noise[0]) : floor;
+}
 
 Trial Position::trial() const {
   return {basis, upper_root(std::sqrt(least_variance()) * inverse_basis, root), mean, noise, floor};

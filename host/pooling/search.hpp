@@ -1,4 +1,4 @@
-// The search for a population's mean, covariance and noise, for linear and logistic models alike.
+// The search for a population's mean, covariance and noise, for every family.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ struct Trial {
   Matrix factor;
   /// Whatever moves the models' prior means. It ends with the mean of the whitened coefficients.
   Vector mean;
-  /// The family's own variables, in which a change of 1 is large. The first, if any, is the log of the noise variance.
+  /// The family's own variables, in which a change of 1 is large. The first, if any, is the log of a variance.
   Vector noise = {};
   /// The variance floor, which `factor` includes.
   double floor = 0;
@@ -51,6 +51,8 @@ struct Position {
   Vector mean;
   Vector noise = {};
   double floor = 0;
+  /// False where the noise's variance is not in the units of the coefficients'.
+  bool floor_follows_noise = true;
 
   /// With mean zero and the same variance in every direction.
   static Position with_variance(Eigen::Index size, double variance, double floor);

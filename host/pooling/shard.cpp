@@ -133,19 +133,24 @@ Numbers Shard::pooled_triangle(const Screen& screen) const {
 }
 
 Numbers Shard::answer(const Question& question) {
-  const auto encoded = [&](const Numbers& numbers) { return encode_answer(order_ - 1, models_.state(), numbers); };
-  if (question.topic == Topic::pass) return encoded(batch_.sum({question.details}).sums);
+  return encode_answer(order_ - 1, models_.state(), numbers_for(question));
+}
+
+Numbers Shard::numbers_for(const Question& question) {
+  if (question.topic == Topic::refit)
+    misuse(call_, "the question is for a family that iterates, but the models are linear");
+  if (question.topic == Topic::pass) return batch_.sum({question.details}).sums;
   if (question.topic == Topic::rough_pass) {
     // Not every sixteenth, as the models may come in a cycle.
     std::vector<std::int64_t> ids(size_ / thinning);
     for (std::uint64_t i = 0; i < ids.size(); ++i) {
       ids[i] = static_cast<std::int64_t>(i * thinning + (i * 0x9E3779B97F4A7C15 >> 32) % thinning);
     }
-    return encoded(batch_.sum({question.details, &ids}).sums);
+    return batch_.sum({question.details, &ids}).sums;
   }
-  if (question.topic == Topic::ones) return encoded(count_ones());
+  if (question.topic == Topic::ones) return count_ones();
   measure(question.screen.intercept);
-  return encoded(question.topic == Topic::triangle ? pooled_triangle(question.screen) : histograms(question));
+  return question.topic == Topic::triangle ? pooled_triangle(question.screen) : histograms(question);
 }
 
 Shards Shard::alone() {

@@ -19,6 +19,8 @@ class Shard {
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] Numbers answer(const Question& question);
+  /// The same, before it is encoded.
+  [[nodiscard]] Numbers numbers_for(const Question& question);
   /// To ask this one alone.
   [[nodiscard]] Shards alone();
   [[nodiscard]] std::vector<std::int64_t> far_models(const Screen& screen);

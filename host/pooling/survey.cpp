@@ -92,6 +92,13 @@ PooledRows pool_rows(Shards& shards, const Screen& screen) {
   return pooled;
 }
 
+PooledRows pool_near_rows(Shards& shards, Screen& screen) {
+  PooledRows pooled = pool_rows(shards, screen);
+  if (pooled.models > 0) return pooled;
+  std::ranges::fill(screen.nearnesses, 0);
+  return pool_rows(shards, screen);
+}
+
 Residuals find_residuals(Shards& shards, const Screen& screen, double rounded_variance) {
   const Quantiles variances = find_quantiles(shards, Topic::residuals, screen, rounded_variance, 0.5, 3);
   return {variances.values.front(), static_cast<std::int64_t>(variances.left_out)};

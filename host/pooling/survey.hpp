@@ -26,6 +26,8 @@ struct PooledRows {
 };
 
 PooledRows pool_rows(Shards& shards, const Screen& screen);
+/// With many columns, each model may be far in one of them. Then this changes the screen, so that none is.
+PooledRows pool_near_rows(Shards& shards, Screen& screen);
 
 /// Of the near models that have more rows than their rank.
 struct Residuals {

@@ -16,18 +16,16 @@ namespace {
 
 }  // namespace
 
-Whitening::Whitening(std::string_view call, Family family, const PooledRows& pooled, Element state)
+Whitening::Whitening(std::string_view call, const PooledRows& pooled, Element state)
     : features_(pooled.triangle.cols() - 1),
       state_(state),
       transform_(Matrix::Identity(features_ + 1, features_ + 1)),
       inverse_(pooled.triangle / std::sqrt(pooled.rows)),
       sizes_(inverse_.colwise().norm()) {
   if (pooled.models == 0) nothing_to_pool(call, "no model has any rows");
-  if (family == Family::logistic) inverse_.col(features_) = Vector::Unit(features_ + 1, features_);
   const double collinear = 10 * kernels::limits_of(state).smallest_singular_value;
   const double exact = 32 * kernels::epsilon_of(state);
   for (Eigen::Index j = 0; j <= features_; ++j) {
-    if (j == features_ && family == Family::logistic) break;
     if (j < features_ && sizes_[j] == 0 && !inverse_.col(j).isZero(0)) {
       misuse(call, "feature {} is so small that its squares underflow; change the units of the data", j);
     }
@@ -46,7 +44,6 @@ Whitening::Whitening(std::string_view call, Family family, const PooledRows& poo
     transform_.col(j) = combination / inverse_(j, j);
   }
   if (live_.empty()) nothing_to_pool(call, "every feature is zero");
-  if (family == Family::logistic) inverse_(features_, features_) = 1;
 }
 
 double Whitening::resolution() const {

@@ -16,8 +16,8 @@ namespace manybayes::detail::pooling {
 /// W is that combination, over the feature's root mean square. The search has only the others, which are *live*.
 class Whitening {
  public:
-  /// For logistic models the response is left as it is. Throws `NothingToPool`.
-  Whitening(std::string_view call, Family family, const PooledRows& pooled, Element state);
+  /// Throws `NothingToPool`.
+  Whitening(std::string_view call, const PooledRows& pooled, Element state);
 
   [[nodiscard]] Eigen::Index size() const { return std::ssize(live_); }
   [[nodiscard]] const std::vector<std::int64_t>& live_features() const { return live_; }

@@ -139,10 +139,10 @@ void AsOf::spoil_rows_without_a_time(const Callee& callee, const Array& times) {
   while (good_rows < rows && std::isfinite(real_at(times, good_rows))) ++good_rows;
   if (good_rows == rows) return;
 
-  const bool logistic = callee.family == Family::logistic;
-  View<const Real, 1>& carrier = logistic ? queries_.logit_offsets : queries_.weights;
+  const bool by_offset = callee.likelihood.iterated();
+  View<const Real, 1>& carrier = by_offset ? queries_.logit_offsets : queries_.weights;
   const HostArray given(callee.backend, carrier);
-  spoiled_.assign(rows, logistic ? 0 : 1);
+  spoiled_.assign(rows, by_offset ? 0 : 1);
   for (std::int64_t row = 0; row < rows; ++row) {
     if (carrier.given()) spoiled_[row] = real_at(given.array(), row);
     if (!std::isfinite(real_at(times, row))) spoiled_[row] = std::numeric_limits<double>::quiet_NaN();

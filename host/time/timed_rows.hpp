@@ -45,7 +45,7 @@ class TimedRows {
       : clock_(models.clock()),
         least_count_(kernels::fewest_rows(models.state())),
         judge_{rules, models.state()},
-        logistic_(callee.family == Family::logistic),
+        likelihood_(callee.likelihood),
         times_(callee.backend, rows.times),
         weights_(callee.backend, rows.weights),
         counts_(callee.backend, rows.counts),
@@ -107,16 +107,15 @@ class TimedRows {
 
   template <class Test>
   bool is_bad(std::int64_t row, Test test) {
-    if (logistic_ && y_.any(row, [](double y) { return !(y >= 0 && y <= 1); })) return true;
-    return (!logistic_ && y_.any(row, test, first_response_, end_response_)) || x_.any(row, test) ||
-           logit_offsets_.any(row, test);
+    if (likelihood_.iterated() && y_.any(row, [this](double y) { return !likelihood_.allows(y); })) return true;
+    return y_.any(row, test, first_response_, end_response_) || x_.any(row, test) || logit_offsets_.any(row, test);
   }
 
   const Clock& clock_;
   /// Decay ends here for a late row as it does for a model, before the state would have to hold subnormal numbers.
   double least_count_;
   kernels::RowJudge judge_;
-  bool logistic_;
+  kernels::Likelihood likelihood_;
   HostArray times_;
   HostArray weights_;
   HostArray counts_;

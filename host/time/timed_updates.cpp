@@ -5,6 +5,7 @@
 #include "host/models/models.hpp"
 #include "host/time/timed_rows.hpp"
 #include "host/time/timeline.hpp"
+#include "kernels/interface/iteration.hpp"
 
 namespace manybayes::detail {
 namespace {
@@ -84,7 +85,7 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
   decayed.times = {};
   commit(call, start_of(how), [&](Batch& models, Commit& progress) {
     absorb_after_moves(clock_, models, timeline.moves, how, progress, [&] {
-      family() == Family::logistic ? models.iterate(decayed, how, progress) : models.absorb({decayed, how}, progress);
+      family() != Family::gaussian ? models.iterate({decayed, how}, progress) : models.absorb({decayed, how}, progress);
     });
   });
 }

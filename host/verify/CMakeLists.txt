@@ -7,8 +7,8 @@ target_sources(
           evidence.cpp
           sampling.cpp
           choosing.cpp
-          logistic.cpp
-          predict_logistic.cpp
+          iteration.cpp
+          linked_checks.cpp
           verifying_batch.cpp
           prediction_checks.cpp
           result_checks.cpp

@@ -1,14 +1,12 @@
 // Checks pooling, and conditioning on its result.
 //
 // A pooling pass gives only sums, so the tuned backend sums the sample again, and that is what is compared.
-// Logistic fits were checked when they were made, so the reference sums over the tuned backend's own.
 #include "kernels/interface/pooling.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "host/verify/verifying_batch.hpp"
-#include "kernels/interface/logistic.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/columns.hpp"
 #include "kernels/reference/grouping.hpp"
@@ -16,7 +14,6 @@
 namespace manybayes::detail::verify {
 namespace {
 
-using kernels::LogisticSums;
 using kernels::packed_index;
 using kernels::PoolAnswer;
 using kernels::PoolMatrix;
@@ -188,75 +185,29 @@ void compare_shrunk(Finding& finding, const Model& actual, const Model& expected
   finding.compare("rows", actual.tally.rows, expected.tally.rows, exactly);
 }
 
-// Where the posterior covariance is the identity, H is at most the identity, and the rows' g and t add up to at most
-// about the root of n d. An error there is carried to whitened column j by column j of |U| |W|.
-void allow_for_logistic_model(const Model& model, const std::vector<double>& whitening, const std::vector<double>& own,
-                              Summed& summed) {
-  const int features = model.triangle.features();
-  Columns u = magnitudes(model.triangle);
-  u.pop_back();
-  const Columns b = product(u, magnitudes(Triangle{features, whitening.data()}));
-  const Contract contract(model.triangle, Element::float64);
-  const Wide share = contract.leverage() * (1 + length_of(columns_of(model.triangle).back()));
-  const Wide reach = std::sqrt((1 + model.tally.rows) * features);
-
-  summed.allow(LogisticSums::log_evidence, contract.base() * std::abs(own[LogisticSums::log_evidence]));
-  for (int j = 0; j < features; ++j) {
-    summed.allow(LogisticSums::by_mean + j, share * reach * length_of(b[j]));
-    for (int k = j; k < features; ++k) {
-      const Wide unit = share * length_of(b[j]) * length_of(b[k]);
-      summed.allow(LogisticSums::information(features) + packed_index(features, j, k), unit);
-      summed.allow(LogisticSums::scores(features) + packed_index(features, j, k), unit * reach * reach);
-    }
-  }
-}
-
-std::string_view name_of_logistic_sum(int place) {
-  return place == LogisticSums::models ? "totals" : place == LogisticSums::log_evidence ? "log_evidence" : "gradient";
-}
-
 }  // namespace
 
 PoolAnswer VerifyingBatch::sum(const PoolQuestion& question) const {
   PoolAnswer answer = tuned_->sum(question);
-  std::optional<Sample> sample = Sample();
-  if (question.logistic()) {
-    sample = draw(question.rows.groups, question.rows.x.shape[0], Use::update);
-    if (!sample) return answer;
-  } else {
-    sample->models = verifier_.sampler().among(0, question.entries(models_));
-    for (std::int64_t& entry : sample->models) entry = question.model_of(entry);
-  }
-  const Replica replica = replicate(sample->models);
-  const SampledRows sampled(*verifier_.tuned, question.rows, sample->rows, sample->places);
-  auto rows_of = kernels::reference::rows_by_model(sampled.rows.groups, std::ssize(sample->rows));
+  std::vector<std::int64_t> ids = verifier_.sampler().among(0, question.entries(models_));
+  for (std::int64_t& entry : ids) entry = question.model_of(entry);
+  const Replica replica = replicate(std::move(ids));
 
   Summed summed(static_cast<int>(answer.sums.size()));
+  const PopulationIn population{question.numbers.data(), priors_->features};
   PoolQuestion part = question;
   std::vector<std::int64_t> one = {0};
   part.ids = &one;
   for (std::int64_t& place = one.front(); place < replica.size(); ++place) {
-    const std::vector<std::int64_t> ids(rows_of[place].size(), place);
-    const SampledRows own_rows(*verifier_.reference, sampled.rows, rows_of[place], ids);
-    part.rows = own_rows.rows;
     const PoolAnswer own = replica.batch->sum(part);
     summed.add(own.sums);
-    if (!question.logistic()) {
-      const PopulationIn population{question.numbers.data(), priors_->features};
-      if (own[PoolSum::models] > 0) allow_for_model(replica.model(place).triangle, population, own, summed);
-    } else if (own.sums[LogisticSums::models] > 0) {
-      allow_for_logistic_model(replica.model(place), question.numbers, own.sums, summed);
-    }
+    if (own[PoolSum::models] > 0) allow_for_model(replica.model(place).triangle, population, own, summed);
   }
 
   part.ids = &replica.ids;
-  part.rows = question.rows;
   const PoolAnswer actual = replica.size() == question.entries(models_) ? answer : tuned_->sum(part);
-  const auto name = [&](int i) {
-    return question.logistic() ? name_of_logistic_sum(i) : name_of(i, priors_->features);
-  };
-  verifier_.ledger.record(question.logistic() ? "pool_logistic" : "pool",
-                          summed.compare(actual.sums, replica.size(), name));
+  verifier_.ledger.record(
+      "pool", summed.compare(actual.sums, replica.size(), [&](int i) { return name_of(i, priors_->features); }));
   return answer;
 }
 

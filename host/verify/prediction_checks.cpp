@@ -76,15 +76,20 @@ void VerifyingBatch::predict(const kernels::Predicting& what) const {
   const auto outputs = download_all(*verifier_.tuned, seen.out);
   const auto others = download(*verifier_.tuned, {&queries.x, &queries.y, &queries.weights, &queries.thresholds,
                                                   &queries.logit_offsets, &seen.action, &seen.expected_cost});
-  const auto link = what.logistic ? std::optional(kernels::reference::Link(seen)) : std::nullopt;
+  const auto link = what.likelihood.iterated() ? std::optional(kernels::reference::Link(seen)) : std::nullopt;
   check_each(what.names.call, *sample, [&](const Case& one) {
     if (one.subject.undecided()) return;
     const kernels::reference::Predictor predictor(one.subject.model, one.id, state_, seen);
     for (const std::int64_t row : one.rows) {
       const Prediction prediction = predictor.project(row);
-      const Finished expected = link ? link->finish(prediction, row) : predictor.finish(prediction, row);
-      (link ? compare_linked : compare_prediction)(one.finding, seen, prediction, expected,
-                                                   leeway_at(one.subject.contract, queries.x, row), row);
+      const Leeway leeway = leeway_at(one.subject.contract, queries.x, row);
+      if (!link) {
+        compare_prediction(one.finding, seen, prediction, predictor.finish(prediction, row), leeway, row);
+      } else if (what.likelihood.outcome == Outcome::share) {
+        compare_chances(one.finding, seen, prediction, link->finish(prediction, row), leeway, row);
+      } else {
+        compare_mixture(one.finding, seen, link->mixture(prediction, row), link->finish(prediction, row), leeway, row);
+      }
     }
   });
 }

@@ -32,10 +32,17 @@ inline Leeway leeway_at(const Contract& contract, const Array& x, std::int64_t r
 /// As `download`, for all the outputs.
 [[nodiscard]] std::vector<HostArray> download_all(kernels::Backend& backend, Predictions& out);
 
-// These compare one row of `seen`, whose arrays are on the host, for a linear model and for a logistic one.
+// These compare one row of `seen`, whose arrays are on the host, for a linear model, a logistic one and the rest.
 void compare_prediction(Finding& finding, const kernels::Predicting& seen, const Prediction& prediction,
                         const Finished& expected, const Leeway& leeway, std::int64_t row);
-void compare_linked(Finding& finding, const kernels::Predicting& seen, const Prediction& logit,
-                    const Finished& expected, const Leeway& leeway, std::int64_t row);
+void compare_chances(Finding& finding, const kernels::Predicting& seen, const Prediction& logit,
+                     const Finished& expected, const Leeway& leeway, std::int64_t row);
+void compare_mixture(Finding& finding, const kernels::Predicting& seen, const kernels::reference::Mixture& mixture,
+                     const Finished& expected, const Leeway& leeway, std::int64_t row);
+
+/// Any count is a right quantile whose chances are within the quadrature's error of `below`, once the predictor has
+/// moved by up to `shift`.
+void compare_count(Finding& finding, std::string_view name, Wide actual, Wide expected,
+                   kernels::reference::Mixture mixture, Wide below, Wide shift);
 
 }  // namespace manybayes::detail::verify

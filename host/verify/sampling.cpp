@@ -2,6 +2,7 @@
 #include "kernels/interface/sampling.hpp"
 
 #include "host/verify/draw_checks.hpp"
+#include "host/verify/prediction_checks.hpp"
 #include "host/verify/verifying_batch.hpp"
 
 namespace manybayes::detail::verify {
@@ -29,7 +30,15 @@ void check_observation(Finding& finding, DrawnSubject& model, const kernels::Sam
   if (column == 0) finding.compare_status(what.out.status, expected.status, row);
   const Wide noise_sd = model.draw(draw_name(what.random, row, id, column)).noise_sd;
   Allowance allowance = model.for_product(what.x, row, noise_sd);
-  if (what.logistic) {
+  if (what.likelihood.outcome == Outcome::count) {
+    const Wide shift = allowance.amount + model.subject.contract.base() * (1 + std::abs(expected.predictor));
+    finding.compare_output("mean", what.out.mean, expected.mean, relative(shift, expected.mean + 1e-290L), row, column);
+    if (!what.out.y.given()) return;
+    return compare_count(finding, "y", kernels::real_at(what.out.y, row, column), expected.y,
+                         {what.likelihood, expected.predictor, 0, kernels::real_or_one(what.weights, row)},
+                         expected.chance, shift + 1e-7L);
+  }
+  if (what.likelihood.outcome == Outcome::share) {
     allowance = {allowance.amount / 4 + model.subject.contract.base() * expected.mean,
                  allowance.unit / 4 + expected.mean};
     finding.compare_output("mean", what.out.mean, expected.mean, allowance, row, column);
@@ -38,7 +47,9 @@ void check_observation(Finding& finding, DrawnSubject& model, const kernels::Sam
     return;
   }
   finding.compare_output("mean", what.out.mean, expected.mean, allowance, row, column);
-  const Wide noise = noise_sd / std::sqrt(Wide{kernels::real_or_one(what.weights, row)});
+  const Wide scale =
+      what.likelihood.iterated() ? what.likelihood.dispersion + std::abs(expected.y - expected.mean) : noise_sd;
+  const Wide noise = scale / std::sqrt(Wide{kernels::real_or_one(what.weights, row)});
   finding.compare_output("y", what.out.y, expected.y,
                          {allowance.amount + model.subject.contract.base() * noise, allowance.unit + noise}, row,
                          column);

@@ -61,7 +61,7 @@ class VerifyingBatch final : public Batch {
   [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
   void combine(const kernels::Combining& how, Commit& commit) override;
   void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
-  void iterate(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void iterate(const kernels::Iterating& what, Commit& commit) override;
   void predict(const kernels::Predicting& what) const override;
   void sample(const kernels::Sampling& what) const override;
   void choose(const kernels::Choosing& what) const override;

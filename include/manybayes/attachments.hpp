@@ -44,6 +44,8 @@ struct ColumnRoles {
   std::vector<std::string> percentages = {};
   /// Marks of a missing cell, beside the usual ones.
   std::vector<std::string> missing = {};
+  /// For counts: what multiplies each row's mean.
+  std::string exposure = {};
 };
 
 /// What a model file may hold beside the models, so that another program can apply them to a table. The command
@@ -54,14 +56,14 @@ struct Attachments {
   std::optional<ColumnRoles> columns = {};
   /// What a `Summary` is to be conditioned on. A `Posterior` saves its own priors, and takes none here.
   std::optional<Prior> prior = {};
-  /// Says that the prior is to be learned from the models, and how, so that an update of a `Summary` can learn it
+  /// Says that the prior is to be learned from the models, and how, so that an update can learn it
   /// again.
   std::optional<PooledNoise> pooled = {};
   /// With `pooled`: the `PoolOptions::variance_floor` to learn it with, in place of the default.
   std::optional<double> variance_floor = {};
   /// What `TableModels` remembers of the tables so far. Pass it on as it is, or leave it out.
   std::string history = {};
-  /// With `pooled`: the `PoolOptions::method` to learn it by, in place of the default.
+  /// With `pooled`: the `PoolOptions::method` to learn it by, in place of the default. `laplace` needs no `pooled`.
   std::optional<PoolMethod> method = {};
 };
 

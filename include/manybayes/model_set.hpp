@@ -25,12 +25,12 @@ class MANYBAYES_API ModelSet {
   /// A bad row costs only itself, and its model reports `Status::invalid_data`: see `UpdateOptions`.
   /// O(rows * features^2); with ids, models that get no rows cost nothing.
   ///
-  /// A logistic model takes Newton steps to the mode, with its posterior so far as the prior. That is only
-  /// approximate, so give it all its rows in one call where you can.
+  /// In a family that iterates, the earlier rows take part only approximately, so give a model all its rows in one
+  /// call where you can.
   void update(const Rows& rows, const UpdateOptions& options = {});
 
   /// As `update` with the design repeated for every model, but the design is factored only once.
-  /// O(models * (rows * features + features^3)). Not for logistic models.
+  /// O(models * (rows * features + features^3)). Only for Gaussian models.
   void update_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
   /// Multiplies the count of every row so far by a factor from 0 to 1, so the models decay toward their priors. The

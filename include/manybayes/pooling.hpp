@@ -29,9 +29,12 @@ enum class PoolMethod : std::uint8_t {
   /// Their noise is always `common`. With few models their intervals are too narrow.
   ml,
   reml,
+  /// For the families that iterate: Laplace's method for each model, and its plain maximum likelihood for the
+  /// population, to compare with glmer.
+  laplace,
 };
 
-/// `pool_logistic` reads only `variance_floor`, `max_steps` and `progress`.
+/// The families that iterate do not read `noise` and `as_of`.
 struct PoolOptions {
   PooledNoise noise = PooledNoise::own;
   /// The least variance of the prior in any direction, in columns whitened by the pooled X'X/n and in units of the
@@ -49,7 +52,10 @@ struct PoolOptions {
   /// they cannot tell an intercept from a feature that is always large.
   std::optional<std::int64_t> intercept = {};
   /// An earlier result for much the same rows, which shortens the search. One that does not suit is ignored.
+  /// For `pool_shards` over a family that iterates, it must be the shards' present prior.
   std::optional<Prior> start = {};
+  /// Keeps the prior of the coefficients as it is, for a family that has a dispersion to learn.
+  bool only_dispersion = false;
 };
 
 /// What was learned from the models, and how the search for it went.
@@ -67,12 +73,12 @@ struct PooledPrior {
   std::int64_t exact_fits = 0;
   /// That of the options, or more if the models' state could not hold so nearly singular a prior.
   double variance_floor = 0;
-  /// Logistic models only. The evidence has no maximum, as when a feature separates the two classes, or only one that
-  /// Laplace's method invents. Then `prior` is a finite stand-in, and `converged` is false.
+  /// Only for `laplace`. The plain evidence has no maximum, as when a feature separates the two classes. So the weak
+  /// priors of `bayes` were added to it.
   bool unbounded = false;
   /// Of a segment with fewer than three models to learn from: `prior` is that of all models together.
   bool borrowed = false;
-  /// Only for `ml`, `reml` and logistic models. In some combination of the coefficients, the models differ no more than
+  /// Only for `ml`, `reml` and `laplace`. In some combination of the coefficients, the models differ no more than
   /// their noise explains. They all share it then, and its standard error is far too small.
   bool collapsed = false;
   /// Features that are zero, or a combination of earlier ones, in all the rows. Nothing is learned of their effects.
@@ -97,15 +103,14 @@ struct SegmentPriors {
   std::vector<PooledPrior> segments = {};
 };
 
-/// Puts a question to every shard's `Summary::answer_pooling`, and returns the answers in any fixed order.
+/// Puts a question to every shard's `answer_pooling`, and returns the answers in any fixed order.
 using AskShards = std::function<std::vector<std::vector<double>>(const std::vector<double>& question)>;
 
 /// `Summary::pool` for models that are spread over several summaries, which may be on other machines. No model may
 /// be in two of them. Each step exchanges O(features^2) numbers with each.
 MANYBAYES_API PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options = {});
 
-/// The logistic prior that maximises the summed Laplace evidence. Every step fits all the models again. A model with
-/// an invalid row is left out. Waits for the device.
+/// The prior that `Posterior::update_pooled` would learn for new logistic models. Waits for the device.
 MANYBAYES_API PooledPrior pool_logistic(const Context& context, std::int64_t models, const Rows& rows,
                                         const PoolOptions& options = {});
 

@@ -15,6 +15,7 @@
 #include "manybayes/export.hpp"
 #include "manybayes/model_options.hpp"
 #include "manybayes/model_set.hpp"
+#include "manybayes/pooling.hpp"
 #include "manybayes/prior.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
@@ -22,8 +23,8 @@
 
 namespace manybayes {
 
-/// Many independent Bayesian regressions, with ids from 0, each starting at its prior. They are linear or
-/// logistic, as the prior is.
+/// Many independent Bayesian regressions, with ids from 0, each starting at its prior. They have the prior's
+/// `Family`.
 ///
 /// Const calls may run concurrently; any other call needs the object alone. Misuse throws `std::invalid_argument`
 /// before anything changes. If the machine fails once a call has begun to change models, the object throws
@@ -43,6 +44,18 @@ class MANYBAYES_API Posterior : public ModelSet<Posterior> {
   /// Returns every model to its prior, then does `update_shared`.
   void fit_shared(const SharedRows& rows, const UpdateOptions& options = {});
 
+  // The next four are for the families that iterate, whose rows have no `Summary`.
+
+  /// Learns the prior again, from the models and these rows, puts all the models under it, and then does `update`. The
+  /// rows may be left out. Start from `Prior::flat`. If it throws, nothing has changed. Waits for the device.
+  PooledPrior update_pooled(const Rows& rows, const PoolOptions& pooling = {}, const UpdateOptions& options = {});
+  /// This shard's part in `pool_shards`, with the rows that it is about to be given.
+  [[nodiscard]] std::vector<double> answer_pooling(const std::vector<double>& question, const Rows& rows = {}) const;
+  /// The same models under another prior. Waits for the device.
+  [[nodiscard]] Posterior condition(const Prior& prior, const UpdateOptions& options = {}) const;
+  /// As `Summary::merge`. The other's priors are taken out, and ours stay. Waits for the device.
+  void merge(const Posterior& other, const MergeOptions& options = {});
+
   /// O(features^2) a model, or O(features^3) with standard errors or a matrix.
   void describe(const Description& out, const DescribeOptions& options = {}) const;
 
@@ -51,7 +64,7 @@ class MANYBAYES_API Posterior : public ModelSet<Posterior> {
   void predict(const Queries& queries, const Predictions& out, const PredictOptions& options = {}) const;
 
   /// Predicts each row from its model's earlier rows, in the order given, and then learns from it. The models end as
-  /// after `update`. The exceedance is that of the row's own y. O(features^2) a row. Not for logistic models.
+  /// after `update`. The exceedance is that of the row's own y. O(features^2) a row. Only for Gaussian models.
   void backtest(const Rows& rows, const Predictions& out, const BacktestOptions& options = {});
 
   /// Predicts each row as its model would if it had never seen that row. The rows must be among those it has absorbed.

@@ -8,13 +8,11 @@
 #include <vector>
 
 #include "manybayes/export.hpp"
+#include "manybayes/family.hpp"
 
 namespace manybayes {
 
 inline constexpr std::int64_t max_features = 1024;
-
-/// What a model's responses are: any number, or 0 and 1. A model has the family of its prior.
-enum class Family : std::uint8_t { gaussian, logistic };
 
 /// `w ~ N(mean, covariance)`, with noise of a known variance.
 ///
@@ -52,6 +50,20 @@ struct LogisticPrior {
   std::vector<double> precision_factor = {};
 };
 
+/// The same for any family but the Gaussian.
+struct FamilyPrior {
+  Family family = Family::logistic;
+  std::vector<double> mean = {};
+  std::vector<double> covariance = {};
+  std::vector<double> precision = {};
+  std::vector<double> precision_factor = {};
+  /// For a family that has one. Left out, it is unknown until `Posterior::update_pooled` learns it.
+  double dispersion = std::numeric_limits<double>::quiet_NaN();
+  /// The standard error of its logarithm, if it was learned. When it is learned again, this stands for the earlier
+  /// rows.
+  double dispersion_error = 0;
+};
+
 /// How the coefficients of many models are distributed, as pooling learned it. Each list has an entry for each feature.
 struct Population {
   /// The average over the models, with its standard error and its central interval. An idle feature has the mean 0, an
@@ -71,10 +83,11 @@ class MANYBAYES_API Prior {
   static Prior normal(const NormalPrior& parameters);
   static Prior normal_inverse_gamma(const NormalInverseGammaPrior& parameters);
   static Prior logistic(const LogisticPrior& parameters);
+  static Prior of_family(const FamilyPrior& parameters);
 
   /// Reproduces least squares: its estimates, standard errors and t intervals. A model is `unidentified` until it
-  /// has more rows than features.
-  static Prior flat(std::int64_t features);
+  /// has more rows than features. Any other family's needs rows that have a mode.
+  static Prior flat(std::int64_t features, Family family = Family::gaussian);
 
   [[nodiscard]] Family family() const;
   [[nodiscard]] std::int64_t features() const;
@@ -83,15 +96,18 @@ class MANYBAYES_API Prior {
   [[nodiscard]] std::vector<double> precision_factor() const;
   /// Row-major, and in units of the noise variance if that is unknown. A flat feature has an infinite variance.
   [[nodiscard]] std::vector<double> covariance() const;
-  /// Empty when the noise is unknown, and for a logistic prior.
+  /// Empty when the noise is unknown, and for the families that are not Gaussian.
   [[nodiscard]] std::optional<double> noise_variance() const;
-  /// Both are zero when the noise is known, and for a logistic prior.
+  /// Both are zero when the noise is known, and for the families that are not Gaussian.
   [[nodiscard]] double shape() const;
   [[nodiscard]] double scale() const;
 
-  /// Empty unless this was pooled from linear models. `level` is the probability inside the intervals.
+  /// Empty if the family has none, or while it is unknown.
+  [[nodiscard]] std::optional<double> dispersion() const;
+  [[nodiscard]] double dispersion_error() const;
+  /// Empty unless this was pooled from enough models. `level` is the probability inside the intervals.
   [[nodiscard]] std::optional<Population> population(double level = 0.95) const;
-  /// All else that such a prior holds, to store it. It is empty for any other. Every later release reads the numbers.
+  /// All else that a pooled prior holds, to store it. It is empty for any other. Every later release reads the numbers.
   [[nodiscard]] const std::vector<double>& population_numbers() const;
   /// Puts those back on a prior that a factory has made again. Throws `std::invalid_argument` if they do not fit it.
   [[nodiscard]] Prior with_population(std::vector<double> numbers) const;
@@ -103,7 +119,7 @@ class MANYBAYES_API Prior {
   std::shared_ptr<const State> state_;
 };
 
-/// Priors that differ from model to model. All must be of one family.
+/// Priors that differ from model to model. All must have one family, and one dispersion.
 struct PriorTable {
   std::vector<Prior> priors = {};
   /// Model m has `priors[index[m]]`. If empty, there is one model for each prior.

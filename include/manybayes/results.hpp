@@ -10,7 +10,7 @@ namespace manybayes {
 
 /// Where `describe` writes, one entry for each model. What is left out is not computed.
 /// An `unidentified` model has NaN in all but `rows`, `rejected_rows` and `status`.
-/// A logistic model gives Laplace's approximation, which is Normal, and has NaN for `noise_sd` and `dof`.
+/// In a family that iterates the posterior is taken as Normal, and a model has NaN for `noise_sd` and `dof`.
 struct Description {
   /// models x features. The posterior mean of the coefficients, which is also their mode.
   View<Real, 2> mean = {};
@@ -45,6 +45,8 @@ struct DescribeOptions {
 ///
 /// For logistic models, `mean` is the probability of a 1, averaged over the posterior. The interval, the quantile and
 /// the exceedance are those of that probability p, the epistemic variance is Var p, and the aleatoric is E p(1 - p).
+///
+/// For counts, `lower` and `upper` bound the expected count. All else is of the count itself.
 struct Predictions {
   View<Real, 1> mean = {};
   /// The sum of the next two. All three are infinite for `dof <= 2`.
@@ -58,7 +60,7 @@ struct Predictions {
   View<Real, 1> upper = {};
   /// Of `Queries::y`.
   View<Real, 1> log_density = {};
-  /// `invalid_data` for a bad query row; else `new_key` for id -1; else `unidentified` or `ok`.
+  /// `invalid_data` for a bad query row; else `new_key` for id -1; else `unidentified`, `not_converged` or `ok`.
   View<Status, 1> status = {};
   /// The value that a new observation stays below with probability `PredictOptions::quantile`.
   View<Real, 1> quantile = {};

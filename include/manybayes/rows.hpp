@@ -44,8 +44,8 @@ class Groups {
 
 /// Observations of `y = x'w + noise`. No intercept is added: give `x` a column of ones for that.
 ///
-/// For logistic models y is 1 with probability `1 / (1 + exp(-x'w))`, and else 0. A y between the two is the share of
-/// ones among the row's `counts` trials. They take no weights.
+/// `Family` says what y is for the other families. For logistic models, a y between 0 and 1 is the share of ones among
+/// the row's `counts` trials. Only the families of numbers take weights.
 struct Rows {
   View<const Real, 2> x = {};  ///< rows x features
   View<const Real, 1> y = {};
@@ -56,8 +56,10 @@ struct Rows {
   Groups groups = {};
   /// When each row was observed, in any order. Required with a half-life, and refused without one.
   View<const Real, 1> times = {};
-  /// Logistic models only: a known term that is added to each row's `x'w`.
+  /// For any family but the Gaussian: a known term that is added to each row's `x'w`, be that a logit or not.
   View<const Real, 1> logit_offsets = {};
+  /// For counts: what multiplies each row's mean, such as days open. Zero omits the row, whatever it holds.
+  View<const Real, 1> exposures = {};
 };
 
 /// One design that every model shares, with a response for each: genes, voxels, pixels.
@@ -70,15 +72,17 @@ struct SharedRows {
 };
 
 /// A row is bad if it holds a NaN or an infinity, if its weight or count is negative, if its weighted square overflows
-/// the state, or if a logistic model's y is outside 0 to 1. It is left out and added to `rejected_rows`, and its model
-/// takes its other rows and reports `Status::invalid_data`.
+/// the state, or if its y is not one of the family's `Outcome`s. It is left out and added to `rejected_rows`, and its
+/// model takes its other rows and reports `Status::invalid_data`.
 struct UpdateOptions {
   /// A NaN means a missing value: its row is left out and counted all the same, but the status stays `ok`.
   bool skip_nan_rows = false;
-  /// A logistic model that needs more Newton steps keeps its last point and reports `Status::not_converged`.
-  int max_steps = 100;
+  /// A model that iterates, and needs more steps, keeps its last point and reports `Status::not_converged`.
+  int max_steps = 200;
   /// A model with a bad row rejects all the rows that it got in the call, and stays as it was.
   bool all_or_nothing = false;
+  /// For the families that iterate: gives the mode and its curvature, in place of the nearest Normal to the posterior.
+  bool laplace = false;
 };
 
 /// The points to predict at.
@@ -93,8 +97,9 @@ struct Queries {
   View<const Real, 1> thresholds = {};
   /// As `PredictOptions::as_of`, but one for each row. Give at most one of the two.
   View<const Real, 1> times = {};
-  /// As in `Rows`.
+  /// These two are as in `Rows`.
   View<const Real, 1> logit_offsets = {};
+  View<const Real, 1> exposures = {};
 };
 
 }  // namespace manybayes

@@ -36,8 +36,9 @@ struct TableSettings {
   Family family = Family::gaussian;
   /// In the unit of the time column, which is days for dates.
   std::optional<double> half_life = {};
-  /// Left out, the prior is learned from all the groups, as `pooling` says.
+  /// Left out, the prior is learned from all the groups, as `pooling` says. So is a dispersion that it lacks.
   PriorMaker prior = {};
+  /// Its method `laplace` also serves a given prior.
   PoolOptions pooling = {};
   /// `columns` is complete, so no table adds to it.
   bool settled = false;
@@ -59,9 +60,11 @@ struct AddOptions {
   std::string batch_id = {};
   /// Starts the table's keys afresh.
   bool replace = false;
-  /// The time as of which a logistic, `ml` or `reml` prior is learned, in place of the latest row's: a number or a
+  /// The time as of which an `ml` or `reml` prior is learned, in place of the latest row's: a number or a
   /// date.
   std::string as_of = {};
+  /// For a shard of a family that iterates: its leader has learned the prior from this table, so it stays as it is.
+  bool keep_prior = false;
 };
 
 /// What was found in a table. Those of a table's parts add up.
@@ -133,6 +136,7 @@ struct Design {
   std::vector<double> counts = {};
   std::vector<double> times = {};
   std::vector<double> logit_offsets = {};
+  std::vector<double> exposures = {};
   /// For each term, its place among `columns.features`, or -1 for the intercept.
   std::vector<std::int64_t> term_features = {};
   /// The rows that lack nothing.
@@ -160,13 +164,13 @@ class MANYBAYES_API TableModels {
   /// Adds a table's rows, and models for its new keys. It costs only the table, however many models there are. For
   /// linear models, any split of a table gives the result of one call.
   TableUpdate update(TableReader& table, const AddOptions& options = {}, const TableListener& listener = {});
-  /// Adds the rows of other linear models with the same settings, matching them by key.
+  /// Adds the rows of other models with the same settings, matching them by key.
   void merge(const TableModels& other, const AddOptions& options = {}, const TableListener& listener = {});
   /// Removes the models of the table's keys, and returns their number. The later ids move up.
   std::int64_t drop(TableReader& table, const ReadOptions& options = {}, const TableListener& listener = {});
   /// Multiplies the count of every row so far by a factor from 0 to 1.
   void forget(double factor);
-  /// Changes how a pooled prior of linear models is learned from now on.
+  /// Changes how a pooled prior is learned from now on.
   void set_pooling(const PoolOptions& options);
 
   /// A line for each row: the keys, `mean`, three variances, `lower`, `upper` and `status`.
@@ -198,7 +202,7 @@ class MANYBAYES_API TableModels {
 
   /// The one in use. Like every call that needs it, this first learns a pooled one if the rows have changed enough.
   [[nodiscard]] Prior prior(const TableListener& listener = {}) const;
-  /// How that went. Empty if the prior was given, is flat for lack of groups, or was read from a file.
+  /// How that went. Empty if the prior was given, is flat or weak for lack of groups, or was read from a file.
   [[nodiscard]] std::optional<PooledPrior> pooled(const TableListener& listener = {}) const;
   /// These three stay as they are when the models change. The keys are null without key columns, and the summary is
   /// null unless the models are linear and keep their prior apart.

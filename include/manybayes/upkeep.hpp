@@ -11,9 +11,11 @@ struct ForgetOptions {
 };
 
 struct MergeOptions {
-  /// Model i of the other summary goes into model `into[i]`, or nowhere if that is -1. Several may go into one.
+  /// Model i of the others goes into model `into[i]`, or nowhere if that is -1. Several may go into one.
   /// Left out, it goes into model i.
   View<const Index, 1> into = {};
+  /// For posteriors, as in `UpdateOptions`.
+  bool laplace = false;
 };
 
 }  // namespace manybayes

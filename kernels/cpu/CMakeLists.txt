@@ -13,7 +13,7 @@ manybayes_part(
   draw/draw_kernels.cpp
   draw/driver.cpp
   iterate/driver.cpp
-  iterate/logistic_kernels.cpp
+  iterate/fit_kernels.cpp
   learn/evidence.cpp
   learn/evidence_kernels.cpp
   learn/pool_kernels.cpp

@@ -33,7 +33,7 @@ class CpuBatch final : public HostBatch {
   [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
   void combine(const Combining& how, Commit& commit) override;
   void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
-  void iterate(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void iterate(const Iterating& what, Commit& commit) override;
   void predict(const Predicting& what) const override;
   void sample(const Sampling& what) const override;
   void choose(const Choosing& what) const override;

@@ -16,11 +16,10 @@ set(kernel_sources
     combine/screen.cu
     draw/choose.cu
     draw/sample.cu
-    iterate/logistic_fit.cu
-    iterate/logistic_link.cu
+    iterate/fit.cu
+    iterate/link.cu
     learn/evidence.cu
     learn/pool.cu
-    learn/pool_logistic.cu
     predict/describe.cu
     predict/likelihood.cu
     predict/predict_by_teams.cu

@@ -42,6 +42,7 @@ std::int64_t slab_of(const Device& device, const Records& records, std::int64_t 
 DeviceBatch::DeviceBatch(std::shared_ptr<Gpu> gpu, const BatchSpec& spec)
     : gpu_(std::move(gpu)),
       default_prior_(spec.priors->default_prior),
+      likelihood_(spec.priors->likelihood),
       records_{.order = spec.priors->features + 1, .state = spec.state},
       models_(spec.models) {
   Call call(*gpu_, "manybayes::create");
@@ -62,6 +63,7 @@ DeviceBatch::DeviceBatch(const DeviceBatch& like, std::int64_t models)
       prior_memory_(like.prior_memory_),
       priors_(like.priors_),
       default_prior_(like.default_prior_),
+      likelihood_(like.likelihood_),
       records_(like.records_),
       models_(models) {
   reserve(models_, 0);

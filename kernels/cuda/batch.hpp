@@ -24,7 +24,7 @@ class DeviceBatch final : public Batch {
   [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
   void combine(const Combining& how, Commit& commit) override;
   void restore(std::span<const std::int64_t> ids, const Batch& copies, std::span<const std::int64_t> places) override;
-  void iterate(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void iterate(const Iterating& what, Commit& commit) override;
   void predict(const Predicting& what) const override;
   void sample(const Sampling& what) const override;
   void choose(const Choosing& what) const override;
@@ -51,6 +51,7 @@ class DeviceBatch final : public Batch {
   DeviceMemory memory_;
   PriorRecords priors_;
   std::int32_t default_prior_;
+  Likelihood likelihood_;
   Records records_;
   std::int64_t models_;
   std::int64_t capacity_ = 0;

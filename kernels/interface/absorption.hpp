@@ -30,8 +30,9 @@ struct Absorption {
   /// Start every model from its prior, with a tally of zero.
   bool restart = false;
   RowRules rules = {};
-  /// Of Newton's method, for logistic models.
+  // For the families that iterate.
   int max_steps = 0;
+  bool laplace = false;
 };
 
 /// Tells the caller, after an exception, whether any model may have changed. A backend gets all that it can fail to

@@ -22,6 +22,7 @@
 namespace manybayes::kernels {
 
 // The headers in kernels/interface define these, and say what the operations that take them must do.
+struct Iterating;
 struct Combining;
 struct PoolQuestion;
 struct PoolAnswer;
@@ -93,8 +94,8 @@ class Batch {
   virtual void restore(std::span<const std::int64_t> ids, const Batch& copies,
                        std::span<const std::int64_t> places) = 0;
 
-  /// Absorbs rows under a likelihood that takes many passes over them. See kernels/interface/logistic.hpp.
-  virtual void iterate(const Rows& rows, const Absorption& how, Commit& commit) = 0;
+  /// Absorbs rows under a likelihood that takes many passes over them.
+  virtual void iterate(const Iterating& what, Commit& commit) = 0;
 
   virtual void predict(const Predicting& what) const = 0;
   virtual void sample(const Sampling& what) const = 0;

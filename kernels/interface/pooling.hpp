@@ -29,7 +29,6 @@
 #include <vector>
 
 #include "kernels/interface/record.hpp"
-#include "manybayes/rows.hpp"
 
 namespace manybayes::kernels {
 
@@ -97,14 +96,11 @@ struct NoiseSearch {
 constexpr double rounded_pivot(Element state) { return state == Element::float64 ? 1e-12 : 1e-6; }
 
 struct PoolQuestion {
-  /// A `PopulationView`'s numbers. For logistic models, only a packed upper triangle that whitens the features.
+  /// A `PopulationView`'s numbers.
   std::vector<double> numbers;
   /// The models to sum over, in host memory. Null means all.
   const std::vector<std::int64_t>* ids = nullptr;
-  /// Logistic models have no summary, so their terms are the `LogisticSums` over these rows.
-  Rows rows = {};
 
-  [[nodiscard]] bool logistic() const { return rows.x.given(); }
   [[nodiscard]] std::int64_t entries(std::int64_t models) const { return ids != nullptr ? std::ssize(*ids) : models; }
   [[nodiscard]] std::int64_t model_of(std::int64_t entry) const { return ids != nullptr ? (*ids)[entry] : entry; }
 };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "kernels/interface/likelihood.hpp"
 #include "manybayes/results.hpp"
 #include "manybayes/rows.hpp"
 
@@ -30,14 +31,14 @@ struct Predicting {
   Predictions out = {};
   PredictOptions options = {};
 
-  /// The projection is then of the logit, which is Normal with the epistemic variance, and has the row's offset added.
-  /// An offset that is not finite makes the row `invalid_data`. A y outside 0 to 1 has a NaN log density.
+  /// If it iterates, the projection is of x'w, which is Normal with the epistemic variance, and gets the row's offset.
+  /// An offset that is not finite makes the row `invalid_data`. A y that it does not allow has a NaN log density.
   ///
   /// With `options.draws`, every row averages over the same standard normals: the first that many of `Purpose::average`
   /// in draw 0 of stream 0. The interval, the quantile and the exceedance stay exact.
-  bool logistic = false;
+  Likelihood likelihood = {};
 
-  /// For linear models. The quantile is then the one that costs least, at `below / (below + above)`.
+  /// Not for logistic models. The quantile is then the one that costs least, at `below / (below + above)`.
   std::optional<QuantileLoss> loss = {};
   /// For logistic models, as in `ActionChoice`. The costs are on the host.
   Array costs = {};

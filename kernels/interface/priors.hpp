@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/interface/likelihood.hpp"
 #include "kernels/interface/record.hpp"
 
 namespace manybayes::kernels {
@@ -15,6 +16,7 @@ struct Priors {
   /// For each prior, [U0, U0 m0] above the row of its `inner_scale`, packed as a model's triangle is.
   std::vector<double> triangles;
   std::int32_t default_prior = 0;
+  Likelihood likelihood = {};
 
   [[nodiscard]] const double* triangle(std::int64_t prior) const {
     return triangles.data() + prior * triangle_size(features + 1);

@@ -22,7 +22,7 @@ enum class Purpose : std::uint8_t {
   /// Attempt i of Marsaglia and Tsang's gamma method takes the first normal of block 2i, and tests it against u of
   /// block 2i + 1. A shape a below 1 is drawn as a + 1, and multiplied by the accepted attempt's v^(1/a).
   noise_variance,
-  /// Block i is for the query row with number i: its first normal, or for a logistic model its u.
+  /// Block i is for the query row with number i: its first normal, or for a family that iterates its u.
   observation,
   /// The normals of a Monte Carlo average, two to a block.
   average,

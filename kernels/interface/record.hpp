@@ -5,8 +5,8 @@
 //     R'R = [X y]' W [X y] + P'P,      R = | U z |
 //                                          | 0 r |
 //
-// where P is its prior written as rows. R's diagonal is never negative. For a logistic model, U'U is the curvature
-// at the mode, U^-1 z is the mode, and r means nothing.
+// where P is its prior written as rows. R's diagonal is never negative. For the families that iterate, U'U is the
+// posterior's precision, U^-1 z is its mean, and r means nothing.
 #pragma once
 
 #include <cstddef>
@@ -26,15 +26,21 @@ constexpr int packed_index(int order, int i, int j) { return i * (2 * order - i 
 inline constexpr std::int16_t rejected_call = 1;
 inline constexpr std::int16_t rejected_some = 2;
 
+// What a model's site is like. kernels/interface/iteration.hpp says what that is.
+inline constexpr std::uint8_t site_at_mode = 1;          ///< It is Laplace's.
+inline constexpr std::uint8_t site_lacks_intercept = 2;  ///< The first feature was not 1 in all its rows.
+
 /// What a model keeps beside its triangle.
 struct Tally {
   double rows = 0;         ///< The sum of the counts.
-  double log_weights = 0;  ///< The sum of count * log(weight). A logistic model keeps its log evidence here.
+  double log_weights = 0;  ///< The sum of count * log(weight). If it iterates, its log evidence.
   std::int64_t rejected_rows = 0;
   std::int32_t prior = 0;            ///< Its place in `Priors`.
   std::int16_t latest_rejected = 0;  ///< The flags above.
-  std::int16_t not_converged = 0;    ///< 1 if a logistic model's last accepted update ran out of steps.
+  std::uint8_t not_converged = 0;    ///< 1 if its last accepted iteration ran out of steps.
+  std::uint8_t site = 0;             ///< The flags above.
   /// The degrees of freedom that `Shrinking` gave it, beyond its prior's and its rows'. It decays as the rows do.
+  /// A model of counts keeps the sum of count * exposure * exp(offset) here, and a logistic one that of count * offset.
   double extra_dof = 0;
 };
 
@@ -46,8 +52,8 @@ struct PriorTerms {
   double flat_directions = 0;
   double log_determinant = 0;  ///< log|U0|, or NaN if the prior is improper in the coefficients or the noise.
   double log_noise_variance = 0;
-  /// Then the noise variance is 1, so that the Gaussian formulas give the distribution of the logit.
-  bool logistic = false;
+  /// Then the noise variance is 1, so that the Gaussian formulas give the distribution of x'w.
+  bool iterated = false;
   /// In place of `scale`, which is then 0: the prior's triangle has r^2 = 2 * inner_scale. So a model under it can have
   /// any noise, however low, and still decays to the prior's.
   double inner_scale = 0;
@@ -95,6 +101,13 @@ struct Records {
     return static_cast<State*>(static_cast<void*>(zeroth + model * pitch() + sizeof(Tally)));
   }
 };
+
+/// The packed triangles of `records`, one in each row.
+constexpr Array triangles_of(const Records& records) {
+  return {.data = records.triangle<std::byte>(0),
+          .element = records.state,
+          .strides = {records.pitch() / static_cast<std::int64_t>(size_of(records.state)), 1, 0}};
+}
 
 /// Entry i of a packed triangle.
 constexpr double entry_of(const Records& records, std::int64_t index, int i) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "kernels/interface/array.hpp"
+#include "kernels/interface/likelihood.hpp"
 #include "kernels/interface/random_layout.hpp"
 #include "manybayes/rows.hpp"
 #include "manybayes/sampling.hpp"
@@ -50,7 +51,7 @@ struct Samples {
 /// row's status is `invalid_data` if that is so for its first draw, where an unidentified model may take any finite w.
 ///
 /// A linear model's y is x'w + s e / sqrt(weight), and infinite for a weight of zero. A logistic model's is 1 if its
-/// uniform is below the probability.
+/// uniform is below the probability, and any other's is the quantile at its uniform.
 struct Sampling {
   std::int64_t rows = 0;
   Array x = {};
@@ -63,7 +64,7 @@ struct Sampling {
   Array row_numbers = {};
   /// At least 1.
   std::int64_t draws = 1;
-  bool logistic = false;
+  Likelihood likelihood = {};
   Seeded random = {};
   Samples out = {};
 

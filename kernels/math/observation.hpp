@@ -1,9 +1,12 @@
 // Turns a drawn x'w into a drawn outcome.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/interface/sampling.hpp"
+#include "kernels/math/forecasts/counts.hpp"
+#include "kernels/math/forecasts/heavy_tails.hpp"
 #include "kernels/math/summaries.hpp"
 
 namespace manybayes::kernels {
@@ -16,28 +19,44 @@ struct DrawnModel {
   double noise_sd = not_a_number;
 };
 
-/// Writes one row's results for one draw. `chance` is its normal, or for a logistic model its uniform.
-MANYBAYES_PORTABLE void put_observation(const Sampling& what, std::int64_t row, const DrawnModel& model, double product,
+struct Observed {
+  double mean = not_a_number;
+  double y = not_a_number;
+};
+
+/// Writes one row's status, and returns its results for one draw. `chance` is its normal. For a family that iterates
+/// that is a uniform, and comes back as it is, beside x'w with its offset: `linked` finishes those.
+MANYBAYES_PORTABLE Observed observe_row(const Sampling& what, std::int64_t row, const DrawnModel& model, double product,
                                         double chance) {
   const double score = what.logit_offsets.given() ? product + real_at(what.logit_offsets, row) : product;
   const double weight = real_or_one(what.weights, row);
   const bool valid = std::isfinite(score) && weight >= 0 && weight < infinity;
   if (model.column == 0) put_status(what.out.status, valid ? model.status : Status::invalid_data, row);
+  if (!valid || std::isnan(model.noise_sd)) return {};
+  if (what.likelihood.iterated()) return {score, chance};
+  const double sd = weight == 1 ? model.noise_sd : weight == 0 ? infinity : model.noise_sd / std::sqrt(weight);
+  return {score, score + sd * chance};
+}
 
-  double mean = not_a_number;
-  double y = not_a_number;
-  if (valid && !std::isnan(model.noise_sd)) {
-    if (what.logistic) {
-      mean = 1 / (1 + std::exp(-score));
-      y = chance < mean ? 1 : 0;
-    } else {
-      const double sd = weight == 1 ? model.noise_sd : weight == 0 ? infinity : model.noise_sd / std::sqrt(weight);
-      mean = score;
-      y = score + sd * chance;
-    }
+MANYBAYES_PORTABLE Observed linked(const Sampling& what, std::int64_t row, const Observed& drawn) {
+  const auto [score, uniform] = drawn;
+  if (std::isnan(score)) return {};
+  const Likelihood& likelihood = what.likelihood;
+  if (likelihood.outcome == Outcome::share) {
+    const double probability = 1 / (1 + std::exp(-score));
+    return {probability, uniform < probability ? 1.0 : 0.0};
   }
-  put_real(what.out.mean, mean, row, model.column);
-  put_real(what.out.y, y, row, model.column);
+  const auto from = [&](const auto& forecast) {
+    return Observed{forecast.mean(), what.out.y.given() ? forecast.draw(drawn.y) : 0};
+  };
+  const double weight = real_or_one(what.weights, row);
+  return likelihood.outcome == Outcome::count ? from(CountForecast(score, 0, weight, likelihood.dispersion))
+                                              : from(HeavyTailedForecast(score, 0, weight, likelihood.dispersion));
+}
+
+constexpr void put_observed(const Samples& out, std::int64_t row, std::int64_t column, const Observed& observed) {
+  put_real(out.mean, observed.mean, row, column);
+  put_real(out.y, observed.y, row, column);
 }
 
 }  // namespace manybayes::kernels

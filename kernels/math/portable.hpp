@@ -12,7 +12,12 @@
 
 #ifdef __CUDA_ARCH__
 #define MANYBAYES_NOT_UNROLLED _Pragma("unroll 1")
+#define MANYBAYES_UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define MANYBAYES_NOT_UNROLLED
+#define MANYBAYES_UNROLLED
 #else
+#define MANYBAYES_UNROLLED _Pragma("GCC unroll 16")
 #define MANYBAYES_NOT_UNROLLED
 #endif
 

@@ -15,6 +15,7 @@ namespace manybayes::kernels {
 struct Noise {
   double squared_scale = not_a_number;
   double dof = not_a_number;
+  bool converged = true;
 
   [[nodiscard]] constexpr bool identified() const { return dof > 0; }
 
@@ -57,7 +58,7 @@ MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, c
   const double r = response.residual();
   const double smallest = limits_of(response.state).smallest_square;
   if (2 * prior.scale + prior.noise_variance < smallest && r * r < smallest && response.underflows()) return {};
-  if (prior.noise_known()) return {prior.noise_variance, infinity};
+  if (prior.noise_known()) return {prior.noise_variance, infinity, tally.not_converged == 0};
   const double dof = 2 * prior.shape + (tally.rows - prior.flat_directions) + tally.extra_dof;
   return dof > 0 ? Noise{(2 * prior.scale + r * r) / dof, dof} : Noise{};
 }
@@ -66,7 +67,7 @@ MANYBAYES_PORTABLE Noise noise_of(const Tally& tally, const PriorTerms& prior, c
 MANYBAYES_PORTABLE double log_evidence(const Tally& tally, const PriorTerms& prior, double r, double log_determinant) {
   constexpr double log_two_pi = 1.8378770664093454836;
   if (tally.rows == 0) return 0 * prior.log_determinant;  // Exactly 0, where the determinants would only nearly cancel.
-  if (prior.logistic) return tally.log_weights + 0 * prior.log_determinant;
+  if (prior.iterated) return tally.log_weights + 0 * prior.log_determinant;
   const double half_rows = tally.rows / 2;
   const double half_square = r * r / 2;
   const double common = tally.log_weights / 2 - half_rows * log_two_pi + (prior.log_determinant - log_determinant);
@@ -84,8 +85,8 @@ MANYBAYES_PORTABLE double log_evidence(const Tally& tally, const PriorTerms& pri
 /// Writes the scalars of entry `i`, which describes `model`. `log_determinant` is read only for the evidence.
 MANYBAYES_PORTABLE void put_scalars(const Description& out, std::int64_t i, std::int64_t model, const Tally& tally,
                                     const PriorTerms& prior, const Noise& noise, double r, double log_determinant) {
-  if (out.noise_sd.given()) put_real(out.noise_sd, prior.logistic ? not_a_number : std::sqrt(noise.squared_scale), i);
-  put_real(out.dof, prior.logistic ? not_a_number : noise.dof, i);
+  if (out.noise_sd.given()) put_real(out.noise_sd, prior.iterated ? not_a_number : std::sqrt(noise.squared_scale), i);
+  put_real(out.dof, prior.iterated ? not_a_number : noise.dof, i);
   if (out.log_evidence.given()) {
     put_real(out.log_evidence, noise.identified() ? log_evidence(tally, prior, r, log_determinant) : not_a_number, i);
   }
@@ -129,7 +130,8 @@ struct Forecast {
 };
 
 constexpr Status forecast_status(std::int64_t model, const Noise& noise) {
-  return model < 0 ? Status::new_key : noise.identified() ? Status::ok : Status::unidentified;
+  if (model < 0) return Status::new_key;
+  return !noise.identified() ? Status::unidentified : noise.converged ? Status::ok : Status::not_converged;
 }
 
 MANYBAYES_PORTABLE Forecast forecast_of(std::int64_t model, const Noise& noise, const Predictions& out,

@@ -3,9 +3,12 @@
 
 #ifdef __CUDACC__
 #define MANYBAYES_TEAMWORK __device__ __forceinline__
+#define MANYBAYES_TEAMWORK_APART __device__ __forceinline__
 #define MANYBAYES_TEAMWORK_LAMBDA
 #else
 #define MANYBAYES_TEAMWORK __attribute__((always_inline)) inline
+/// For what is too large to copy on a CPU. In a kernel, a call would put the caller's registers on the stack.
+#define MANYBAYES_TEAMWORK_APART __attribute__((noinline)) inline
 #define MANYBAYES_TEAMWORK_LAMBDA __attribute__((always_inline))
 #endif
 

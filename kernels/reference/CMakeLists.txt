@@ -9,9 +9,12 @@ manybayes_part(
   ridge.cpp
   sampling.cpp
   choosing.cpp
-  logistic.cpp
+  bound.cpp
+  iterate.cpp
+  likelihoods.cpp
+  link.cpp
   logistic_normal.cpp
-  predict_logistic.cpp
+  mixtures.cpp
   describe.cpp
   distributions.cpp
   draws.cpp

@@ -9,11 +9,12 @@
 
 namespace manybayes::kernels::reference {
 std::optional<std::vector<std::int64_t>> good_rows(Model& model, Element state, const Rows& rows,
-                                                   std::span<const std::int64_t> own_rows, const RowRules& rules) {
+                                                   std::span<const std::int64_t> own_rows, const RowRules& rules,
+                                                   const Likelihood& likelihood) {
   std::vector<std::int64_t> good;
   model.tally.latest_rejected = 0;
   for (const std::int64_t i : own_rows) {
-    const Row::Fate fate = Row(rows, i).fate(model.prior, state);
+    const Row::Fate fate = Row(rows, i).fate(likelihood, state);
     if (fate == Row::Fate::absorbed) good.push_back(i);
     if (fate == Row::Fate::absorbed || fate == Row::Fate::omitted) continue;
     ++model.tally.rejected_rows;

@@ -19,7 +19,7 @@ class ReferenceBatch final : public HostBatch {
   void describe(const Describing& what) const override;
   [[nodiscard]] std::unique_ptr<Batch> select(const View<const Index, 1>& ids) const override;
   void combine(const Combining& how, Commit& commit) override;
-  void iterate(const Rows& rows, const Absorption& how, Commit& commit) override;
+  void iterate(const Iterating& what, Commit& commit) override;
   void predict(const Predicting& what) const override;
   void sample(const Sampling& what) const override;
   void choose(const Choosing& what) const override;
@@ -36,6 +36,8 @@ class ReferenceBatch final : public HostBatch {
   /// Returns false if the model would overflow.
   bool add_sources(std::int64_t id, const ReferenceBatch& from, std::span<const std::int64_t> sources, bool restarted);
 
+  bool iterate_one(std::int64_t id, std::int64_t source_id, std::span<const std::int64_t> own_rows,
+                   const Iterating& what);
   void restart_all();
   void reject(std::int64_t id, std::int64_t rows);
 };

@@ -58,7 +58,7 @@ Described described(Model model, std::int64_t id, Element state, const Describin
   found.mean = model.triangle.mean();
   if (what.out.standard_error.given() || !matrix.empty()) describe_spread(model, found);
   found.log_evidence = model.log_evidence();
-  if (model.prior.logistic) return found;
+  if (model.prior.iterated) return found;
   found.noise_sd = std::sqrt(model.squared_scale());
   found.dof = model.dof();
   if (!what.by_likelihood) return found;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/reference/mixtures.hpp"
 #include "kernels/reference/random.hpp"
 #include "kernels/reference/rows.hpp"
 
@@ -12,10 +13,7 @@ namespace manybayes::kernels::reference {
 Drawer::Drawer(std::int64_t id, Model model, Element state)
     : id_(id), model_(std::move(model)), identified_(model_.identified(state)), mean_(model_.triangle.mean()) {}
 
-Status Drawer::status() const {
-  if (id_ == -1) return Status::new_key;
-  return identified_ ? Status::ok : Status::unidentified;
-}
+Status Drawer::status() const { return model_.answer_status(id_, identified_); }
 
 Drawn Drawer::draw_noise(const DrawName& name) const {
   Drawn drawn;
@@ -64,10 +62,15 @@ Observation Drawer::observe(const Sampling& what, std::int64_t row, std::int64_t
   if (std::isnan(score.value)) return {.status = score.status};
 
   const auto number = static_cast<std::uint64_t>(index_or(what.row_numbers, row, row));
-  if (what.logistic) {
-    const Wide probability = 1 / (1 + std::exp(-score.value));
+  if (what.likelihood.iterated()) {
     const Wide uniform = uniforms(name, Purpose::observation, number)[0];
-    return {probability, uniform < probability ? 1.0L : 0.0L, uniform, score.status};
+    if (what.likelihood.outcome == Outcome::share) {
+      const Wide probability = 1 / (1 + std::exp(-score.value));
+      return {probability, uniform < probability ? 1.0L : 0.0L, uniform, score.status, score.value};
+    }
+    const Mixture given{what.likelihood, score.value, 0, weight};
+    return {given.mean(), what.out.y.given() ? given.quantile(uniform, 1 - uniform) : 0, uniform, score.status,
+            score.value};
   }
   const Wide sd = weight > 0 ? drawn.noise_sd / std::sqrt(weight) : infinity;
   const Wide noise = sd * normals(name, Purpose::observation, number)[0];

@@ -19,9 +19,11 @@ struct Drawn {
 struct Observation {
   Wide mean = undefined;
   Wide y = undefined;
-  /// What y owes to chance: its noise, or for a logistic model its uniform.
+  /// What y owes to chance: its noise, or for a family that iterates its uniform.
   Wide chance = undefined;
   Status status = Status::ok;
+  /// For those families: x'w, with the offset.
+  Wide predictor = undefined;
 };
 
 struct Score {

@@ -47,7 +47,7 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, Element 
   Vector others;
   for (const std::int64_t other : own_rows) {
     const Row observation(rows, other);
-    if (other == row || observation.fate(whole.prior, state) != Row::Fate::absorbed) continue;
+    if (other == row || observation.fate({}, state) != Row::Fate::absorbed) continue;
     model.tally.rows += static_cast<double>(observation.count);
     observation.append_to(others);
   }
@@ -61,7 +61,7 @@ std::optional<Model> refitted(const Model& whole, const Priors& priors, Element 
 LeftOut leave_out(const Model& whole, const Priors& priors, Element state, const Rows& rows,
                   std::span<const std::int64_t> own_rows, std::int64_t row) {
   const Row observation(rows, row);
-  if (observation.fate(whole.prior, state) != Row::Fate::absorbed || !whole.identified(state)) return {whole};
+  if (observation.fate({}, state) != Row::Fate::absorbed || !whole.identified(state)) return {whole};
   Model counted_out = whole;
   counted_out.tally.rows = rows_without(whole.tally.rows, real_or_one(rows.counts, row), whole.prior.flat_directions);
   if (is_short_of_dof(whole.tally, static_cast<double>(counted_out.dof()))) {

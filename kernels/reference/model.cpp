@@ -27,7 +27,7 @@ Wide Model::variance_ratio() const {
 
 Wide Model::log_evidence() const {
   if (std::isnan(prior.log_determinant)) return undefined;
-  if (prior.logistic) return tally.log_weights;
+  if (prior.iterated) return tally.log_weights;
   const Wide half_rows = Wide{tally.rows} / 2;
   const Wide half_squares = triangle.residual() * triangle.residual() / 2;
   const Wide common = -half_rows * std::log(2 * std::numbers::pi_v<Wide>) + Wide{tally.log_weights} / 2 +

@@ -22,13 +22,19 @@ struct Model {
   [[nodiscard]] Wide variance_ratio() const;
   [[nodiscard]] Wide log_evidence() const;
   [[nodiscard]] bool identified(Element state) const;
+  /// Of a query about it, or about a new model if `id` is -1.
+  [[nodiscard]] Status answer_status(std::int64_t id, bool is_identified) const {
+    if (id == -1) return Status::new_key;
+    return !is_identified ? Status::unidentified : tally.not_converged != 0 ? Status::not_converged : Status::ok;
+  }
   [[nodiscard]] bool overflows(Element state) const;
   [[nodiscard]] bool has_rejected_call() const { return (tally.latest_rejected & rejected_call) != 0; }
 };
 
 /// Those of a model's rows that it is to absorb, or nothing if it rejects them all. It counts the others in its tally.
 std::optional<std::vector<std::int64_t>> good_rows(Model& model, Element state, const Rows& rows,
-                                                   std::span<const std::int64_t> own_rows, const RowRules& rules);
+                                                   std::span<const std::int64_t> own_rows, const RowRules& rules,
+                                                   const Likelihood& likelihood = {});
 
 /// For a linear model. Returns false, and leaves it spoiled, if it rejects them all.
 bool absorb_rows(Model& model, Element state, const Rows& rows, std::span<const std::int64_t> own_rows,

@@ -37,9 +37,8 @@ Predictor::Predictor(const Model& model, std::int64_t id, Element state, const P
     : model_(model),
       what_(what),
       identified_(model.identified(state)),
-      status_(identified_ ? Status::ok : Status::unidentified),
+      status_(model.answer_status(id, identified_)),
       mean_(model.triangle.mean()) {
-  if (id == -1) status_ = Status::new_key;
   if (!identified_) return;
   const PredictOptions& options = what.options;
   if (what.out.lower.given() || what.out.upper.given()) {
@@ -117,7 +116,7 @@ void Finished::put(const Predicting& what, std::int64_t row) const {
 }
 
 void ReferenceBatch::predict(const Predicting& what) const {
-  const std::optional<Link> link = what.logistic ? std::optional(Link(what)) : std::nullopt;
+  const std::optional<Link> link = what.likelihood.iterated() ? std::optional(Link(what)) : std::nullopt;
   for (const auto& [id, own_rows] : rows_by_model(what.queries.groups, what.queries.x.shape[0])) {
     const Model model = load(id);
     const Predictor predictor(model, id, records().state, what);

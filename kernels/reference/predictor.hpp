@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/interface/prediction.hpp"
+#include "kernels/reference/mixtures.hpp"
 #include "kernels/reference/model.hpp"
 
 namespace manybayes::kernels::reference {
@@ -63,14 +64,19 @@ class Predictor {
   Wide unit_quantile_ = undefined;
 };
 
-/// Finishes the projections of logistic models. `what` must outlive this.
+/// Finishes the projections of the families that iterate. `what` must outlive this.
 class Link {
  public:
   explicit Link(const Predicting& what);
 
   [[nodiscard]] Finished finish(const Prediction& logit, std::int64_t row) const;
 
+  /// Of a row, with NaN for `m` if it has no answer.
+  [[nodiscard]] Mixture mixture(const Prediction& projected, std::int64_t row) const;
+
  private:
+  [[nodiscard]] Finished finish_mixture(const Mixture& mixture, Status status, std::int64_t row) const;
+
   const Predicting& what_;
   Vector draws_;
   Wide half_width_;

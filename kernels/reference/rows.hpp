@@ -7,6 +7,7 @@
 
 #include "kernels/interface/absorption.hpp"
 #include "kernels/interface/array.hpp"
+#include "kernels/interface/likelihood.hpp"
 #include "kernels/interface/record.hpp"
 #include "kernels/reference/wide.hpp"
 #include "manybayes/rows.hpp"
@@ -32,18 +33,17 @@ struct Row {
         offset(offset_of(rows.logit_offsets, i)) {}
 
   /// By `RowRules`, for a model of this kind.
-  [[nodiscard]] Fate fate(const PriorTerms& prior, Element state) const {
+  [[nodiscard]] Fate fate(const Likelihood& likelihood, Element state) const {
     const auto holds = [&](auto test) { return test(y) || test(offset) || std::ranges::any_of(x, test); };
     if (std::isnan(weight) || std::isnan(count)) return Fate::missing;
     if (weight < 0 || count < 0 || std::isinf(weight) || std::isinf(count)) return Fate::bad;
     if (count > most_count && weight < 1) return Fate::bad;
     if (weight == 0 || count == 0) return Fate::omitted;
     if (holds([](Wide value) { return std::isnan(value); })) return Fate::missing;
-    if (!fits_a_double(weight * count) || (prior.logistic && (y < 0 || y > 1))) return Fate::bad;
+    if (!fits_a_double(weight * count) || !likelihood.allows(static_cast<double>(y))) return Fate::bad;
     const Wide largest = limits_of(state).largest_square / (weight * count);
     const auto overflows = [&](Wide value) { return value * value > largest; };
-    return (!prior.logistic && overflows(y)) || overflows(offset) || std::ranges::any_of(x, overflows) ? Fate::bad
-                                                                                                       : Fate::absorbed;
+    return overflows(y) || overflows(offset) || std::ranges::any_of(x, overflows) ? Fate::bad : Fate::absorbed;
   }
 
   /// Appends [x y], as a linear model absorbs it.

@@ -95,7 +95,7 @@ void explain(const StatusCounts& counts, Family family, const TableListener& lis
     note(listener,
          "an unidentified model has too few rows, {}or a feature that is constant or follows from the others in its "
          "rows; a `prior` of your own can make up for that",
-         family == Family::logistic ? "outcomes that its features separate, " : "");
+         facts_of(family).outcome != Outcome::number ? "outcomes that its features separate, " : "");
   }
   if (counts.of(Status::not_converged) > 0) {
     note(listener,
@@ -150,6 +150,8 @@ void TableModels::describe(const TakeColumns& take, const ReportOptions& options
     columns.push_back({"noise_sd", std::move(piece.noise_sd)});
     columns.push_back({"dof", std::move(piece.dof)});
     columns.push_back({"log_evidence", std::move(piece.log_evidence)});
+    if (facts_of(settings().family).has_dispersion)
+      columns.push_back({"dispersion", std::vector(piece.ids.size(), prior().dispersion().value_or(NAN))});
     if (options.level) add_pairs("lower_", piece.lower, "upper_", piece.upper);
   };
   table::report_models(table::with_models(state_), take, options, listener, tabulate);
@@ -158,7 +160,7 @@ void TableModels::describe(const TakeColumns& take, const ReportOptions& options
 void TableModels::population(const TakeColumns& take, double level, const TableListener& listener) const {
   table::check_probability("level", level);
   std::optional<Population> found = prior(listener).population(level);
-  if (!found) table::fail("the models have no population, which only linear ones with a pooled `prior` have");
+  if (!found) table::fail("the models have no population, which needs a pooled `prior` and enough groups");
   TableColumns columns = {{.name = "term", .texts = terms(), .spelt = CellType::text}};
   detail::for_each_field(
       [&](const char* name, auto& numbers) {

@@ -31,7 +31,8 @@ Design TableModels::design(TableReader& table, const DesignOptions& options, con
                                         {layout.weight, &design.weights},
                                         {layout.count, &design.counts},
                                         {layout.time, &design.times},
-                                        {layout.logit_offset, &design.logit_offsets}}) {
+                                        {layout.logit_offset, &design.logit_offsets},
+                                        {layout.exposure, &design.exposures}}) {
       if (place) values->push_back(numbers[layout.features + *place]);
     }
   }

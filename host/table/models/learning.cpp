@@ -1,4 +1,4 @@
-// Learns the pooled prior when it is due, and warns of what went wrong. With too few groups, the prior is flat.
+// Learns the pooled prior when it is due, and warns of what went wrong. With too few groups, the prior is flat or weak.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -10,7 +10,6 @@ namespace manybayes {
 namespace table {
 namespace {
 
-constexpr std::int64_t fewest_logistic_groups = 3;
 // A share f of new evidence moves an estimate by about sqrt(f) of its standard error, and seldom by twice that.
 constexpr double harmless_drift = 1.0 / 400;
 // After more than this a search from the earlier prior saves little, and a cold one repeats that of a single fit.
@@ -30,15 +29,14 @@ std::string in_words(const Population& population, const std::vector<std::string
 
 void report(const PooledPrior& pooled, const ColumnRoles& columns, const TableListener& listener) {
   const std::vector<std::string> terms = term_names(columns);
-  const std::optional<Population> population = pooled.prior.population();
-  note(listener, "pooled prior from {}: {}", counted(pooled.models, "group"),
-       population ? in_words(*population, terms) : fmt::format("log evidence {:.3f}", pooled.log_evidence));
-  if (pooled.unbounded) {
-    warn(listener,
-         "the evidence has no true maximum, so the prior is only a stand-in; one of your own would be better");
-  } else if (!pooled.converged) {
-    warn(listener, "the pooled prior has not converged after {}", counted(pooled.steps, "step"));
+  if (const std::optional<Population> population = pooled.prior.population()) {
+    note(listener, "pooled prior from {}: {}", counted(pooled.models, "group"), in_words(*population, terms));
+  } else if (!columns.keys.empty()) {
+    warn(listener, "the prior is a weak one: pooling needs 3 groups with rows, and has {}", pooled.models);
   }
+  if (pooled.unbounded)
+    warn(listener, "the evidence has no maximum by `method` laplace, so the default's weak priors were added");
+  if (!pooled.converged) warn(listener, "the pooled prior has not converged after {}", counted(pooled.steps, "step"));
   if (pooled.collapsed) {
     note(listener,
          "the groups differ no more than their noise explains in some combination of the coefficients, so its standard "
@@ -53,16 +51,6 @@ void report(const PooledPrior& pooled, const ColumnRoles& columns, const TableLi
   }
 }
 
-// For logistic models. The search converges all the same, to a prior with no variance between the groups, and so to
-// tiny standard errors.
-void warn_if_forgotten(const std::vector<double>& aged_rows, const TableListener& listener) {
-  if (std::ranges::count_if(aged_rows, [](double rows) { return rows >= 1; }) >= fewest_logistic_groups) return;
-  warn(listener,
-       "the rows have aged until fewer than {} groups have a whole one, so the pooled prior cannot be trusted; give a "
-       "longer `half_life`, an earlier `as_of` or a `prior`",
-       fewest_logistic_groups);
-}
-
 void warn_of_far(const State& state, const std::vector<std::int64_t>& ids, const TableListener& listener) {
   if (ids.empty() || !state.keys) return;
   const KeyIndex& keys = state.keys->index();
@@ -75,19 +63,25 @@ void warn_of_far(const State& state, const std::vector<std::int64_t>& ids, const
        counted(std::ssize(ids), "group"), listed(names, 10));
 }
 
-// Sets `state.pooled`.
-Prior learn(const State& state, const ColumnRoles& columns, std::int64_t models, const Pool& pool,
-            const TableListener& listener) {
-  const Family family = state.settings.family;
-  const std::int64_t fewest_groups = family == Family::logistic ? fewest_logistic_groups : 2;
+PoolOptions options_for(const State& state, const TableListener& listener) {
+  PoolOptions options = state.settings.pooling;
+  options.as_of = state.pooling_time ? state.pooling_time : state.latest;
+  options.progress = listener.search_step;
+  options.intercept = state.settings.columns.intercept ? 0 : -1;
+  if (state.ledger.drift <= small_drift) options.start = state.prior;
+  if (state.posterior) options.start = state.posterior->default_prior();
+  options.only_dispersion = !state.pools();
+  return options;
+}
+
+// For linear models. Sets `state.pooled`.
+Prior learn(const State& state, std::int64_t models, const Pool& pool, const TableListener& listener) {
+  constexpr std::int64_t fewest_groups = 2;
+  const ColumnRoles& columns = state.settings.columns;
   std::string obstacle = fmt::format("pooling needs {} groups, and has {}", fewest_groups, models);
   try {
-    PoolOptions options = state.settings.pooling;
-    options.as_of = state.pooling_time ? state.pooling_time : state.latest;
-    options.progress = listener.search_step;
-    options.intercept = columns.intercept ? 0 : -1;
-    if (state.ledger.drift <= small_drift) options.start = state.prior;
-    if (const auto pooled = models >= fewest_groups ? std::optional(pool(options)) : std::nullopt) {
+    if (const auto pooled =
+            models >= fewest_groups ? std::optional(pool(options_for(state, listener))) : std::nullopt) {
       if (pooled->models >= fewest_groups) {
         report(*pooled, columns, listener);
         return (state.pooled = pooled)->prior;
@@ -99,19 +93,29 @@ Prior learn(const State& state, const ColumnRoles& columns, std::int64_t models,
     obstacle = message.substr(message.find(' ') + 1);
   }
   // Models with no keys are one, which is no surprise.
-  if (const auto& say = columns.keys.empty() ? listener.note : listener.warning) {
-    say(fmt::format(
-        "the prior is flat: {}{}", obstacle,
-        family == Family::logistic ? "; logistic models keep their prior, so for later updates give one" : ""));
-  }
+  if (const auto& say = columns.keys.empty() ? listener.note : listener.warning) say("the prior is flat: " + obstacle);
   state.pooled.reset();
-  return flat_prior(family)(files::feature_count(columns));
+  return Prior::flat(files::feature_count(columns));
+}
+
+// For a family that iterates. Nothing, if that is not due or there is no row to learn from.
+std::optional<PooledPrior> learn_sites_if_due(State& state, const Pool& pool, const TableListener& listener) try {
+  if (!learning_is_due(state)) return std::nullopt;
+  PooledPrior pooled = pool(options_for(state, listener));
+  if (state.pools()) report(pooled, state.settings.columns, listener);
+  if (const std::optional<double> dispersion = pooled.prior.dispersion())
+    note(listener, "dispersion {:.4g}", *dispersion);
+  state.pooled = state.pools() && pooled.prior.population() ? std::optional(pooled) : std::nullopt;
+  state.ledger.drift = 0;
+  return pooled;
+} catch (const NothingToPool&) {
+  return std::nullopt;
 }
 
 // Returns whether it has learned a prior that is not flat.
 bool learn_if_due(const State& state, std::int64_t models, const Pool& pool, const TableListener& listener) {
   if (!state.pools() || !state.summary || (state.prior && state.ledger.drift <= harmless_drift)) return false;
-  state.prior = learn(state, state.settings.columns, models, pool, listener);
+  state.prior = learn(state, models, pool, listener);
   state.ledger.drift = 0;
   state.conditioned.reset();
   return state.pooled.has_value();
@@ -135,45 +139,34 @@ void check_changed_models(const State& state, const std::vector<std::int64_t>& i
   warn_of_far(state, far, listener);
 }
 
-Prior learn_logistic_prior(State& state, const ColumnRoles& columns, std::int64_t models, const Rows& rows,
-                           std::span<const std::int64_t> ids, const TableListener& listener) {
-  const auto at = [](const View<const Real, 1>& column, std::size_t row) {
-    return column.given() ? static_cast<const double*>(column.data)[row * column.strides[0]] : 1;
+bool learning_is_due(const State& state) { return state.learns() && state.ledger.drift > harmless_drift; }
+
+void update_posterior(State& state, const Rows& rows, bool keep_prior, const TableListener& listener) {
+  const UpdateOptions options{.laplace = state.laplace()};
+  const Pool pool = [&](const PoolOptions& pooling) {
+    return unshared(state.posterior).update_pooled(rows, pooling, options);
   };
-  Rows aged = rows;
-  std::vector<double> counts;
-  std::vector<double> aged_rows(models);
-  if (const std::optional<double> half_life = state.settings.half_life) {
-    double latest = -HUGE_VAL;
-    for (std::size_t row = 0; row < ids.size(); ++row)
-      latest = at(rows.counts, row) > 0 ? std::max(latest, at(rows.times, row)) : latest;
-    for (std::size_t row = 0; row < ids.size(); ++row) {
-      const double age = std::max(state.pooling_time.value_or(latest) - at(rows.times, row), 0.0);
-      aged_rows[ids[row]] += counts.emplace_back(at(rows.counts, row) * std::exp2(-age / *half_life));
-    }
-    aged.counts = counts;
-    aged.times = {};
+  if (const auto pooled = keep_prior ? std::nullopt : learn_sites_if_due(state, pool, listener)) {
+    return warn_of_far(state, pooled->far_models, listener);
   }
-  const Pool pool = [&](PoolOptions options) {
-    options.as_of.reset();
-    return pool_logistic(state.context, models, aged, options);
-  };
-  Prior prior = learn(state, columns, models, pool, listener);
-  if (state.pooled && state.settings.half_life) warn_if_forgotten(aged_rows, listener);
-  return prior;
+  if (rows.x.given()) unshared(state.posterior).update(rows, options);
 }
 
 }  // namespace table
 
 PriorMaker flat_prior(Family family) {
-  if (family == Family::gaussian) return Prior::flat;
-  return [](std::int64_t terms) { return Prior::logistic({.mean = std::vector<double>(terms), .precision = {0}}); };
+  return [family](std::int64_t terms) { return Prior::flat(terms, family); };
 }
 
 bool TableModels::learn_from_shards(const AskShards& ask, std::int64_t models, const TableListener& listener) {
   const table::State& state = table::with_models(state_);
-  return table::learn_if_due(
-      state, models, [&](const PoolOptions& options) { return pool_shards(state.terms(), ask, options); }, listener);
+  const table::Pool pool = [&](const PoolOptions& options) { return pool_shards(state.terms(), ask, options); };
+  if (state.summary) return table::learn_if_due(state, models, pool, listener);
+  const std::optional<PooledPrior> pooled = table::learn_sites_if_due(*state_, pool, listener);
+  if (pooled)
+    state_->posterior =
+        std::make_shared<Posterior>(state.posterior->condition(pooled->prior, {.laplace = state.laplace()}));
+  return pooled.has_value();
 }
 
 void TableModels::warn_of_far_groups(const TableListener& listener) const {

@@ -20,6 +20,7 @@ std::string categories_of(const ColumnRoles& columns) {
 
 std::string choice_of_prior(const State& state) {
   const PoolMethod method = state.settings.pooling.method;
+  if (state.posterior) return state.pools() ? "pooled" : "a given one";
   if (state.pools() && method != PoolMethod::bayes)
     return method == PoolMethod::ml ? "pooled with `method` ml" : "pooled with `method` reml";
   if (state.pools())
@@ -36,7 +37,8 @@ std::vector<std::pair<std::string_view, std::string>> agreements(const State& st
     return settled ? listed(names, SIZE_MAX) : "";
   };
   const std::optional<double> half_life = state.settings.half_life;
-  return {{"`target`", name(columns.target)},
+  return {{"`family`", std::string(facts_of(state.settings.family).name)},
+          {"`target`", name(columns.target)},
           {"`features`", listed(columns.features, SIZE_MAX)},
           {"categories", settled ? categories_of(columns) : ""},
           {"features of dates", set(columns.trends)},
@@ -45,6 +47,10 @@ std::vector<std::pair<std::string_view, std::string>> agreements(const State& st
           {"`by`", listed(columns.keys, SIZE_MAX)},
           {"`weights`", name(columns.weights)},
           {"`counts`", name(columns.counts)},
+          {"`trials`", name(columns.trials)},
+          {"`exposure`", name(columns.exposure)},
+          {"`logit_offsets`", name(columns.logit_offsets)},
+          {"`method`", state.laplace() ? "laplace" : "another"},
           {"`time`", name(columns.time)},
           {"times", !timed          ? ""
                     : columns.dates ? "dates"
@@ -55,8 +61,8 @@ std::vector<std::pair<std::string_view, std::string>> agreements(const State& st
 
 void require_alike(const State& ours, const State& theirs) {
   for (const State* state : {&ours, &theirs}) {
-    if (state->settings.family == Family::logistic) fail("logistic models cannot be merged; fit all the rows at once");
-    if (!state->summary) fail("a posterior cannot be merged, as its prior would count twice; save a summary instead");
+    if (!state->summary && state->settings.family == Family::gaussian)
+      fail("a posterior cannot be merged, as its prior would count twice; save a summary instead");
   }
   const bool settled = ours.settings.settled && theirs.settings.settled;
   const auto knows_times = [](const State& state) { return state.latest || state.settings.columns.dates; };
@@ -66,10 +72,14 @@ void require_alike(const State& ours, const State& theirs) {
   if (const auto [our, their] = std::ranges::mismatch(our_list, their_list); our != our_list.end()) {
     fail("the models differ in their {}: the first have {}, but the others {}", our->first, our->second, their->second);
   }
-  if (!ours.pools() && ours.terms() == theirs.terms() && !is_same_prior(*ours.prior, *theirs.prior)) {
+  if (!ours.pools() && ours.terms() == theirs.terms() &&
+      !is_same_prior(learned_prior(ours, {}), learned_prior(theirs, {}))) {
     fail("the models differ in the numbers of their `prior`");
   }
-  if (ours.summary->state() == Element::float64 && theirs.summary->state() == Element::float32) {
+  const auto state_of = [](const State& state) {
+    return state.summary ? state.summary->state() : state.posterior->state();
+  };
+  if (state_of(ours) == Element::float64 && state_of(theirs) == Element::float32) {
     fail("models with float32 state cannot be merged into those with float64; name them first");
   }
 }
@@ -111,6 +121,23 @@ void check_far_times(const State& ours, const State& theirs, const Matches& matc
                    }});
 }
 
+// The models first take the prior that more rows stand behind, with both sides' word on the dispersion.
+void merge_sites(State& ours, const State& theirs, const std::vector<std::int64_t>& into) {
+  const Prior first = ours.posterior->default_prior();
+  const Prior second = theirs.posterior->default_prior();
+  Prior prior = theirs.ledger.rows > ours.ledger.rows ? second : first;
+  if (first.dispersion_error() > 0 && second.dispersion_error() > 0) {
+    const double both = std::hypot(first.dispersion_error(), second.dispersion_error());
+    const double share = std::pow(first.dispersion_error() / both, 2);
+    prior = with_dispersion(
+        prior, first.dispersion().value() * std::pow(second.dispersion().value() / first.dispersion().value(), share),
+        first.dispersion_error() * second.dispersion_error() / both);
+  }
+  if (ours.learns())
+    ours.posterior = std::make_shared<Posterior>(ours.posterior->condition(prior, {.laplace = ours.laplace()}));
+  unshared(ours.posterior).merge(*theirs.posterior, {.into = into, .laplace = ours.laplace()});
+}
+
 void merge(State& ours, const State& theirs, const AddOptions& options, const TableListener& listener) {
   require_alike(ours, theirs);
   if (options.replace) throw std::invalid_argument("TableModels::merge: `replace` is only for tables");
@@ -133,16 +160,19 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   if (ours.settings.half_life && !options.trust_times) check_far_times(ours, theirs, matches);
   const std::optional<double> pooling_time = read_as_of(options.as_of, ours, columns.dates);
 
-  const Interruption never([] { return false; });
-  if (adopts) settle(ours, columns, true, theirs.prior);
+  std::optional<Interruption> never;
+  if (ours.summary) never.emplace([] { return false; });
+  if (adopts) settle(ours, columns, true, theirs.summary ? theirs.prior : theirs.posterior->default_prior());
   ours.settings.columns = columns;
   add_keys(ours, std::move(matches.fresh));
-  if (theirs.settings.settled) unshared(ours.summary).merge(*theirs.summary, {.into = matches.ids});
+  if (theirs.settings.settled && ours.summary) unshared(ours.summary).merge(*theirs.summary, {.into = matches.ids});
+  if (theirs.settings.settled && ours.posterior) merge_sites(ours, theirs, matches.ids);
   record_change(ours, theirs.models(), theirs.ledger.rows, std::max(ours.latest, theirs.latest));
   double& floor = ours.settings.pooling.variance_floor;
   if (pooling_time || theirs.settings.pooling.variance_floor > floor) ours.ledger.drift = 1;
   floor = std::max(floor, theirs.settings.pooling.variance_floor);
   ours.pooling_time = pooling_time;
+  if (ours.posterior) update_posterior(ours, {}, options.keep_prior, listener);
   ours.ledger.take_in(theirs.ledger);
   ours.ledger.record({}, options);
 }
@@ -152,7 +182,11 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
 
 void TableModels::merge(const TableModels& other, const AddOptions& options, const TableListener& listener) {
   table::with_models(state_);
-  table::merge(*state_, table::with_models(other.state_).copy(), options, listener);
+  const table::State theirs = table::with_models(other.state_).copy();
+  if (state_->summary) return table::merge(*state_, theirs, options, listener);
+  table::State changed = *state_;  // Learning may fail, or be stopped.
+  table::merge(changed, theirs, options, listener);
+  *state_ = std::move(changed);
 }
 
 }  // namespace manybayes

@@ -137,8 +137,11 @@ class Predictor {
   void predict_rows(const Posterior& posterior, std::size_t first, std::span<const std::int64_t> ids, bool ages) {
     const Rows rows =
         layout_.rows_of(std::span(chunk_.numbers).subspan(first * layout_.stride(), ids.size() * layout_.stride()));
-    Queries queries = {
-        .x = rows.x, .weights = rows.weights, .groups = Groups::ids(ids), .logit_offsets = rows.logit_offsets};
+    Queries queries = {.x = rows.x,
+                       .weights = rows.weights,
+                       .groups = Groups::ids(ids),
+                       .logit_offsets = rows.logit_offsets,
+                       .exposures = rows.exposures};
     PredictOptions how = {.level = options_.level};
     if (ages) queries.times = rows.times;
     if (ages && !layout_.time) how.as_of = time_;

@@ -51,6 +51,7 @@ Attachments attachments_of(const State& state) {
   Attachments attached = {.columns = state.settings.columns, .history = state.ledger.text(state.settings.settled)};
   if (state.keys) attached.keys = state.keys->index();
   if (state.summary) attached.prior = state.prior;
+  if (state.laplace()) attached.method = PoolMethod::laplace;
   if (!state.pools()) return attached;
   const PoolOptions& pooling = state.settings.pooling;
   attached.pooled = pooling.noise;
@@ -83,18 +84,18 @@ std::unique_ptr<State> load_state(const Context& context, const std::string& nam
   settings.columns = std::move(*found.columns);
   if (found.keys) state->keys = std::make_shared<Labels>(std::move(*found.keys));
   state->latest = latest_of(state->times());
+  settings.pooling.method = found.method.value_or(settings.pooling.method);
   if (found.pooled) {
     settings.pooling.noise = *found.pooled;
-    settings.pooling.method = found.method.value_or(settings.pooling.method);
     settings.pooling.variance_floor = found.variance_floor.value_or(settings.pooling.variance_floor);
-  } else if (is_same_prior(*found.prior, flat_prior(settings.family)(state->terms()))) {
+  } else if (!found.prior->dispersion() && is_same_prior(*found.prior, Prior::flat(state->terms(), settings.family))) {
     settings.prior = flat_prior(settings.family);  // Which suits any number of terms.
   } else {
     settings.prior = [prior = *found.prior](std::int64_t /*terms*/) { return prior; };
   }
   settings.settled = state->models() > 0;
   // A pooled prior from before populations is learned again.
-  state->ledger.drift = is_summary && found.pooled && found.prior && found.prior->population_numbers().empty() ? 1 : 0;
+  state->ledger.drift = found.pooled && found.prior && found.prior->population_numbers().empty() ? 1 : 0;
   if (!found.history.empty()) {
     std::istringstream parts(found.history);
     std::getline(parts, found.history, ';');

@@ -23,8 +23,8 @@ struct Staged {
 };
 
 struct Wanted {
-  /// A logistic model needs all its rows at once instead, as each chunk's solution would be only an approximate prior
-  /// for the next.
+  /// A family that iterates needs all its rows at once instead, as each chunk's solution would be only an approximate
+  /// prior for the next.
   bool summary = true;
   bool prior = true;
 };

@@ -95,8 +95,8 @@ Prior given_prior(const TableSettings& settings, const ColumnRoles& columns) {
                                 listed(term_names(columns)));
   }
   if (prior.family() != settings.family) {
-    fail<std::invalid_argument>("the prior is {}logistic, unlike the models",
-                                prior.family() == Family::logistic ? "" : "not ");
+    fail<std::invalid_argument>("the prior is {}, but the models are {}", facts_of(prior.family()).name,
+                                facts_of(settings.family).name);
   }
   return prior;
 }
@@ -109,11 +109,23 @@ bool is_same_prior(const Prior& first, const Prior& second) {
   return parts(first) == parts(second);
 }
 
+Prior with_dispersion(const Prior& prior, double dispersion, double error) {
+  const Prior other = Prior::of_family({.family = prior.family(),
+                                        .mean = prior.mean(),
+                                        .precision_factor = prior.precision_factor(),
+                                        .dispersion = dispersion,
+                                        .dispersion_error = error});
+  return prior.population_numbers().empty() ? other : other.with_population(prior.population_numbers());
+}
+
 void settle(State& state, const ColumnRoles& columns, bool for_good, const std::optional<Prior>& prior) {
   const std::int64_t models = state.keys ? state.keys->index().size() : 0;
   const ModelOptions options = {.half_life = state.settings.half_life};
-  if (state.settings.family == Family::logistic) {
-    state.posterior = std::make_shared<Posterior>(state.context, models, prior.value(), options);
+  if (const Family family = state.settings.family; family != Family::gaussian) {
+    // Until there are rows the models are unidentified, whatever the dispersion.
+    Prior first = prior.value_or(Prior::flat(files::feature_count(columns), family));
+    if (!prior && facts_of(family).has_dispersion) first = with_dispersion(first, 1, 0);
+    state.posterior = std::make_shared<Posterior>(state.context, models, first, options);
   } else {
     state.summary = std::make_shared<Summary>(state.context, models, files::feature_count(columns), options);
     state.prior = prior;

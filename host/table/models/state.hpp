@@ -57,6 +57,13 @@ struct State {
   [[nodiscard]] std::int64_t terms() const { return summary ? summary->features() : posterior->features(); }
   [[nodiscard]] const std::vector<double>& times() const { return summary ? summary->times() : posterior->times(); }
   [[nodiscard]] bool pools() const { return !settings.prior; }
+  [[nodiscard]] bool laplace() const { return settings.pooling.method == PoolMethod::laplace; }
+  /// Whether a posterior has anything to learn from all its models.
+  [[nodiscard]] bool learns() const {
+    if (!posterior || settings.family == Family::gaussian) return false;
+    const Prior& own = posterior->default_prior();
+    return pools() || (facts_of(settings.family).has_dispersion && (!own.dispersion() || own.dispersion_error() > 0));
+  }
   /// A copy that is safe beside const calls.
   [[nodiscard]] State copy() const {
     const std::lock_guard lock(mutex);
@@ -84,13 +91,14 @@ TableSettings settings_for_table(const State& state);
 Request request_of(const State& state, const TableSettings& settings, Reading reading, const AddOptions& options,
                    const TableListener& listener);
 
-/// Gives the state these columns, and models with no rows for the keys that it has. Only a pooled summary needs no
+/// Gives the state these columns, and models with no rows for the keys that it has. Pooled models need no
 /// `prior`.
 void settle(State& state, const ColumnRoles& columns, bool for_good, const std::optional<Prior>& prior);
 /// Throws if the columns make no terms, too many, or models that so many keys could not have in memory.
 void check_size(const Context& context, const ColumnRoles& columns, std::int64_t models);
 /// The one of the settings, for so many terms.
 Prior given_prior(const TableSettings& settings, const ColumnRoles& columns);
+/// But for any dispersion.
 bool is_same_prior(const Prior& first, const Prior& second);
 
 /// Adds the `fresh` keys, and their models.
@@ -111,8 +119,14 @@ std::optional<double> report_time(const std::string& as_of, const State& state, 
 Prior learned_prior(const State& state, const TableListener& listener);
 /// Warns of far groups among those that have just changed, unless learning the prior again is going to.
 void check_changed_models(const State& state, const std::vector<std::int64_t>& ids, const TableListener& listener);
-/// The prior of logistic models' first rows.
-Prior learn_logistic_prior(State& state, const ColumnRoles& columns, std::int64_t models, const Rows& rows,
-                           std::span<const std::int64_t> ids, const TableListener& listener);
+/// For a family that iterates.
+bool learning_is_due(const State& state);
+
+/// Gives rows to a posterior, if there are any. In a family that iterates, the prior or its dispersion is first learned
+/// again if that is due. `record_change` must have had them.
+void update_posterior(State& state, const Rows& rows, bool keep_prior, const TableListener& listener);
+
+/// The same prior with another dispersion.
+Prior with_dispersion(const Prior& prior, double dispersion, double error);
 
 }  // namespace manybayes::table

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "host/files/roles.hpp"
 #include "host/options/ranges.hpp"
 #include "host/table/cells/text.hpp"
 #include "host/table/models/state.hpp"
@@ -46,10 +47,13 @@ void check_columns(ColumnRoles& columns) {
 void check_pooling(const PoolOptions& pooling, bool pools, Family family) {
   const bool common_noise = pooling.noise == PooledNoise::common;
   refuse_if(common_noise && !pools, "`common_noise` says how to learn the prior, so it needs the pooled `prior`");
-  refuse_if(common_noise && family == Family::logistic, "`common_noise`: logistic models have no noise");
-  const bool plain = pooling.method != PoolMethod::bayes;
+  const std::string_view name = facts_of(family).name;
+  refuse_if(common_noise && family != Family::gaussian, "`common_noise`: {} models have no noise of their own", name);
+  const bool plain = pooling.method == PoolMethod::ml || pooling.method == PoolMethod::reml;
+  refuse_if(plain && family != Family::gaussian, "`method`: {} models have only bayes and laplace", name);
   refuse_if(plain && !pools, "`method` says how to learn the prior, so it needs the pooled `prior`");
-  refuse_if(plain && family == Family::logistic, "`method`: logistic models have only the default one");
+  refuse_if(pooling.method == PoolMethod::laplace && family == Family::gaussian,
+            "`method`: linear models are exact, so laplace needs another `family`");
   refuse_if(pooling.variance_floor != PoolOptions().variance_floor && !pools,
             "`variance_floor` says how to learn the prior, so it needs the pooled `prior`");
   refuse_if(!detail::logit_floor_range.holds(pooling.variance_floor), "`variance_floor`: {} is not {}",
@@ -60,10 +64,15 @@ TableSettings checked(TableSettings settings) {
   const ColumnRoles& columns = settings.columns;
   check_columns(settings.columns);
   check_pooling(settings.pooling, !settings.prior, settings.family);
-  const bool logistic = settings.family == Family::logistic;
-  refuse_if(logistic && !columns.weights.empty(), "`weights`: logistic models take none, but `counts` repeats rows");
-  refuse_if(!logistic && !columns.logit_offsets.empty(), "`logit_offsets` needs the logistic `family`");
-  refuse_if(!logistic && !columns.trials.empty(), "`trials` needs the logistic `family`");
+  if (const char* const role = files::role_unfit_for(settings.family, columns)) {
+    const std::string_view option = role;
+    refuse_if(option == "weights", "`weights`: {} models take none, but `counts` repeats rows",
+              facts_of(settings.family).name);
+    refuse_if(true, "`{}` needs {} `family`", option,
+              option == "trials"     ? "the logistic"
+              : option == "exposure" ? "the poisson or negative-binomial"
+                                     : "another than the gaussian");
+  }
   refuse_if(!columns.trials.empty() && !columns.counts.empty(), "give `trials` or `counts`, and not both");
   const std::optional<double> half_life = settings.half_life;
   refuse_if(half_life && columns.time.empty(),
@@ -109,7 +118,7 @@ void TableModels::forget(double factor) {
 
 void TableModels::set_pooling(const PoolOptions& options) {
   State& state = held(state_);
-  if (!state.pools() || state.posterior)
+  if (!state.pools() || (state.posterior && !state.learns()))
     table::fail("the models keep their prior, so it cannot be learned in another way");
   table::check_pooling(options, true, state.settings.family);
   state.asked.pooling = state.settings.pooling = options;
@@ -179,6 +188,14 @@ bool TableModels::admit(const TableDigest& digest, std::optional<double> latest_
 void TableModels::follow(const TableModels& leader) {
   const State theirs = with_models(leader.state_).copy();
   table::refuse_if(theirs.terms() != with_models(state_).terms(), "TableModels::follow: the leader has other terms");
+  if (state_->learns()) {
+    const Prior prior = theirs.posterior->default_prior();
+    const Prior& own = state_->posterior->default_prior();
+    if (!table::is_same_prior(prior, own) || prior.dispersion() != own.dispersion()) {
+      state_->posterior =
+          std::make_shared<Posterior>(state_->posterior->condition(prior, {.laplace = state_->laplace()}));
+    }
+  }
   state_->prior = theirs.prior;
   state_->ledger = theirs.ledger;
   state_->latest = std::max(state_->latest, theirs.latest);

@@ -65,7 +65,7 @@ void take_first_summary(State& state, Summary staged, Matches matches) {
   if (state.keys) unshared(state.keys).append(std::move(matches.fresh));
 }
 
-// Only a logistic prior with a flat direction can leave rows without a mode.
+// Only a prior with a flat direction can leave rows without a mode.
 void warn_of_lost_rows(const Posterior& posterior, std::span<const std::int64_t> ids, const TableListener& listener) {
   std::vector<std::int64_t> rejected(ids.size());
   std::vector<Status> statuses(ids.size());
@@ -73,7 +73,7 @@ void warn_of_lost_rows(const Posterior& posterior, std::span<const std::int64_t>
   std::int64_t lost = 0;
   std::int64_t overflowed = 0;
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    lost += statuses[i] == Status::ok && posterior.family() == Family::logistic ? rejected[i] : 0;
+    lost += statuses[i] == Status::ok && posterior.family() != Family::gaussian ? rejected[i] : 0;
     overflowed += statuses[i] == Status::invalid_data ? rejected[i] : 0;
   }
   if (overflowed > 0) warn_of_overflow(overflowed, listener);
@@ -114,7 +114,7 @@ class Update {
     // Work that may fail or take long is done on a copy, which at first shares the models. The rest runs to its end.
     constexpr std::int64_t models_copied_per_row = 16;  // In the time that absorbing a row takes.
     if (is_first(state) || state.models() == 0 ||
-        (state.posterior && digest.used * models_copied_per_row >= state.models())) {
+        (state.posterior && digest.used * models_copied_per_row >= state.models()) || may_learn(state)) {
       State changed = state;
       add_to(changed);
       state = std::move(changed);
@@ -127,6 +127,13 @@ class Update {
   }
 
  private:
+  [[nodiscard]] bool may_learn(const State& state) const {
+    if (!state.learns()) return false;
+    State after = state;
+    record_change(after, std::ssize(changed_), reader_.digest().used, std::max(state.latest, latest_of(staged_.times)));
+    return options_.replace || learning_is_due(after);
+  }
+
   void check(const State& state) {
     const TableDigest& digest = reader_.digest();
     check_size(state.context, reader_.roles(), state.models() + matches_.fresh.size());
@@ -152,15 +159,7 @@ class Update {
 
     state.pooling_time = read_as_of(options_.as_of, state, columns.dates);
     state.settings.columns.dates = columns.dates;
-    if (is_first(state)) {
-      std::optional<Prior> prior = staged_.prior;
-      if (!prior && settings_.family == Family::logistic) {
-        const std::int64_t models = columns.keys.empty() ? 1 : state.models() + matches_.fresh.size();
-        prior = learn_logistic_prior(state, columns, models, rows, staged_.rows.keys, listener_);
-      }
-      settle(state, columns, settings_.settled || digest.used > 0, prior);
-    }
-
+    if (is_first(state)) settle(state, columns, settings_.settled || digest.used > 0, staged_.prior);
     if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
       state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
                                 state.models());
@@ -172,11 +171,11 @@ class Update {
       if (options_.replace)
         state.summary ? unshared(state.summary).reset(changed_) : unshared(state.posterior).reset(changed_);
       if (state.summary && digest.used > 0) unshared(state.summary).merge(*staged_.summary, {.into = matches_.ids});
-      if (state.posterior && digest.used > 0) unshared(state.posterior).update(rows);
     }
-    const auto latest = options_.replace ? latest_of(state.times()) : std::max(state.latest, latest_of(staged_.times));
+    const auto latest = std::max(options_.replace ? latest_of(state.times()) : state.latest, latest_of(staged_.times));
     record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest);
     if (state.pooling_time) state.ledger.drift = 1;
+    if (state.posterior && digest.used > 0) update_posterior(state, rows, options_.keep_prior, listener_);
     state.ledger.record(digest, options_);
     if (digest.used > 0) check_changed_models(state, changed_, listener_);
   }
@@ -218,6 +217,7 @@ std::int64_t TableModels::drop(TableReader& table, const ReadOptions& options, c
   rest.state_->files = state.files;
   if (count > 0) rest.state_->ledger.note_removal(kept.empty());
   table::record_change(*rest.state_, count, 0, table::latest_of(rest.state_->times()));
+  if (rest.state_->posterior) table::update_posterior(*rest.state_, {}, false, listener);
   *this = std::move(rest);
   return count;
 }

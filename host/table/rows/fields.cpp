@@ -40,7 +40,8 @@ Rows RowLayout::rows_of(std::span<const double> numbers) const {
           .weights = column(weight),
           .counts = column(count),
           .times = column(time),
-          .logit_offsets = column(logit_offset)};
+          .logit_offsets = column(logit_offset),
+          .exposures = column(exposure)};
 }
 
 Fields::Fields(Selection& selection, const Request& request)
@@ -63,17 +64,17 @@ Fields::Fields(Selection& selection, const Request& request)
     return layout_.others++;
   };
   if (learning) {
-    const bool outcomes = request.settings.family == Family::logistic && roles_.trials.empty();
-    layout_.y = other(roles_.target,
-                      !outcomes               ? Content::number
-                      : roles_.counts.empty() ? Content::outcome
-                                              : Content::share,
-                      true);
+    const Outcome outcome = facts_of(request.settings.family).outcome;
+    Content target = outcome == Outcome::count ? Content::count : Content::number;
+    if (outcome == Outcome::share && roles_.trials.empty())
+      target = roles_.counts.empty() ? Content::outcome : Content::share;
+    layout_.y = other(roles_.target, target, true);
     target_column_ = numbers_.back().column;
     layout_.count = other(roles_.trials.empty() ? roles_.counts : roles_.trials, Content::amount, true);
   }
   layout_.weight = other(roles_.weights, Content::amount, learning);
   layout_.logit_offset = other(roles_.logit_offsets, Content::number, true);
+  layout_.exposure = other(roles_.exposure, Content::amount, true);
   if (request.own_times) layout_.time = other(roles_.time, roles_.dates ? Content::date : Content::time, learning);
   if (layout_.time && !roles_.dates && !request.had_times) {
     undecided_times_ = std::move(numbers_.back());
@@ -192,6 +193,7 @@ void Fields::read(std::span<const Column> columns, Slice& slice) {
     for (std::int64_t row = 0; row < slice.count; ++row) slice.numbers[row * slice.stride + feature.field.slot] = NAN;
   }
   if (layout_.y && !roles_.trials.empty()) divide_by_trials(slice);
+  if (layout_.y && layout_.exposure) check_exposures(slice);
   // Last, as an unknown category does no harm in a row that is skipped.
   for (auto& [slot, categories] : categories_) {
     categories.read(columns, slice, slot, request_.reading == Reading::queries, roles_);
@@ -208,6 +210,16 @@ void Fields::divide_by_trials(Slice& slice) const {
                    fmt::format("but must be a whole number from 0 to the row's {} trials", trials));
     } else if (trials > 0) {
       ones /= trials;
+    }
+  }
+}
+
+// The models would omit such a row, and so lose its count.
+void Fields::check_exposures(Slice& slice) const {
+  for (std::int64_t row = 0; row < slice.count; ++row) {
+    const double* const others = slice.numbers + row * slice.stride + layout_.features;
+    if (others[*layout_.exposure] == 0 && others[*layout_.y] > 0) {
+      slice.refuse(row, roles_.target, fmt::format("{}", others[*layout_.y]), "but the row's exposure is 0");
     }
   }
 }

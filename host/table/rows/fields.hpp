@@ -21,7 +21,7 @@ struct RowLayout {
   std::size_t features = 0;
   std::size_t others = 0;
   /// Among the others.
-  std::optional<std::size_t> y, weight, count, time, logit_offset;
+  std::optional<std::size_t> y, weight, count, time, logit_offset, exposure;
 
   [[nodiscard]] std::size_t stride() const { return features + others; }
   /// Views of whole rows, with no groups.
@@ -68,6 +68,7 @@ class Fields {
   bool decide_feature(Undecided& feature, std::span<const Column> columns, std::int64_t rows);
   void decide_times(const Column& column, std::int64_t rows);
   void divide_by_trials(Slice& slice) const;
+  void check_exposures(Slice& slice) const;
 
   const Request& request_;
   const TableHeader& table_;

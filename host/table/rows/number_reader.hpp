@@ -24,6 +24,8 @@ struct NumberField {
     /// 0 or 1, or with counts a share.
     outcome,
     share,
+    /// A whole number from 0.
+    count,
     /// A number in a column that could have held dates.
     time,
     date,

@@ -11,7 +11,7 @@ std::vector<std::string> required_columns(const Request& request) {
   std::vector<std::string> names = roles.keys;
   if (request.reading != Reading::keys) {
     names.insert(names.end(), roles.features.begin(), roles.features.end());
-    names.push_back(roles.logit_offsets);
+    names.insert(names.end(), {roles.logit_offsets, roles.exposure});
   }
   if (request.reading == Reading::rows) {
     names.insert(names.end(), {roles.target, roles.weights, roles.counts, roles.trials, roles.time});

@@ -36,6 +36,7 @@ typedef struct manybayes_column_roles {
   manybayes_texts trends;
   manybayes_texts percentages;
   manybayes_texts missing;
+  const char* exposure;
 } manybayes_column_roles;
 
 /// For saving, the caller lends what it likes, and leaves the rest null. Loading fills it in with what `owner` holds,

@@ -4,10 +4,11 @@
 
 #include "manybayes/c/errors.h"
 #include "manybayes/c/rows.h"
+#include "manybayes/c/upkeep.h"
 
 // NOLINTBEGIN(modernize-use-using)
 enum { MANYBAYES_POOLED_NOISE_OWN = 0, MANYBAYES_POOLED_NOISE_COMMON = 1 };
-enum { MANYBAYES_POOL_BAYES = 0, MANYBAYES_POOL_ML = 1, MANYBAYES_POOL_REML = 2 };
+enum { MANYBAYES_POOL_BAYES = 0, MANYBAYES_POOL_ML = 1, MANYBAYES_POOL_REML = 2, MANYBAYES_POOL_LAPLACE = 3 };
 
 typedef struct manybayes_pool_options {
   uint64_t size;
@@ -21,6 +22,7 @@ typedef struct manybayes_pool_options {
   int64_t method;  ///< One of MANYBAYES_POOL_*.
   const int64_t* intercept;
   const manybayes_prior* start;
+  int64_t only_dispersion;
 } manybayes_pool_options;
 
 /// A call that fails leaves it as it was.
@@ -56,6 +58,19 @@ MANYBAYES_C_API manybayes_error* manybayes_pool_logistic(const manybayes_context
                                                          const manybayes_rows* rows,
                                                          const manybayes_pool_options* options,
                                                          manybayes_pooled_prior* out);
+/// `rows` may be null.
+MANYBAYES_C_API manybayes_error* manybayes_posterior_update_pooled(manybayes_posterior* posterior,
+                                                                   const manybayes_rows* rows,
+                                                                   const manybayes_pool_options* pooling,
+                                                                   const manybayes_update_options* options,
+                                                                   manybayes_pooled_prior* out);
+MANYBAYES_C_API manybayes_error* manybayes_posterior_condition(const manybayes_posterior* posterior,
+                                                               const manybayes_prior* prior,
+                                                               const manybayes_update_options* options,
+                                                               manybayes_posterior** conditioned);
+MANYBAYES_C_API manybayes_error* manybayes_posterior_merge(manybayes_posterior* posterior,
+                                                           const manybayes_posterior* other,
+                                                           const manybayes_merge_options* options);
 
 /// Collects the answers to one question of `manybayes_pool_shards`, and is valid until the callback returns.
 typedef struct manybayes_answers manybayes_answers;
@@ -70,6 +85,10 @@ MANYBAYES_C_API manybayes_error* manybayes_answers_add(manybayes_answers* answer
 MANYBAYES_C_API manybayes_error* manybayes_summary_answer_pooling(const manybayes_summary* summary,
                                                                   const manybayes_doubles* question,
                                                                   manybayes_doubles* answer);
+MANYBAYES_C_API manybayes_error* manybayes_posterior_answer_pooling(const manybayes_posterior* posterior,
+                                                                    const manybayes_doubles* question,
+                                                                    const manybayes_rows* rows,
+                                                                    manybayes_doubles* answer);
 MANYBAYES_C_API void manybayes_answer_free(manybayes_doubles* answer);
 // NOLINTEND(modernize-use-using)
 

@@ -5,7 +5,13 @@
 #include "manybayes/c/errors.h"
 
 // NOLINTBEGIN(modernize-use-using)
-enum { MANYBAYES_FAMILY_GAUSSIAN = 0, MANYBAYES_FAMILY_LOGISTIC = 1 };
+enum {
+  MANYBAYES_FAMILY_GAUSSIAN = 0,
+  MANYBAYES_FAMILY_LOGISTIC = 1,
+  MANYBAYES_FAMILY_POISSON = 2,
+  MANYBAYES_FAMILY_NEGATIVE_BINOMIAL = 3,
+  MANYBAYES_FAMILY_STUDENT_T = 4
+};
 
 /// Each kind of prior refuses the noise fields of the others. A `shape` or `scale` of zero is just that: improper.
 typedef struct manybayes_prior_parameters {
@@ -17,6 +23,8 @@ typedef struct manybayes_prior_parameters {
   double noise_variance;  ///< Normal.
   double shape;           ///< Normal-inverse-gamma.
   double scale;           ///< Normal-inverse-gamma.
+  double dispersion;      ///< A family that has one. Zero means unknown.
+  double dispersion_error;
 } manybayes_prior_parameters;
 
 typedef struct manybayes_prior_table {
@@ -35,6 +43,8 @@ typedef struct manybayes_prior_info {
   double shape;
   double scale;
   int64_t population_numbers;  ///< How many there are. Zero if the prior has no population.
+  double dispersion;           ///< Zero if the prior has none, or it is unknown.
+  double dispersion_error;
 } manybayes_prior_info;
 
 /// Each is null, or has room for a number for each feature.
@@ -53,6 +63,9 @@ MANYBAYES_C_API manybayes_error* manybayes_prior_normal_inverse_gamma(const many
                                                                       manybayes_prior** prior);
 MANYBAYES_C_API manybayes_error* manybayes_prior_logistic(const manybayes_prior_parameters* parameters,
                                                           manybayes_prior** prior);
+/// `family` is one of MANYBAYES_FAMILY_*, but not the Gaussian. A precision of 0 makes the prior flat.
+MANYBAYES_C_API manybayes_error* manybayes_prior_of_family(int64_t family, const manybayes_prior_parameters* parameters,
+                                                           manybayes_prior** prior);
 MANYBAYES_C_API manybayes_error* manybayes_prior_flat(int64_t features, manybayes_prior** prior);
 MANYBAYES_C_API manybayes_error* manybayes_prior_copy(const manybayes_prior* prior, manybayes_prior** copy);
 MANYBAYES_C_API void manybayes_prior_free(manybayes_prior* prior);

@@ -21,6 +21,7 @@ typedef struct manybayes_rows {
   manybayes_groups groups;
   manybayes_array times;
   manybayes_array logit_offsets;
+  manybayes_array exposures;
 } manybayes_rows;
 
 typedef struct manybayes_shared_rows {
@@ -41,13 +42,15 @@ typedef struct manybayes_queries {
   manybayes_array thresholds;
   manybayes_array times;
   manybayes_array logit_offsets;
+  manybayes_array exposures;
 } manybayes_queries;
 
 typedef struct manybayes_update_options {
   uint64_t size;
   int64_t skip_nan_rows;
-  int64_t max_steps;  ///< Zero means 100.
+  int64_t max_steps;  ///< Zero means 200.
   int64_t all_or_nothing;
+  int64_t laplace;
 } manybayes_update_options;
 // NOLINTEND(modernize-use-using)
 

@@ -31,6 +31,7 @@ typedef struct manybayes_forget_options {
 typedef struct manybayes_merge_options {
   uint64_t size;
   manybayes_array into;
+  int64_t laplace;
 } manybayes_merge_options;
 // NOLINTEND(modernize-use-using)
 

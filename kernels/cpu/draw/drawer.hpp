@@ -112,7 +112,8 @@ class Drawer {
   [[nodiscard]] LanePrefetcher& prefetcher() { return prefetcher_; }
 
   [[nodiscard]] HWY_INLINE Drawn drawn(int lane) const {
-    const Noise noise{squared_scales_[lane], dofs_[lane]};
+    const Noise noise{squared_scales_[lane], dofs_[lane],
+                      batch_.records.tally(tickets_[lane].model).not_converged == 0};
     return {tickets_[lane],
             coefficients_ + lane * features_,
             variances_[lane],

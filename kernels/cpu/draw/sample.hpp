@@ -102,7 +102,10 @@ class PredictionSampler final : public Drawer {
         x, [&](int lane) MANYBAYES_INLINED { return w[lane]; }, features()));
     const PerLane<double> chances = lanes_of(what_.out.y.given() ? draw_chances(filled) : zero());
     for (int lane = 0; lane < filled; ++lane) {
-      put_observation(what_, rows_[lane], models_[lane], products[lane], chances[lane]);
+      const std::int64_t row = rows_[lane];
+      const Observed observed = observe_row(what_, row, models_[lane], products[lane], chances[lane]);
+      put_observed(what_.out, row, models_[lane].column,
+                   what_.likelihood.iterated() ? linked(what_, row, observed) : observed);
     }
   }
 
@@ -116,7 +119,7 @@ class PredictionSampler final : public Drawer {
       positions[lane] = block_position(Purpose::observation, index_or(what_.row_numbers, rows_[lane], rows_[lane]));
     }
     const VecPair uniform = LaneDraws(what_.random.seed, words(streams), words(numbers)).uniforms(words(positions));
-    return what_.logistic ? uniform.first : first_normal_of(uniform);
+    return what_.likelihood.iterated() ? uniform.first : first_normal_of(uniform);
   }
 
   const Sampling& what_;

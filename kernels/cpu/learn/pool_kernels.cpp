@@ -20,13 +20,7 @@ HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "kernels/cpu/runtime/vector.hpp"
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
-using Value = Vec;
-// NOLINTBEGIN(readability-identifier-naming)
-HWY_INLINE Vec Exp(Vec value) { return hn::Exp(Tag(), value); }
-HWY_INLINE Vec Expm1(Vec value) { return hn::Expm1(Tag(), value); }
-HWY_INLINE Vec Log(Vec value) { return hn::Log(Tag(), value); }
-HWY_INLINE Vec Log1p(Vec value) { return hn::Log1p(Tag(), value); }
-// NOLINTEND(readability-identifier-naming)
+#include "kernels/cpu/runtime/lane_math.hpp"
 #include "kernels/math/pooling/lane_algebra.hpp"
 #include "kernels/math/pooling/group_fit.hpp"
 #include "kernels/math/pooling/group_sums.hpp"

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "kernels/cpu/batch.hpp"
-#include "kernels/cpu/iterate/logistic_kernels.hpp"
+#include "kernels/cpu/iterate/fit.hpp"
 #include "kernels/math/random.hpp"
 
 namespace manybayes::kernels::cpu {
@@ -51,24 +51,30 @@ std::vector<double> averaging_normals(const PredictOptions& options) {
 }  // namespace
 
 void CpuBatch::predict(const Predicting& what) const {
-  if (!what.logistic) return predict_linear(machine_, store(), what);
+  if (!what.likelihood.iterated()) return predict_linear(machine_, store(), what);
 
   const std::int64_t rows = what.queries.x.shape[0];
   const std::size_t bytes = 2 * whole_lines(rows * sizeof(double)) + whole_lines(rows * sizeof(Status));
   const ScratchPool::Lease memory(machine_.threads.scratch(), bytes);
   Arena arena(memory.data<std::byte>(), bytes);
-  const Logits logits{arena.take<double>(rows), arena.take<double>(rows), arena.take<Status>(rows)};
+  const Predictors predictors{arena.take<double>(rows), arena.take<double>(rows), arena.take<Status>(rows)};
   predict_linear(machine_, store(),
                  {{.x = what.queries.x, .groups = what.queries.groups},
-                  logits.as_outputs(rows, Memory::host, what.options.plug_in)});
+                  predictors.as_outputs(rows, Memory::host, what.options.plug_in)});
 
-  const LogisticKernels kernels = best_logistic_kernels();
+  const FitKernels kernels = best_fit_kernels();
   const std::vector<double> normals = averaging_normals(what.options);
-  const Linking linking(what, request_of(what), logits, normals.data());
+  const Linking linking(what, request_of(what), predictors, normals.data());
   constexpr std::int64_t sigmoids_per_task = 16384;
   Tasks tasks(rows, 1 + sigmoids_per_task / (16 + what.options.draws));
   machine_.threads.run(machine_.threads.workers_for(tasks.count()), [&](int /*worker*/) {
-    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) kernels.link(linking, task);
+    for (Range task = tasks.claim(); !task.empty(); task = tasks.claim()) {
+      if (linking.outcome() == Outcome::share) kernels.link_chances(linking, task);
+      for (std::int64_t row = task.begin; row < task.end && linking.outcome() != Outcome::share; ++row) {
+        linking.outcome() == Outcome::count ? linking.finish<Outcome::count>(row)
+                                            : linking.finish<Outcome::number>(row);
+      }
+    }
   });
 }
 

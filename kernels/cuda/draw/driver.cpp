@@ -1,6 +1,7 @@
 // Draws and choices, on arrays that may be anywhere.
 #include "kernels/cuda/batch.hpp"
 #include "kernels/cuda/draw/draws.hpp"
+#include "kernels/cuda/iterate/fit.hpp"
 #include "kernels/cuda/runtime/feed.hpp"
 
 namespace manybayes::kernels::cuda {
@@ -16,9 +17,20 @@ void DeviceBatch::sample(const Sampling& what) const {
   feed.cut_anywhere(what.rows);
   feed.check(what.groups(), models_, what.rows);
   if (what.offsets.given() && !feed.waits()) report_bad_offsets(call.device(), what.offsets, what.rows);
+  const bool links = what.likelihood.iterated() && (what.out.mean.given() || what.out.y.given());
+  const auto room = [&](bool needed) {
+    const std::int64_t rows = feed.extent().rows;
+    return needed ? View<Real, 2>(call.take<double>(rows * what.draws), {rows, what.draws}, Memory::device)
+                  : View<Real, 2>();
+  };
+  const Array scores = room(links);
+  const Array uniforms = room(links && what.out.y.given());
   feed.run([&](const Piece& piece) {
     part.rows = piece.rows;
-    sample_rows(call, source(), part, piece.first_row);
+    Sampling first = part;
+    if (links) first.out = {.mean = scores, .y = uniforms, .status = part.out.status};
+    sample_rows(call, source(), first, piece.first_row);
+    if (links) link_draws(call.device(), part, first.out);
   });
 }
 

@@ -64,11 +64,12 @@ __device__ __forceinline__ void observe(Drawer<B>& drawer, const DrawArguments& 
       const std::uint64_t number = index_or(what.row_numbers, row, arguments.first + row);
       double chance = 0;
       if (what.out.y.given()) {
-        chance = (what.logistic ? random.uniforms(Purpose::observation, number)
-                                : random.normals(Purpose::observation, number))
+        chance = (what.likelihood.iterated() ? random.uniforms(Purpose::observation, number)
+                                             : random.normals(Purpose::observation, number))
                      .first;
       }
-      put_observation(what, row, {column, drawer.status(), drawer.identified() ? sd : not_a_number}, product, chance);
+      const DrawnModel model{column, drawer.status(), drawer.identified() ? sd : not_a_number};
+      put_observed(what.out, row, column, observe_row(what, row, model, product, chance));
     }
   }
 }

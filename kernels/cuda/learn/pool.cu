@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/learn/pool.cuh"
 #include "kernels/interface/upkeep.hpp"
+#include "kernels/math/one_lane.hpp"
 #include "kernels/math/pooling/group_rows.hpp"
 #include "kernels/math/summaries.hpp"
 
@@ -11,19 +12,7 @@ namespace manybayes::kernels::cuda {
 namespace {
 namespace pooled {
 
-// What the shared algebra needs of a number, under Highway's names.
-using Value = double;
-constexpr double splat(double value) { return value; }
-constexpr double select(bool condition, double yes, double no) { return condition ? yes : no; }
-constexpr bool any(bool condition) { return condition; }
-// NOLINTBEGIN(readability-identifier-naming)
-MANYBAYES_PORTABLE double MulAdd(double a, double b, double c) { return std::fma(a, b, c); }
-MANYBAYES_PORTABLE double Sqrt(double value) { return std::sqrt(value); }
-MANYBAYES_PORTABLE double Exp(double value) { return std::exp(value); }
-MANYBAYES_PORTABLE double Expm1(double value) { return std::expm1(value); }
-MANYBAYES_PORTABLE double Log(double value) { return std::log(value); }
-MANYBAYES_PORTABLE double Log1p(double value) { return std::log1p(value); }
-// NOLINTEND(readability-identifier-naming)
+using namespace one_lane;
 
 // clang-format off
 #include "kernels/math/pooling/lane_algebra.hpp"

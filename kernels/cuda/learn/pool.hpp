@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "kernels/cuda/runtime/call.hpp"
-#include "kernels/interface/logistic.hpp"
 #include "kernels/interface/pooling.hpp"
 
 namespace manybayes::kernels::cuda {
@@ -47,21 +46,5 @@ struct ShrinkPass {
 };
 
 void shrink_models(Call& call, const ShrinkPass& pass);
-
-/// A logistic `PoolQuestion` on the device.
-struct LogisticPoolPass {
-  Records records;
-  LogisticColumns rows;
-  // The grouping: `SortedIds`' keys and order, or else offsets, or else uniform.
-  const std::uint32_t* keys = nullptr;
-  const std::uint32_t* order = nullptr;
-  Array offsets = {};
-  std::int64_t rows_per_model = 0;
-  const double* whitening = nullptr;
-  const std::int64_t* ids = nullptr;
-  std::int64_t entries = 0;
-};
-
-PartialSums pool_logistic_models(Call& call, const LogisticPoolPass& pass);
 
 }  // namespace manybayes::kernels::cuda

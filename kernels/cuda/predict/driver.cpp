@@ -3,7 +3,7 @@
 #include <array>
 
 #include "kernels/cuda/batch.hpp"
-#include "kernels/cuda/iterate/logistic.hpp"
+#include "kernels/cuda/iterate/fit.hpp"
 #include "kernels/cuda/predict/queries.hpp"
 #include "kernels/cuda/runtime/feed.hpp"
 #include "kernels/cuda/runtime/scratch.hpp"
@@ -86,7 +86,8 @@ void DeviceBatch::describe(const Describing& what) const {
   });
 }
 
-// The kernels that project finish the forecasts of linear models too. Logits go on to a second one, a piece at a time.
+// The kernels that project finish the forecasts of linear models too. The others go on to a second one, a piece at a
+// time.
 void DeviceBatch::predict(const Predicting& what) const {
   Call call(*gpu_, "manybayes::predict");
   if (what.fresh) call.refuse_replay();
@@ -108,22 +109,22 @@ void DeviceBatch::predict(const Predicting& what) const {
   const auto project = [&](const Piece& piece, const Prediction& prediction) {
     ids.given() ? predict_by_id(call, prediction, ids) : predict_segments(call, prediction, piece.grouping.segments);
   };
-  if (!what.logistic) {
+  if (!what.likelihood.iterated()) {
     return feed.run([&](const Piece& piece) {
       project(piece, {.models = source(), .queries = queries, .out = part.out, .request = request_of(part)});
     });
   }
 
   const std::int64_t most = feed.extent().rows;
-  const Logits logits{call.take<double>(most), call.take<double>(most), call.take<Status>(most)};
+  const Predictors predictors{call.take<double>(most), call.take<double>(most), call.take<Status>(most)};
   auto* const normals = call.take<double>(2 * divide_up(what.options.draws, 2));
   part.costs = on_device(call, what.costs);
   draw_averaging_normals(call.device(), what.options, normals);
   feed.run([&](const Piece& piece) {
     project(piece, {.models = source(),
                     .queries = {.x = queries.x},
-                    .out = logits.as_outputs(piece.rows, Memory::device, what.options.plug_in)});
-    link_logits(call.device(), Linking(part, request_of(part), logits, normals), piece.rows);
+                    .out = predictors.as_outputs(piece.rows, Memory::device, what.options.plug_in)});
+    link_predictors(call.device(), Linking(part, request_of(part), predictors, normals), piece.rows);
   });
 }
 

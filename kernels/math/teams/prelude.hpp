@@ -55,13 +55,6 @@ constexpr Walk walk_of(const Walking& what, const Records& records, const PriorT
   return {records, terms, priors, rows.x, rows.y, rows.weights, rows.counts, what.factors, {what.rules, records.state}};
 }
 
-/// The packed triangles of `records`, one in each row.
-constexpr Array triangles_of(const Records& records) {
-  return {.data = records.triangle<std::byte>(0),
-          .element = records.state,
-          .strides = {records.pitch() / static_cast<std::int64_t>(size_of(records.state)), 1, 0}};
-}
-
 /// How many Values a `WorkingModel` needs.
 constexpr int working_values(int order) { return triangle_size(order) + 5 * order; }
 

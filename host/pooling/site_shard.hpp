@@ -1,0 +1,44 @@
+// The answering side of pooling for a family that iterates: some models' sites, and the rows that are about to join
+// them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "host/pooling/shard.hpp"
+
+namespace manybayes::detail::pooling {
+
+class SiteShard {
+ public:
+  /// `rows` come checked, or have no x. Both they and `models` must outlive this.
+  SiteShard(std::string_view call, const Models& models, const Rows& rows);
+
+  [[nodiscard]] Numbers answer(const Question& question);
+  /// To ask this one alone.
+  [[nodiscard]] Shards alone();
+  [[nodiscard]] std::vector<std::int64_t> far_models(const Screen& screen) { return design().far_models(screen); }
+
+ private:
+  void sort_by_model();
+  /// Summaries with the moments of the rows, old and new. They answer all that comes before the search.
+  Shard& design();
+  [[nodiscard]] std::unique_ptr<Models> fitted_under(const Prior& prior, bool laplace, Numbers* skews) const;
+  [[nodiscard]] Numbers refit(const Question& question);
+
+  std::string_view call_;
+  const Models& models_;
+  /// In float64, and aged to the times of the new rows. Null if none has a row.
+  std::unique_ptr<Models> earlier_;
+  /// With their counts aged, and those of bad rows zero.
+  Rows rows_;
+  std::vector<Numbers> columns_;
+  std::vector<std::int64_t> offsets_;
+  std::unique_ptr<Models> summary_;
+  std::optional<Shard> design_;
+  /// The next fit starts from these.
+  std::unique_ptr<Models> latest_;
+};
+
+}  // namespace manybayes::detail::pooling
