@@ -28,7 +28,7 @@ MANYBAYES_TEAMWORK Terms narrow_softplus(Value m, Value v) {
   const Value one = splat(1);
   const Value odds = Exp(at_least(m, splat(-700)));
   const Value likelier = one / (one + odds);
-  SoftplusSums sum;
+  SoftplusSums sum{};
   sum.sums.value = Log1p(odds);
   sum.add_derivatives(one, odds * likelier, odds * likelier * likelier);
   if (!any(v > splat(0))) return sum.times(one);
@@ -79,7 +79,7 @@ MANYBAYES_TEAMWORK Terms wide_softplus(Value m, Value v) {
   const Value step = Log(exp_of_u(MulAdd(splat(7), s, peak)) / rising) * splat(1.0 / (nodes - 1));
   const Value growth = Exp(step);
   const Value half_precision = splat(-0.5) / v;
-  SoftplusSums sum;
+  SoftplusSums sum{};
   MANYBAYES_NOT_UNROLLED
   for (int node = 0; node < nodes; ++node, rising = rising * growth) {
     const Value falling = one / rising;

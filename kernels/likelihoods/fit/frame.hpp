@@ -118,7 +118,7 @@ class Frame {
   }
 
   [[nodiscard]] MANYBAYES_TEAMWORK Site site_of(const HeldModels& held, bool is_source) const {
-    Site site;
+    Site site{};
     for (int lane = 0; lane < lanes; ++lane) {
       const std::int64_t id = is_source ? models_[lane].source : models_[lane].model;
       if (!held.has_site(id)) continue;
