@@ -91,8 +91,8 @@ Prior Prior::of_family(const FamilyPrior& parameters) {
     state.dispersion = parameters.dispersion;
   }
   state.dispersion_error = parameters.dispersion_error;
-  if (!(state.dispersion_error >= 0 && state.dispersion_error <= (state.dispersion ? 1e3 : 0))) {
-    misuse(call, "dispersion_error is {}, but must be from 0 to 1000, and needs a dispersion", state.dispersion_error);
+  if (!(state.dispersion_error >= 0 && state.dispersion_error <= (state.dispersion ? 1e200 : 0))) {
+    misuse(call, "dispersion_error is {}, but must be from 0 to 1e200, and needs a dispersion", state.dispersion_error);
   }
   return Prior(std::move(state));
 }

@@ -20,6 +20,8 @@ constexpr double weak_slope_sd = 2.5;
 constexpr double idle_feature_sd = 10;
 /// The evidence's slope and curvature in the noise variable come from fits this far to either side.
 constexpr double noise_nudge = 0.02;
+/// That of the variable's weak prior.
+constexpr double least_noise_curvature = 0.25;
 
 // A response far from the others is an outlier, which the likelihood itself sets aside.
 Screen screen_of_features(Shards& shards, std::optional<std::int64_t> intercept, bool plain) {
@@ -34,7 +36,7 @@ PooledRows with_a_unit(PooledRows pooled) {
   const Eigen::Index last = pooled.triangle.cols() - 1;
   const double length = pooled.triangle.col(last).norm();
   double& residual = pooled.triangle(last, last);
-  if (!(residual > 1e-9 * length)) residual = length > 0 ? length / 10 : std::sqrt(pooled.rows);
+  if (!(residual > 1e-9 * length)) residual = length > 0 ? length : std::sqrt(pooled.rows);
   return pooled;
 }
 
@@ -84,7 +86,7 @@ class FamilyLearner {
       settle_mean(wider);
     }
     FamilyPrior prior = prior_at(wider);
-    note_dispersion(prior, top.noise, peak.slope);
+    if (facts_.has_dispersion) note_dispersion(prior, top.noise, profiled_curvature(peak));
     return {.prior = Prior::of_family(prior).with_population(population(&top, peak.slope, wider.root())),
             .log_evidence = evidence_under(prior),
             .steps = peak.steps,
@@ -120,9 +122,9 @@ class FamilyLearner {
             .dispersion = dispersion_at(trial.noise)};
   }
 
-  void note_dispersion(FamilyPrior& prior, const Vector& noise, const Slope& slope) const {
+  void note_dispersion(FamilyPrior& prior, const Vector& noise, double curvature) const {
     prior.dispersion = dispersion_at(noise);
-    if (facts_.has_dispersion) prior.dispersion_error = 1 / (power_ * std::sqrt(slope.noise_curvature[0]));
+    prior.dispersion_error = std::sqrt(rows_ / curvature) / power_;
   }
 
   [[nodiscard]] Numbers ask(const FamilyPrior& prior, bool nudges) {
@@ -135,6 +137,7 @@ class FamilyLearner {
     // At a wild trial a model may overflow and drop out, which must not pass for a gain.
     models_ = std::max(models_, view.models());
     if (view.models() < models_) view.evidence() = -HUGE_VAL;
+    rows_ = std::max(rows_, view.rows());
     return sums;
   }
 
@@ -153,8 +156,9 @@ class FamilyLearner {
     const double above = sums.gains()[1];
     double by_noise = (above - below) / (2 * noise_nudge);
     double curvature = std::max(-(above + below) / (noise_nudge * noise_nudge), 0.0);
-    if (remembers_dispersion()) {
-      const double precision = std::pow(power_ * earlier_.dispersion_error(), -2);
+    const double precision =
+        remembers_dispersion() ? sums.earlier_rows() * std::pow(power_ * earlier_.dispersion_error(), -2) : 0;
+    if (precision > least_noise_curvature / 2) {
       const double apart = noise[0] - noise_of(*earlier_.dispersion());
       slope.value -= precision * apart * apart / 2;
       by_noise -= precision * apart;
@@ -165,7 +169,7 @@ class FamilyLearner {
       by_noise += hump.by_log;
     }
     slope.by_noise = Vector::Constant(1, by_noise);
-    slope.noise_curvature = Vector::Constant(1, std::max({curvature, std::abs(by_noise) / 2, 0.25}));
+    slope.noise_curvature = Vector::Constant(1, std::max({curvature, std::abs(by_noise) / 2, least_noise_curvature}));
   }
 
   [[nodiscard]] Slope evaluate(const Trial& trial, bool nudges = true) {
@@ -227,8 +231,9 @@ class FamilyLearner {
   }
 
   [[nodiscard]] Position first_position() const {
-    Position start = Position::with_variance(size_, 1 / (power_ * static_cast<double>(size_)), options_.variance_floor);
+    Position start = Position::with_variance(size_, 1 / static_cast<double>(size_), options_.variance_floor);
     start.noise = first_noise();
+    if (facts_.outcome == Outcome::number) start.root *= std::exp(start.noise[0] / 2);
     start.floor_follows_noise = facts_.outcome == Outcome::number;
     const Learned<const double> learned = learned_by(earlier_);
     if (laplace_ || learned.numbers == nullptr || learned.method() != PoolMethod::bayes || learned[Fact::models] == 0 ||
@@ -245,16 +250,60 @@ class FamilyLearner {
     return start;
   }
 
+  /// Gross outliers make a number's unit far too large, and a search from there can lose a variance on its way down. So
+  /// the noise and the covariance first come down together.
+  void find_scale(Position& start) {
+    for (int step = 0; step < 40; ++step) {
+      const Slope slope = evaluate(start.trial());
+      const double move = std::isfinite(slope.value) ? slope.by_noise[0] / slope.noise_curvature[0] : 0;
+      if (move > -0.5 || !is_in_range(start.noise.array() + move)) return;
+      start.noise[0] += move;
+      start.root *= std::exp(move / 2);
+      settle_mean(start);
+    }
+  }
+
+  void settle_mean(Position& position) {
+    Trial trial = position.trial();
+    settle_mean(trial);
+    position.mean = trial.mean;
+  }
+
+  [[nodiscard]] Problem problem() {
+    return {.evaluate = [this](const Trial& one) { return evaluate(one); },
+            .tolerance = tolerance(),
+            .settled_gain = (plain_ ? 1e5 : 25) * tolerance(),
+            .stiffness = plain_ ? std::nullopt : std::optional(penalty_->stiffness())};
+  }
+
   [[nodiscard]] Peak search() {
     Position start = whitening_.storable(first_position());
-    Trial trial = start.trial();
-    settle_mean(trial);
-    start.mean = trial.mean;
-    const Problem problem{.evaluate = [this](const Trial& one) { return evaluate(one); },
-                          .tolerance = tolerance(),
-                          .settled_gain = (plain_ ? 1e5 : 25) * tolerance(),
-                          .stiffness = plain_ ? std::nullopt : std::optional(penalty_->stiffness())};
-    return whitening_.make_storable(problem, climb(problem, start, options_.max_steps, options_), options_);
+    settle_mean(start);
+    if (facts_.outcome == Outcome::number) find_scale(start);
+    return whitening_.make_storable(problem(), climb(problem(), start, options_.max_steps, options_), options_);
+  }
+
+  /// In the noise variable, with the population free to follow it. With a row in each group, the two are one.
+  [[nodiscard]] double profiled_curvature(const Peak& peak) {
+    const double at_fixed_population = peak.slope.noise_curvature[0];
+    const double move = std::max(0.3, 2 / std::sqrt(at_fixed_population));
+    const Vector noise = peak.position.noise.array() + move;
+    Problem rest = problem();
+    rest.tolerance = 1e-3 * (move * move * at_fixed_population) / std::sqrt(peak.slope.models);
+    rest.settled_gain = 25 * rest.tolerance;
+    rest.evaluate = [&](Trial trial) {
+      trial.noise = noise;
+      Slope slope = evaluate(trial, false);
+      slope.by_noise = slope.noise_curvature = {};
+      return slope;
+    };
+    Position start = peak.position;
+    start.floor = start.least_variance();
+    start.noise = {};
+    constexpr int most_steps = 24;
+    const double fall = peak.slope.value - climb(rest, start, most_steps, {}).slope.value;
+    return std::isfinite(fall) ? std::clamp(2 * fall / (move * move), least_noise_curvature, at_fixed_population)
+                               : at_fixed_population;
   }
 
   // As where a feature separates the outcomes: the evidence levels off, and leaves the mean unknown.
@@ -294,7 +343,7 @@ class FamilyLearner {
       slope = std::move(there);
     }
     prior.dispersion = dispersion_at(noise);
-    if (std::isfinite(slope.value)) note_dispersion(prior, noise, slope);
+    if (facts_.has_dispersion && std::isfinite(slope.value)) note_dispersion(prior, noise, slope.noise_curvature[0]);
     const Prior made = Prior::of_family(prior);
     const Numbers numbers =
         options_.only_dispersion ? earlier_.population_numbers() : population(nullptr, slope, weak_root_);
@@ -354,6 +403,7 @@ class FamilyLearner {
   /// Without the weak priors on the population, as glmer does it.
   bool plain_ = false;
   double models_ = 0;
+  double rows_ = 0;
 };
 
 }  // namespace

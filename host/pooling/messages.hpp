@@ -65,13 +65,16 @@ struct RefitView {
   Number* numbers;
   int features;
 
-  static constexpr int size(int features) { return 4 + features * (features + 2); }
+  static constexpr int size(int features) { return 6 + features * (features + 2); }
   [[nodiscard]] Number& models() const { return numbers[0]; }
   [[nodiscard]] Number& evidence() const { return numbers[1]; }
   /// What the two nudges add to that.
   [[nodiscard]] Number* gains() const { return numbers + 2; }
+  /// All their rows, and those among them that came as sites.
+  [[nodiscard]] Number& rows() const { return numbers[4]; }
+  [[nodiscard]] Number& earlier_rows() const { return numbers[5]; }
   /// z + s, which is the evidence's gradient in the prior's mean.
-  [[nodiscard]] Number* by_mean() const { return numbers + 4; }
+  [[nodiscard]] Number* by_mean() const { return numbers + 6; }
   /// I - C, and z z' + z s' + s z', each packed. Half their difference is the gradient in the prior's covariance.
   [[nodiscard]] Number* information() const { return by_mean() + features; }
   [[nodiscard]] Number* scores() const { return information() + features * (features + 1) / 2; }

@@ -115,16 +115,11 @@ void put_design(const Prior& prior, const double* prior_triangle, const Tally& t
   if (rows.allFinite()) std::ranges::copy(packed(rows), design);
 }
 
-bool any_has_rows(std::string_view call, const Models& models) {
-  const std::vector<Tally> tallies = models.batch(call).read(all_ids(models.size()), kernels::Parts::tallies).tallies;
-  return std::ranges::any_of(tallies, [](const Tally& tally) { return tally.rows > 0; });
-}
-
 }  // namespace
 
 SiteShard::SiteShard(std::string_view call, const Models& models, const Rows& rows)
     : call_(call), models_(models), rows_(rows) {
-  if (any_has_rows(call, models))
+  if (count_earlier_rows(models))
     earlier_ = models.copy(call, all_ids(models.size()), models.context(), Element::float64);
   if (!rows.x.given() || rows.x.shape[0] == 0) {
     rows_ = {};
@@ -137,11 +132,19 @@ SiteShard::SiteShard(std::string_view call, const Models& models, const Rows& ro
     for (std::size_t i = 0; i < factors.size(); ++i)
       factors[i] = clock.forgetting(clock.times[moves.ids[i]], moves.times[i]);
     if (earlier_ && !factors.empty()) earlier_->combine(call, {.ids = moves.ids, .factors = factors});
+    if (earlier_) count_earlier_rows(*earlier_);
     rows_.counts = columns_.emplace_back(std::move(timeline.counts));
     rows_.times = {};
   }
   rows_.counts = columns_.emplace_back(good_counts(models.callee(call), rows_, models.state()));
   if (rows.groups.kind() == Groups::Kind::ids) sort_by_model();
+}
+
+bool SiteShard::count_earlier_rows(const Models& models) {
+  const std::vector<Tally> tallies = models.batch(call_).read(all_ids(models.size()), kernels::Parts::tallies).tallies;
+  earlier_rows_.resize(tallies.size());
+  std::ranges::transform(tallies, earlier_rows_.begin(), &Tally::rows);
+  return std::ranges::any_of(earlier_rows_, [](double rows) { return rows > 0; });
 }
 
 // Once, and not in every fit.
@@ -204,7 +207,8 @@ std::unique_ptr<Models> SiteShard::fitted_under(const Prior& prior, bool laplace
   kernels::Iterating what{.rows = rows_,
                           .how = absorption({.laplace = laplace}, Start::prior),
                           .sources = earlier_ ? &earlier_->batch(call_) : nullptr,
-                          .starts = latest_ ? &latest_->batch(call_) : nullptr};
+                          .starts = latest_ ? &latest_->batch(call_) : nullptr,
+                          .keeps_weights = true};
   const std::vector<std::int64_t> all = all_ids(rows_.x.given() ? 0 : models_.size());
   if (!rows_.x.given()) {
     what.into = all;
@@ -240,6 +244,8 @@ Numbers SiteShard::refit(const Question& question) {
   for_each_site(call_, *latest_, [&](std::int64_t id, const Tally& tally, const double* triangle) {
     if (is_far[id]) return;
     sums.models() += 1;
+    sums.rows() += tally.rows;
+    sums.earlier_rows() += earlier_rows_[id];
     evidence += tally.log_weights;
     model.take(priors->triangle(0), triangle);
     add_terms(model, laplace ? &skews[id * features] : nullptr, sums);

@@ -21,6 +21,8 @@ class SiteShard {
   [[nodiscard]] std::vector<std::int64_t> far_models(const Screen& screen) { return design().far_models(screen); }
 
  private:
+  /// Returns whether there are any.
+  bool count_earlier_rows(const Models& models);
   void sort_by_model();
   /// Summaries with the moments of the rows, old and new. They answer all that comes before the search.
   Shard& design();
@@ -31,6 +33,7 @@ class SiteShard {
   const Models& models_;
   /// In float64, and aged to the times of the new rows. Null if none has a row.
   std::unique_ptr<Models> earlier_;
+  Numbers earlier_rows_;
   /// With their counts aged, and those of bad rows zero.
   Rows rows_;
   std::vector<Numbers> columns_;

@@ -97,6 +97,7 @@ void VerifyingBatch::iterate(const kernels::Iterating& what, Commit& commit) {
   const std::int64_t features = priors_->features;
   std::vector<double> skews(what.skews.given() ? replica.size() * features : 0);
   kernels::Iterating on_reference{sampled.rows, what.how, sources.batch.get(), {}, actual.batch.get()};
+  on_reference.keeps_weights = what.keeps_weights;
   if (merges) on_reference.into = sample->places;
   if (!skews.empty()) on_reference.skews = {skews.data(), {replica.size(), features}};
   Commit on_replica;

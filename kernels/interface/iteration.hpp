@@ -12,12 +12,15 @@
 // S(0, 0):
 //
 //     - it gets rows at s_0 and s_0 +- sqrt(k) s_i, whose shares are 1 / 2k, and the rest for the first;
-//     - each has the model's mean offset or exposure, and the response that is typical there;
+//     - each has the model's mean offset, exposure or weight, and the response that is typical there;
 //     - its count gives it its share of S(0, 0)^2 as its curvature under q, but is at most `most_revived` times its
 //       share of the model's rows;
 //     - what those rows leave of the site's value, slope and curvature under q stays frozen.
 //
-// The whole site stays frozen if it has `site_lacks_intercept`, or if its family is one of numbers.
+// The whole site stays frozen if it has `site_lacks_intercept`.
+//
+// A site from another dispersion is first raised to the power that brings its rows' information to this one's: the
+// squared ratio of the scales, or for counts (1 + a m) / (1 + a' m) at the mean m of s_0, if it has an intercept.
 //
 // `Absorption`'s rules hold, with a row's offset treated as its x is. A row that passes them all is still bad if its
 // `Likelihood` does not allow its y.
@@ -56,6 +59,8 @@ struct Iterating {
   /// By Laplace's method only: models x features, dense, in float64 and on the host. Each model that takes part gets
   /// the gradient of -log|U| in U mu, which is what the gradient of its evidence in its prior needs of its rows.
   View<Real, 2> skews = {};
+  /// The sources' sites keep their own dispersion, so that only the rows' evidence depends on this batch's.
+  bool keeps_weights = false;
 };
 
 }  // namespace manybayes::kernels

@@ -4,8 +4,8 @@
 #include "kernels/math/pooling/lane_algebra.hpp"
 #include "kernels/likelihoods/likelihood.hpp"
 #include "kernels/likelihoods/logistic.hpp"
-#include "kernels/likelihoods/negative_binomial.hpp"
 #include "kernels/likelihoods/poisson.hpp"
+#include "kernels/likelihoods/negative_binomial.hpp"
 #include "kernels/likelihoods/student_t.hpp"
 // clang-format on
 

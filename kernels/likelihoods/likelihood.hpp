@@ -5,6 +5,7 @@
 //     prepare(y, weight, dispersion)    the row in its working form. `weight` is null if there are no weights
 //     terms(datum, t, v)                for a working predictor that is Normal, with the mean t and the variance v
 //     guess(datum, t)                   a working predictor near the row's own data, and near t where those say little
+//     typical(t, v, lean)               the response of a revived row whose site peaks `lean` beyond its predictor t
 //     first_radius                      how far the first steps may move a working predictor, as a share of its room
 
 /// Two numbers in which a row's log likelihood is linear, so that its count multiplies them.

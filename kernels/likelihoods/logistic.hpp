@@ -124,6 +124,10 @@ struct Logistic {
             sign * minus_trials * means.third, minus_trials * means.fourth};
   }
 
+  MANYBAYES_TEAMWORK static Value typical(Value t, Value /*v*/, Value /*lean*/) {
+    return select(t > splat(0), splat(1), splat(0));
+  }
+
   MANYBAYES_TEAMWORK static Value guess(Datum datum, Value t) {
     const Value odds = Exp(within(t, -5, 5));
     const Value half_more = MulAdd(splat(0.5), odds, splat(0.5));

@@ -10,4 +10,6 @@ struct NegativeBinomial : Logistic {
                        r * Log1p(y * splat(dispersion)) + y * Log((y + r) / next) - Log(next) + splat(1);
     return {{y, r}, Log((exposure != nullptr ? *exposure : splat(1)) * splat(dispersion)), ways};
   }
+
+  MANYBAYES_TEAMWORK static Value typical(Value t, Value v, Value lean) { return Poisson::typical(t, v, lean); }
 };

@@ -18,6 +18,10 @@ struct Poisson {
     return {MulAdd(datum.first, t, minus_mean), datum.first + minus_mean, minus_mean, minus_mean, minus_mean};
   }
 
+  MANYBAYES_TEAMWORK static Value typical(Value t, Value v, Value /*lean*/) {
+    return Exp(within(MulAdd(splat(0.5), v, t), -700, 36));
+  }
+
   MANYBAYES_TEAMWORK static Value guess(Datum datum, Value t) {
     return Log((datum.first + splat(0.5)) / MulAdd(splat(0.5), Exp(splat(0) - within(t, -3, 3)), datum.second));
   }

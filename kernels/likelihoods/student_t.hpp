@@ -19,5 +19,8 @@ struct StudentT {
     return {splat(-2.5) * datum.first * Log1p(excess), pull * t, splat(5.0 / 7) * pull, splat(0), splat(0)};
   }
 
+  /// Its slope is the site's own. So no frozen slope is left to hold the model there, if later rows outvote it.
+  MANYBAYES_TEAMWORK static Value typical(Value t, Value /*v*/, Value lean) { return MulAdd(splat(5.0 / 7), lean, t); }
+
   MANYBAYES_TEAMWORK static Value guess(Datum /*datum*/, Value /*t*/) { return splat(0); }
 };

@@ -57,30 +57,45 @@ void Bound::add_row(const Likelihood& likelihood, const Row& row) {
       {likelihood, Dense1::Map(row.x.data(), std::ssize(row.x)), row.y, row.weight, row.count, row.offset, false});
 }
 
-void Bound::add_site(const Likelihood& likelihood, const Model& model, const Triangle& prior, Element state) {
+void Bound::add_site(const Likelihood& likelihood, const Likelihood& earlier, const Model& model, const Triangle& prior,
+                     Element state) {
   const Factored posterior(model.triangle);
-  const Factored earlier(prior);
+  const Factored own_prior(prior);
   const Dense identity = Dense::Identity(prior.features(), prior.features());
   const Dense root = solved(posterior.u, identity);
-  const Dense ratio = multiplied(earlier.u, root);
-  const Dense1 miss = multiplied(earlier.u, posterior.mean - earlier.mean);
-  const Dense gained = identity - multiplied(ratio.transpose(), ratio);
-  Frozen site{multiplied(semidefinite_root(gained, least_site_square(state)), posterior.u), posterior.mean,
-              multiplied(earlier.u.transpose(), miss),
-              model.tally.log_weights + posterior.log_determinant - earlier.log_determinant + miss.squaredNorm() / 2};
-  if ((model.tally.site & site_lacks_intercept) == 0 && likelihood.outcome != Outcome::number && site.rows(0, 0) > 0) {
-    revive(likelihood, model.tally, (model.tally.site & site_at_mode) != 0 ? Dense(root * 0) : root, site);
+  const Dense ratio = multiplied(own_prior.u, root);
+  const Dense1 miss = multiplied(own_prior.u, posterior.mean - own_prior.mean);
+  const Dense gained = semidefinite_root(identity - multiplied(ratio.transpose(), ratio), least_site_square(state));
+  Frozen site{multiplied(gained, posterior.u), posterior.mean, multiplied(own_prior.u.transpose(), miss),
+              model.tally.log_weights + posterior.log_determinant - own_prior.log_determinant + miss.squaredNorm() / 2};
+  const bool revives = (model.tally.site & site_lacks_intercept) == 0 && site.rows(0, 0) > 0;
+
+  Wide power = 1;
+  if (likelihood.outcome == Outcome::number) {
+    power = std::pow(Wide{earlier.dispersion} / likelihood.dispersion, 2);
+  } else if (revives && likelihood.outcome == Outcome::count) {
+    const Wide centre = site.rows.row(0).dot(site.centre) / site.rows(0, 0);
+    const Wide mean = model.tally.extra_dof / model.tally.rows * std::exp(std::min<Wide>(centre, 36));
+    power = (1 + earlier.dispersion * mean) / (1 + likelihood.dispersion * mean);
+  }
+  site.rows *= std::sqrt(power);
+  site.slope *= power;
+  if (revives) {
+    const Dense1 leans =
+        std::sqrt(power) * multiplied(solved(gained, identity).transpose(), multiplied(ratio.transpose(), miss));
+    revive(likelihood, model.tally, (model.tally.site & site_at_mode) != 0 ? Dense(root * 0) : root, leans, site);
   }
   frozen_.push_back(std::move(site));
 }
 
-void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, Frozen& site) {
+void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Dense1& leans,
+                   Frozen& site) {
   const Eigen::Index features = site.centre.size();
   const Wide axes = std::max<Wide>(features - 1, 3);
   const Wide pivot = site.rows(0, 0);
-  const Wide mean_exposure = Wide{tally.extra_dof} / tally.rows;
-  const bool counts = likelihood.outcome == Outcome::count;
-  const Wide offset = counts ? std::log(std::max(mean_exposure, 1e-300L)) : mean_exposure;
+  const Wide average = Wide{tally.extra_dof} / tally.rows;
+  const Wide offset = likelihood.outcome == Outcome::share ? average : 0;
+  const Wide weight = likelihood.outcome == Outcome::share ? 1 : std::max(average, 1e-300L);
   Dense left(2 * features - 1, features);
   for (Eigen::Index i = 0; i < left.rows(); ++i) {
     const Wide arm = i == 0 ? 0 : i % 2 == 0 ? std::sqrt(axes) : -std::sqrt(axes);
@@ -88,10 +103,10 @@ void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense
     const Dense1 x = (site.rows.row(0) + arm * site.rows.row((i + 1) / 2)).transpose() / pivot;
     const Wide m = x.dot(site.centre) + offset;
     const Wide v = multiplied(root.transpose(), x).squaredNorm();
-    const Wide y = counts ? std::exp(std::min<Wide>(m + v / 2, 36)) : m > 0 ? 1 : 0;
-    const Expected one = expected_terms(likelihood, y, 1, m, v);
+    const Wide y = typical_response(likelihood, weight, m, v, (leans[0] + arm * leans[(i + 1) / 2]) / pivot);
+    const Expected one = expected_terms(likelihood, y, weight, m, v);
     const Wide count = share * std::min<Wide>(pivot * pivot / std::abs(one.curvature), most_revived * tally.rows);
-    terms_.push_back({likelihood, x, y, 1, count, offset, true});
+    terms_.push_back({likelihood, x, y, weight, count, offset, true});
     left.row(i) = std::sqrt(std::max<Wide>(share * pivot * pivot + count * one.curvature, 0)) * x.transpose();
     site.slope -= count * one.slope * x;
     site.value -= count * (one.value - one.curvature * v / 2);

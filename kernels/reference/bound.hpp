@@ -42,7 +42,9 @@ class Bound {
   explicit Bound(const Triangle& prior);
 
   void add_row(const Likelihood& likelihood, const Row& row);
-  void add_site(const Likelihood& likelihood, const Model& model, const Triangle& prior, Element state);
+  /// It was made under `earlier`, and is to be under `likelihood`.
+  void add_site(const Likelihood& likelihood, const Likelihood& earlier, const Model& model, const Triangle& prior,
+                Element state);
 
   [[nodiscard]] const Factored& prior() const { return prior_; }
 
@@ -80,7 +82,7 @@ class Bound {
     Wide value;
   };
 
-  void revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, Frozen& site);
+  void revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Dense1& leans, Frozen& site);
 
   Factored prior_;
   std::vector<Term> terms_;

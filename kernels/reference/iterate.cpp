@@ -108,8 +108,8 @@ class Climb {
         Dense both(2 * features, features);
         both << std::sqrt(1 - length * share) * at.normal.root.transpose(),
             std::sqrt(length * share) * at.inverse.transpose();
-        return Station(bound_,
-                       {at.normal.mean + length * move, factor_of_rows(both.rowwise().reverse()).transpose().reverse()});
+        return Station(
+            bound_, {at.normal.mean + length * move, factor_of_rows(both.rowwise().reverse()).transpose().reverse()});
       };
       Wide length = is_unitless_ ? std::min<Wide>(1, 3 / reach_of(at)) : 1;
       Station next = along(length);
@@ -157,7 +157,7 @@ struct Top {
 
 // `near` is the Normal to start from, after a step to the rows' own guesses if `guessing`.
 std::optional<Top> maximise(const Bound& bound, const Factored& near, bool guessing, Outcome outcome,
-                                const Absorption& how) {
+                            const Absorption& how) {
   const Eigen::Index features = near.mean.size();
   Climb climb(bound, outcome, how.max_steps);
   std::optional<Station> at;
@@ -188,7 +188,7 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
   std::optional<Factored> near;
   int sites = 0;
   if (has_site(model)) {
-    bound.add_site(likelihood, model, prior, state);
+    bound.add_site(likelihood, likelihood, model, prior, state);
     near.emplace(model.triangle);
     ++sites;
   }
@@ -196,7 +196,8 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
   if (const auto* const sources = dynamic_cast<const ReferenceBatch*>(what.sources)) {
     const Model source = sources->load(source_id);
     if ((has_news = has_site(source))) {
-      bound.add_site(sources->priors().likelihood, source,
+      const Likelihood& earlier = sources->priors().likelihood;
+      bound.add_site(what.keeps_weights ? earlier : likelihood, earlier, source,
                      {records().order, sources->priors().triangle(source.tally.prior)}, state);
       if (!near || source.tally.rows > tally.rows) near.emplace(source.triangle);
       ++sites;
@@ -216,8 +217,9 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
     const Row row(what.rows, i);
     bound.add_row(likelihood, row);
     tally.rows = static_cast<double>(tally.rows + row.count);
-    const Wide exposure = row.weight * std::exp(std::clamp<Wide>(row.offset, -600, 600));
-    tally.extra_dof += static_cast<double>(row.count * (likelihood.outcome == Outcome::count ? exposure : row.offset));
+    const Wide exposure =
+        row.weight * (likelihood.outcome == Outcome::count ? std::exp(std::clamp<Wide>(row.offset, -600, 600)) : 1);
+    tally.extra_dof += static_cast<double>(row.count * (likelihood.outcome == Outcome::share ? row.offset : exposure));
     if (row.x.front() != 1) tally.site |= site_lacks_intercept;
   }
   if (good->empty() && !has_news) return store(id, model);
@@ -228,8 +230,7 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
     near.emplace(starts->load(id).triangle);
     guessing = false;
   }
-  const std::optional<Top> top =
-      maximise(bound, near.value_or(bound.prior()), guessing, likelihood.outcome, what.how);
+  const std::optional<Top> top = maximise(bound, near.value_or(bound.prior()), guessing, likelihood.outcome, what.how);
   tally.site &= site_lacks_intercept;
   if (!top || !top->station.wide()) tally.site |= site_at_mode;
   if (!top) {

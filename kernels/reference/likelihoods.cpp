@@ -90,6 +90,12 @@ Expected expected_terms(const Likelihood& likelihood, Wide y, Wide weight, Wide 
   }
 }
 
+Wide typical_response(const Likelihood& likelihood, Wide weight, Wide m, Wide v, Wide lean) {
+  if (likelihood.outcome == Outcome::share) return m > 0 ? 1 : 0;
+  return likelihood.outcome == Outcome::count ? std::min(weight * std::exp(m + v / 2), std::exp(36.0L))
+                                              : m + lean * 5 / 7;
+}
+
 Wide suitable_predictor(const Likelihood& likelihood, Wide y, Wide weight, Wide count) {
   if (likelihood.outcome == Outcome::share) return std::log((count * y + 0.5L) / (count * (1 - y) + 0.5L));
   return likelihood.outcome == Outcome::count ? std::log((y + 0.5L / std::max<Wide>(count, 1)) / weight) : y;

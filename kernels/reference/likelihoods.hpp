@@ -18,6 +18,9 @@ struct Expected {
 /// For a count of 1, and a linear predictor N(m, v) that includes the offset.
 Expected expected_terms(const Likelihood& likelihood, Wide y, Wide weight, Wide m, Wide v);
 
+/// That of a revived row, whose site peaks `lean` beyond m.
+Wide typical_response(const Likelihood& likelihood, Wide weight, Wide m, Wide v, Wide lean);
+
 /// A linear predictor that suits so many copies of the row.
 Wide suitable_predictor(const Likelihood& likelihood, Wide y, Wide weight, Wide count);
 

@@ -127,11 +127,14 @@ void merge_sites(State& ours, const State& theirs, const std::vector<std::int64_
   const Prior second = theirs.posterior->default_prior();
   Prior prior = theirs.ledger.rows > ours.ledger.rows ? second : first;
   if (first.dispersion_error() > 0 && second.dispersion_error() > 0) {
-    const double both = std::hypot(first.dispersion_error(), second.dispersion_error());
-    const double share = std::pow(first.dispersion_error() / both, 2);
+    const auto rows_of = [](const State& state) { return std::max(1.0, static_cast<double>(state.ledger.rows)); };
+    const double from_first = rows_of(ours) * std::pow(first.dispersion_error(), -2);
+    const double from_second = rows_of(theirs) * std::pow(second.dispersion_error(), -2);
+    const double dispersion = first.dispersion().value_or(1);
     prior = with_dispersion(
-        prior, first.dispersion().value() * std::pow(second.dispersion().value() / first.dispersion().value(), share),
-        first.dispersion_error() * second.dispersion_error() / both);
+        prior,
+        dispersion * std::pow(second.dispersion().value_or(1) / dispersion, from_second / (from_first + from_second)),
+        std::sqrt((rows_of(ours) + rows_of(theirs)) / (from_first + from_second)));
   }
   if (ours.learns())
     ours.posterior = std::make_shared<Posterior>(ours.posterior->condition(prior, {.laplace = ours.laplace()}));

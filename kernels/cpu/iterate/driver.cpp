@@ -52,10 +52,11 @@ void CpuBatch::iterate(const Iterating& what, Commit& commit) {
   Segments segments = what.into.given()
                           ? Segments(machine_.threads, merged, like_order)
                           : Segments(machine_.threads, rows.groups, models(), rows.x.shape[0], like_order, limit);
-  const FitCall call{{held_by(this), held_by(what.sources), held_by(what.starts), rows.x, rows.y, rows.weights,
-                      rows.counts, rows.logit_offsets, what.how, static_cast<double*>(what.skews.data)},
-                     segments.sorted_rows(),
-                     store().destination(what.how.restart)};
+  const FitCall call{
+      {held_by(this), held_by(what.sources), held_by(what.starts), rows.x, rows.y, rows.weights, rows.counts,
+       rows.logit_offsets, what.how, static_cast<double*>(what.skews.data), what.keeps_weights},
+      segments.sorted_rows(),
+      store().destination(what.how.restart)};
   const FitKernels kernels = best_fit_kernels();
   const std::int64_t most_rows = rows.x.given() ? std::min(longest, rows.x.shape[0]) : 0;
   Crew crew(machine_.threads, segments.task_count(), longest < 0 ? 0 : kernels.lane_bytes(call.fit, most_rows));

@@ -19,6 +19,7 @@ void DeviceBatch::iterate(const Iterating& what, Commit& commit) {
   FitJobs update{{held_by(this), held_by(what.sources), held_by(what.starts), rows.x, rows.y, rows.weights, rows.counts,
                   rows.logit_offsets, what.how}};
   Fitting& fit = update.fit;
+  fit.keeps_weights = what.keeps_weights;
   const std::int64_t skews = what.skews.given() ? models_ * fit.features() : 0;
   if (skews > 0) fit.skews = call.take<double>(skews);
   if (what.into.given()) {

@@ -126,7 +126,7 @@ class Frame {
       cell(site.given, lane) = 1;
       cell(site.log_evidence, lane) = tally.log_weights;
       cell(site.wide, lane) = (tally.site & site_at_mode) != 0 ? 0 : 1;
-      if ((tally.site & site_lacks_intercept) != 0 || held.likelihood.outcome == Outcome::number) continue;
+      if ((tally.site & site_lacks_intercept) != 0) continue;
       cell(site.rows, lane) = tally.rows;
       cell(site.exposure, lane) = tally.extra_dof / tally.rows;
     }
@@ -162,13 +162,17 @@ class Frame {
       frozen(i, j) = select(given, splat(i == j ? 1 : 0) - algebra.inner(ratio, i, j), splat(0));
     });
     algebra.factor(frozen, root, work, least_site_square(held.records.state));
+    const Likelihood& likelihood = fit_.keeps_weights ? held.likelihood : fit_.own.likelihood;
+    if (likelihood.dispersion != held.likelihood.dispersion)
+      reweigh(held.likelihood, site, root, posterior(0, 0), z, gradient);
     algebra.each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { frozen(i, j) = algebra.inner(root, i, j); });
 
     const Sheet<Team> rows = sheet().part(revived_rows_, whole_blocks(revived_rows(size())));
     const bool revives = any(site.rows > splat(0));
     if (revives) {
       revived_rows_ += rows.rows();
-      value = value - revive(held.likelihood, site, root, posterior(0, 0), z, rows);
+      solve_transposed(root, gradient, miss);
+      value = value - revive(likelihood, site, root, posterior(0, 0), z, miss, rows);
       rows.add_products(frozen, gradient);
     }
 
@@ -192,16 +196,46 @@ class Frame {
     rows.rebase(posterior);
   }
 
+  /// Gives a site the weight that its rows would have had under the models' own dispersion.
+  MANYBAYES_TEAMWORK void reweigh(const Likelihood& earlier, const Site& site, Square root, Value pivot, const Value* z,
+                                  Value* gradient) const {
+    const Value before = splat(earlier.dispersion);
+    const Value now = splat(fit_.own.likelihood.dispersion);
+    Value ratio = before / now;
+    if (earlier.outcome == Outcome::count) {
+      const Value centre = algebra.times(root, z, 0) / at_least(root(0, 0) * pivot, splat(1e-300));
+      const Value mean = site.exposure * Exp(within(centre, -600, 36));
+      ratio =
+          select(root(0, 0) > splat(0), Sqrt(MulAdd(before, mean, splat(1)) / MulAdd(now, mean, splat(1))), splat(1));
+    }
+    Team::sync();
+    algebra.each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA {
+      root(i, j) = root(i, j) * ratio;
+      if (i == j) gradient[j] = gradient[j] * ratio * ratio;
+    });
+  }
+
+  /// T^-T v, with zero where T's row is.
+  MANYBAYES_TEAMWORK void solve_transposed(Square t, const Value* v, Value* solved) const {
+    MANYBAYES_NOT_UNROLLED
+    for (int j = 0; j < size() && Team::rank() == 0; ++j) {
+      solved[j] = (v[j] - dot(t.column(j), solved, j)) * inverse_or_zero(t(j, j));
+    }
+    Team::sync();
+  }
+
   /// Fills `rows`, and leaves minus their slopes and curvatures there. Returns the value of their quadratics at the
-  /// site's mean. `root` is that of its precision, and `pivot` the posterior's for the intercept.
+  /// site's mean. `root` is that of its precision, `pivot` the posterior's for the intercept, and `leans` its slope
+  /// along each row of the root.
   MANYBAYES_TEAMWORK Value revive(const Likelihood& likelihood, const Site& site, Square root, Value pivot,
-                                  const Value* z, const Sheet<Team>& rows) const {
+                                  const Value* z, const Value* leans, const Sheet<Team>& rows) const {
     const double axes = size() > 4 ? size() - 1 : 3;
     const Value weight = root(0, 0) * pivot;
     const Flag revives = both(site.rows > splat(0), weight > splat(0));
     const Value unit = select(revives, splat(1) / weight, splat(0));
-    const bool counts = likelihood.outcome == Outcome::count;
-    const Value offset = counts ? Log(at_least(site.exposure, splat(1e-300))) : site.exposure;
+    const Value exposure = select(revives, at_least(site.exposure, splat(1e-300)), splat(1));
+    const bool weighs = likelihood.outcome == Outcome::number;
+    const Value offset = weighs ? splat(0) : likelihood.outcome == Outcome::count ? Log(exposure) : site.exposure;
     Value value = splat(0);
     rows.each_row([&](std::int64_t i) MANYBAYES_TEAMWORK_LAMBDA {
       const int axis = static_cast<int>(i + 1) / 2;
@@ -217,13 +251,17 @@ class Frame {
         t = MulAdd(rows.x(i, j), z[j], t);
         v = MulAdd(rows.x(i, j), rows.x(i, j) * site.wide, v);
       }
-      const Value y =
-          counts ? Exp(within(MulAdd(splat(0.5), v, t), -700, 36)) : select(t > splat(0), splat(1), splat(0));
+      const Value lean = select(used, MulAdd(splat(arm), leans[axis < size() ? axis : 0], leans[0]) * unit, splat(0));
       with_likelihood(likelihood.family, [&](auto family) MANYBAYES_TEAMWORK_LAMBDA {
-        const Prepared row = decltype(family)::prepare(y, nullptr, likelihood.dispersion);
-        t = select(used, t + row.shift, splat(0));
-        const Terms terms = decltype(family)::terms(row.datum, t, v);
-        const Value needed = weight * weight / at_least(splat(0) - terms.curvature, splat(1e-300));
+        using Own = decltype(family);
+        const Prepared row =
+            Own::prepare(Own::typical(t, v, lean), weighs ? &exposure : nullptr, likelihood.dispersion);
+        for (int j = 0; weighs && j < size(); ++j) rows.x(i, j) = rows.x(i, j) * row.scale;
+        t = select(used, MulAdd(row.scale, t, row.shift), splat(0));
+        v = v * row.scale * row.scale;
+        const Terms terms = Own::terms(row.datum, t, v);
+        const Value needed =
+            weight * weight / at_least((splat(0) - terms.curvature) * row.scale * row.scale, splat(1e-300));
         const Value most = splat(most_revived) * site.rows;
         const Value count = select(used, splat(share) * select(needed < most, needed, most), splat(0));
         rows.side(Side::predictor)[i] = t;

@@ -55,6 +55,7 @@ struct Fitting {
   Array offsets = {};
   Absorption how = {};
   double* skews = nullptr;
+  bool keeps_weights = false;
 
   [[nodiscard]] constexpr int features() const { return own.records.features(); }
   [[nodiscard]] constexpr bool may_have_sites() const { return !how.restart || sources.given(); }

@@ -270,10 +270,9 @@ class Sheet {
       const Value kept = side(Side::count)[i];
       sums.rows = sums.rows + kept;
       sums.without_intercept = select(both(taken, negate(x(i, 0) == one)), one, sums.without_intercept);
-      Value exposure = side(Side::offset)[i];
-      if (outcome == Outcome::count) {
-        exposure = select(taken, weight, zero) * (fit.offsets.given() ? Exp(within(exposure, -600, 600)) : one);
-      }
+      Value exposure = outcome == Outcome::share ? side(Side::offset)[i] : select(taken, weight, zero);
+      if (outcome == Outcome::count && fit.offsets.given())
+        exposure = exposure * Exp(within(side(Side::offset)[i], -600, 600));
       sums.exposure = MulAdd(kept, exposure, sums.exposure);
     });
     team_.add(pass.rows, sums.rows);
