@@ -140,6 +140,7 @@ void merge(const Job& job) {
   AddOptions each = job.adding;
   each.batch_id.clear();
   TableModels whole = TableModels::load(report.context(), job.models.front());
+  change_pooling(whole, job);  // Also first, as a family that iterates learns its prior in each merge.
   for (auto path = job.models.begin() + 1; path != job.models.end(); ++path) {
     const TableModels more = TableModels::load(report.context(), *path);
     try {

@@ -224,7 +224,10 @@ class Predictor {
 
 void TableModels::predict(TableReader& table, const TakeColumns& take, const ForecastOptions& options,
                           const TableListener& listener) const {
-  table::Predictor(table::with_models(state_), table, options, listener).run(take);
+  const table::State& state = table::with_models(state_);
+  if (facts_of(state.settings.family).has_dispersion && !state.posterior->default_prior().dispersion())
+    table::fail("the models have had no rows to learn their dispersion from, and their `prior` gives none");
+  table::Predictor(state, table, options, listener).run(take);
 }
 
 }  // namespace manybayes

@@ -68,10 +68,9 @@ TableSettings checked(TableSettings settings) {
     const std::string_view option = role;
     refuse_if(option == "weights", "`weights`: {} models take none, but `counts` repeats rows",
               facts_of(settings.family).name);
-    refuse_if(true, "`{}` needs {} `family`", option,
-              option == "trials"     ? "the logistic"
-              : option == "exposure" ? "the poisson or negative-binomial"
-                                     : "another than the gaussian");
+    refuse_if(option == "trials", "`trials` needs the logistic `family`");
+    refuse_if(option == "exposure", "`exposure` needs the poisson or negative-binomial `family`");
+    refuse_if(true, "an offset needs a `family` other than gaussian; for that one, subtract it from the target");
   }
   refuse_if(!columns.trials.empty() && !columns.counts.empty(), "give `trials` or `counts`, and not both");
   const std::optional<double> half_life = settings.half_life;
@@ -121,8 +120,14 @@ void TableModels::set_pooling(const PoolOptions& options) {
   if (!state.pools() || (state.posterior && !state.learns()))
     table::fail("the models keep their prior, so it cannot be learned in another way");
   table::check_pooling(options, true, state.settings.family);
-  state.asked.pooling = state.settings.pooling = options;
-  state.ledger.drift = 1;
+  State changed = state;  // Learning may fail, or be stopped.
+  changed.asked.pooling = changed.settings.pooling = options;
+  changed.ledger.drift = 1;
+  // Only a summary's prior can wait until it is needed.
+  const PoolOptions& before = state.settings.pooling;
+  if (state.posterior && (options.variance_floor != before.variance_floor || options.method != before.method))
+    table::update_posterior(changed, {}, false, {});
+  state = std::move(changed);
 }
 
 Prior TableModels::prior(const TableListener& listener) const {
