@@ -52,9 +52,10 @@ class Version1(CommandTest):
     def test_logistic_models_with_a_pooled_prior_and_that_prior(self) -> None:
         table = "k,y,n\na,0.25,20\nb,0.5,20\nc,0.75,20\n"
         precision = json.loads((VERSION_1 / "logistic.json").read_text())["precision_factor"][0][0] ** 2
+        options = ("--by", "k", "--counts", "n", "--family", "logistic")
         for outcome in (
             self.succeed("show", "command_logistic.model"),
-            self.fit(table, "--by", "k", "--counts", "n", "--family", "logistic", "--prior", "logistic.json"),
+            self.fit(table, *options, "--prior", "logistic.json", "--method", "laplace"),
         ):
             self.assertEqual(outcome.column("k"), ["a", "b", "c"])
             for row, share in zip(outcome.rows, (0.25, 0.5, 0.75)):
@@ -62,7 +63,14 @@ class Version1(CommandTest):
                 p = 1 / (1 + math.exp(-mode))
                 self.assertAlmostEqual(20 * (share - p), precision * mode, delta=1e-6)
                 self.assert_near([row["se_intercept"]], [(20 * p * (1 - p) + precision) ** -0.5])
-        self.assertEqual(self.succeed("update", "command_logistic.model", "t.csv").column("rows"), ["40"] * 3)
+
+        # With only an intercept, earlier rows are revived almost exactly. The prior is learned again.
+        twice = self.fit(table + table[6:], *options)
+        merged = self.succeed("merge", "command_logistic.model", "command_logistic.model", "--save", "both")
+        updated = self.succeed("update", "command_logistic.model", "-", "--verify", input=table.encode())
+        for outcome in (merged, updated):
+            self.assert_same_results(outcome, twice, 5e-3)
+        self.assertEqual(self.succeed("show", "command_logistic.model").out, updated.out)
 
     def test_one_model_with_a_given_prior_and_that_prior(self) -> None:
         # The precision is [3 2; 2 6], its product with the mean is (12, 0), and the residual's square is 156/7.

@@ -1,19 +1,13 @@
-"""--family logistic."""
+"""What is special to --family logistic. test_families.py has what it shares with the others."""
 
 import math
-import random
 
 from harness import CommandTest, main
 
 LOGISTIC = ("--family", "logistic")
 FLAT = (*LOGISTIC, "--prior", "flat")
+MODE = (*FLAT, "--method", "laplace")
 FIT = ("fit", "t.csv", "--target", "y")
-
-
-def clicks() -> list[tuple[int, int, int]]:
-    """A key, a time and an outcome."""
-    draw = random.Random(1)
-    return [(row % 4, row % 10, int(draw.random() < (0.1, 0.4, 0.6, 0.8)[row % 4])) for row in range(80)]
 
 
 class Logistic(CommandTest):
@@ -27,9 +21,10 @@ class Logistic(CommandTest):
             ('y\nTRUE\n Yes \n"true"\nnO\n', ()),
             ("y\nt\nt\nf\nt\n", ()),
             ("y,n\n0.75,4\n", ("--counts", "n")),
+            ("y,n\n3,4\n", ("--trials", "n")),
             ("y,n\nyes,3\nFalse,1\n", ("--counts", "n")),
         ):
-            (row,) = self.fit(table, *FLAT, *flags).rows
+            (row,) = self.fit(table, *MODE, *flags).rows
             self.assert_cells(row, rows="4", status="ok", noise_sd="", dof="", log_evidence="")
             self.assertAlmostEqual(float(row["coef_intercept"]), math.log(3), 6)
             self.assertAlmostEqual(float(row["se_intercept"]), math.sqrt(4 / 3), 5)
@@ -55,7 +50,7 @@ class Logistic(CommandTest):
         self.assert_refused(1, "logistic models have no noise", *FIT, *LOGISTIC, "--prior", noisy)
 
     def test_predictions_are_of_the_probability(self) -> None:
-        fitted = self.fit("y\n1\n0\n", *self.unit, "--save", "m", "--verify")
+        fitted = self.fit("y\n1\n0\n", *self.unit, "--method", "laplace", "--save", "m", "--verify")
         self.assert_cells(fitted.rows[0], coef_intercept=0, log_evidence=math.log(0.25 / math.sqrt(1.5)))
         self.assertEqual(self.succeed("show", "m").out, fitted.out)
         (row,) = self.succeed("predict", "m", "-", "--quantile", "0.975", "--verify", input=b"u\n1\n").rows
@@ -63,7 +58,7 @@ class Logistic(CommandTest):
         self.assert_cells(row, mean=0.5, variance=0.25, lower=1 - upper, upper=upper, quantile=upper, status="ok")
 
     def test_an_offset_shifts_the_logit_in_fit_and_predict(self) -> None:
-        (row,) = self.fit("y,o\n1,2\n0,2\n", *FLAT, "--logit-offsets", "o", "--save", "m").rows
+        (row,) = self.fit("y,o\n1,2\n0,2\n", *MODE, "--logit-offsets", "o", "--save", "m").rows
         self.assertAlmostEqual(float(row["coef_intercept"]), -2, 6)
         self.assertAlmostEqual(float(self.succeed("predict", "m", "-", input=b"o\n2\n").rows[0]["mean"]), 0.5, 6)
         self.assert_refused(1, 'there is no column "o"', "predict", "m", "-", input=b"u\n2\n")
@@ -79,24 +74,21 @@ class Logistic(CommandTest):
         self.assert_cells(outcome.rows[0], status="ok", rows="5")
         self.assertIn("leave out 3 earlier rows", outcome.err)
 
-    def test_a_pooled_prior_is_kept_through_an_update(self) -> None:
-        table = "k,t,y\n" + "".join(f"{key},{time},{y}\n" for key, time, y in clicks())
-        pooled = self.fit(table, *LOGISTIC, "--by", "k", "--save", "m", "--save-prior", "p.json", "--verify")
-        self.assertRegex(pooled.err, "pooled prior from 4 groups: log evidence")
-        self.assertEqual(self.fit(table, *LOGISTIC, "--by", "k", "--prior", "p.json").out, pooled.out)
-        updated = self.succeed("update", "m", "-", "--save-prior", "q.json", "--verify", input=b"k,y\nnew,yes\n0,no\n")
-        self.assertEqual(updated.column("rows"), ["21", "20", "20", "20", "1"])
-        self.assertEqual(updated.rows[1:4], pooled.rows[1:])
-        self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
+    def test_no_ones_in_ten_rows_are_not_taken_for_one_in_ten(self) -> None:
+        # Under a prior of sd 10, integration gives 0.0098. The mode and its curvature give 0.116.
+        wide = (*LOGISTIC, "--prior", self.write("wide.json", '{"mean": 0, "covariance": 100}'), "--save", "m")
+        for method, expected in (("bayes", 0.0098), ("laplace", 0.116)):
+            self.fit("y\n" + "0\n" * 10, *wide, "--method", method)
+            (chance,) = self.succeed("predict", "m", "-", input=b"u\n1\n").column("mean")
+            self.assertAlmostEqual(float(chance), expected, delta=expected / 10)
 
-    def test_a_half_life_ages_the_rows_for_pooling_too(self) -> None:
-        rows = [*clicks(), *((key, 10, 1) for key in range(4))]
-        table = "k,t,n,y\n" + "".join(f"{key},{time},{0.5 ** (2 - time / 5)},{y}\n" for key, time, y in rows)
-        timed = self.fit(table, *LOGISTIC, "--by", "k", "--half-life", "5", "--time", "t")
-        self.assert_same_results(timed, self.fit(table, *LOGISTIC, "--by", "k", "--counts", "n"), 1e-5)
-        self.assertNotIn("cannot be trusted", timed.err)
-        late = self.fit(table, *LOGISTIC, "--by", "k", "--half-life", "5", "--time", "t", "--as-of", "60")
-        self.assertIn("the pooled prior cannot be trusted", late.err)
+    def test_separated_classes_keep_their_rows_under_the_default_prior(self) -> None:
+        table = "k,x,y\n" + "".join(f"{k},{x},{int(x > 0)}\n" for k in "abc" for x in (-2, -1, 1, 2))
+        for method in ("bayes", "laplace"):
+            outcome = self.fit(table, *LOGISTIC, "--by", "k", "--features", "x", "--method", method)
+            self.assertEqual("the evidence has no maximum" in outcome.err, method == "laplace")
+            self.assert_cells(outcome.rows[0], status="ok", rows="4")
+            self.assertTrue(1 < float(outcome.rows[0]["coef_x"]) < 10, outcome.out)
 
 
 if __name__ == "__main__":

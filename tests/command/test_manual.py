@@ -20,7 +20,8 @@ JOB = "--as-of --backend --threads --verify --level --output"
 ADD = "--save-prior --variance-floor --batch-id --trust-times"
 OPTIONS = {
     "fit": "--target --features --by --no-intercept --weights --counts --logit-offsets --family --prior --common-noise "
-    f"--half-life --time --save --keep-last-row --method --categories --trials --missing {ADD} {TABLE} {JOB}",
+    f"--half-life --time --save --keep-last-row --method --categories --trials --exposure --offset --missing "
+    f"{ADD} {TABLE} {JOB}",
     "predict": f"--quantile --keep {TABLE} {JOB}",
     "update": f"--keep-last-row --again --replace --changed-only {ADD} {TABLE} {JOB}",
     "merge": f"--save --again {ADD} {JOB}",
@@ -86,8 +87,8 @@ class Examples(CommandTest):
 class Options(CommandTest):
     def test_the_help_and_the_manual_have_the_released_options_and_no_others(self) -> None:
         for subcommand, options in OPTIONS.items():
-            listed = re.findall(r"^ +(--[a-z-]+)", self.run_command(subcommand, "--help").out, re.M)
-            self.assertEqual(set(listed) - {"--help"}, set(options.split()), subcommand)
+            listed = re.findall(r"^ +(--[a-z,-]+)", self.run_command(subcommand, "--help").out, re.M)
+            self.assertEqual(set(",".join(listed).split(",")) - {"--help"}, set(options.split()), subcommand)
         tables = MANUAL.read_text(encoding="utf-8").split("## Options")[1].split("\n## ")[0]
         self.assertEqual(set(re.findall(r"--[a-z][a-z-]+", tables)), set(" ".join(OPTIONS.values()).split()))
 

@@ -10,6 +10,7 @@ from harness import CommandTest, main
 BALANCED = "k,y\na,-1\na,1\nb,3\nb,5\nc,7\nc,9\n"
 BY = ("--by", "k")
 ML = ("--method", "ml")
+LAPLACE = ("--family", "logistic", "--method", "laplace")
 # Twelve groups whose levels and slopes differ. The promotion p never ran.
 LINES = "k,x,p,y\n" + "".join(
     f"{i % 12},{i % 7},0,{10 + i % 12 + (2 + i % 4 / 4) * (i % 7) + i * i % 11 / 5}\n" for i in range(96)
@@ -93,17 +94,27 @@ class Pooling(CommandTest):
             self.succeed("merge", "m", "--save", "n", *floor),
         ):
             self.assertAlmostEqual(float(outcome.rows[0]["se_intercept"]), 0.5, 4)
-        clicks = self.fit(alike.replace("-1", "0"), *BY, "--family", "logistic", *floor, "--save", "clicks")
-        self.assertAlmostEqual(float(clicks.rows[0]["se_intercept"]), math.sqrt(1 / (2 + 2 / 4)), 4)
+
+    def test_a_variance_floor_counts_at_once_in_a_family_that_iterates(self) -> None:
+        alike = "k,y\n" + "".join(f"{k},0\n{k},1\n" for k in "abc")
+        self.fit(alike, *BY, *LAPLACE, "--variance-floor", "0.1", "--save", "m")
+        for words, floor in (
+            (("fit", "t.csv", "--target", "y", *BY, *LAPLACE), 0.5),
+            (("update", "m", "-"), 2),
+            (("merge", "m", "--save", "n"), 0.25),
+        ):
+            error = self.succeed(*words, "--variance-floor", str(floor), input=b"k,y\n").rows[0]["se_intercept"]
+            self.assertAlmostEqual(float(error), (1 / floor + 2 / 4) ** -0.5, 4, words)
 
     def test_a_collapsed_variance_and_an_idle_feature_are_named(self) -> None:
         alike = "k,y,z\n" + "".join(f"{k},0,7\n{k},1,7\n" for k in "abc")
-        for fit in ((*BY, *ML), (*BY, "--family", "logistic")):
+        for fit in ((*BY, *ML), (*BY, *LAPLACE)):
             self.assertIn("standard error is too small", self.fit(alike, *fit).err)
             floored = self.fit(alike, *fit, "--features", "z", "--variance-floor", "0.5").err
             self.assertNotIn("too small", floored)
             self.assertIn('warning: "z" is constant', floored)
-        self.assertNotIn("too small", self.fit(alike, *BY).err)
+        for family in ("gaussian", "logistic"):
+            self.assertNotIn("too small", self.fit(alike, *BY, "--family", family).err)
 
     def test_a_model_file_remembers_its_latest_variance_floor(self) -> None:
         alike = "k,y\n" + "".join(f"{k},-1\n{k},1\n" for k in "abc")

@@ -25,8 +25,11 @@ class PublicData(CommandTest):
     def test_every_pooled_case_has_its_right_answer(self) -> None:
         self.assert_right("common-noise.json")
 
-    def test_every_logistic_case_has_its_right_answer(self) -> None:
-        self.assert_right("logistic.json")
+    def test_every_case_of_a_family_is_near_its_exact_posterior(self) -> None:
+        self.assert_right("families.json")
+
+    def test_every_case_of_laplaces_method_has_its_right_answer(self) -> None:
+        self.assert_right("laplace.json")
 
     def test_the_aircraft_are_fitted_and_verified_and_the_skipped_rows_reported(self) -> None:
         table = SHARED / "data" / "nycflights.csv"

@@ -38,7 +38,7 @@ class Streaming(CommandTest):
 
     def test_a_logistic_model_is_solved_once_on_all_its_chunks(self) -> None:
         table = "y\n" + "1\n" * 300_000 + "0\n" * 100_000
-        (row,) = self.fit(table, "--family", "logistic", "--prior", "flat").rows
+        (row,) = self.fit(table, "--family", "logistic", "--prior", "flat", "--method", "laplace").rows
         self.assertAlmostEqual(float(row["coef_intercept"]), math.log(3), 6)
 
     def test_a_record_may_have_16_mib_and_no_more(self) -> None:

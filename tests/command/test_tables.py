@@ -198,7 +198,11 @@ class Refusals(CommandTest):
 
     def test_what_the_flags_rule_out(self) -> None:
         cases: list[tuple[str | bytes, str, tuple[str, str]]] = [
-            ("y,w\n1,-2\n", 'column "w" holds "-2", but a weight or a count cannot be negative', ("--weights", "w")),
+            (
+                "y,w\n1,-2\n",
+                'column "w" holds "-2", but a weight, a count or an exposure cannot be negative',
+                ("--weights", "w"),
+            ),
             ("y\n1\n", '"Y" and "y" are both column 1', ("--features", "Y")),
             ("y\n1.5\n", 'where the decimal mark is ","', ("--decimal", ",")),
             (b"y\n1\n\xff\n", "t.csv:3: the text is not UTF-8", ("--encoding", "UTF-8")),

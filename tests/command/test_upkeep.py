@@ -7,6 +7,7 @@ from harness import UNIT_PRIOR, CommandTest, main
 HEADER = "k,x,w,t,y\n"
 COLUMNS = ("--by", "k", "--features", "x", "--weights", "w")
 TIMED = ("--half-life", "10", "--time", "t")
+POISSON = ("--family", "poisson")
 
 
 def random_lines() -> list[str]:
@@ -64,7 +65,13 @@ class Splits(CommandTest):
             ((), ("--common-noise",), "--prior: the first have pooled, but the others pooled with --common-noise"),
             ((), ("--prior", "flat"), "--prior: the first have pooled, but the others flat"),
             (prior, other, "a and b: the models differ in the numbers of their --prior"),
-            ((), ("--family", "logistic", "--prior", "flat"), "logistic models cannot be merged"),
+            (
+                (),
+                ("--family", "logistic", "--prior", "flat"),
+                "--family: the first have gaussian, but the others logistic",
+            ),
+            ((*POISSON, "--exposure", "w"), POISSON, '--exposure: the first have "w", but the others none'),
+            ((*POISSON, "--method", "laplace"), POISSON, "--method: the first have laplace"),
         ]
         for first, second, message in cases:
             with self.subTest(message):
@@ -115,18 +122,13 @@ class HalfLife(CommandTest):
 
     def test_groups_that_have_gone_quiet_still_teach_the_pooled_prior(self) -> None:
         table = "k,t,y\n" + "".join(f"{k},0,{3 * k + y}\n" for k in range(4) for y in (0, 1))
-        populations = set()
-        for time in ("0", "100"):
-            self.assertNotIn("warning", self.fit(table, "--by", "k", *TIMED, "--as-of", time, "--save", time).err)
-            populations.add(self.succeed("population", time).out)
-        self.assertEqual(len(populations), 1)
-
-    def test_a_logistic_prior_that_is_pooled_from_forgotten_rows_is_warned_of(self) -> None:
-        table = "k,t,y\n" + "".join(f"{k},0,{y}\n" for k in range(4) for y in (0, 1))
-        options = ("--by", "k", *TIMED, "--family", "logistic", "--as-of")
-        warning = "warning: the rows have aged until fewer than 3 groups have a whole one"
-        self.assertNotIn(warning, self.fit(table, *options, "5").err)
-        self.assertIn(warning, self.fit(table, *options, "100").err)
+        for family in ((), POISSON):
+            populations = set()
+            for time in ("0", "100"):
+                fitted = self.fit(table, "--by", "k", *family, *TIMED, "--as-of", time, "--save", time)
+                self.assertNotIn("warning", fitted.err)
+                populations.add(self.succeed("population", time).out)
+            self.assertEqual(len(populations), 1)
 
 
 if __name__ == "__main__":

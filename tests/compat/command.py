@@ -95,7 +95,7 @@ def ageing_models():
 def logistic_models():
     Path("clicks.csv").write_text("y,known\n1,1\n1,1\n1,1\n0,1\n")
     expect(
-        "fit clicks.csv --target y --family logistic --prior flat --logit-offsets known",
+        "fit clicks.csv --target y --family logistic --prior flat --logit-offsets known --method laplace",
         {"coef_intercept": math.log(3) - 1, "se_intercept": math.sqrt(4 / 3), "noise_sd": "", "dof": ""},
         header="rows,status,coef_intercept,se_intercept,noise_sd,dof,log_evidence",
         error=1e-7,

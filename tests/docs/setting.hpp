@@ -14,7 +14,7 @@ struct Setting {
   Setting() {
     for (std::int64_t row = 0; row < count; ++row) {
       x[row * features + 1] = static_cast<double>(row % 7);
-      y[row] = row % 3 == 0 || row % 11 == 0;  // Fit for both families.
+      y[row] = row % 3 == 0 || row % 11 == 0;  // Fit for every family.
       ids[row] = row % models;
       days[row] = static_cast<double>(row);
     }
