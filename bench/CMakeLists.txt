@@ -27,9 +27,9 @@ add_executable(
   workloads/command.cpp
   workloads/draws.cpp
   workloads/evidence.cpp
+  workloads/families.cpp
   workloads/fit.cpp
   workloads/pool.cpp
-  workloads/logistic.cpp
   workloads/predict.cpp
   workloads/ragged.cpp
   workloads/scaling.cpp
@@ -38,11 +38,6 @@ add_executable(
   workloads/update.cpp)
 manybayes_own_code(manybayes_bench)
 target_link_libraries(manybayes_bench PRIVATE manybayes_bench_harness manybayes_bench_peers manybayes)
-
-add_executable(manybayes_laplace_error laplace_error.cpp)
-manybayes_own_code(manybayes_laplace_error)
-target_link_libraries(manybayes_laplace_error PRIVATE manybayes fmt::fmt)
-add_test(NAME bench.laplace_error COMMAND manybayes_laplace_error)
 
 if(MANYBAYES_HAS_CUDA)
   add_subdirectory(gpu)

@@ -39,7 +39,7 @@ void add_workloads() {
   bench::add_update_workloads(cpu);
   bench::add_upkeep_workloads(cpu);
   bench::add_draw_workloads(cpu);
-  bench::add_logistic_workloads(cpu);
+  bench::add_family_workloads(cpu);
   bench::add_ragged_workloads(cpu);
   bench::add_shared_workload(cpu);
   bench::add_evidence_workloads(cpu);

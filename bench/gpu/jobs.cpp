@@ -127,7 +127,8 @@ Job long_tail_fit_job(Shape full) {
 }
 
 Job logistic_fit_job(Shape full) {
-  return checked_fit_job("gpu_logistic", shrunk(full), binary_table, logistic_prior(full.features), float64_tolerance);
+  return checked_fit_job("gpu_logistic", shrunk(full), binary_table, family_prior(mb::Family::logistic, full.features),
+                         variational_tolerance);
 }
 
 Job sample_job(Shape full) {

@@ -12,6 +12,9 @@ using Answers = std::map<std::string, std::vector<double>>;
 inline constexpr double float64_tolerance = 1e-9;
 /// For float32 rows or state.
 inline constexpr double float32_tolerance = 1e-4;
+/// For the fits that iterate: by the default method, and by Laplace's.
+inline constexpr double variational_tolerance = 1e-3;
+inline constexpr double mode_tolerance = 1e-6;
 
 /// Throws `std::runtime_error`, naming the first entry at fault, unless both have the same quantities, and every
 /// entry is finite and within `tolerance * max(1, |expected|)`.

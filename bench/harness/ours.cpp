@@ -13,8 +13,8 @@ mb::Prior normal_prior(int features, double variance) {
 
 mb::Prior vague_prior(int features) { return normal_prior(features, 1e6); }
 
-mb::Prior logistic_prior(int features) {
-  return mb::Prior::logistic({.mean = std::vector<double>(features), .covariance = {1}});
+mb::Prior family_prior(mb::Family family, int features) {
+  return mb::Prior::of_family({.family = family, .mean = std::vector<double>(features), .covariance = {1}});
 }
 
 mb::Rows rows_of(const Table& table) {
@@ -44,10 +44,10 @@ Answers predict_answers(Shape shape) {
   return {{"mean", std::vector<double>(shape.all_rows())}, {"variance", std::vector<double>(shape.all_rows())}};
 }
 
-Outcome time_fit(mb::Posterior& posterior, const Table& table) {
+Outcome time_fit(mb::Posterior& posterior, const Table& table, const mb::UpdateOptions& options) {
   Outcome outcome{.answers = fit_answers(table.shape)};
   const mb::Description description = description_of(outcome.answers, table.shape);
-  outcome.seconds = best_seconds([&] { posterior.fit_and_describe(rows_of(table), description); });
+  outcome.seconds = best_seconds([&] { posterior.fit_and_describe(rows_of(table), description, options); });
   return outcome;
 }
 
@@ -58,11 +58,12 @@ Contender our_fit(const mb::Context& context) {
           }};
 }
 
-Contender our_logistic_fit(const mb::Context& context) {
-  return {context.name(), [context](const Table& table) {
-            mb::Posterior posterior(context, table.shape.models, logistic_prior(table.shape.features));
-            return time_fit(posterior, table);
-          }};
+Contender our_family_fit(const mb::Context& context, mb::Family family) {
+  const auto run = [=](const Table& table) {
+    mb::Posterior posterior(context, table.shape.models, family_prior(family, table.shape.features));
+    return time_fit(posterior, table);
+  };
+  return {context.name(), run, variational_tolerance};
 }
 
 Contender our_predict(const mb::Context& context) {

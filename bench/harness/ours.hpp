@@ -11,7 +11,7 @@ manybayes::Prior normal_prior(int features, double variance = 1);
 /// For a table `with_year`, whose conditioning a prior as strong as N(0, I) would itself mend.
 manybayes::Prior vague_prior(int features);
 /// N(0, I).
-manybayes::Prior logistic_prior(int features);
+manybayes::Prior family_prior(manybayes::Family family, int features);
 
 manybayes::Rows rows_of(const Table& table);
 
@@ -26,13 +26,13 @@ manybayes::Description description_of(Answers& answers, Shape shape);
 Answers predict_answers(Shape shape);
 
 /// Times `fit_and_describe`, for the means and the evidence.
-Outcome time_fit(manybayes::Posterior& posterior, const Table& table);
+Outcome time_fit(manybayes::Posterior& posterior, const Table& table, const manybayes::UpdateOptions& options = {});
 
 // These contenders are named after the context.
 
 Contender our_fit(const manybayes::Context& context);
-/// On a `binary_table`.
-Contender our_logistic_fit(const manybayes::Context& context);
+/// By the default method, on a `binary_table` or a `count_table`.
+Contender our_family_fit(const manybayes::Context& context, manybayes::Family family);
 /// On a `query_table`.
 Contender our_predict(const manybayes::Context& context);
 /// On an `id_table`. Its answer is "mean", after the rows have been absorbed once.

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 namespace bench {
 namespace {
@@ -32,6 +33,21 @@ Table random_rows(Shape shape, std::int64_t rows) {
   return table;
 }
 
+Table first_feature_table(Shape shape) {
+  Table table{.shape = shape, .x = random_values(shape.all_rows() * shape.features, 1)};
+  table.y = tabulate<double>(shape.all_rows(), [&](std::int64_t row) { return table.x[row * shape.features]; });
+  return table;
+}
+
+/// Replaces each y by `draw(y, uniform)`.
+template <class Draw>
+Table with_draws(Table table, Draw draw) {
+  table.y = tabulate<double>(std::ssize(table.y), [&](std::int64_t row) {
+    return draw(table.y[row], static_cast<double>(random_bits(2, row) >> 32) * 0x1p-32);
+  });
+  return table;
+}
+
 }  // namespace
 
 std::string Shape::name() const { return fmt::format("{}x{}x{}", models, rows, features); }
@@ -44,14 +60,23 @@ std::vector<double> random_values(std::int64_t count, std::uint64_t seed) {
 
 Table uniform_table(Shape shape) { return random_rows(shape, shape.all_rows()); }
 
-Table binary_table(Shape shape) {
-  Table table{.shape = shape, .x = random_values(shape.all_rows() * shape.features, 1)};
-  table.y = tabulate<double>(shape.all_rows(), [&](std::int64_t row) {
-    const double uniform = static_cast<double>(random_bits(2, row)) * 0x1p-64;
-    return uniform * (1 + std::exp(-table.x[row * shape.features])) < 1 ? 1 : 0;
-  });
-  return table;
+Table with_binary_draws(Table table) {
+  return with_draws(std::move(table),
+                    [](double logit, double uniform) { return uniform * (1 + std::exp(-logit)) < 1 ? 1 : 0; });
 }
+
+Table with_count_draws(Table table) {
+  return with_draws(std::move(table), [](double log_mean, double uniform) {
+    const double mean = std::exp(log_mean);
+    int count = 0;
+    for (double mass = std::exp(-mean); uniform > mass; mass *= mean / ++count) uniform -= mass;
+    return count;
+  });
+}
+
+Table binary_table(Shape shape) { return with_binary_draws(first_feature_table(shape)); }
+
+Table count_table(Shape shape) { return with_count_draws(first_feature_table(shape)); }
 
 Table id_table(Shape shape) {
   Table table = uniform_table(shape);

@@ -37,8 +37,13 @@ std::vector<double> random_values(std::int64_t count, std::uint64_t seed);
 
 /// y is the first feature plus noise.
 Table uniform_table(Shape shape);
-/// y is 1 with the sigmoid of the first feature as its probability, and else 0.
+/// Takes each y for a logit, and draws 1 or 0 in its place.
+Table with_binary_draws(Table table);
+/// Takes each y for the logarithm of a mean below 100, and draws a Poisson count in its place.
+Table with_count_draws(Table table);
+/// Those draws, of the first feature.
 Table binary_table(Shape shape);
+Table count_table(Shape shape);
 /// The rows of `uniform_table`, each for a model drawn at random.
 Table id_table(Shape shape);
 /// The same, but a row's model is the cube of a uniform number, times the models: the first 0.1% get 10% of the rows.

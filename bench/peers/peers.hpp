@@ -81,8 +81,9 @@ class Bandits {
 bool built();
 
 std::vector<Peer> batch_peers(int features);
-/// Laplace's method, for 4 or 8 features.
+/// These two are Laplace's method, for 3 or 8 features.
 void fit_logistic(const Batch& rows, const Fits& out);
+void fit_poisson(const Batch& rows, const Fits& out);
 /// For 8 or 16 features.
 std::unique_ptr<OnlineModels> make_online_models(std::int64_t models, int features);
 /// For 16 features.

@@ -12,6 +12,7 @@ SHAPE = "models x rows x features"
 QUERIES = "models x queries x features"
 DRAWS = "models x draws x features"
 CANDIDATES = "requests x candidates x features"
+FAMILIES = ("logistic", "poisson")
 
 
 def time_of(workload: Workload, contender: str) -> str:
@@ -61,7 +62,6 @@ def baselines_table(results: Results) -> str:
         ("long_tail", "Long tail", "separate", "uniform batches"),
         ("zipf", "Zipf lengths", "separate", "uniform batches"),
         ("shared", "Shared design", "repeated", "repeating X"),
-        ("logistic", "Logistic fit", "eigen", "Eigen"),
         ("single", "One model: update and predict, a row at a time", "eigen", "Eigen"),
     ]
     rows = (
@@ -87,6 +87,25 @@ def evidence_table(results: Results) -> str:
     )
     title = "Held-out predictions, ridge priors and decisions, in milliseconds:"
     return table(["Call", SHAPE, "Floor", "manybayes", "Over the floor"], rows, title)
+
+
+def families_table(results: Results) -> str:
+    methods = {"cpu": "Default method", "laplace": "Laplace's", "eigen": "Eigen's Newton loop"}
+    rows = (
+        [family, str(workload.shape), *(time_of(workload, method) for method in methods)]
+        for family in FAMILIES
+        for workload in results.of(family)
+    )
+    return table(["Family", SHAPE, *methods.values()], rows, "Fits that iterate, in milliseconds:")
+
+
+def family_pools_table(results: Results) -> str:
+    rows = (
+        [family, str(workload.shape), time_of(workload, "cpu"), f"{workload.counter('cpu', 'steps'):.0f}"]
+        for family in FAMILIES
+        for workload in results.of(f"{family}_pool", "cpu")
+    )
+    return table(["Family", SHAPE, "Milliseconds", "Steps"], rows, "Learning their pooled prior, and fitting under it:")
 
 
 def logistic_table(results: Results) -> str:
@@ -137,6 +156,8 @@ def details(results: Results) -> str:
         variants_table(results),
         evidence_table(results),
         baselines_table(results),
+        families_table(results),
+        family_pools_table(results),
         logistic_table(results),
         scaling_table(results),
         command_table(results),

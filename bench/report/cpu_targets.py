@@ -96,8 +96,6 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("Predict: speed over the best peer, geometric mean", predictions, 15, 2, summary=geometric_mean)
     yield Target("Updates by id: speed over `LLT::rankUpdate`", leads(results, "update"), 2, at_least=2)
     yield Target("Choose, then update: speed over the same loop in Eigen", leads(results, "bandit"), 2, at_least=2)
-    newton = [fit.ratio("eigen", "cpu") for fit in results.of("logistic", "cpu", "eigen") if fit.shape.features == 8]
-    yield Target("Logistic fit of 8 features: speed over an Eigen Newton loop", newton, 1, at_least=2)
 
     years = year_ratios(results).items()
     narrow = [ratio for shape, ratio in years if shape.features <= 16]
@@ -117,6 +115,18 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("`tune_ridge`, ten times the models: time", growth(results, "tune_ridge", "real_time"), 1, at_most=11)
     single = ratios(results, "single", "cpu", "eigen")
     yield Target("One model, one row: update and predict, time over Eigen's", single, 1, at_most=3)
+
+
+def family_targets(results: Results) -> Iterator[Target]:
+    for kind, most in ("logistic", 5), ("poisson", 3):
+        name = f"{kind.title()} fit"
+        newton = ratios(results, kind, "eigen", "laplace")
+        yield Target(f"{name} by Laplace's method: speed over an Eigen Newton loop", newton, 2, at_least=2)
+        default = ratios(results, kind, "cpu", "laplace")
+        yield Target(f"{name} by the default method: time over Laplace's", default, 2, at_most=most)
+    pools = results.of("logistic_pool", "cpu") + results.of("poisson_pool", "cpu")
+    wide = [pool.seconds("cpu") for pool in pools if pool.shape.features == 50]
+    yield Target("Their pooled priors, of 1,000 models with 100 rows and 50 features", wide, 2, at_most=5, unit=" s")
 
 
 def upkeep_targets(results: Results) -> Iterator[Target]:
@@ -161,6 +171,6 @@ def resource_targets(results: Results) -> Iterator[Target]:
 
 
 def targets_table(results: Results, *, measured_only: bool = False) -> str:
-    targets = [*speed_targets(results), *upkeep_targets(results), *resource_targets(results)]
+    targets = [*speed_targets(results), *family_targets(results), *upkeep_targets(results), *resource_targets(results)]
     rows = (target.row() for target in targets if target.figures or not measured_only)
     return table(["Workload", "Target", "Measured", "Result"], rows)

@@ -56,6 +56,16 @@ class Targets(unittest.TestCase):
         self.assertIn("| at most 2.5x | 3.00x | **missed**", text)
         self.assertIn("| at most 4x | 3.00x | met", text)
 
+    def test_laplace_is_set_against_eigen_and_the_default_method_against_laplace(self) -> None:
+        times = {"laplace": 10, "eigen": 25, "cpu": 40}
+        fits = [entry(f"{kind}/100x5x3/{way}", time) for kind in ("logistic", "poisson") for way, time in times.items()]
+        pools = [entry("poisson_pool/1000x100x50/cpu", 6000), entry("poisson_pool/10000x50x3/cpu", 100)]
+        text = targets_table(results_of(*fits, *pools))
+        self.assertEqual(text.count("Newton loop | at least 2x | 2.50x | met"), 2)
+        self.assertRegex(text, r"Logistic fit by the default .* 4.00x \| met")
+        self.assertRegex(text, r"Poisson fit by the default .* 4.00x \| \*\*missed")
+        self.assertIn("| at most 5 s | 6.00 s | **missed** (only 1 of 2 ran) |", text)
+
     def test_growth_and_memory_are_judged(self) -> None:
         # A million models of 8 features hold 392 MB, and are allowed 431.2 MB and 16.8 MB of scratch.
         text = targets_table(

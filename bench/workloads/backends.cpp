@@ -18,7 +18,7 @@ void add_backend_workloads(const std::vector<manybayes::Context>& backends) {
     predict.contenders.push_back(our_predict(context));
     sample.contenders.push_back(our_sample(context));
     choose.contenders.push_back(our_choose(context));
-    logistic.contenders.push_back(our_logistic_fit(context));
+    logistic.contenders.push_back(our_family_fit(context, manybayes::Family::logistic));
   }
   for (const Workload& workload : {fit, predict, sample, choose, logistic}) add_workload(workload);
 }

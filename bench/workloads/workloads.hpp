@@ -7,8 +7,8 @@
 
 namespace bench {
 
-/// Fit, predict, sample and choose on each of `backends`, at a size that the reference can manage.
-/// Fits of both families, and predictions, on each of `backends`, at a size that the reference can manage.
+/// Linear and logistic fits, predictions, draws and choices on each of `backends`, at a size that the reference can
+/// manage.
 void add_backend_workloads(const std::vector<manybayes::Context>& backends);
 
 void add_fit_workloads(const manybayes::Context& cpu);
@@ -16,7 +16,7 @@ void add_predict_workloads(const manybayes::Context& cpu);
 void add_update_workloads(const manybayes::Context& cpu);
 void add_upkeep_workloads(const manybayes::Context& cpu);
 void add_draw_workloads(const manybayes::Context& cpu);
-void add_logistic_workloads(const manybayes::Context& cpu);
+void add_family_workloads(const manybayes::Context& cpu);
 void add_ragged_workloads(const manybayes::Context& cpu);
 void add_shared_workload(const manybayes::Context& cpu);
 void add_evidence_workloads(const manybayes::Context& cpu);
