@@ -151,7 +151,9 @@ void Posterior::merge(const Posterior& other, const MergeOptions& options) {
                    facts_of(family()).name);
   }
   static_cast<void>(ours.known_likelihood(call));
+  const std::vector<detail::Ages> ages = other.models_->clock().ages;
   detail::merge(call, ours, *other.models_, options);
+  detail::note_merged_ages(call, ours, ages, options.into);
 }
 
 }  // namespace manybayes

@@ -107,7 +107,8 @@ void Reader::infer_sizes() {
             .key_bytes = extent(tensors, "key_text", 0),
             .populations = tensors.contains("prior_population"),
             .extra_dof = tensors.contains("prior_population") && !holds_summary() && family == Family::gaussian,
-            .ages = tensors.contains("ages") && metadata().contains("half_life") && holds_summary(),
+            .ages = tensors.contains("ages") && metadata().contains("half_life") &&
+                    (holds_summary() || family != Family::gaussian),
             .sites = family == Family::logistic ? tensors.contains("site") : family != Family::gaussian};
   const std::int64_t triangle = extent(tensors, "triangles", 1);
   while (sizes_.triangle() < triangle && sizes_.features < max_features) ++sizes_.features;

@@ -13,6 +13,7 @@ target_sources(
           search.cpp
           shard.cpp
           site_shard.cpp
+          sites.cpp
           survey.cpp
           whitening.cpp)
 target_link_libraries(manybayes_host PRIVATE Boost::headers)

@@ -8,7 +8,8 @@
 #include "host/models/good_counts.hpp"
 #include "host/models/host_groups.hpp"
 #include "host/models/learned.hpp"
-#include "host/pooling/algebra.hpp"
+#include "host/pooling/sites.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/iteration.hpp"
 #include "kernels/interface/upkeep.hpp"
@@ -41,34 +42,6 @@ void for_each_site(std::string_view call, const Models& models, Visit visit) {
   }
 }
 
-/// A posterior [U z] in the columns in which its prior [U0 z0] is standard: its mean is `miss` there, and its
-/// covariance M M', for M = U0 U^-1.
-struct Standardised {
-  explicit Standardised(int features) : size(features), miss(features), ratio(std::size_t{1} * features * features) {}
-
-  void take(const double* prior, const double* posterior) {
-    for (int i = 0; i < size; ++i) {
-      double* const m = row(i);
-      std::copy_n(prior + packed_index(size + 1, i, i), size - i, m + i);
-      miss[i] = -prior[packed_index(size + 1, i, size)];
-      for (int j = i; j < size; ++j) {
-        const double* const u = posterior + packed_index(size + 1, j, 0);
-        const double solved = m[j] /= u[j];
-        for (int k = j + 1; k < size; ++k) m[k] -= solved * u[k];
-        miss[i] += solved * u[size];
-      }
-    }
-  }
-
-  double* row(int i) { return &ratio[std::size_t{1} * i * size]; }
-  /// Row i of M, times a vector.
-  double times(int i, const double* v) { return Vector::Map(row(i) + i, size - i).dot(Vector::Map(v + i, size - i)); }
-
-  int size;
-  Numbers miss;
-  Numbers ratio;
-};
-
 void add_terms(Standardised& model, const double* skew, const RefitView<double>& sums) {
   const int size = model.size;
   Numbers lean(skew != nullptr ? size : 0);
@@ -83,59 +56,15 @@ void add_terms(Standardised& model, const double* skew, const RefitView<double>&
   }
 }
 
-/// Writes the triangle of rows that would have a site's shape. Its scale comes from the intercept, or else from the
-/// variance that the prior gave a typical row when it was learned.
-void put_design(const Prior& prior, const double* prior_triangle, const Tally& tally, const double* posterior,
-                double least_square, double* design) {
-  const auto size = static_cast<int>(prior.features());
-  const Matrix whole = unpacked_upper(posterior, size + 1).topRows(size);
-  Standardised model(size);
-  model.take(prior_triangle, posterior);
-  const Matrix ratio = Matrix::Map(model.ratio.data(), size, size).transpose();
-  Matrix root = Matrix::Identity(size, size) - product(ratio.transpose(), ratio);
-  for (int i = 0; i < size; ++i) {
-    const double square = root(i, i);
-    root.row(i).head(i).setZero();
-    root.row(i) *= square > least_square ? 1 / std::sqrt(square) : 0;
-    for (int k = i + 1; k < size; ++k) root.row(k).tail(size - k) -= root(i, k) * root.row(i).tail(size - k);
-  }
-  Matrix rows = Matrix::Zero(size + 1, size + 1);
-  rows.topRows(size) = product(root, whole);
-  double curvature = rows(0, 0) * rows(0, 0) / tally.rows;
-  if ((tally.site & kernels::site_lacks_intercept) != 0) {
-    const Learned<const double> learned = learned_by(prior);
-    curvature = learned.numbers == nullptr ? 1
-                                           : product(root, inverse_of_upper(ratio)).squaredNorm() /
-                                                 (tally.rows * learned.population()[kernels::PoolTerm::row_spread]);
-  }
-  if (!std::isnormal(curvature)) return;
-  rows /= std::sqrt(curvature);
-  rows(size, size) = prior.dispersion().value_or(0) * std::sqrt(tally.rows);
-  if (facts_of(prior.family()).outcome != Outcome::number) rows.col(size).setZero();
-  if (rows.allFinite()) std::ranges::copy(packed(rows), design);
-}
-
 }  // namespace
 
 SiteShard::SiteShard(std::string_view call, const Models& models, const Rows& rows)
     : call_(call), models_(models), rows_(rows) {
   if (count_earlier_rows(models))
     earlier_ = models.copy(call, all_ids(models.size()), models.context(), Element::float64);
-  if (!rows.x.given() || rows.x.shape[0] == 0) {
-    rows_ = {};
-    return;
-  }
-  if (const Clock& clock = models.clock(); clock.half_life) {
-    Timeline timeline = timeline_at_once(models.callee(call), models, rows, {});
-    const Moves& moves = timeline.moves;
-    Numbers factors(moves.ids.size());
-    for (std::size_t i = 0; i < factors.size(); ++i)
-      factors[i] = clock.forgetting(clock.times[moves.ids[i]], moves.times[i]);
-    if (earlier_ && !factors.empty()) earlier_->combine(call, {.ids = moves.ids, .factors = factors});
-    if (earlier_) count_earlier_rows(*earlier_);
-    rows_.counts = columns_.emplace_back(std::move(timeline.counts));
-    rows_.times = {};
-  }
+  if (!rows.x.given() || rows.x.shape[0] == 0) rows_ = {};
+  if (models.clock().half_life) age(Rows(rows_));
+  if (!rows_.x.given()) return;
   rows_.counts = columns_.emplace_back(good_counts(models.callee(call), rows_, models.state()));
   if (rows.groups.kind() == Groups::Kind::ids) sort_by_model();
 }
@@ -145,6 +74,41 @@ bool SiteShard::count_earlier_rows(const Models& models) {
   earlier_rows_.resize(tallies.size());
   std::ranges::transform(tallies, earlier_rows_.begin(), &Tally::rows);
   return std::ranges::any_of(earlier_rows_, [](double rows) { return rows > 0; });
+}
+
+// See host/time/ages.hpp. The new rows and the earlier ones are scaled apart: together, the newest would count twice,
+// and so seem to vary less than they do.
+void SiteShard::age(const Rows& rows) {
+  constexpr double most_scale = 1e6;  // A site that has aged further has lost its digits beside its prior.
+  constexpr double whole_until = 8;  // Earlier rows fade only once three half-lives have passed since the last of them.
+  const Callee callee = models_.callee(call_);
+  const Clock& clock = models_.clock();
+  Numbers times = clock.times;
+  if (rows.x.given()) {
+    Timeline timeline = timeline_at_once(callee, models_, rows, {});
+    for (std::size_t i = 0; i < timeline.moves.ids.size(); ++i) times[timeline.moves.ids[i]] = timeline.moves.times[i];
+    std::vector<Ages> ages(models_.size());
+    add_row_ages(call_, models_, rows, ages);
+    HostGroups(callee, rows.groups, rows.x.shape[0], 0)
+        .for_each_run([&](std::int64_t id, std::int64_t row, std::int64_t end) {
+          for (; row < end; ++row) timeline.counts[row] *= effective_scale(clock, ages[id], ages[id].time, most_scale);
+        });
+    rows_.counts = columns_.emplace_back(std::move(timeline.counts));
+    rows_.times = {};
+  }
+  if (!earlier_) return;
+  const auto priors = batch_spec(call_, {.priors = earlier_->priors()}, Element::float64).priors;
+  const std::int64_t size = kernels::triangle_size(priors->features + 1);
+  kernels::Snapshot raised = earlier_->batch(call_).read(all_ids(models_.size()), kernels::Parts::all);
+  for_each_site(call_, *earlier_, [&](std::int64_t id, const Tally& tally, const double* /*triangle*/) {
+    const Ages ages = id < std::ssize(clock.ages) ? clock.ages[id] : Ages();
+    const double kept = std::min(1.0, whole_until * clock.forgetting(clock.times[id], times[id]));
+    const double power = kept * effective_scale(clock, ages, clock.times[id], most_scale);
+    raise_site(priors->features, priors->triangle(tally.prior), power, raised.tallies[id],
+               &raised.triangles[id * size]);
+  });
+  earlier_->batch(call_).write(0, raised);
+  count_earlier_rows(*earlier_);
 }
 
 // Once, and not in every fit.

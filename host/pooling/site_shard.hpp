@@ -23,6 +23,7 @@ class SiteShard {
  private:
   /// Returns whether there are any.
   bool count_earlier_rows(const Models& models);
+  void age(const Rows& rows);
   void sort_by_model();
   /// Summaries with the moments of the rows, old and new. They answer all that comes before the search.
   Shard& design();
@@ -31,7 +32,8 @@ class SiteShard {
 
   std::string_view call_;
   const Models& models_;
-  /// In float64, and aged to the times of the new rows. Null if none has a row.
+  /// In float64, aged to the times of the new rows, and then with those at their effective number. Null if none has a
+  /// row.
   std::unique_ptr<Models> earlier_;
   Numbers earlier_rows_;
   /// With their counts aged, and those of bad rows zero.

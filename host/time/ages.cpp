@@ -33,18 +33,24 @@ void change_ages(std::string_view call, Models& summary, Change change) {
 
 }  // namespace
 
+void add_row_ages(std::string_view call, const Models& models, const Rows& rows, std::vector<Ages>& ages) {
+  const Callee callee = models.callee(call);
+  const Axis each_row{rows.x.shape[0], "rows", "x has"};
+  const Groups groups =
+      rows.groups.kind() == Groups::Kind::uniform ? check_groups(callee, rows.groups, each_row, 0) : rows.groups;
+  TimedRows timed(callee, models, rows, {});
+  HostGroups(callee, groups, each_row.length, 0)
+      .for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
+        for (std::int64_t row = first; row < end; ++row) add_ages(ages[model], timed.ages_of(row), models.clock());
+      });
+}
+
+double effective_scale(const Clock& clock, const Ages& ages, double now, double most) {
+  return ages.squares > 0 ? std::min(ages.counts / ages.squares / clock.decay(ages.time, now), most) : 1;
+}
+
 void note_ages(std::string_view call, Models& summary, const Rows& rows) {
-  change_ages(call, summary, [&](std::vector<Ages>& ages) {
-    const Callee callee = summary.callee(call);
-    const Axis each_row{rows.x.shape[0], "rows", "x has"};
-    const Groups groups =
-        rows.groups.kind() == Groups::Kind::uniform ? check_groups(callee, rows.groups, each_row, 0) : rows.groups;
-    TimedRows timed(callee, summary, rows, {});
-    HostGroups(callee, groups, each_row.length, 0)
-        .for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
-          for (std::int64_t row = first; row < end; ++row) add_ages(ages[model], timed.ages_of(row), summary.clock());
-        });
-  });
+  change_ages(call, summary, [&](std::vector<Ages>& ages) { add_row_ages(call, summary, rows, ages); });
 }
 
 // A response that is missing makes too little difference to look for.
@@ -75,9 +81,7 @@ std::unique_ptr<kernels::Batch> at_effective_rows(std::string_view call, const M
   const double most = summary.state() == Element::float64 ? 1e100 : 1e12;
   std::vector<double> scales(summary.size(), 1);
   for (std::size_t model = 0; model < clock.ages.size(); ++model) {
-    const Ages& own = clock.ages[model];
-    if (own.squares > 0)
-      scales[model] = std::min(own.counts / own.squares / clock.decay(own.time, clock.times[model]), most);
+    scales[model] = effective_scale(clock, clock.ages[model], clock.times[model], most);
   }
   if (std::ranges::count(scales, 1.0) == summary.size()) return nullptr;
 

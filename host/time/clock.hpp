@@ -36,7 +36,7 @@ struct Clock {
   std::optional<double> half_life;
   /// Each model's latest time, or `never`. Empty without a half-life.
   std::vector<double> times;
-  /// Of a summary's first models. The others have none yet.
+  /// Of the first models, where they can be pooled. The others have none yet.
   std::vector<Ages> ages = {};
 
   /// What is left at `now` of a row from `then`: all of it, unless `now` is later.

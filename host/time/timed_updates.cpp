@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "host/models/models.hpp"
+#include "host/time/ages.hpp"
 #include "host/time/timed_rows.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/iteration.hpp"
@@ -88,6 +89,9 @@ void Models::absorb_timed(std::string_view call, const Rows& rows, const Absorpt
       family() != Family::gaussian ? models.iterate({decayed, how}, progress) : models.absorb({decayed, how}, progress);
     });
   });
+  if (family() == Family::gaussian) return;
+  if (how.restart) clock_.ages.clear();
+  note_ages(call, *this, rows);
 }
 
 void Models::absorb_timed(std::string_view call, const SharedRows& rows, const Absorption& how) {
