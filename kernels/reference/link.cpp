@@ -71,9 +71,9 @@ Finished Link::finish_mixture(const Mixture& mixture, Status status, std::int64_
   if (const std::optional<QuantileLoss>& loss = what_.loss) {
     found.quantile = mixture.quantile(loss->below, loss->above);
     found.expected_cost = infinity;
-    if (fits_a_double(std::abs(found.quantile) + found.mean) && mixture.excess_over(found.quantile) < infinity) {
-      found.expected_cost = (loss->above + loss->below) * mixture.excess_over(found.quantile) +
-                            loss->above * (found.quantile - found.mean);
+    if (const Wide lead = found.quantile - found.mean; fits_a_double(lead)) {
+      found.expected_cost = (loss->above + loss->below) * mixture.overshoot(found.quantile) +
+                            (lead > 0 ? loss->above : -loss->below) * lead;
     }
   } else if (out.quantile.given()) {
     found.quantile = mixture.quantile(what_.options.quantile, 1 - Wide{what_.options.quantile});

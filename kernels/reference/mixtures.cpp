@@ -48,15 +48,32 @@ void for_each_predictor(const Mixture& mixture, Wide y, Wide reach, Visit visit)
 template <class Given>
 Wide average(const Mixture& mixture, Wide y, Given given) {
   Wide sum = 0;
-  for_each_predictor(mixture, y, 0, [&](Wide t, Wide log_weight) { sum += std::exp(log_weight) * given(t); });
+  for_each_predictor(mixture, y, mixture.counts() ? 0 : 45,
+                     [&](Wide t, Wide log_weight) { sum += std::exp(log_weight) * given(t); });
   return sum;
+}
+
+// P(Gamma(n) < x) or its complement, by Temme's expansion, where Boost's series would take millions of terms.
+Wide large_gamma_tail(Wide n, Wide x, bool below) {
+  const Wide gap = (x - n) / n;
+  const bool close = std::abs(gap) < 1e-4L;
+  const Wide eta =
+      close ? gap * (1 - gap * (1.0L / 3 - gap * 7 / 36)) : std::copysign(std::sqrt(2 * (gap - std::log1p(gap))), gap);
+  const Wide skew = (close ? eta / 12 - 1.0L / 3 : 1 / gap - 1 / eta) * std::exp(-n * eta * eta / 2) /
+                    std::sqrt(2 * std::numbers::pi * n);
+  return std::erfc((below ? -eta : eta) * std::sqrt(n / 2)) / 2 + (below ? -skew : skew);
 }
 
 // P(Y > k) or its complement, for a count with this mean. `size` is infinite for Poisson.
 Wide count_tail(Wide k, Wide mean, Wide size, bool upper) {
   if (k < 0 || !fits_a_double(mean)) return upper ? 1 : 0;
   const auto n = static_cast<double>(k + 1);
+  const Wide lead = std::log(mean / (k + 1));
+  if (std::abs(lead) > 14 * std::sqrt(1 / (k + 1) + 1 / size) + 90 / (lead < 0 ? k + 1 : size)) {
+    return (lead > 0) == upper ? 1 : 0;
+  }
   if (std::isinf(size)) {
+    if (n > 1e5) return large_gamma_tail(k + 1, mean, upper);
     const auto x = static_cast<double>(mean);
     return upper ? boost::math::gamma_p(n, x, InFloat64()) : boost::math::gamma_q(n, x, InFloat64());
   }
@@ -94,7 +111,7 @@ Wide Mixture::log_density(Wide y) const {
   if (!likelihood.allows(static_cast<double>(y))) return undefined;
   if (weight == 0 || std::isinf(y)) return counts() && y == 0 ? 0 : -infinity;
   Vector logs;
-  for_each_predictor(*this, y, counts() ? 2000 : 0, [&](Wide t, Wide log_weight) {
+  for_each_predictor(*this, y, counts() ? 2000 : 45, [&](Wide t, Wide log_weight) {
     logs.push_back(log_weight + expected_terms(likelihood, y, weight, t, 0).value);
   });
   const Wide top = std::ranges::max(logs);
@@ -112,12 +129,12 @@ Wide Mixture::quantile(Wide under, Wide over) const {
     const auto reaches = [&](Wide k) { return under < over ? not_above(k) >= chance : above(k) <= chance; };
     Wide low = -1;
     Wide high = 0;
-    for (; !reaches(high); high = high < 1e6L ? 2 * high + 1 : high * 1e3L) {
-      if (high > 1e300L) return infinity;
+    for (; !reaches(high); high = std::min(high * high + 1, 1e300L)) {
+      if (high >= 1e300L) return infinity;
       low = high;
     }
-    while (high - low > std::max<Wide>(1, 1e-15L * high)) {
-      const Wide middle = std::floor((low + high) / 2);
+    while (high - low > std::max<Wide>(1, 1e-10L * high)) {
+      const Wide middle = std::floor(high > 4 * low + 8 ? std::sqrt((low + 2) * high) : (low + high) / 2);
       (reaches(middle) ? high : low) = middle;
     }
     return high;
@@ -135,19 +152,19 @@ Wide Mixture::quantile(Wide under, Wide over) const {
   return under < over ? m - distance : m + distance;
 }
 
-Wide Mixture::excess_over(Wide q) const {
+Wide Mixture::overshoot(Wide q) const {
   if (weight == 0) return counts() ? 0 : infinity;
   if (!counts()) {
     const Wide scale = noise_scale(*this);
     return scale * average(*this, q, [&](Wide predictor) {
-             const Wide t = (q - predictor) / scale;
+             const Wide t = (q > m ? q - predictor : predictor - q) / scale;
              return (noise_dof + t * t) / (noise_dof - 1) * std::exp(student_t_log_density(t, noise_dof)) -
                     t * student_t_upper_tail(t, noise_dof);
            });
   }
   // From the shortfall, which is bounded, however wide the predictor is.
   const Wide size = size_of_counts(*this);
-  return mean() - q + average(*this, q, [&](Wide t) {
+  return std::min<Wide>(mean() - q, 0) + average(*this, q, [&](Wide t) {
            const Wide mu = weight * std::exp(std::min<Wide>(t, 700));
            return q * count_tail(q, mu, size, false) - mu * count_tail(q - 1, mu * (1 + 1 / size), size + 1, false);
          });

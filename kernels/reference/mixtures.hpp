@@ -24,8 +24,8 @@ struct Mixture {
   [[nodiscard]] Wide not_above(Wide y) const;
   /// The least y for which those two are at most in the ratio of `over` to `under`.
   [[nodiscard]] Wide quantile(Wide under, Wide over) const;
-  /// E max(Y - q, 0).
-  [[nodiscard]] Wide excess_over(Wide q) const;
+  /// The mean of how far Y goes past q, away from its mean.
+  [[nodiscard]] Wide overshoot(Wide q) const;
 };
 
 }  // namespace manybayes::kernels::reference

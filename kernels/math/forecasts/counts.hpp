@@ -54,13 +54,16 @@ class CountForecast {
     return high;
   }
 
-  /// E max(Y - q, 0). Weighing Y by itself gives one more than another such count.
-  [[nodiscard]] MANYBAYES_PORTABLE double excess_over(double q) const {
+  /// The mean of how far Y goes past q, away from its mean. Weighing Y by itself gives one more than another such
+  /// count.
+  [[nodiscard]] MANYBAYES_PORTABLE double overshoot(double q) const {
+    if (q == 0) return 0;
     const CountForecast biased(m_ + s_ * s_ + std::log1p(dispersion_), s_, 1, dispersion_ / (1 + dispersion_));
-    double excess = 0;
+    const bool upper = q > mean();
+    double sum = 0;
     MANYBAYES_NOT_UNROLLED
-    for (int i = 0; i < 2; ++i) excess += (i == 0 ? mean() : -q) * (i == 0 ? biased : *this).above(q - 1 + i);
-    return std::fmax(excess, 0.0);
+    for (int i = 0; i < 2; ++i) sum += (i == 0 ? mean() : -q) * (i == 0 ? biased : *this).tail(q - 1 + i, upper);
+    return std::fmax(upper ? sum : -sum, 0.0);
   }
 
   [[nodiscard]] MANYBAYES_PORTABLE double log_density(double y) const {
@@ -69,7 +72,8 @@ class CountForecast {
     double ways = -log_gamma(y + 1);
     if (dispersion_ > 0) ways += log_gamma_ratio(1 / dispersion_, y) + y * std::log(dispersion_);
     const auto log_joint = [&](double t) {
-      return y * t - (dispersion_ > 0 ? (y + 1 / dispersion_) * student::softplus(t + std::log(dispersion_)) : std::exp(t));
+      return y * t -
+             (dispersion_ > 0 ? (y + 1 / dispersion_) * student::softplus(t + std::log(dispersion_)) : std::exp(t));
     };
     if (s_ < 1e-9) return ways + log_joint(m_);
 
@@ -102,22 +106,23 @@ class CountForecast {
   }
 
  private:
-  /// Y is above k just if the log mean is above a random threshold, whose density is highest here.
+  /// Y is above k just if the log mean is above a random threshold, whose density changes fastest here.
   [[nodiscard]] MANYBAYES_PORTABLE Focus edge_of(double k) const {
-    return {std::log(k + 1), std::fmin(std::sqrt(1 / (k + 1) + dispersion_), 0.7)};
+    return {std::log((k + 1) / (1 + dispersion_)), std::fmin(std::sqrt(1 / (k + 1) + dispersion_), 0.7)};
   }
 
   /// P(Y > k), or else P(Y <= k): the mean, over that threshold, of the Normal's chance to pass it.
   [[nodiscard]] MANYBAYES_PORTABLE double tail(double k, bool upper) const {
     if (m_ == -infinity) return upper ? 0 : 1;
     const double n = k + 1;
-    const Focus edge = edge_of(k);
+    // x is the threshold, less log n.
+    const Focus edge{-std::log1p(dispersion_), edge_of(k).width};
     const double spread = 7 * std::sqrt(1 / n + dispersion_);
-    const Focus step{m_ - edge.centre, std::fmax(s_, 1e-5 * edge.width)};
+    const Focus step{m_ - std::log(n), std::fmax(s_, 1e-5 * edge.width)};
     const double share = n * dispersion_ / (1 + n * dispersion_);
     double part = 0;
     double whole = 0;
-    for_each_node({0, edge.width}, step, -spread - 25 / n, spread + 25 * dispersion_, [&](double x, double weight) {
+    for_each_node(edge, step, -spread - 25 / n, spread + 25 * dispersion_, [&](double x, double weight) {
       const double rise = std::expm1(std::fmin(x, 700.0));
       double log_density = n * (x - rise);
       if (share > 0.5) {

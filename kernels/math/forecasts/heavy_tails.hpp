@@ -33,9 +33,9 @@ class HeavyTailedForecast {
     return m_ + (is_lower ? -1 : 1) * half_width(interval);
   }
 
-  /// E max(Y - q, 0).
-  [[nodiscard]] MANYBAYES_PORTABLE double excess_over(double q) const {
-    return scale_ == infinity ? infinity : scale_ * at((q - m_) / scale_).excess + std::fmax(m_ - q, 0.0);
+  /// The mean of how far Y goes past q, away from its mean.
+  [[nodiscard]] MANYBAYES_PORTABLE double overshoot(double q) const {
+    return scale_ == infinity ? infinity : scale_ * at((q - m_) / scale_).excess;
   }
 
   [[nodiscard]] MANYBAYES_PORTABLE double log_density(double y) const {
@@ -80,7 +80,9 @@ class HeavyTailedForecast {
     };
     // The noise's poles are 2 / sd from the axis of z. If that is far, the Normal alone sets the step.
     if (sd > 0.45) {
-      for_each_node({0, 1.5}, {distance / sd, 2 / sd}, -7.5, 7.5, add);
+      // Far out in a wide Normal, its own tail may still be the heavier.
+      const double z = distance / sd;
+      for_each_node({0, 1.5}, {z, 2 / sd}, -7.5, z < 38 ? std::sqrt(z * z + 7.5 * 7.5) : 7.5, add);
     } else {
       MANYBAYES_NOT_UNROLLED
       for (int node = -7; node <= 7; ++node) add(0.85 * node, 0.85);

@@ -44,7 +44,7 @@ class Linking {
         likelihood_(what.likelihood),
         request_(request),
         loss_(what.loss.value_or(QuantileLoss())),
-        choice_{what.costs, what.action, what.expected_cost},
+        choice_{what.costs, what.action, what.loss ? Array() : Array(what.expected_cost)},
         draws_(what.options.draws),
         plug_in_(what.options.plug_in),
         predictors_(predictors),
@@ -125,9 +125,10 @@ class Linking {
     const double quantile = forecast.quantile(request_.to_quantile, request_.quantile_is_lower);
     put_real(out_.quantile, quantile, row);
     if (!request_.expected_cost.given()) return;
-    const double excess = std::fabs(quantile) + forecast.mean() < infinity ? forecast.excess_over(quantile) : infinity;
-    const double cost = (loss_.above + loss_.below) * excess + loss_.above * (quantile - forecast.mean());
-    put_real(request_.expected_cost, excess < infinity ? cost : infinity, row);
+    const double lead = quantile - forecast.mean();
+    const double overshoot = std::fabs(lead) < infinity ? forecast.overshoot(quantile) : infinity;
+    const double cost = (loss_.above + loss_.below) * overshoot + (lead > 0 ? loss_.above : -loss_.below) * lead;
+    put_real(request_.expected_cost, overshoot < infinity ? cost : infinity, row);
   }
 
   static MANYBAYES_PORTABLE double exceedance(const Predictor& logit, double threshold) {

@@ -14,10 +14,10 @@ struct Focus {
 };
 
 /// Calls `visit(x, weight)` for the trapezoid rule in u = asinh(A) + asinh(B), where A and B are x's distances from
-/// the two, each in its own width. It gives about 8 digits, with 40 to 100 nodes.
+/// the two, each in its own width. It gives about 8 digits, with 50 to 120 nodes.
 template <class Visit>
 MANYBAYES_PORTABLE void for_each_node(Focus one, Focus other, double low, double high, Visit visit) {
-  constexpr double step = 0.36;
+  constexpr double step = 0.3;
   const double ratio = one.width / other.width;
   const double apart = (one.centre - other.centre) / other.width;
   const auto u_at = [&](double x) {
