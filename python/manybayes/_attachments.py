@@ -13,7 +13,7 @@ from manybayes._prior import Prior, handle_of
 
 Path: TypeAlias = str | os.PathLike[str]
 PooledNoise: TypeAlias = Literal["own", "common"]
-PoolMethod: TypeAlias = Literal["bayes", "ml", "reml"]
+PoolMethod: TypeAlias = Literal["bayes", "ml", "reml", "laplace"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,8 @@ class ColumnRoles:
     """The columns whose numbers were written with a percent sign."""
     missing: Sequence[str] = ()
     """Marks of a missing cell, beside the usual ones."""
+    exposure: str = ""
+    """For counts: what multiplies each row's mean."""
 
     def __post_init__(self) -> None:
         for role in ("features", "keys", "by_value", "trends", "percentages", "missing"):
@@ -71,7 +73,7 @@ class Attachments:
     history: str = ""
     """What the table classes and the command remember of the tables so far. Pass it on as it is, or leave it out."""
     method: PoolMethod | None = None
-    """With `pooled`: the method to learn it by, in place of the default."""
+    """With `pooled`: the method to learn it by, in place of the default. "laplace" needs no `pooled`."""
 
     def _arguments(self) -> dict[str, Any]:
         return vars(self) | {

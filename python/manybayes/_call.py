@@ -29,6 +29,7 @@ class Rows(Groups, total=False):
     counts: Array | None
     times: Array | None
     logit_offsets: Array | None
+    exposures: Array | None
 
 
 class Queries(Groups, total=False):
@@ -37,6 +38,7 @@ class Queries(Groups, total=False):
     weights: Array | None
     times: Array | None
     logit_offsets: Array | None
+    exposures: Array | None
 
 
 class Randomness(TypedDict, total=False):

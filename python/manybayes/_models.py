@@ -39,7 +39,8 @@ class Models(Generic[Handle]):
         *,
         skip_nan_rows: bool = False,
         all_or_nothing: bool = False,
-        max_steps: int = 100,
+        max_steps: int = 200,
+        laplace: bool = False,
         **rows: Unpack[Rows],
     ) -> Self:
         """Adds rows to the models. No intercept is added: give `x` a column of ones for that.
@@ -52,14 +53,15 @@ class Models(Generic[Handle]):
             y: The response of each row.
             skip_nan_rows: A NaN means a missing value, whose row is left out and counted but leaves the status `ok`.
             all_or_nothing: A model with a bad row rejects all the rows that it got in the call.
-            max_steps: The most Newton steps that a logistic model takes.
+            max_steps: The most steps that a model takes, in a family that iterates, which is any but the Gaussian.
+            laplace: Gives such a model its mode and curvature, in place of the nearest Normal to its posterior.
             rows: `ids` gives each row's model, in any order; or model m has the rows from `offsets[m]` up to
                 `offsets[m + 1]`; or else the rows are dealt out in equal runs, of `rows_per_model` if that is given.
-                `weights` are precisions, `counts` are repeats, `times` go with a half-life, and `logit_offsets` are
-                added to a logistic model's x'w.
+                `weights` are precisions, `counts` are repeats, and `times` go with a half-life. In a family that
+                iterates, `logit_offsets` are added to x'w, and `exposures` multiply the mean of a count.
         """
         with self._call_with_rows(
-            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps, laplace=laplace
         ) as call:
             self._handle.update(call.arguments)
         return self
@@ -203,7 +205,8 @@ class Models(Generic[Handle]):
         with Call(self._context, **options) as call:
             call.take(x=x, y=y, **call.known(rows, Rows))
             yield call
-        self._home = call.home.in_float64()
+        if x is not None:
+            self._home = call.home.in_float64()
 
     def _call_on_models(self, ids: Array | None, like: Array | None, **options: object) -> tuple[Call, int]:
         """Begins a call that answers for some models or all, and counts those."""

@@ -29,11 +29,15 @@ class PoolOptions(TypedDict, total=False):
     progress: Callable[[int, float], object] | None
     """Called after each step with its number, and the log evidence plus penalties. It may raise, to stop the call."""
     method: PoolMethod | None
-    """The default is "bayes". "ml" and "reml" are the plain estimators of a mixed model, whose noise is common."""
+    """The default is "bayes". "ml" and "reml" are the plain estimators of a mixed model, whose noise is common.
+    "laplace" is the plain estimator of the families that iterate."""
     intercept: int | None
     """The feature that is 1 in every row, or -1 for none. Left out, it is the first whose squares say so."""
     start: Prior | None
-    """An earlier result for much the same rows, which shortens the search."""
+    """An earlier result for much the same rows, which shortens the search. For shards of a family that iterates, it
+    must be their present prior."""
+    only_dispersion: bool
+    """Keeps the prior of the coefficients as it is, for a family that has a dispersion to learn."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +56,7 @@ class PooledPrior:
     variance_floor: float
     """As used."""
     unbounded: bool
-    """Logistic models only. The evidence has no maximum, or only a false one. Then `prior` is a stand-in."""
+    """Only for "laplace". The plain evidence has no maximum, so the weak priors of "bayes" were added to it."""
     borrowed: bool
     """Of a segment with fewer than three models to learn from: `prior` is that of all models together."""
     collapsed: bool = False
@@ -83,7 +87,8 @@ def pool_shards(
 ) -> PooledPrior:
     """`Summary.pool` for models that are spread over several summaries, which may be on other machines.
 
-    `ask` puts a question to every shard's `Summary.answer_pooling`, and returns the answers in any fixed order.
+    `ask` puts a question to every shard's `answer_pooling`, and returns the answers in any fixed order. Shards of a
+    family that iterates are posteriors: give their prior as `start`, and then `condition` and `update` each.
     """
 
     def answers(question: NDArray[np.float64]) -> list[NDArray[np.float64]]:
@@ -100,14 +105,15 @@ def pool_logistic(
     counts: Array | None = None,
     logit_offsets: Array | None = None,
     context: Context | None = None,
+    method: PoolMethod = "bayes",
     variance_floor: float | None = None,
     max_steps: int | None = None,
     progress: Callable[[int, float], object] | None = None,
     **groups: Unpack[Groups],
 ) -> PooledPrior:
-    """The logistic prior that maximises the summed Laplace evidence. A model with an invalid row is left out."""
+    """The prior that `Posterior.update_pooled` would learn for new logistic models."""
     context = context_or_default(context)
-    with Call(context, variance_floor=variance_floor, max_steps=max_steps, progress=progress) as call:
+    with Call(context, method=method, variance_floor=variance_floor, max_steps=max_steps, progress=progress) as call:
         call.take(x=x, y=y, counts=counts, logit_offsets=logit_offsets, **call.known(groups, Groups))
         return PooledPrior._wrap(_native.pool_logistic(context._handle, operator.index(models), call.arguments))
 

@@ -1,10 +1,11 @@
 """Many independent Bayesian regressions."""
 
 import operator
+from collections.abc import Callable
 from typing import Literal, Self, TypeAlias, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from manybayes import _native
 from manybayes._arrays import Array
@@ -12,6 +13,7 @@ from manybayes._call import Call, Outputs, Queries, Randomness, Rows, extent
 from manybayes._context import Context, context_or_default
 from manybayes._errors import expect
 from manybayes._models import Models, model_options
+from manybayes._pooling import PooledPrior
 from manybayes._prior import Family, Prior, PriorTable, handle_of
 from manybayes._results import Actions, Choices, Decisions, Description, Draws, Predictions, PredictiveDraws
 
@@ -22,7 +24,7 @@ _PREDICTED = ("mean", "variance", "epistemic_variance", "aleatoric_variance", "l
 
 
 class Posterior(Models[_native.Posterior]):
-    """Many independent Bayesian regressions, each starting at the prior. They are linear or logistic, as that is.
+    """Many independent Bayesian regressions, each starting at the prior. They have its family.
 
     Args:
         context: Where the models live. Left out, `Context.automatic()`.
@@ -68,12 +70,13 @@ class Posterior(Models[_native.Posterior]):
         *,
         skip_nan_rows: bool = False,
         all_or_nothing: bool = False,
-        max_steps: int = 100,
+        max_steps: int = 200,
+        laplace: bool = False,
         **rows: Unpack[Rows],
     ) -> Self:
         """Returns every model to its prior, then does `update`, in one pass."""
         with self._call_with_rows(
-            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps, laplace=laplace
         ) as call:
             self._handle.fit(call.arguments)
         return self
@@ -86,12 +89,13 @@ class Posterior(Models[_native.Posterior]):
         outputs: Outputs = _DESCRIBED,
         skip_nan_rows: bool = False,
         all_or_nothing: bool = False,
-        max_steps: int = 100,
+        max_steps: int = 200,
+        laplace: bool = False,
         **rows: Unpack[Rows],
     ) -> Description:
         """`fit`, then `describe` of all models, with the same bits, and in one pass where that is possible."""
         with self._call_with_rows(
-            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps, laplace=laplace
         ) as call:
             call.home = call.home.in_float64()
             self._give_description(call, outputs, self.models)
@@ -113,6 +117,65 @@ class Posterior(Models[_native.Posterior]):
         rows = Rows(weights=weights, counts=counts, times=times)
         with self._call_with_rows(x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing) as call:
             self._handle.fit_shared(call.arguments)
+        return self
+
+    def update_pooled(
+        self,
+        x: Array | None = None,
+        y: Array | None = None,
+        *,
+        only_dispersion: bool = False,
+        variance_floor: float | None = None,
+        intercept: int | None = None,
+        max_pooling_steps: int | None = None,
+        progress: Callable[[int, float], object] | None = None,
+        skip_nan_rows: bool = False,
+        all_or_nothing: bool = False,
+        max_steps: int = 200,
+        laplace: bool = False,
+        **rows: Unpack[Rows],
+    ) -> PooledPrior:
+        """Learns the prior again, from the models and any rows, puts all the models under it, and does `update`.
+
+        It is for the families that iterate. Start from `Prior.flat`, and give `x` its column of ones first. If it
+        raises, nothing has changed.
+
+        Args:
+            only_dispersion: Keeps the prior of the coefficients as it is.
+            variance_floor: Like `intercept` and `progress`, as in `Summary.pool`.
+            max_pooling_steps: Its `max_steps`, which here is that of `update`.
+            laplace: Also learns the prior by plain maximum likelihood, as glmer does.
+        """
+        search = {
+            "only_dispersion": only_dispersion,
+            "variance_floor": variance_floor,
+            "intercept": intercept,
+            "max_steps": max_pooling_steps,
+            "progress": progress,
+        }
+        with self._call_with_rows(
+            x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps, laplace=laplace
+        ) as call:
+            return PooledPrior._wrap(self._handle.update_pooled(call.arguments, search))
+
+    def answer_pooling(
+        self, question: ArrayLike, x: Array | None = None, y: Array | None = None, **rows: Unpack[Rows]
+    ) -> NDArray[np.float64]:
+        """This shard's part in `pool_shards`, with any rows that it is about to be given. Not for linear models."""
+        with Call(self._context) as call:
+            call.take(x=x, y=y, **call.known(rows, Rows))
+            return self._handle.answer_pooling(np.asarray(question, dtype=np.float64).ravel(), call.arguments)
+
+    def condition(self, prior: Prior, *, max_steps: int = 200, laplace: bool = False) -> Self:
+        """The same models under another prior. Linear ones need a `Summary` for that."""
+        options = {"max_steps": max_steps, "laplace": laplace}
+        return self._wrap(self._handle.condition(handle_of(prior), options), self._context, self._home)
+
+    def merge(self, other: "Posterior", *, into: Array | None = None, laplace: bool = False) -> Self:
+        """As `Summary.merge`, for the families that iterate. The other's priors are taken out, and ours stay."""
+        with Call(self._context, laplace=laplace) as call:
+            call.take(into=into)
+            self._handle.merge(expect(other, Posterior, "other")._handle, call.arguments)
         return self
 
     def describe(
@@ -166,8 +229,8 @@ class Posterior(Models[_native.Posterior]):
             as_of: As in `describe`.
             draws: Logistic models only: if positive, averages over this many draws, not by quadrature.
             seed: Of those draws. Left out, each call takes a new one.
-            queries: `ids`, `offsets`, `rows_per_model`, `weights` and `logit_offsets` as in `update`, where id -1
-                means a model that has seen no rows; and `times`, which is `as_of` for each row.
+            queries: `ids`, `offsets`, `rows_per_model`, `weights`, `logit_offsets` and `exposures` as in `update`,
+                where id -1 means a model that has seen no rows; and `times`, which is `as_of` for each row.
         """
         extras = {"log_density": y, "exceedance": thresholds, "quantile": quantile}
         with Call(

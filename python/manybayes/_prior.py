@@ -13,7 +13,8 @@ from manybayes import _native
 from manybayes._arrays import host_reals, index_vector
 from manybayes._errors import expect
 
-Family: TypeAlias = Literal["gaussian", "logistic"]
+Family: TypeAlias = Literal["gaussian", "logistic", "poisson", "negative-binomial", "student-t"]
+Outcome: TypeAlias = Literal["number", "share", "count"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,7 +40,7 @@ class Prior:
     _handle: _native.Prior
 
     def __init__(self) -> None:
-        raise TypeError("make a Prior with Prior.normal, normal_inverse_gamma, logistic or flat")
+        raise TypeError("make a Prior with Prior.normal, normal_inverse_gamma, logistic, of_family or flat")
 
     @classmethod
     def normal(
@@ -80,17 +81,47 @@ class Prior:
         precision_factor: ArrayLike | None = None,
     ) -> Self:
         """`w ~ N(mean, covariance)` for a logistic regression."""
-        given = _flattened(mean, covariance=covariance, precision=precision, precision_factor=precision_factor)
-        return cls._wrap(_native.Prior.logistic(given))
+        return cls.of_family(
+            "logistic", mean, covariance=covariance, precision=precision, precision_factor=precision_factor
+        )
 
     @classmethod
-    def flat(cls, features: int) -> Self:
-        """Reproduces least squares: its estimates, standard errors and t intervals."""
-        return cls._wrap(_native.Prior.flat(operator.index(features)))
+    def of_family(
+        cls,
+        family: Family,
+        mean: ArrayLike,
+        *,
+        covariance: ArrayLike | None = None,
+        precision: ArrayLike | None = None,
+        precision_factor: ArrayLike | None = None,
+        dispersion: float | None = None,
+        dispersion_error: float = 0.0,
+    ) -> Self:
+        """`w ~ N(mean, covariance)` for any family but the Gaussian.
+
+        Args:
+            dispersion: A "negative-binomial" count has the variance `mean + dispersion * mean**2`. For "student-t" it
+                is the scale of the noise. Left out, it is unknown until `Posterior.update_pooled` or a table learns it.
+            dispersion_error: If it was learned: the standard error of its logarithm, times the root of the rows. Zero
+                keeps a table from learning it again.
+        """
+        given = _flattened(mean, covariance=covariance, precision=precision, precision_factor=precision_factor)
+        given |= {
+            "family": expect(family, str, "family"),
+            "dispersion": dispersion,
+            "dispersion_error": dispersion_error,
+        }
+        return cls._wrap(_native.Prior.of_family(given))
+
+    @classmethod
+    def flat(cls, features: int, *, family: Family = "gaussian") -> Self:
+        """No prior at all. For linear models it gives least squares: its estimates, standard errors and t intervals."""
+        return cls._wrap(_native.Prior.flat(operator.index(features), {"family": family}))
 
     @property
     def family(self) -> Family:
-        return "logistic" if self._handle.is_logistic() else "gaussian"
+        family: Family = self._handle.family()
+        return family
 
     @property
     def features(self) -> int:
@@ -112,20 +143,29 @@ class Prior:
 
     @property
     def noise_variance(self) -> float | None:
-        """None when the noise is unknown, and for a logistic prior."""
+        """None when the noise is unknown, and for the families that are not Gaussian."""
         return self._handle.noise_variance()
 
     @property
     def shape(self) -> float:
-        """Like `scale`, zero when the noise is known, and for a logistic prior."""
+        """Like `scale`, zero when the noise is known, and for the families that are not Gaussian."""
         return self._handle.shape()
 
     @property
     def scale(self) -> float:
         return self._handle.scale()
 
+    @property
+    def dispersion(self) -> float | None:
+        """None if the family has none, or while it is unknown."""
+        return self._handle.dispersion()
+
+    @property
+    def dispersion_error(self) -> float:
+        return self._handle.dispersion_error()
+
     def population(self, *, level: float = 0.95) -> Population | None:
-        """None unless this was pooled from linear models. `level` is the probability inside the intervals."""
+        """None unless this was pooled from enough models. `level` is the probability inside the intervals."""
         found = self._handle.population(level)
         return None if found is None else Population(**{name: np.array(values) for name, values in found.items()})
 
@@ -162,9 +202,12 @@ class Prior:
 
     def _recipe(self) -> tuple[str, dict[str, Any]]:
         """The factory and the arguments that make this prior, but for any population."""
-        arguments = {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
+        arguments: dict[str, Any] = {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
         if self.family == "logistic":
             return "logistic", arguments
+        if self.family != "gaussian":
+            noise = {"dispersion": self.dispersion, "dispersion_error": self.dispersion_error}
+            return "of_family", {"family": self.family} | arguments | ({} if self.dispersion is None else noise)
         if self.noise_variance is not None:
             return "normal", arguments | {"noise_variance": self.noise_variance}
         return "normal_inverse_gamma", arguments | {"shape": self.shape, "scale": self.scale}
@@ -178,7 +221,7 @@ class Prior:
 
 @dataclass(frozen=True, eq=False)
 class PriorTable:
-    """Priors that differ from model to model. All must be of one family."""
+    """Priors that differ from model to model. All must have one family, and one dispersion."""
 
     priors: Sequence[Prior]
     index: ArrayLike | None = None
@@ -193,6 +236,17 @@ class PriorTable:
             "index": None if self.index is None else index_vector(self.index, "index"),
             "default_prior": None if self.default_prior is None else handle_of(self.default_prior),
         }
+
+
+def outcome_of(family: Family) -> Outcome:
+    """What its responses are."""
+    return _native.family_facts({"family": family})[0]
+
+
+def leaves_dispersion_open(prior: Prior) -> bool:
+    """Whether rows are to be asked for one, as the prior lacks it or has only learned it."""
+    has_one = _native.family_facts({"family": prior.family})[1]
+    return has_one and (prior.dispersion is None or prior.dispersion_error > 0)
 
 
 def handle_of(prior: Prior) -> _native.Prior:

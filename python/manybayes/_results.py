@@ -60,7 +60,11 @@ class Description(Result):
 
 
 class Predictions(Result):
-    """One entry for each row. For logistic models all but `log_density` concern the probability of a 1."""
+    """One entry for each row.
+
+    For logistic models all but `log_density` concern the probability of a 1. For counts, `lower` and `upper` bound the
+    expected count, and all else is of the count itself.
+    """
 
     mean: Array
     variance: Array
@@ -87,7 +91,7 @@ class Draws(Result):
     coefficients: Array
     """models x draws x features."""
     noise_variance: Array
-    """models x draws. Not for logistic models."""
+    """models x draws. Only for Gaussian models."""
     status: Array
 
 
@@ -95,7 +99,7 @@ class PredictiveDraws(Result):
     """rows x draws. Each column is a draw from the joint distribution of the rows."""
 
     mean: Array
-    """x'w, or for a logistic model the probability of a 1."""
+    """x'w, the probability of a 1, or the expected count."""
     y: Array
     """New observations, each with noise of its own."""
     status: Array

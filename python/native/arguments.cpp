@@ -86,6 +86,12 @@ void Arguments::read(const char* name, CUstream_st*& stream) const {
   stream = reinterpret_cast<CUstream_st*>(address);  // NOLINT(performance-no-int-to-ptr): Python has no pointers.
 }
 
+void Arguments::read(const char* name, Family& family) const {
+  std::vector<std::string_view> names(families.size());
+  std::ranges::transform(families, names.begin(), &FamilyFacts::name);
+  choose(name, family, names);
+}
+
 void Arguments::read(const char* /*name*/, Groups& groups) {
   View<const Index, 1> ids;
   View<const Index, 1> offsets;
@@ -127,13 +133,13 @@ void Arguments::fill(PoolOptions& options) {
   };
 }
 
-int Arguments::place_among(const char* name, std::initializer_list<const char*> names) const {
+int Arguments::place_among(const char* name, const std::vector<std::string_view>& names) const {
   std::string given;
   read(name, given);
-  const auto* const found = std::find(names.begin(), names.end(), given);
+  const auto found = std::find(names.begin(), names.end(), given);
   if (found != names.end()) return static_cast<int>(found - names.begin());
   nb::list known;
-  for (const char* one : names) known.append(one);
+  for (const std::string_view one : names) known.append(std::string(one));
   throw std::invalid_argument(nb::str("{} is {!r}, but must be one of {}").format(name, given, known).c_str());
 }
 

@@ -9,11 +9,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <initializer_list>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -78,7 +78,8 @@ class Arguments {
   void read(const char* name, Element& state) const { choose(name, state, {"float64", "float32"}, Element::float64); }
   void read(const char* name, Policy& policy) const { choose(name, policy, {"thompson", "upper_bound", "mean"}); }
   void read(const char* name, PooledNoise& noise) const { choose(name, noise, {"own", "common"}); }
-  void read(const char* name, PoolMethod& method) const { choose(name, method, {"bayes", "ml", "reml"}); }
+  void read(const char* name, PoolMethod& method) const { choose(name, method, {"bayes", "ml", "reml", "laplace"}); }
+  void read(const char* name, Family& family) const;
   // These three go by other names in Python.
   void read(const char* /*name*/, Loss::Kind& kind) const { choose("loss", kind, {"squared", "absolute"}); }
   void read(const char* /*name*/, Randomness& random) { fill(random); }
@@ -95,10 +96,10 @@ class Arguments {
 
   /// Sets an enumerator from its name. `names` are in the order of the enumerators, starting at `first`.
   template <class Enum>
-  void choose(const char* name, Enum& value, std::initializer_list<const char*> names, Enum first = {}) const {
+  void choose(const char* name, Enum& value, const std::vector<std::string_view>& names, Enum first = {}) const {
     if (find(name).is_valid()) value = static_cast<Enum>(static_cast<int>(first) + place_among(name, names));
   }
-  [[nodiscard]] int place_among(const char* name, std::initializer_list<const char*> names) const;
+  [[nodiscard]] int place_among(const char* name, const std::vector<std::string_view>& names) const;
 
   void read_fields(auto& value) {
     detail::for_each_field([this](const char* name, auto& field) { this->read(name, field); }, value);

@@ -41,6 +41,13 @@ auto from_dict(Result (Self::*method)(const Parameters&...) const) {
   };
 }
 
+// Keeps the GIL. Even what never changes needs its turn, as `update_pooled` replaces its storage.
+auto glance(const auto& self, const auto& look) {
+  const Use use = reading(self);
+  const Turn turn({&use, 1});
+  return look();
+}
+
 template <class Models>
 void bind_upkeep(nb::class_<Models>& type) {
   type.def("update", from_dict(&Models::update))
@@ -67,16 +74,14 @@ void bind_upkeep(nb::class_<Models>& type) {
            [](Models& self, std::int64_t count) {
              return run({changing(self)}, [&] { return self.add_models(count); });
            })
-      .def("models",
-           [](const Models& self) {
-             const Use use = reading(self);
-             const Turn turn({&use, 1});
-             return self.models();
-           })
+      .def("models", [](const Models& self) { return glance(self, [&] { return self.models(); }); })
       .def("times", [](const Models& self) { return to_numpy(run({reading(self)}, [&] { return self.times(); })); })
-      .def("features", &Models::features)
-      .def("state", [](const Models& self) { return self.state() == Element::float32 ? "float32" : "float64"; })
-      .def("half_life", &Models::half_life);
+      .def("features", [](const Models& self) { return glance(self, [&] { return self.features(); }); })
+      .def("state",
+           [](const Models& self) {
+             return glance(self, [&] { return self.state() == Element::float32 ? "float32" : "float64"; });
+           })
+      .def("half_life", [](const Models& self) { return glance(self, [&] { return self.half_life(); }); });
 }
 
 template <class Models>
@@ -108,6 +113,22 @@ void bind_files(nb::class_<Models>& type) {
       });
 }
 
+template <class Models>
+void merge(Models& self, const Models& other, const nb::dict& given) {
+  Arguments in(given);
+  const auto options = in.get<MergeOptions>();
+  run({changing(self), reading(other)}, [&] { self.merge(other, options); });
+}
+
+// The search's options come apart, as both structs have a `max_steps`.
+nb::object update_pooled(Posterior& self, const nb::dict& given, const nb::dict& search) {
+  Arguments in(given);
+  const auto rows = in.get<Rows>();
+  const auto options = in.get<UpdateOptions>();
+  const auto pooling = Arguments(search).get<PoolOptions>();
+  return to_python(run({changing(self)}, [&] { return self.update_pooled(rows, pooling, options); }));
+}
+
 void bind_posterior(nb::class_<Posterior>& type) {
   type.def_static("create",
                   [](const Context& context, std::int64_t models, const Prior& prior, const nb::dict& given) {
@@ -124,6 +145,20 @@ void bind_posterior(nb::class_<Posterior>& type) {
       .def("fit", from_dict(&Posterior::fit))
       .def("fit_and_describe", from_dict(&Posterior::fit_and_describe))
       .def("fit_shared", from_dict(&Posterior::fit_shared))
+      .def("update_pooled", update_pooled)
+      .def("answer_pooling",
+           [](const Posterior& self, nb::handle asked, const nb::dict& given) {
+             const std::vector<double> question = from_numpy<double>(asked);
+             Arguments in(given);
+             const auto rows = in.get<Rows>();
+             return to_numpy(run({reading(self)}, [&] { return self.answer_pooling(question, rows); }));
+           })
+      .def("condition",
+           [](const Posterior& self, const Prior& prior, const nb::dict& given) {
+             const auto options = Arguments(given).get<UpdateOptions>();
+             return run({reading(self)}, [&] { return self.condition(prior, options); });
+           })
+      .def("merge", merge<Posterior>)
       .def("describe", from_dict(&Posterior::describe))
       .def("predict", from_dict(&Posterior::predict))
       .def("backtest", from_dict(&Posterior::backtest))
@@ -134,7 +169,8 @@ void bind_posterior(nb::class_<Posterior>& type) {
       .def("choose_arms", from_dict(&Posterior::choose_arms))
       .def("decide", from_dict(&Posterior::decide))
       .def("decide_action", from_dict(&Posterior::decide_action))
-      .def("default_prior", [](const Posterior& self) { return Prior(self.default_prior()); });
+      .def("default_prior",
+           [](const Posterior& self) { return glance(self, [&] { return Prior(self.default_prior()); }); });
 }
 
 Posterior condition(const Summary& self, const nb::dict& given) {
@@ -163,12 +199,7 @@ void bind_summary(nb::class_<Summary>& type) {
                     return run({}, [&] { return Summary(context, models, features, options); });
                   })
       .def("condition", condition)
-      .def("merge",
-           [](Summary& self, const Summary& other, const nb::dict& given) {
-             Arguments in(given);
-             const auto options = in.get<MergeOptions>();
-             run({changing(self), reading(other)}, [&] { self.merge(other, options); });
-           })
+      .def("merge", merge<Summary>)
       .def("pool",
            [](const Summary& self, const nb::dict& given) { return to_python(from_dict(&Summary::pool)(self, given)); })
       .def("pool_segments", pool_segments)

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <pthread.h>
 
+#include <array>
 #include <exception>
 #include <stdexcept>
 #include <string>
@@ -97,13 +98,27 @@ auto factory(Prior (*make)(const Parameters&)) {
   };
 }
 
+Family family_in(const nb::dict& given) {
+  Family family = Family::gaussian;
+  Arguments(given).read("family", family);
+  return family;
+}
+
+nb::tuple family_facts(const nb::dict& given) {
+  const FamilyFacts& facts = facts_of(family_in(given));
+  return nb::make_tuple(std::array{"number", "share", "count"}.at(static_cast<std::size_t>(facts.outcome)),
+                        facts.has_dispersion);
+}
+
 void bind_prior(nb::module_& module) {
+  module.def("family_facts", family_facts);
   nb::class_<Prior>(module, "Prior")
       .def_static("normal", factory(&Prior::normal))
       .def_static("normal_inverse_gamma", factory(&Prior::normal_inverse_gamma))
-      .def_static("logistic", factory(&Prior::logistic))
-      .def_static("flat", &Prior::flat)
-      .def("is_logistic", [](const Prior& self) { return self.family() == Family::logistic; })
+      .def_static("of_family", factory(&Prior::of_family))
+      .def_static("flat",
+                  [](std::int64_t features, const nb::dict& given) { return Prior::flat(features, family_in(given)); })
+      .def("family", [](const Prior& self) { return to_python(self.family()); })
       .def("features", &Prior::features)
       .def("mean", [](const Prior& self) { return to_numpy(self.mean()); })
       .def("precision_factor", [](const Prior& self) { return to_numpy(self.precision_factor()); })
@@ -111,6 +126,8 @@ void bind_prior(nb::module_& module) {
       .def("noise_variance", &Prior::noise_variance)
       .def("shape", &Prior::shape)
       .def("scale", &Prior::scale)
+      .def("dispersion", &Prior::dispersion)
+      .def("dispersion_error", &Prior::dispersion_error)
       .def("population", [](const Prior& self, double level) { return to_python(self.population(level)); })
       .def("population_numbers", [](const Prior& self) { return to_numpy(self.population_numbers()); })
       .def("with_population",

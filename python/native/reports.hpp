@@ -6,7 +6,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
 #include <concepts>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -23,7 +25,9 @@ nb::object to_python(T value) {
   if constexpr (std::same_as<T, PooledNoise>) {
     return nb::str(value == PooledNoise::common ? "common" : "own");
   } else if constexpr (std::same_as<T, PoolMethod>) {
-    return nb::str(value == PoolMethod::bayes ? "bayes" : value == PoolMethod::ml ? "ml" : "reml");
+    return nb::str(std::array{"bayes", "ml", "reml", "laplace"}.at(static_cast<std::size_t>(value)));
+  } else if constexpr (std::same_as<T, Family>) {
+    return nb::cast(std::string(facts_of(value).name));
   } else if constexpr (requires { value.has_value(); }) {
     return value ? to_python(std::move(*value)) : nb::none();
   } else if constexpr (std::same_as<T, std::vector<Discrepancy>> || std::same_as<T, std::vector<PooledPrior>>) {

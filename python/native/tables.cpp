@@ -85,15 +85,13 @@ TableModels create(const Context& context, const nb::dict& given) {
   auto settings = in.get<TableSettings>();
   settings.pooling = in.get<PoolOptions>();
   settings.pooling.progress = {};
-  bool logistic = false;
   bool flat = false;
   std::optional<Prior> prior;
   std::string half_life;
-  in.read("logistic", logistic);
+  in.read("family", settings.family);
   in.read("flat", flat);
   in.read("prior", prior);
   in.read("half_life_text", half_life);
-  settings.family = logistic ? Family::logistic : Family::gaussian;
   if (flat) settings.prior = flat_prior(settings.family);
   if (prior) settings.prior = [one = *prior](std::int64_t /*terms*/) { return one; };
   if (in.find("half_life_text").is_valid()) settings.set_half_life(half_life);
@@ -104,7 +102,7 @@ nb::object settings_of(const TableModels& self) {
   const TableSettings& settings = self.settings();
   nb::object fields = to_python(settings);
   fields["pooling"] = to_python(settings.pooling);
-  fields["logistic"] = settings.family == Family::logistic;
+  fields["family"] = to_python(settings.family);
   fields["pools"] = !settings.prior;
   return fields;
 }
@@ -120,7 +118,8 @@ nb::dict design_of(const TableModels& self, nb::handle source, int purpose, bool
                                      {"weights", &design.weights},
                                      {"counts", &design.counts},
                                      {"times", &design.times},
-                                     {"logit_offsets", &design.logit_offsets}}) {
+                                     {"logit_offsets", &design.logit_offsets},
+                                     {"exposures", &design.exposures}}) {
     fields[name] = to_numpy(*values);
   }
   fields["term_features"] = to_numpy(design.term_features);

@@ -100,6 +100,11 @@ def test_a_cluster_learns_the_prior_and_the_models_of_one_machine(on_cluster):
     assert_same(lazy.compute(), expected, 1e-4)
 
 
+def test_a_cluster_pools_a_family_that_iterates(on_cluster):
+    table, settings = sales(600, 20), GroupedClassifier(by="store", target="sold", features="x")
+    assert_same_models(ShardedModels(settings, shards=2).fit(cut(table, 200)), settings.fit(table), 1e-3)
+
+
 def test_each_worker_has_one_context_of_its_own(on_cluster):
     sharded = ShardedModels(GroupedRegression(**SIMPLE, prior=PRIOR, context=Context.reference()), shards=4)
     shards = futures_of(sharded.fit(cut(sales(400, 20), 200))._state.shards)
@@ -169,8 +174,6 @@ def test_a_task_that_runs_again_gives_the_same_shard():
 def test_a_classifier_gets_each_key_s_rows_in_one_piece():
     settings = {"by": "store", "target": "sold", "features": "x"}
     table, more = with_nulls(sales(2000, 30)), sales(500, 40, seed=1)
-    with pytest.raises(ValueError, match="logistic prior cannot be learned across shards"):
-        ShardedModels(GroupedClassifier(**settings), shards=3)
     settings["prior"] = Prior.logistic([0, 0], covariance=2)
     local = GroupedClassifier(**settings).fit(table).partial_fit(more)
     sharded = ShardedModels(GroupedClassifier(**settings), shards=3).fit(cut(table, 700)).partial_fit(cut(more, 9))

@@ -34,7 +34,12 @@ def test_a_kept_file_opens_and_loses_nothing_when_it_is_saved_again(path, tmp_pa
     assert (metadata["format"], metadata["version"]) == ("manybayes", "1")
     models, attachments = KINDS[metadata["kind"]].load_with_attachments(path)
     models.save(tmp_path / "again", attachments)
-    assert contents(tmp_path / "again") == (metadata, tensors)
+    later_metadata, later_tensors = contents(tmp_path / "again")
+    if metadata.get("family") == "logistic" and "site" not in tensors:  # These files gain what updates need.
+        for name in "exposure", "site", "ages":
+            later_tensors.pop(name, None)
+        del metadata["checksum"], later_metadata["checksum"]
+    assert (later_metadata, later_tensors) == (metadata, tensors)
 
 
 def test_the_tensors_give_the_posterior_as_the_documentation_says():

@@ -40,7 +40,7 @@ def public_functions():
 
 def test_options_are_given_by_keyword():
     """But for these few, which a reader can tell without their names."""
-    plain = {"attachments", "columns", "column", "draws", "index", "k", "loss", "sample_weight", "term"}
+    plain = {"attachments", "columns", "column", "draws", "index", "k", "loss", "sample_weight", "term", "x", "y"}
     found = {
         f"{name}({parameter.name})"
         for name, function in public_functions()

@@ -19,10 +19,12 @@ EXAMPLES = {
 }
 CLAIMS = {
     "README.md": lambda names: names["model"].terms == ["intercept", "price"],
-    "python.md": lambda names: abs(names["coefficients"].mean() - 1) < 0.05 and len(names["keys"]) == 2,
+    "python.md": lambda names: np.allclose(
+        [names["coefficients"].mean(), names["dispersion"], len(names["keys"])], [1, 0.25, 2], atol=0.05
+    ),
     "tables.md": lambda names: len(names["forecast"]) == 900 and names["scores"].min() > 0.6,
     "plots.md": lambda names: Path("calibration.png").exists(),
-    "dask.md": lambda names: len(pd.read_parquet("forecast")) == 90 and names["models"].models == 8,
+    "dask.md": lambda names: len(pd.read_parquet("forecast")) == 90 and names["models"].models == 20,
     "file-format.md": lambda names: np.allclose(names["coefficients"], first_least_squares()),
 }
 
@@ -32,7 +34,9 @@ def sales(rows, seed):
     store, price = random.integers(20, size=rows), random.uniform(1, 3, rows)
     units = 50 + store - (5 + store / 4) * price + random.normal(size=rows) * 3
     table = {"order": np.arange(rows), "store": [f"Store {number}" for number in store], "price": price}
-    return pd.DataFrame(table | {"shelf": random.choice(["low", "top"], rows), "units": units, "sold_out": units > 45})
+    table |= {"shelf": random.choice(["low", "top"], rows), "units": units, "sold_out": units > 45}
+    days = random.integers(1, 8, size=rows)
+    return pd.DataFrame(table | {"days_open": days, "customers": random.poisson(days * units / 10)})
 
 
 def first_least_squares():
@@ -48,8 +52,6 @@ def files(tmp_path, monkeypatch):
         sales(rows, seed).to_csv(f"{name}.csv", index=False)
         sales(rows, seed).to_parquet(f"{name}.parquet")
     mb.GroupedRegression(by="store", target="units", features="price").fit(sales(900, 0)).save("sales.model")
-    clicks = sales(400, 3).rename(columns={"sold_out": "clicked"})
-    clicks.assign(user=clicks["order"] % 8 * 500).to_parquet("clicks.parquet")
 
 
 def test_the_examples_are_found():

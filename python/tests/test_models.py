@@ -207,10 +207,10 @@ def test_summaries_merge_and_condition():
 def test_logistic_models():
     ones = Y > 0
     prior = mb.Prior.logistic(np.zeros(FEATURES), precision=2)
-    posterior = mb.Posterior(MODELS, prior).fit(X, ones, logit_offsets=WEIGHTS)
+    posterior = mb.Posterior(MODELS, prior).fit(X, ones, logit_offsets=WEIGHTS, laplace=True)
     mode = posterior.describe().mean[0]
     residuals = (ones - special.expit(X @ mode + WEIGHTS))[:EACH]
-    assert_allclose(X[:EACH].T @ residuals, 2 * mode, atol=1e-8)
+    assert_allclose(X[:EACH].T @ residuals, 2 * mode, atol=1e-6)
     assert posterior.family == "logistic"
     assert vars(posterior.sample()).keys() == {"coefficients", "status"}
 

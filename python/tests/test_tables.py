@@ -129,7 +129,10 @@ def test_numbers_that_were_read_as_text_are_numbers(make):
     [
         ({"x": ["1", "2", "3", "12 kg", "4", "5"]}, 'row 3: column "x" holds "12 kg", which is not a number'),
         ({"y": [1.0, 2, np.inf, 4, 5, 6]}, 'row 2: column "y" holds "inf", which is not finite'),
-        ({"w": [1, -1, 1, 1, 1, 1]}, 'row 1: column "w" holds "-1", but a weight or a count cannot be negative'),
+        (
+            {"w": [1, -1, 1, 1, 1, 1]},
+            'row 1: column "w" holds "-1", but a weight, a count or an exposure cannot be negative',
+        ),
     ],
 )
 def test_a_bad_cell_is_named_and_changes_nothing(make, changes, message):
@@ -240,14 +243,14 @@ def test_a_row_counts_half_after_a_half_life(make, times):
 
 @pytest.mark.parametrize("outcomes", [[1, 0, 0, 0], [True, False, False, False], ["Yes", "f", "FALSE", "no"]])
 def test_a_classifier_reads_outcomes_as_the_command_does(make, outcomes):
-    model = mb.GroupedClassifier(target="y").fit(make({"y": [*outcomes, None]}))
+    model = mb.GroupedClassifier(target="y", prior="flat", method="laplace").fit(make({"y": [*outcomes, None]}))
     assert cells(model.coefficients(), "mean") == pytest.approx([np.log(1 / 3)])
     with pytest.raises(ValueError, match="a share needs `counts`"):
         model.partial_fit(make({"y": [0.5]}))
 
 
 def test_rows_that_had_no_mode_get_a_warning_once_the_model_has_one():
-    model = mb.GroupedClassifier(target="y").fit(pd.DataFrame({"y": [0, 0, 0]}))
+    model = mb.GroupedClassifier(target="y", prior="flat").fit(pd.DataFrame({"y": [0, 0, 0]}))
     with pytest.warns(mb.FitWarning, match="leave out 3 earlier"):
         model.partial_fit(pd.DataFrame({"y": [0, 1]}))
 
@@ -280,13 +283,6 @@ def test_a_far_group_is_named():
 def test_dates_that_would_be_read_as_numbers_get_a_warning(make):
     with pytest.warns(mb.FitWarning, match="give `half_life` a unit"):
         flat(half_life=30, time="t").fit(make(lines("ba", t=[20200131, 20200201] * 3)))
-
-
-@pytest.mark.filterwarnings("ignore:the evidence has no true maximum")
-def test_a_logistic_prior_from_rows_that_have_aged_away_gets_a_warning():
-    table = pd.DataFrame(random_columns()).assign(y=lambda table: table["y"] > 0, t=0)
-    with pytest.warns(mb.FitWarning, match="fewer than 3 groups have a whole one"):
-        mb.GroupedClassifier(by="key", target="y", half_life=1, time="t").fit(table, as_of=8)
 
 
 def test_pandas_may_have_periods_as_keys_and_unused_names_twice():

@@ -51,6 +51,7 @@ def table(tmp_path, monkeypatch):
         (mb.GroupedRegression, {"target": "y", "common_noise": True, "half_life": "30d", "time": "day"}),
         (mb.GroupedClassifier, {"target": "won", "counts": "n", "logit_offsets": "w"}),
         (mb.GroupedClassifier, {"target": "won", "half_life": "8w", "time": "day"}),
+        (mb.GroupedRegression, {"target": "n", "family": "negative-binomial", "exposure": "w"}),
     ],
 )
 def test_both_give_the_same_results_and_read_the_others_file(table, kind, settings):
@@ -172,7 +173,9 @@ def test_a_variance_floor_lasts_through_files_and_pickles(tmp_path, monkeypatch)
     np.testing.assert_allclose(model.partial_fit(alike).describe()["se_intercept"], 8**-0.5, rtol=1e-4)
     np.testing.assert_allclose(model.fit(alike).describe()["se_intercept"], 0.5, rtol=1e-4)
 
-    clicks = mb.GroupedClassifier(by="k", target="y", variance_floor=0.5).fit(alike.assign(y=alike["y"] > 0))
+    clicks = mb.GroupedClassifier(by="k", target="y", method="laplace", variance_floor=0.5).fit(
+        alike.assign(y=alike["y"] > 0)
+    )
     np.testing.assert_allclose(clicks.describe()["se_intercept"], 2.5**-0.5, rtol=1e-4)
     with pytest.raises(ValueError, match="needs the pooled `prior`"):
         mb.GroupedRegression(target="y", prior="flat", variance_floor=1)

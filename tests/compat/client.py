@@ -68,7 +68,7 @@ def draws_and_decisions():
     check(posterior.choose([[1], [2], [1], [2]], policy="mean").choice, [[1], [0]])
     check(posterior.choose_arms(ONES[:1], 2, policy="upper_bound", factor=2).score, [[4, 2**0.5 - 1]])
     check(posterior.decide(ONES[:2], "absolute", too_much=1, too_little=1).value, [3, -1])
-    coin = mb.Posterior(1, mb.Prior.logistic([0], precision=0)).fit(ONES, [1, 1, 1, 0])
+    coin = mb.Posterior(1, mb.Prior.logistic([0], precision=0)).fit(ONES, [1, 1, 1, 0], laplace=True)
     check(coin.describe().mean, [[np.log(3)]], 1e-6)
     check(coin.decide_action(ONES[:1], [[0, 1], [1, 0]]).action, [1])
 
@@ -114,7 +114,8 @@ def tables():
     assert by_shelf.terms == ["intercept", "store[a]"]
     check(by_shelf.coefficients()["mean"], [3, 1])
     shares = pd.DataFrame({"share": [0.25], "trials": [8]})
-    check(mb.GroupedClassifier(target="share", counts="trials").fit(shares).describe()["coef_intercept"], [-np.log(3)])
+    classifier = mb.GroupedClassifier(target="share", counts="trials", prior="flat", method="laplace")
+    check(classifier.fit(shares).describe()["coef_intercept"], [-np.log(3)])
 
     axes = Figure().subplots(1, 3)
     assert plots.predictive_bands(model, sales, along="price", keys=["a"], axes=axes[:1]) == [axes[0]]
@@ -147,7 +148,9 @@ def keepsakes():
         "unfitted": mb.GroupedRegression(**LINES),
         "regression": (regression := mb.GroupedRegression(**settings).fit(days)),
         "keys": regression.keys,
-        "classifier": mb.GroupedClassifier(target="y", prior=logistic).fit(pl.DataFrame({"y": [1, 1, 1, 0]})),
+        "classifier": mb.GroupedClassifier(target="y", prior=logistic, method="laplace").fit(
+            pl.DataFrame({"y": [1, 1, 1, 0]})
+        ),
     }
 
 

@@ -63,6 +63,15 @@ void warn_of_far(const State& state, const std::vector<std::int64_t>& ids, const
        counted(std::ssize(ids), "group"), listed(names, 10));
 }
 
+// A leader has no keys, so it is the shard that names the groups that the search has set aside for these rows.
+void warn_of_far_rows(const State& state, const Rows& rows, const TableListener& listener) {
+  const Prior& prior = state.posterior->default_prior();
+  if (!state.pools() || !prior.population()) return;
+  Summary summary(state.context, state.models(), state.terms());
+  summary.update({.x = rows.x, .y = rows.y, .counts = rows.counts, .groups = rows.groups});
+  warn_of_far(state, summary.far_models(prior), listener);
+}
+
 PoolOptions options_for(const State& state, const TableListener& listener) {
   PoolOptions options = state.settings.pooling;
   options.as_of = state.pooling_time ? state.pooling_time : state.latest;
@@ -149,7 +158,9 @@ void update_posterior(State& state, const Rows& rows, bool keep_prior, const Tab
   if (const auto pooled = keep_prior ? std::nullopt : learn_sites_if_due(state, pool, listener)) {
     return warn_of_far(state, pooled->far_models, listener);
   }
-  if (rows.x.given()) unshared(state.posterior).update(rows, options);
+  if (!rows.x.given()) return;
+  unshared(state.posterior).update(rows, options);
+  if (keep_prior) warn_of_far_rows(state, rows, listener);
 }
 
 }  // namespace table

@@ -145,7 +145,8 @@ class Update {
     if (!reader_.times() || options_.trust_times) return;
     reader_.times()->check({.dates = reader_.roles().dates,
                             .latest = state.latest,
-                            .earlier_rows = state.ledger.rows,
+                            // A shard's leader may have counted this very table.
+                            .earlier_rows = state.latest ? state.ledger.rows : 0,
                             .key_times = [&] { return times_after(state, matches_.ids, staged_.times); },
                             .about = [&](std::int64_t place) { return about(reader_.table(), place); }});
   }

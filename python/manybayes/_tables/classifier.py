@@ -1,6 +1,6 @@
 """A logistic regression for each group of a table's rows."""
 
-from manybayes._attachments import ColumnRoles
+from manybayes._attachments import ColumnRoles, PoolMethod
 from manybayes._context import Context
 from manybayes._pooling import PoolOptions
 from manybayes._tables.grouped import GroupedModels
@@ -21,7 +21,7 @@ class GroupedClassifier(GroupedModels):
         features: Like the other arguments, as for `GroupedRegression`.
     """
 
-    _family = "logistic"
+    _classifies = True
 
     def __init__(
         self,
@@ -35,6 +35,7 @@ class GroupedClassifier(GroupedModels):
         trials: str | None = None,
         logit_offsets: str | None = None,
         prior: PriorChoice = "pooled",
+        method: PoolMethod = "bayes",
         variance_floor: float | None = None,
         half_life: Duration | None = None,
         time: str | None = None,
@@ -52,5 +53,5 @@ class GroupedClassifier(GroupedModels):
             missing=marks(missing),
             logit_offsets=logit_offsets or "",
         )
-        pooling = PoolOptions(noise="own", variance_floor=variance_floor)
-        super().__init__(Settings.checked(self._family, roles, categories, prior, pooling, half_life, context))
+        pooling = PoolOptions(noise="own", variance_floor=variance_floor, method=method)
+        super().__init__(Settings.checked("logistic", roles, categories, prior, pooling, half_life, context))

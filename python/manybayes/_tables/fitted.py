@@ -54,6 +54,7 @@ class Design:
     counts: NDArray[np.float64]
     times: NDArray[np.float64]
     logit_offsets: NDArray[np.float64]
+    exposures: NDArray[np.float64]
     term_features: NDArray[np.int64]
     """For each term, its place among the features, or -1 for the intercept."""
     used: NDArray[np.int64]
@@ -61,6 +62,11 @@ class Design:
     """Each row's model, or -1 if it has no key. Ids beyond the models' are those of `new_keys`."""
     new_keys: KeyIndex
     digest: dict[str, Any]
+
+    def given(self, places: NDArray[np.int64]) -> dict[str, Any]:
+        """For some rows, the keywords that both `Rows` and `Queries` have, where the table has them."""
+        names = "x", "weights", "times", "logit_offsets", "exposures"
+        return {name: values[places] for name in names if len(values := getattr(self, name))}
 
 
 @dataclass

@@ -24,13 +24,16 @@ Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 View = TypeVar("View", Posterior, KeyIndex)
 
 _PICKLE_VERSION = 1
-_CHANGES = "fit fit_and_describe fit_shared update update_shared backtest forget advance reset add_models insert"
+_CHANGES = (
+    "fit fit_and_describe fit_shared update update_shared update_pooled merge backtest forget advance reset add_models "
+    "insert"
+)
 
 
 class GroupedModels:
     """One model for each key of a table. Results are tables of the library that the rows came from."""
 
-    _family: ClassVar[Family]
+    _classifies: ClassVar[bool]
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -50,9 +53,8 @@ class GroupedModels:
     def partial_fit(self, table: Table, **options: Unpack[AddOptions]) -> Self:
         """Adds rows, and models for new keys. A bad table changes nothing, and one that came before is refused.
 
-        For a regression, any split of a table gives the result of one `fit`: a pooled prior is learned again when a
-        result is next asked for, if the rows could have moved it. A classifier keeps its first prior, and its update is
-        approximate.
+        A pooled prior is learned again if the rows could have moved it. For linear models that waits until a result is
+        asked for, and any split of a table gives the result of one `fit`. The other families come near it.
         """
         fitted = self._state or Fitted.start(self._settings, context_or_default(self._settings.context))
         with hearing("Fitting", _rows_in(table)) as heard:
@@ -61,7 +63,7 @@ class GroupedModels:
         return self
 
     def merge(self, other: Self, **options: Unpack[AddOptions]) -> Self:
-        """Adds the rows of other linear models with the same settings, matching them by key."""
+        """Adds the rows of other models with the same settings, matching them by key."""
         self._merge(grouped_models(other)._snapshot(), native_options(options, AddOptions))
         return self
 
@@ -85,7 +87,8 @@ class GroupedModels:
 
         The columns are the keys, `mean`, `variance`, `epistemic_variance`, `aleatoric_variance`, `lower`, `upper` and
         `status`. That is "new_key" where the prior answered, and "invalid_data" for a missing cell, an empty key or an
-        unknown category. A classifier's numbers concern the probability of a 1.
+        unknown category. A classifier's numbers concern the probability of a 1. For counts, `lower` and `upper` bound
+        the expected count, and a `quantile` is of the count itself.
         """
         with hearing("Predicting", _rows_in(table)) as heard:
             return self._fitted.predict(table, native_options(options, PredictOptions), heard)
@@ -113,6 +116,16 @@ class GroupedModels:
             return self._fitted.report(options, library, heard, tidy=False)
 
     @reads
+    def population(self, *, level: float = 0.95, library: Library | None = None) -> Table:
+        """A row for each term of a pooled prior: `term`, `mean`, `standard_error`, `lower`, `upper` and `spread`.
+
+        The first four numbers concern the coefficient's mean over the groups. `spread` is its standard deviation from
+        group to group. The arguments are as in `coefficients`.
+        """
+        with hearing() as heard:
+            return self._fitted.population(level, library, heard)
+
+    @reads
     def save(self, path: Path) -> None:
         """Writes a model file, which the command can show, predict from, update and merge.
 
@@ -129,8 +142,8 @@ class GroupedModels:
         models = cls.__new__(cls)
         models._state = Fitted(_native.TableModels.load(chosen._handle, os.fsencode(path)), chosen)
         models._settings = models._state.settings(context).afresh()
-        if models._settings.family != cls._family:
-            other = "GroupedClassifier" if models._settings.family == "logistic" else "GroupedRegression"
+        if (models.family == "logistic") != cls._classifies:
+            other = "GroupedRegression" if cls._classifies else "GroupedClassifier"
             raise FileError(f"{path}: holds the models of a {other}, so read it with {other}.load")
         return models
 
@@ -148,6 +161,10 @@ class GroupedModels:
             models.save(path)
         finally:
             turn.release()
+
+    @property
+    def family(self) -> Family:
+        return self._settings.family
 
     @property
     @reads
@@ -184,7 +201,7 @@ class GroupedModels:
     @property
     @reads
     def pooled(self) -> PooledPrior | None:
-        """How learning the prior went. None if it was given, is flat for lack of groups, or was read from a file."""
+        """How learning the prior went. None if it was given or read from a file, or if there are too few groups."""
         with hearing() as heard:
             return self._fitted.pooled(heard)
 

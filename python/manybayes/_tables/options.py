@@ -24,7 +24,7 @@ class ReadOptions(TypedDict, total=False):
 
 class FitOptions(ReadOptions, total=False):
     as_of: Time | None
-    """With a half-life, when a logistic, "ml" or "reml" prior is learned as of. Left out, the latest row's time."""
+    """With a half-life, when an "ml" or "reml" prior is learned as of. Left out, the latest row's time."""
     keep_last_row: bool
     """The last row is data, though it looks like totals."""
     trust_times: bool

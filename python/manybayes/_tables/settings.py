@@ -11,6 +11,7 @@ import numpy as np
 from manybayes import _native
 from manybayes._attachments import ColumnRoles
 from manybayes._context import Context, context_or_default
+from manybayes._errors import expect
 from manybayes._pooling import PoolOptions
 from manybayes._prior import Family, Prior, handle_of
 from manybayes._tables.objects import text_of
@@ -51,6 +52,7 @@ class Settings:
         for name in (roles.target, *column_names(roles)):
             if not isinstance(name, str) or not name:
                 raise TypeError(f"a column is named by a text that is not empty, and not by {name!r:.70}")
+        expect(family, str, "family")
         if roles.intercept not in (True, False):
             raise TypeError(f"intercept is {roles.intercept!r:.70}, but must be True or False")
         if isinstance(prior, Prior) and prior.family != family:
@@ -76,7 +78,7 @@ class Settings:
         roles = ColumnRoles(**found["columns"])
         pooling: Any = {name: found["pooling"][name] for name in ("noise", "variance_floor", "method")}
         return cls(
-            family="logistic" if found["logistic"] else "gaussian",
+            family=found["family"],
             roles=roles,
             categories=roles.categories,
             prior=prior or "pooled",
@@ -90,7 +92,7 @@ class Settings:
         categories = {name: texts or () for name, texts in self.categories.items()}
         fields = {
             "columns": vars(self.roles) | {"categories": categories},
-            "logistic": self.family == "logistic",
+            "family": self.family,
             "flat": self.prior == "flat",
             "prior": handle_of(self.prior) if isinstance(self.prior, Prior) else None,
             "half_life_text" if isinstance(self.half_life, str) else "half_life": self.half_life,
@@ -99,8 +101,11 @@ class Settings:
         return _native.TableModels.create(context._handle, fields | dict(self.pooling))
 
     def afresh(self) -> Self:
-        """With only the roles that a caller could have given."""
-        return dataclasses.replace(self, roles=dataclasses.replace(self.roles, by_value=(), trends=(), percentages=()))
+        """With only the roles that a caller could have given, and no dispersion that rows have taught."""
+        roles, prior = dataclasses.replace(self.roles, by_value=(), trends=(), percentages=()), self.prior
+        if isinstance(prior, Prior) and prior.dispersion_error > 0:
+            prior = Prior.of_family(prior.family, prior.mean, precision_factor=prior.precision_factor)
+        return dataclasses.replace(self, roles=roles, prior=prior)
 
     def to_plain(self) -> dict[str, Any]:
         """For a pickle, in which the options of pooling stand beside the other fields."""
@@ -116,7 +121,8 @@ class Settings:
 def column_names(roles: ColumnRoles, *, queries: bool = False) -> list[str]:
     """Those that a table may need."""
     learned = () if queries else (roles.target, roles.counts, roles.trials)
-    return [*roles.keys, *roles.features, *filter(None, (*learned, roles.weights, roles.time, roles.logit_offsets))]
+    others = roles.weights, roles.time, roles.logit_offsets, roles.exposure
+    return [*roles.keys, *roles.features, *filter(None, (*learned, *others))]
 
 
 def marks(missing: object) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from manybayes import _native
 from manybayes._attachments import Path
 from manybayes._context import Context
+from manybayes._posterior import Posterior
 from manybayes._tables.fitted import Fitted
 from manybayes._tables.hearing import Hearing
 from manybayes.dask._exchange import Partition
@@ -71,6 +72,19 @@ class Shard:
         return dataclasses.replace(self.models, handle=handle, key_dtypes=leader.key_dtypes)
 
 
+@dataclass(frozen=True, eq=False)
+class Pending:
+    """A shard's models with the rows that they are about to be given, while a prior is learned from both."""
+
+    posterior: Posterior
+    rows: dict[str, Any]
+    findings: Findings
+
+    def __sizeof__(self) -> int:
+        arrays = sum(getattr(array, "nbytes", 0) for array in self.rows.values())
+        return self.posterior.models * model_bytes(self.posterior.features) + arrays
+
+
 def take_census(shard: Shard) -> Census:
     handle, keys = shard.models.handle, len(shard.models.columns.keys)
     # With no models asked for, the keys still have the types of all of them. No prior is learned for that.
@@ -87,7 +101,9 @@ def has_rows(shard: Shard, leader: Fitted) -> bool:
     )
 
 
-def answer_pooling(shard: Shard, question: NDArray[np.float64]) -> NDArray[np.float64]:
+def answer_pooling(shard: Shard | Pending, question: NDArray[np.float64]) -> NDArray[np.float64]:
+    if isinstance(shard, Pending):
+        return shard.posterior.answer_pooling(question, **shard.rows)
     summary = shard.models.handle.summary()
     assert summary is not None
     return summary.answer_pooling(question)

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 import pathlib
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self, Unpack
 
 import dask.dataframe as dd
@@ -16,7 +16,7 @@ from manybayes._attachments import ColumnRoles, Path
 from manybayes._context import Context, context_or_default
 from manybayes._errors import FileError
 from manybayes._pooling import PooledPrior
-from manybayes._prior import Prior
+from manybayes._prior import Prior, leaves_dispersion_open
 from manybayes._tables.fitted import Fitted, RowCounts
 from manybayes._tables.frames import Frame
 from manybayes._tables.grouped import GroupedModels, grouped_models
@@ -25,9 +25,9 @@ from manybayes._tables.options import AddOptions, FitOptions, PredictOptions, Ti
 from manybayes._tables.settings import Settings, column_names
 from manybayes._turns import changes
 from manybayes.dask import _flow, _folder, _shard
-from manybayes.dask._exchange import DaskTable, exchange, table_of
+from manybayes.dask._exchange import DaskTable, Task, exchange, table_of
 from manybayes.dask._shard import Shard
-from manybayes.dask._state import State
+from manybayes.dask._state import State, learn_ahead
 from manybayes.dask._survey import survey
 from manybayes.dask._tasks import computed, constant, persisted
 
@@ -48,11 +48,6 @@ class ShardedModels:
         chosen = grouped_models(settings)._settings
         if not chosen.roles.keys:
             raise ValueError("models are sharded by their keys, so `by` is needed")
-        if chosen.family == "logistic" and chosen.prior == "pooled":
-            raise ValueError(
-                "a logistic prior cannot be learned across shards, as each step refits every model from its rows; "
-                "fit a GroupedClassifier to a sample of the keys, and give its `prior`"
-            )
         if operator.index(shards) < 1:
             raise ValueError(f"shards is {shards}, but must be at least 1")
         self._settings = chosen
@@ -160,7 +155,7 @@ class ShardedModels:
 
     @property
     def pooled(self) -> PooledPrior | None:
-        """How learning the prior went. None if it was given, is flat for lack of groups, or was read from a folder."""
+        """How learning the prior went. None if it was given or read from a folder, or if there are too few groups."""
         return self._fitted.learned().pooled(Hearing())
 
     @property
@@ -185,18 +180,27 @@ class ShardedModels:
     def _absorb(self, table: DaskTable, options: dict[str, Any], earlier: State | None) -> State:
         table = _select(table, column_names(self._settings.roles))
         leader = survey(table, self._settings, options) if earlier is None else earlier.leader
-        settings, shared = constant(_settled(leader)), (constant(leader), constant(options), self._recipe)
+        settings, asked = constant(_settled(leader)), constant(options)
         sent = [
-            delayed(_flow.send_rows)(partition, number, settings, shared[1], self._count, self._recipe)
+            delayed(_flow.send_rows)(partition, number, settings, asked, self._count, self._recipe)
             for number, partition in enumerate(table.to_delayed())
         ]
-        pairs = zip(
-            [None] * self._count if earlier is None else earlier.shards, exchange(sent, self._count), strict=True
-        )
-        shards = persisted([delayed(_flow.receive_rows)(*pair, *shared) for pair in pairs], "Fitting")
+        before, mails = [None] * self._count if earlier is None else earlier.shards, exchange(sent, self._count)
+
+        def on_each_shard(task: Callable[..., object], work: str) -> list[Task]:
+            shared = constant(leader), asked, self._recipe
+            return persisted([delayed(task)(*pair, *shared) for pair in zip(before, mails, strict=True)], work)
+
+        if ahead := _learns_ahead(leader):
+            mails = persisted(mails, "Sending")
+            learned = learn_ahead(leader, on_each_shard(_flow.hold_rows, "Reading"), options)
+            if learned is None and earlier is not None:
+                return earlier
+            leader = learned or leader
+        shards = on_each_shard(_flow.receive_rows, "Fitting")
         origin = earlier.origin if earlier else None
         state = State(leader, shards, computed(map(delayed(_shard.take_census), shards)), origin)
-        return state if state.admit(options) or earlier is None else earlier
+        return state if state.admit(None if ahead else options) or earlier is None else earlier
 
     def _report(self, given: dict[str, Any], *, tidy: bool) -> DaskTable:
         state, asked = self._fitted, native_options(given, PredictOptions)
@@ -210,6 +214,14 @@ class ShardedModels:
 
 def _settled(leader: Fitted) -> Settings:
     return dataclasses.replace(leader.settings(None), settled=True)
+
+
+def _learns_ahead(leader: Fitted) -> bool:
+    """A family that iterates keeps too little of its rows to learn from them afterwards."""
+    settings = leader.settings(None)
+    if isinstance(settings.prior, Prior):
+        return leaves_dispersion_open(settings.prior)
+    return settings.family != "gaussian"
 
 
 def _select(table: DaskTable, names: Sequence[str]) -> DaskTable:

@@ -11,7 +11,7 @@ from manybayes._context import Context
 from manybayes._tables.fitted import Fitted
 from manybayes._tables.frames import Frame
 from manybayes._tables.hearing import Hearing
-from manybayes._tables.settings import Settings
+from manybayes._tables.settings import Settings, column_names
 from manybayes.dask._exchange import DaskTable, Partition
 
 _ENOUGH_VALUES = 4096  # A column with more either holds numbers, or makes too many terms.
@@ -31,7 +31,7 @@ def survey(table: DaskTable, settings: Settings, options: dict[str, Any]) -> Fit
 
     roles = settings.roles
     unsettled = [name for name in roles.features if not declared.get(name) and (name in declared or not is_plain(name))]
-    numbers = filter(None, (roles.target, roles.weights, roles.counts, roles.trials, roles.time, roles.logit_offsets))
+    numbers = column_names(dataclasses.replace(roles, keys=(), features=()))
     if (
         unsettled
         or not all(map(is_plain, numbers))
@@ -41,8 +41,9 @@ def survey(table: DaskTable, settings: Settings, options: dict[str, Any]) -> Fit
         sample = table.reduction(functools.partial(_sample, settings, reading, places), meta=sample).compute()
 
     found = Fitted.start(settings, Context.reference())
-    found.update(sample, reading | {"trust_times": True}, Hearing())
-    leader = Fitted.start(dataclasses.replace(found.settings(None), settled=True), found.context)
+    found.update(sample, reading | {"trust_times": True, "keep_prior": settings.prior == "pooled"}, Hearing())
+    # Nothing that the sample says of a prior is kept.
+    leader = Fitted.start(dataclasses.replace(found.settings(None), prior=settings.prior, settled=True), found.context)
     leader.update(table._meta, reading, Hearing())
     # Categories would differ from shard to shard, so such keys come back as their values.
     coded = {name for name in roles.keys if frame.at(frame.place_of(name)).dtype.name == "category"}

@@ -1,11 +1,10 @@
 """Whether predicted probabilities come true."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from manybayes._prior import outcome_of
 from manybayes._tables.frames import Table
 from manybayes._tables.grouped import GroupedModels
 from manybayes.plots._common import (
@@ -14,7 +13,6 @@ from manybayes.plots._common import (
     PALE_BLUE,
     VERMILION,
     Numbers,
-    is_logistic,
     label_axes,
     new_axes,
     read_table,
@@ -34,11 +32,15 @@ def calibration(models: GroupedModels, table: Table, *, bins: int = 10, ax: Axes
     if bins < 1:
         raise ValueError(f"bins is {bins}, but must be at least 1")
     used, ids = rows.used, np.where(rows.ids < fitted.handle.models(), rows.ids, -1)
-    given = {"x": rows.x, "ids": ids, "weights": rows.weights, "times": rows.times, "logit_offsets": rows.logit_offsets}
-    queries: dict[str, Any] = {name: values[used] for name, values in given.items() if len(values)}
+    queries, outcome = rows.given(used), outcome_of(models.family)
+    queries["ids"] = ids[used]
     y, counts = rows.y[used], rows.counts[used] if len(rows.counts) else np.ones(len(used))
-    if is_logistic(models):
+    if outcome == "share":
         chance = models.posterior.predict(**queries, outputs=["mean"]).mean
+    elif outcome == "count":
+        # No interval of whole numbers has just its level, so each count is put at random within its own probability.
+        found = models.posterior.predict(**queries, y=y, thresholds=y, outputs=["exceedance", "log_density"])
+        chance = np.minimum(found.exceedance + np.random.default_rng(0).random(len(y)) * np.exp(found.log_density), 1)
     else:
         chance = models.posterior.predict(**queries, thresholds=y, outputs=["exceedance"]).exceedance
     answered = np.isfinite(chance) & (counts > 0)
@@ -46,7 +48,7 @@ def calibration(models: GroupedModels, table: Table, *, bins: int = 10, ax: Axes
         raise ValueError("the models can predict none of the table's rows")
 
     ax = ax or new_axes(4.6, 4.6)
-    if is_logistic(models):
+    if outcome == "share":
         _draw_reliability(ax, chance[answered], y[answered], counts[answered], bins)
         across, up = f"Predicted probability of {fitted.columns.target}", "Share observed"
     else:

@@ -28,10 +28,6 @@ def read_table(models: GroupedModels, table: Table) -> tuple[Fitted, Design]:
     return fitted, rows
 
 
-def is_logistic(models: GroupedModels) -> bool:
-    return models._family == "logistic"
-
-
 def new_axes(width: float, height: float) -> Axes:
     return plt.figure(figsize=(width, height), layout="constrained").add_subplot()
 
