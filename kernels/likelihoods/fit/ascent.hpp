@@ -25,7 +25,9 @@ class Ascent {
   static constexpr double least_gain = 1e-8;
   /// So is a mode whose step moves no predictor by more than this share of its room.
   static constexpr double least_reach = 3e-8;
-  /// A trial that promised less and yet fell has met the error of the quadrature, or rounding.
+  /// A step that reaches less is too short to overshoot, and if the next is no shorter, it is made of rounding.
+  static constexpr double safe_reach = 1e-5;
+  /// A wide trial that promised less and yet fell has met the error of the quadrature.
   static constexpr double least_seen_gain = 1e-6;
   /// If a pivot of the curvature keeps less of its square, the frame moves to the columns in which that is the
   /// identity.
@@ -79,6 +81,8 @@ class Ascent {
     given_.take_in(fit_, intake);
     if (fit_.how.rules.all_or_nothing) stop(is_set(intake.bad), Ending::invalid);
     stop(negate(is_set(intake.rows + frame_.source_site)), Ending::nothing_new);
+
+    least_decrement_ = splat(1e-13) * within(intake.rows + frame_.sites, 0, 1);
 
     // A frame that is one site's own posterior, or a start, is as good a first point as any.
     Value warm = number_of(both(negate(is_set(intake.rows)), frame_.sites == splat(1)));
@@ -148,8 +152,9 @@ class Ascent {
     if (any(was_wide)) height.value = height.value + weigh_covariance();
     const Flag in_place = length_ == splat(0);
     const Flag finite = height.size < splat(infinity);
-    const Flag accepted =
-        either(in_place, both(finite, height.value >= value_ - MulAdd(splat(1e-13), height.size, splat(1e-9))));
+    const Flag safe = both(negate(was_wide), length_ * reach_ < splat(safe_reach));
+    const Flag holds_up = height.value >= value_ - MulAdd(splat(1e-13), height.size, splat(1e-9) * wide_);
+    const Flag accepted = either(in_place, both(finite, either(safe, holds_up)));
     stop(both(in_place, negate(finite)), Ending::invalid);
     value_ = select(accepted, height.value, value_);
 
@@ -176,10 +181,12 @@ class Ascent {
         both(both(planning, near), negate(is_set(wide_ + guessing_ + splat(fit_.how.laplace || is_last ? 1 : 0))));
     const Plan plan = plan_step(accepted, widens, any(either(was_wide, widens)) || skews, decrement);
 
+    const Flag at_mode =
+        either(plan.reach < splat(least_reach), both(both(safe, length_ == splat(1)), plan.reach >= reach_));
     const Flag arrived = either(both(was_wide, plan.gain < splat(least_gain)),
-                                both(splat(fit_.how.laplace ? 1 : 0) > guessing_, plan.reach < splat(least_reach)));
-    const Flag runs_off =
-        both(both(decrement<splat(1e-13), plan.reach> splat(1e-4)), negate(is_set(wide_ + guessing_)));
+                                both(splat(fit_.how.laplace ? 1 : 0) > guessing_, at_mode));
+    const Flag strides = both(plan.reach > splat(1e-4), negate(is_set(wide_ + guessing_)));
+    const Flag runs_off = both(strides, decrement < least_decrement_);
     stop(both(both(accepted, improper), either(runs_off, negate(is_set(kept)))), Ending::no_mode);
     stop(both(planning, either(arrived, is_set(stalled_))), Ending::converged);
     if (is_last) stop(accepted, Ending::out_of_steps);
@@ -241,8 +248,7 @@ class Ascent {
     const Value wanted = select(both(hurries, value_seen_ > splat(0)), splat(2) * length_, splat(1));
     const Value allowed =
         select(either(is_set(guessing_), wanted * plan.reach <= radius_), wanted, radius_ / plan.reach);
-    stalled_ = select(both(negate(accepted), gain_ < splat(least_seen_gain)), splat(1), stalled_);
-    stalled_ = select(both(negate(accepted), length_ > splat(1)), splat(0), stalled_);
+    stalled_ = select(both(negate(accepted), gain_ < splat(least_seen_gain)), wide_, stalled_);
     length_ = select(accepted, select(allowed > splat(0), allowed, splat(0)), length_ * splat(1.0 / 3));
     reach_ = select(accepted, select(is_set(guessing_), splat(1), plan.reach), reach_);
     gain_ = select(accepted, plan.gain, gain_);
@@ -271,15 +277,27 @@ class Ascent {
     stop(both(rebases, both(is_set(frame_.improper), is_set(singular))), Ending::no_mode);
   }
 
-  /// The posterior has the last curvature, and the mean after one more step.
+  /// Sets `root` to that of the precision after the planned step. The curvature would not do: under a wide posterior,
+  /// a change in its last digits moves the rows' exponentials by powers of ten.
+  MANYBAYES_TEAMWORK void take_covariance(Flag takes, Flag steps_on) {
+    algebra().each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { curvature()(i, j) = root()(i, j); });
+    length_ = number_of(steps_on);
+    weigh_covariance();
+    algebra().factor(work(), root(), inverse_root());
+    algebra().each_entry(
+        [&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { root()(i, j) = select(takes, root()(i, j), curvature()(i, j)); });
+  }
+
+  /// A model that has converged takes its planned step unseen.
   MANYBAYES_TEAMWORK_APART void end(Intaking intake, int count) {
     const Flag converged = ending_ == code_of(Ending::converged);
     const Flag moved = either(converged, ending_ == code_of(Ending::out_of_steps));
     Value log_evidence = splat(0);
     if (any(moved)) {
       const Flag steps_on = both(converged, negate(is_set(stalled_)));
+      if (any(is_set(wide_))) take_covariance(both(converged, is_set(wide_)), steps_on);
       algebra().each([&](int j) MANYBAYES_TEAMWORK_LAMBDA {
-        point()[j] = frame_.origin()[j] + (base()[j] + select(steps_on, step()[j], splat(0)));
+        point()[j] = frame_.origin()[j] + (base()[j] + select(steps_on, move()[j], splat(0)));
       });
       algebra().template apply<false>(root(), point(), work_vector());
       algebra().each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA {
@@ -336,6 +354,8 @@ class Ascent {
   const Given& given_;
   Frame<Team> frame_;
   Value log_prior_ = splat(0);
+  /// Below it, a step that is still long shows that there is no mode.
+  Value least_decrement_ = splat(0);
   Value ending_ = code_of(Ending::running);
   // Each of these is 1 or 0.
   Value guessing_ = splat(0);
