@@ -10,7 +10,7 @@ function(manybayes_c_objects target)
 endfunction()
 
 manybayes_c_objects(manybayes_c_support support.c)
-manybayes_c_objects(manybayes_c_test_objects acting.c errors.c files.c fitting.c main.c pooling.c)
+manybayes_c_objects(manybayes_c_test_objects acting.c errors.c families.c files.c fitting.c main.c pooling.c)
 add_executable(manybayes_c_tests)
 target_link_libraries(manybayes_c_tests PRIVATE manybayes_c_test_objects manybayes_c_support manybayes Threads::Threads m)
 add_test(NAME c.host COMMAND manybayes_c_tests)

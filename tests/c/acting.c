@@ -92,7 +92,7 @@ static void a_logistic_model_finds_the_odds_and_acts_on_them(const manybayes_con
   MUST(manybayes_posterior_fit(posterior,
                                SIZED(rows, .x = DOUBLES(&one, 1, 1), .y = DOUBLES(&share, 1),
                                      .counts = DOUBLES(&trials, 1), .logit_offsets = DOUBLES(&one, 1)),
-                               NULL));
+                               SIZED(update_options, .laplace = 1)));
   EXPECT_WITHIN(coefficient(posterior, 0, 0), log(3) - 1, 1e-8);
   MUST(manybayes_posterior_get_info(posterior, &info));
   EXPECT(info.family == MANYBAYES_FAMILY_LOGISTIC && info.half_life == 0 && info.times == NULL);

@@ -12,6 +12,7 @@ static void test_on(manybayes_context* context, const char* name) {
   test_fitting(context);
   test_acting(context);
   test_pooling(context);
+  test_families(context);
   test_files(context);
   test_errors(context);
   MUST(manybayes_context_wait(context));

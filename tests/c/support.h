@@ -46,6 +46,7 @@ double coefficient(const manybayes_posterior* posterior, int64_t model, int feat
 void test_fitting(const manybayes_context* context);
 void test_acting(const manybayes_context* context);
 void test_pooling(const manybayes_context* context);
+void test_families(const manybayes_context* context);
 void test_files(const manybayes_context* context);
 void test_errors(const manybayes_context* context);
 

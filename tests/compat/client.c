@@ -163,7 +163,8 @@ static void classify(void) {
   manybayes_posterior* posterior;
   OK(manybayes_prior_logistic(SIZED(prior_parameters, .mean = {zeros, 1}, .precision = {zeros, 1}), &flat));
   OK(manybayes_posterior_create(context, 1, flat, NULL, &posterior));
-  OK(manybayes_posterior_fit(posterior, SIZED(rows, .x = REALS(ones, 4, 1), .y = REALS(y, 4)), NULL));
+  OK(manybayes_posterior_fit(posterior, SIZED(rows, .x = REALS(ones, 4, 1), .y = REALS(y, 4)),
+                             SIZED(update_options, .laplace = 1)));
   ROUGHLY(last_coefficient(posterior), log(3));
   OK(manybayes_posterior_decide_action(posterior, SIZED(queries, .x = REALS(ones, 1, 1)), costs, 2,
                                        SIZED(actions, .action = ARRAY(INT32, &action, 1)), NULL));

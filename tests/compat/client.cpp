@@ -243,7 +243,7 @@ void logistic(const mb::Context& context) {
   const Numbers y = {1, 1, 1, 0}, shares = {0.2, 0.8, 0.3, 0.7}, trials(4, 10);
   const mb::Queries intercept = {.x = {ones.data(), {1, 1}}};
   mb::Posterior posterior(context, 1, mb::Prior::logistic({.mean = {0}, .precision = {0}}));
-  posterior.fit({.x = {ones.data(), {4, 1}}, .y = y});
+  posterior.fit({.x = {ones.data(), {4, 1}}, .y = y}, {.laplace = true});
   expect(posterior.family() == mb::Family::logistic);
   expect_near(means_of(posterior), {std::log(3)}, 1e-7);
   Numbers probability(1), cost(1);

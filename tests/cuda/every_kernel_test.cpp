@@ -112,43 +112,33 @@ void try_evidence(Trial& trial) {
   trial.note("tune_ridge", noise.values());
 }
 
-Table outcomes_of(const Trial& trial, const Integers& lengths) {
-  const Numbers spread(trial.features, 1 / std::sqrt(trial.features));
-  return Population{Numbers(trial.features), spread, inf, Family::logistic}.draw(lengths);
-}
-
-void try_logistic_fits(Trial& trial) {
-  const Table table = outcomes_of(trial, {kernels::cuda::fewest_gram_rows(trial.features), 3});
-  const Prior prior = Prior::logistic({.mean = Numbers(trial.features), .covariance = {0.1 / trial.features}});
-  Posterior posterior(trial.context, Trial::models, prior, {.state = trial.state});
-  posterior.fit(trial.place(table).rows(), {.max_steps = 1});
-  trial.note("logistic fit", posterior);
-  trial.note("logistic predict", predict(posterior, outcomes_of(trial, {1, 1}), {}, trial.layout).mean);
-}
-
-/// Notes the evidence after the first step of a search, and ends it there.
-template <class Search>
-void try_one_step(Trial& trial, const char* name, Search search) {
-  struct Enough {};
-  const auto stop = [&](int /*step*/, double log_evidence) {
-    trial.note(name, {log_evidence});
-    throw Enough();
-  };
-  EXPECT_THROW(search(PoolOptions{.progress = stop}), Enough) << name;
+// A sheet of 65 rows is in global memory, and a short one in shared memory if the frame leaves room. From 17 features a
+// model has a block, and by 33 its frame is in global memory.
+void try_family_fits(Trial& trial) {
+  const Family family = iterated_families.at((trial.features + (trial.state == Element::float32 ? 2 : 0)) % 4);
+  const Population population{Numbers(trial.features), Numbers(trial.features, 1.0 / trial.features), inf, family};
+  const Table few = population.draw({3, 1});
+  Posterior posterior(trial.context, Trial::models, family_prior(family, trial.features, 0.1 / trial.features),
+                      {.state = trial.state});
+  posterior.fit(trial.place(population.draw({65, 66})).rows());
+  trial.note("fit", posterior);
+  posterior.update(trial.place(few).rows(), by_laplace);
+  trial.note("update", posterior);
+  posterior.merge(posterior);
+  trial.note("merge", posterior);
+  trial.note("predict", predict(posterior, few, {}, trial.layout).log_density);
+  trial.note("sample_predictions", sample_predictions(posterior, few, {.width = 2, .layout = trial.layout}).y);
 }
 
 void try_pooling(Trial& trial) {
   const Summary summary = trial.summary(trial.rows_of_full_rank());
-  try_one_step(trial, "pool", [&](const PoolOptions& options) { return summary.pool(options); });
+  struct Enough {};
+  const auto stop_after_a_step = [&](int /*step*/, double log_evidence) {
+    trial.note("pool", {log_evidence});
+    throw Enough();
+  };
+  EXPECT_THROW(static_cast<void>(summary.pool({.progress = stop_after_a_step})), Enough);
   trial.note("shrink", summary.condition(summary.copy_to(Context::cpu()).pool({.max_steps = 1}).prior));
-}
-
-void try_logistic_pooling(Trial& trial) {
-  if (trial.state != Element::float64) return;  // It makes its own models.
-  const Table table = outcomes_of(trial, {trial.features + 9, 3});
-  try_one_step(trial, "pool_logistic", [&](const PoolOptions& options) {
-    return pool_logistic(trial.context, Trial::models, table.rows(), options);
-  });
 }
 
 /// Relative to the largest expected number, or to 1.
@@ -174,7 +164,7 @@ class LargeEveryKernel : public BackendTest {
   void expect_like_the_cpu(void (*operations)(Trial&), int usual_limit) const {
     std::set<int> edges = {1};
     for (const auto& bucket : kernels::cuda::buckets) edges.insert({bucket.features, bucket.features + 1});
-    // Logistic models, draws, pooling and the evidence change their teams at powers of two.
+    // The families, draws, pooling and the evidence change their teams at powers of two.
     for (int power = 8; power < first_unfused; power *= 2) edges.insert({power, power + 1});
     for (const int features : edges) {
       if (features > (huge_tests_are_wanted() ? max_features : usual_limit)) break;
@@ -204,9 +194,8 @@ TEST_P(LargeEveryKernel, Updates) { expect_like_the_cpu(try_updates, first_of_la
 TEST_P(LargeEveryKernel, LongModels) { expect_like_the_cpu(try_a_long_model, first_unfused); }
 TEST_P(LargeEveryKernel, Upkeep) { expect_like_the_cpu(try_upkeep, first_of_last_bucket); }
 TEST_P(LargeEveryKernel, Evidence) { expect_like_the_cpu(try_evidence, first_of_last_bucket); }
-TEST_P(LargeEveryKernel, LogisticFits) { expect_like_the_cpu(try_logistic_fits, first_of_last_bucket); }
+TEST_P(LargeEveryKernel, FamilyFits) { expect_like_the_cpu(try_family_fits, 33); }
 TEST_P(LargeEveryKernel, Pooling) { expect_like_the_cpu(try_pooling, first_unfused); }
-TEST_P(LargeEveryKernel, LogisticPooling) { expect_like_the_cpu(try_logistic_pooling, first_unfused); }
 
 }  // namespace
 }  // namespace manybayes::tests

@@ -6,6 +6,7 @@
 #include "kernels/interface/backend.hpp"
 #include "kernels/interface/choosing.hpp"
 #include "kernels/interface/evidence.hpp"
+#include "kernels/interface/iteration.hpp"
 #include "kernels/interface/pooling.hpp"
 #include "kernels/interface/upkeep.hpp"
 
@@ -13,7 +14,6 @@ namespace manybayes {
 namespace tests {
 namespace {
 
-using kernels::Absorption;
 using kernels::Batch;
 using kernels::BatchSpec;
 using kernels::Commit;
@@ -55,8 +55,13 @@ class FaultyBatch final : public Batch {
     change([&] { sound_->restore(ids, *dynamic_cast<const FaultyBatch&>(copies).sound_, places); });
   }
 
-  void iterate(const Rows& rows, const Absorption& how, Commit& commit) override {
-    change([&] { sound_->iterate(rows, how, commit); });
+  void iterate(const kernels::Iterating& what, Commit& commit) override {
+    kernels::Iterating soundly = what;
+    for (const Batch** other : {&soundly.sources, &soundly.starts}) {
+      if (*other != nullptr) *other = dynamic_cast<const FaultyBatch&>(**other).sound_.get();
+    }
+    change([&] { sound_->iterate(soundly, commit); });
+    if (faults().in_skews && what.skews.given()) faults().in_skews(what.skews);
   }
 
   void predict(const kernels::Predicting& what) const override {

@@ -21,6 +21,7 @@ struct Faults {
   std::function<void(const kernels::Samples& out)> in_draws = {};
   std::function<void(const Choices& out)> in_choices = {};
   std::function<void(std::vector<double>& sums)> in_pooled_sums = {};
+  std::function<void(const Array& skews)> in_skews = {};
   bool fail_before_commit = false;
   bool fail_after_commit = false;
 };

@@ -1,7 +1,6 @@
 // A verifying context must notice a pooling pass whose sums are slightly wrong.
 #include "kernels/interface/pooling.hpp"
 
-#include "kernels/interface/logistic.hpp"
 #include "tests/faults/faulty_backend.hpp"
 #include "tests/library/population.hpp"
 
@@ -65,17 +64,6 @@ TEST_F(VerifyingPooling, CatchesAWronglyShrunkModel) {
   EXPECT_EQ(shrinking_with([](auto& tally, auto /*triangle*/) { tally.extra_dof += 1e-6; }), "condition dof");
   EXPECT_EQ(shrinking_with([](auto& tally, auto /*triangle*/) { tally.log_weights += 1e-6; }),
             "condition log_evidence");
-}
-
-TEST_F(VerifyingPooling, CatchesAWrongLogisticSum) {
-  using Answer = kernels::LogisticSums;
-  const Table table = Population{.family = Family::logistic}.draw(Integers(6, 15));
-  const auto pool = [&](const Context& context) { pool_logistic(context, 6, table.rows(), {.max_steps = 1}); };
-  EXPECT_EQ(finding(0, 0, pool), "nothing");
-  EXPECT_EQ(finding(Answer::log_evidence, Answer::size(2), pool), "pool_logistic log_evidence");
-  for (const int place : {Answer::by_mean + 1, Answer::information(2), Answer::scores(2)}) {
-    EXPECT_EQ(finding(place, Answer::size(2), pool), "pool_logistic gradient");
-  }
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ target_link_libraries(manybayes_test_objects PRIVATE nlohmann_json::nlohmann_jso
 
 # The kept files are compiled in, so that the tests run wherever they are copied.
 set(kept_files "")
-foreach(name summary logistic float32)
+foreach(name summary logistic command_logistic float32)
   set(path ${PROJECT_SOURCE_DIR}/tests/compat/version_1/${name}.model)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} hex HEX)

@@ -86,8 +86,9 @@ TEST_P(DamagedFile, WhatALaterReleaseMightWriteIsRefused) {
             R"(has version "2", but this release of manybayes reads only "1")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"kind": "forest"}})"),
             R"(has kind "forest", but this release of manybayes reads only "summary" and "posterior")");
-  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"family": "poisson"}})"),
-            R"(has family "poisson", but this release of manybayes reads only "gaussian" and "logistic")");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"family": "gamma"}})"),
+            R"(has family "gamma", but this release of manybayes reads only "gaussian" and "logistic" and )"
+            R"("poisson" and "negative-binomial" and "student-t")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "robust"}})"),
             R"(has pooled "robust", but this release of manybayes reads only "own" and "common")");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"pooled": "own", "variance_floor": "high"}})"),
@@ -203,6 +204,22 @@ TEST_P(DamagedFile, ImpossibleTimesAndLogisticStatesAreRefused) {
             R"(has the tensor "times", which this release of manybayes does not expect)");
   EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"kind": "summary"}})"),
             "is damaged: logistic models have no summary");
+}
+
+TEST_P(DamagedFile, ImpossibleSitesAndDispersionsAreRefused) {
+  const Prior prior = family_prior(Family::negative_binomial, 1);
+  Posterior(context(), PriorTable{.priors = {prior, prior}}).save(good);
+  const std::string counts = "is damaged: the counts of model 1 are out of range";
+  EXPECT_EQ(refusal_of_value("site", 1, std::uint8_t{4}), counts);
+  EXPECT_EQ(refusal_of_value("exposure", 1, nan), counts);
+  for (const auto& [element, value] : {std::pair{0, nan}, {0, -1.0}, {0, 1e11}, {1, -1.0}, {1, nan}, {2, 0.75}}) {
+    const std::string message = refusal_of_value("prior_dispersion", element, value);
+    EXPECT_TRUE(message.starts_with("is damaged: ") && message.find("dispersion") != std::string::npos) << message;
+  }
+  // Only the first release's logistic models may lack their sites.
+  EXPECT_NE(refusal_of_patch(R"({"site": null, "exposure": null})"), "no FileError");
+  EXPECT_EQ(refusal_of_patch(R"({"__metadata__": {"family": "poisson"}})"),
+            R"(has the tensor "prior_dispersion", which this release of manybayes does not expect)");
 }
 
 TEST_P(DamagedFile, TheWrongKindIsRefusedWithWhatWouldWork) {

@@ -80,6 +80,38 @@ TEST_P(KeptFiles, Version1LogisticPosterior) {
   EXPECT_EQ(describe(posterior).status, (Statuses{Status::ok, Status::not_converged}));
 }
 
+// Nothing says that it has an intercept, so its site stays frozen.
+TEST_P(KeptFiles, Version1LogisticPosteriorTakesAnUpdate) {
+  Posterior posterior = Posterior::load(context(), path_of("version_1/logistic"));
+  const Table all{.x = {1, 1, 1, 1, 2}, .y = {1, 0, 1, 1, 0.75}, .counts = {1, 1, 1, 1, 4}, .ids = Integers(5, 0)};
+  posterior.update(all.slice(2, 5).rows());
+  const Described one_fit = describe(fitted(context(), 1, posterior.default_prior(), all));
+  EXPECT_TRUE(within_errors(describe(posterior, {.ids = {0}}), one_fit, 0.05));
+}
+
+TEST_P(KeptFiles, Version1PooledLogisticModelsPredictAsBeforeAndUpdateWithoutLoss) {
+  // The command gave three intercepts 20 trials each, with these shares of ones.
+  Table table{.x = {1, 1, 1}, .y = {0.25, 0.5, 0.75}, .counts = {20, 20, 20}, .ids = {0, 1, 2}};
+  Attachments found;
+  Posterior posterior = Posterior::load(context(), path_of("version_1/command_logistic"), &found);
+  EXPECT_EQ(found.pooled, PooledNoise::own);
+  EXPECT_EQ(found.keys.value_or(KeyIndex()).find("c"), 2);
+  const auto chance = [](double logit) { return 1 / (1 + std::exp(-logit)); };
+  const double low = normal_average(-1.8929283649258157 / 2.4632671927364544, 1 / 2.4632671927364544, chance);
+  EXPECT_TRUE(near(predict(posterior, table).mean, {low, 0.5, 1 - low}, 1e-10));
+  EXPECT_TRUE(near(describe(posterior).log_evidence, {-12.60031255340841, -14.540277635243452, -12.60031255340841}));
+
+  Posterior saved_again = Posterior::from_bytes(context(), posterior.to_bytes());
+  table.y = {0, 1, 0.25};
+  for (Posterior* each : {&posterior, &saved_again}) each->update(table.rows());
+  EXPECT_TRUE(identical(describe(saved_again), describe(posterior)));
+  table.y = {0.125, 0.75, 0.5};
+  table.counts = {40, 40, 40};
+  const Described one_fit = describe(fitted(context(), 3, posterior.default_prior(), table));
+  EXPECT_TRUE(within_errors(describe(posterior), one_fit, fit_tolerance));
+  EXPECT_TRUE(near(describe(posterior).log_evidence, one_fit.log_evidence, 1e-5));
+}
+
 TEST_P(KeptFiles, Version1Float32PosteriorWithATableOfPriors) {
   const PriorTable priors = {.priors = {unit_prior(1), unknown_noise_prior(1)},
                              .index = {1, 0},

@@ -111,19 +111,42 @@ TEST_P(Files, ModelsWithAHalfLifeResumeWithTheirTimes) {
   EXPECT_TRUE(near(describe(conditioned).mean, {(8 * 0.5 + 4) / 2.5, 3, 0}));
 }
 
-TEST_P(Files, LogisticModelsResumeWithTheirEvidenceAndStatus) {
-  const Table rows = {.x = {1, 1, 3, 2}, .y = {1, 0, 1, 1}, .ids = {0, 0, 1, 1}};
-  Posterior unpaused(context(), 2, Prior::logistic({.mean = {0}, .covariance = {9}}));
-  unpaused.update(rows.rows(), {.max_steps = 2});
-  unpaused.save(path, {.pooled = PooledNoise::own});
-  EXPECT_EQ(file_kind(path), FileKind::posterior);
+TEST_P(Files, ModelsOfEveryFamilyResumeWithTheirSitesEvidenceAndStatus) {
+  // The last model has no intercept.
+  const Table rows = {
+      .x = {1, 1, 1, 3, 2}, .y = {1, 0, 1, 1, 1}, .ids = {0, 0, 1, 2, 2}, .logit_offsets = {1, 0, -2, 0, 0}};
+  for (const Family family : iterated_families) {
+    SCOPED_TRACE(family);
+    Posterior unpaused(context(), 3, family_prior(family, 1, 9));
+    unpaused.update(rows.slice(0, 2).rows());
+    unpaused.update(rows.slice(2, 3).rows(), by_laplace);
+    unpaused.update(rows.slice(3, 5).rows(), {.max_steps = 1});
+    unpaused.save(path, {.pooled = PooledNoise::own, .method = PoolMethod::laplace});
+    EXPECT_EQ(file_kind(path), FileKind::posterior);
+    Attachments found;
+    Posterior paused = Posterior::load(context(), path, &found);
+    EXPECT_EQ(paused.family(), family);
+    EXPECT_EQ(found.pooled, PooledNoise::own);
+    EXPECT_EQ(found.method, PoolMethod::laplace);
+    EXPECT_EQ(describe(paused).status, (Statuses{Status::ok, Status::ok, Status::not_converged}));
+    for (Posterior* posterior : {&unpaused, &paused}) posterior->update(rows.rows());
+    EXPECT_TRUE(identical(describe(paused), describe(unpaused)));
+  }
+}
+
+TEST_P(Files, ADispersionComesBackUnknownOrWithItsErrorAndItsPopulation) {
+  Posterior posterior(Context::cpu(), 4, Prior::flat(1, Family::negative_binomial));
+  EXPECT_FALSE(Posterior::from_bytes(context(), posterior.to_bytes()).default_prior().dispersion());
+  const Prior learned =
+      posterior.update_pooled(Table{.x = Numbers(8, 1), .y = {2, 9, 30, 11, 0, 4, 90, 41}}.rows()).prior;
   Attachments found;
-  Posterior paused = Posterior::load(context(), path, &found);
-  EXPECT_EQ(paused.family(), Family::logistic);
-  EXPECT_EQ(found.pooled, PooledNoise::own);
-  EXPECT_EQ(describe(paused).status, (Statuses{Status::ok, Status::not_converged}));
-  for (Posterior* posterior : {&unpaused, &paused}) posterior->update(rows.rows());
-  EXPECT_TRUE(identical(describe(paused), describe(unpaused)));
+  const std::string bytes = posterior.to_bytes({.columns = {{.target = "y", .intercept = true, .exposure = "days"}}});
+  const Prior loaded = Posterior::from_bytes(context(), bytes, &found).default_prior();
+  EXPECT_EQ(loaded.dispersion(), learned.dispersion());
+  EXPECT_EQ(loaded.dispersion_error(), learned.dispersion_error());
+  EXPECT_EQ(loaded.population_numbers(), learned.population_numbers());
+  EXPECT_TRUE(loaded.population());
+  EXPECT_EQ(found.columns.value_or(ColumnRoles()).exposure, "days");
 }
 
 TEST_P(Files, ARejectedUpdateLeavesThatModelsTriangleRowsAndLogWeights) {
@@ -229,7 +252,7 @@ TEST_P(Files, AttachmentsThatDoNotFitAreMisuseAndWriteNothing) {
   EXPECT_EQ(misuse_of([&] {
               summary.save(path, {.columns = {{.features = {"a", "b", "c"}, .logit_offsets = "o"}}});
             }),
-            "Summary::save: the column roles name logit offsets or trials, but the models are not logistic");
+            "Summary::save: the column roles name logit_offsets, but the models are gaussian");
   std::vector<std::string> many;
   while (many.size() <= 4096) many.push_back(std::to_string(many.size()));
   for (const std::vector<std::string>& features : {many, {"a", "b", "a"}}) {

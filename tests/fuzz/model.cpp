@@ -99,6 +99,7 @@ void use(Models& models, Attachments attachments, bool wild) {
   models.update(SomeRows(added + 1, models.features()).rows(models.half_life().has_value()));
   if constexpr (answers) {
     ask(models);
+    if (models.family() != Family::gaussian) models.merge(models);
   } else {
     models.merge(models.copy_to(models.context()));
   }
@@ -114,10 +115,17 @@ void use(Models& models, Attachments attachments, bool wild) {
   require(Models::from_bytes(models.context(), saved).models() == added + 1, "what was saved loads");
 }
 
+// The first release's logistic models gain those when they are saved.
+bool lacks_sites(std::string_view bytes) {
+  const files::File content("", bytes);
+  const files::Reader file(content);
+  return file.sizes().iterated() && !file.sizes().sites;
+}
+
 template <class Models>
 void require_nothing_lost(std::string_view bytes, const Models& models, const Attachments& attachments) {
   const std::string saved = models.to_bytes(attachments);
-  require(same_but_for_signs_of_zeros(tensors_of(bytes), tensors_of(saved)),
+  require(lacks_sites(bytes) || same_but_for_signs_of_zeros(tensors_of(bytes), tensors_of(saved)),
           "saving gives the tensors that were loaded");
   Attachments again;
   const Models reloaded = Models::from_bytes(models.context(), saved, &again);
@@ -147,6 +155,7 @@ void try_input(std::string_view bytes) {
     std::optional<Posterior> posterior = load<Posterior>(context, bytes, attachments);
     if (!posterior) return;
     if (!summary) require_nothing_lost(bytes, *posterior, attachments);
+    if (facts_of(posterior->family()).has_dispersion && !posterior->default_prior().dispersion()) continue;
     use(*posterior, attachments, is_wild(bytes));
   }
 }

@@ -25,7 +25,8 @@ std::optional<Prior> read(std::string_view bytes, Family family, std::int64_t fe
 bool same(const Prior& first, const Prior& second) {
   return first.family() == second.family() && first.mean() == second.mean() &&
          first.precision_factor() == second.precision_factor() && first.noise_variance() == second.noise_variance() &&
-         first.shape() == second.shape() && first.scale() == second.scale();
+         first.shape() == second.shape() && first.scale() == second.scale() &&
+         first.dispersion() == second.dispersion();
 }
 
 std::optional<Posterior> start_at(const Prior& prior) try {
@@ -41,7 +42,10 @@ void try_input(std::string_view bytes) {
   // The models that the prior is for follow from the text, so that any prior file is a seed.
   const bool noisy = bytes.find("noise") != std::string_view::npos || bytes.find("shape") != std::string_view::npos;
   const std::int64_t commas = std::ranges::count(bytes.substr(0, bytes.find(']')), ',');
-  const Family family = noisy || commas == 0 ? Family::gaussian : Family::logistic;
+  Family family = noisy || commas == 0 ? Family::gaussian : Family::logistic;
+  if (bytes.find("dispersion") != std::string_view::npos) {
+    family = commas % 2 == 0 ? Family::student_t : Family::negative_binomial;
+  }
   const std::int64_t features = std::min<std::int64_t>(commas + 1, 8);
 
   const std::optional<Prior> prior = read(bytes, family, features);

@@ -40,15 +40,26 @@ Job job_of(std::string_view letters) {
   if (has('j')) roles.keys.emplace_back("é");
   if (has('v')) roles.by_value = roles.keys;
   if (has('c')) roles.features.emplace_back("c");
-  if (has('n')) (has('l') && has('r') ? roles.trials : roles.counts) = "n";
-  if (has('w')) (has('l') ? roles.logit_offsets : roles.weights) = "w";
+  const std::size_t place = std::string_view("lPNS").find(chosen(letters, "lPNS"));
+  const Family family = place == std::string_view::npos ? Family::gaussian : static_cast<Family>(place + 1);
+  const Outcome outcome = facts_of(family).outcome;
+  if (has('n')) {
+    (!has('r') || outcome == Outcome::number ? roles.counts
+     : outcome == Outcome::share             ? roles.trials
+                                             : roles.exposure) = "n";
+  }
+  if (has('w')) (outcome == Outcome::number ? roles.weights : roles.logit_offsets) = "w";
   if (has('g')) roles.missing = {"-1", "none"};
-  if (has('l')) {
-    job.settings.family = Family::logistic;
-    job.settings.prior = [](std::int64_t terms) {
-      return Prior::logistic({.mean = std::vector<double>(terms), .covariance = std::vector<double>(terms, 1)});
+  if (family != Family::gaussian) {
+    job.settings.family = family;
+    job.settings.prior = [family](std::int64_t terms) {
+      return Prior::of_family({.family = family,
+                               .mean = std::vector<double>(terms),
+                               .covariance = {1},
+                               .dispersion = facts_of(family).has_dispersion ? 0.5 : NAN});
     };
-  } else if (has('t')) {
+  }
+  if (has('t')) {
     roles.time = "t";
     job.settings.half_life = 30;
   }
@@ -70,10 +81,13 @@ Design read(std::string_view text, const Job& job) {
     require(std::ranges::all_of(std::span(design.x).subspan(row * terms, terms), finite) && finite(design.y[row]),
             "a used row is finite");
     require(design.ids[row] >= 0, "a used row has a model");
-    for (const auto* amounts : {&design.weights, &design.counts}) {
-      require(amounts->empty() || (*amounts)[row] >= 0, "no weight or count is negative");
+    for (const auto* amounts : {&design.weights, &design.counts, &design.exposures}) {
+      require(amounts->empty() || (*amounts)[row] >= 0, "no weight, count or exposure is negative");
     }
-    require(job.settings.family == Family::gaussian || (design.y[row] >= 0 && design.y[row] <= 1), "y is from 0 to 1");
+    const double y = design.y[row];
+    const Outcome outcome = facts_of(job.settings.family).outcome;
+    require(outcome == Outcome::number || (y >= 0 && (outcome == Outcome::share ? y <= 1 : y == std::floor(y))),
+            "y is one that the family can have");
   }
   return design;
 }

@@ -12,9 +12,6 @@ target_sources(
           interruption_test.cpp
           layout_test.cpp
           merge_test.cpp
-          logistic_fit_test.cpp
-          logistic_predict_test.cpp
-          logistic_pooling_test.cpp
           misuse_test.cpp
           pooling_calibration_test.cpp
           pooling_search_test.cpp

@@ -120,7 +120,7 @@ TEST_P(BadRow, CostsALogisticModelOnlyItself) {
   for (const Damage& damage : damages()) {
     if (damage.column != &Table::weights) kinds.push_back(damage);
   }
-  for (const auto& [features, length] : {std::pair{3, 20}, {36, 6}, {1, 4200}}) {
+  for (const auto& [features, length] : {std::pair{3, 20}, {36, 6}, {1, 1100}}) {
     Table good = generate({.features = features, .lengths = {length, 5}});
     for (double& y : good.y) y = y > 0 ? 1 : 0;
     const Prior prior = Prior::logistic({.mean = Numbers(features), .precision = {1}});

@@ -18,9 +18,10 @@ struct Population {
   /// Of the gamma distribution of the noise precision, whose mean is 1.
   double shape = 3;
   Family family = Family::gaussian;
+  double dispersion = usual_dispersion;
 
-  /// Rows by id, in order.
-  [[nodiscard]] Table draw(const Integers& lengths, std::uint64_t seed = 1) const {
+  /// Rows by id, in order. `truth` gets the models' coefficients.
+  [[nodiscard]] Table draw(const Integers& lengths, std::uint64_t seed = 1, Numbers* truth = nullptr) const {
     std::mt19937_64 random(seed);
     std::normal_distribution<double> normal;
     Table table{.features = std::ssize(mean)};
@@ -28,19 +29,31 @@ struct Population {
       const double noise = std::isinf(shape) ? 1 : 1 / std::sqrt(std::gamma_distribution(shape, 1 / shape)(random));
       Numbers coefficients = mean;
       for (std::size_t j = 0; j < mean.size(); ++j) coefficients[j] += noise * spread[j] * normal(random);
+      if (truth != nullptr) truth->insert(truth->end(), coefficients.begin(), coefficients.end());
       for (std::int64_t row = 0; row < lengths[model]; ++row) {
         double signal = 0;
         for (std::size_t j = 0; j < mean.size(); ++j) {
           signal += coefficients[j] * table.x.emplace_back(j == 0 ? 1 : normal(random));
         }
         const bool one = std::bernoulli_distribution(1 / (1 + std::exp(-signal)))(random);
-        table.y.push_back(family == Family::logistic ? (one ? 1 : 0) : signal + noise * normal(random));
+        table.y.push_back(family == Family::logistic   ? (one ? 1 : 0)
+                          : family == Family::gaussian ? signal + noise * normal(random)
+                                                       : count_or_number(signal, random));
         table.ids.push_back(model);
       }
     }
     return table;
   }
+
+  [[nodiscard]] double count_or_number(double signal, std::mt19937_64& random) const {
+    if (family == Family::student_t) return signal + dispersion * std::student_t_distribution(4.0)(random);
+    const double factor = family == Family::poisson ? 1 : std::gamma_distribution(1 / dispersion, dispersion)(random);
+    return std::poisson_distribution(factor * std::exp(signal))(random);
+  }
 };
+
+/// Its rows are neither rare nor huge in any family.
+inline Population modest_population(Family family) { return {{0.5, -0.4}, {0.8, 0.5}, inf, family}; }
 
 inline double total_evidence(const Posterior& posterior) {
   const Numbers each = describe(posterior, {.spread = false}).log_evidence;

@@ -210,7 +210,7 @@ TEST(SamplingMisuse, SaysWhatIsWrong) {
   EXPECT_EQ(of_sample(sales, {}, {.row_numbers = one}),
             "Posterior::sample: row_numbers were given, but only sample_predictions has rows");
   EXPECT_EQ(of_sample(clicks, {.noise_variance = three_draws}),
-            "Posterior::sample: noise_variance was asked for, but logistic models have no noise");
+            "Posterior::sample: noise_variance was asked for, but logistic models draw no noise");
   EXPECT_EQ(of_rows(sales, queries, {.ids = one}),
             "the options have ids, but the models are named by the queries' groups");
   EXPECT_EQ(of_rows(sales, queries, {.row_numbers = one}), "row_numbers has 1 rows, but x has 2");

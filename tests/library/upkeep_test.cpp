@@ -151,7 +151,7 @@ TEST_P(Forget, AModelWithNoRowsThenUpdatesAsAFreshOneDoes) {
   EXPECT_TRUE(identical(describe(posterior), describe(fitted_three(context()))));
 }
 
-// One Newton step is too few. The precision, and the precision times the mean, go toward the prior's 1 and 0.
+// One step is too few. The precision, and the precision times the mean, go toward the prior's 1 and 0.
 TEST_P(Forget, ALogisticModelForgetsItsApproximationAndKeepsItsStatus) {
   Posterior posterior(context(), 1, Prior::logistic({.mean = {0}, .covariance = {1}}));
   posterior.update(Table{.x = {1, 2, 3}, .y = {1, 0, 1}, .counts = {9, 2, 7}}.rows(), {.max_steps = 1});

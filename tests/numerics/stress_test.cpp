@@ -214,7 +214,7 @@ TEST_P(Stress, LogisticFitsFindAKnownModeInAnyUnits) {
   for (const PriorTable* priors : {&flat, &centred}) {
     const Context verifying = checked();
     Posterior posterior(verifying, *priors);
-    posterior.fit(table.rows());
+    posterior.fit(table.rows(), by_laplace);
     const Described models = describe(posterior);
     EXPECT_TRUE(verified(verifying));
     expect_like_twins(cases, 3, models);
@@ -223,7 +223,7 @@ TEST_P(Stress, LogisticFitsFindAKnownModeInAnyUnits) {
       const bool identified = priors == &centred || cases[m].hardship <= Hardship::exact_fit;
       ASSERT_EQ(model.status[0], identified ? Status::ok : Status::unidentified) << "model " << m;
       for (const std::int64_t j : range(0, identified ? 3 : 0)) {
-        EXPECT_NEAR(model.mean[j], cases[m].coefficients[j], 1e-8 * model.standard_error[j]) << "model " << m;
+        EXPECT_NEAR(model.mean[j], cases[m].coefficients[j], mode_tolerance * model.standard_error[j]) << "model " << m;
       }
     }
   }
@@ -251,7 +251,7 @@ TEST_P(LargeStress, ALogisticFitDoesNotStopAtARowThatBarsTheWay) {
   Rows rows = table.rows();
   rows.logit_offsets = offsets;
   Posterior posterior(context(), models, Prior::logistic({.mean = Numbers(4), .covariance = {variance}}));
-  posterior.fit(rows, {.max_steps = 300});
+  posterior.fit(rows, {.max_steps = 300, .laplace = true});
   const Described found = describe(posterior);
   EXPECT_EQ(found.status, Statuses(models, Status::ok));
 

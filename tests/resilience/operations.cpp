@@ -54,6 +54,12 @@ const Operation table[] = {
     {"Posterior_update_shared", changes | linear, MANYBAYES_DO(
         it.posterior->update_shared(in.shared, {.skip_nan_rows = true}))},
     {"Posterior_backtest", changes | linear, MANYBAYES_DO(it.posterior->backtest(in.rows, predictions(in, out)))},
+    {"Posterior_update_pooled", changes | iterated | searches, MANYBAYES_DO(
+        out.prior = it.posterior->update_pooled(in.rows, {.max_steps = 1}).prior)},
+    {"Posterior_merge", changes | iterated, MANYBAYES_DO(it.posterior->merge(*it.other_posterior))},
+    {"Posterior_merge_into", changes | iterated | twin, MANYBAYES_DO(
+        it.posterior->merge(*it.posterior, {.into = in.zeros}))},
+    {"Posterior_condition", iterated, MANYBAYES_DO(out.posterior = it.posterior->condition(in.priors.priors[1]))},
     {"Posterior_forget", changes, MANYBAYES_DO(it.posterior->forget(0.5))},
     {"Posterior_forget_each", changes, MANYBAYES_DO(it.posterior->forget(in.factors, {.ids = in.ids}))},
     {"Posterior_advance", changes | timed, MANYBAYES_DO(it.posterior->advance(*in.later))},
@@ -136,6 +142,11 @@ const Operation table[] = {
           return std::vector<std::vector<double>>{it.summary->answer_pooling(question)};
         };
         out.prior = pool_shards(in.setting.features, ask, {.max_steps = 1}).prior)},
+    {"Posterior_answer_pooling_for_pool_shards", iterated | searches, MANYBAYES_DO(
+        const auto ask = [&](const std::vector<double>& question) {
+          return std::vector<std::vector<double>>{it.posterior->answer_pooling(question)};
+        };
+        out.prior = pool_shards(in.setting.features, ask, {.max_steps = 1, .start = in.prior}).prior)},
     {"pool_logistic", logistic | searches, MANYBAYES_DO(
         out.prior = pool_logistic(it.context, in.setting.models, without_times(in.rows), {.max_steps = 1}).prior)},
 };
@@ -144,8 +155,10 @@ const Operation table[] = {
 }  // namespace
 
 bool Operation::suits(const Setting& setting) const {
-  if (is(setting.family == Family::logistic ? linear : logistic) || (is(timed) && !setting.options.half_life))
+  if (is(setting.family == Family::gaussian ? iterated : linear) ||
+      (is(logistic) && setting.family != Family::logistic))
     return false;
+  if (is(timed) && !setting.options.half_life) return false;
   return setting.basic || !(is(twin) || is(searches));
 }
 

@@ -20,6 +20,8 @@ struct Operation {
     twin = 16,
     /// It asks the backend hundreds of questions, so it too gets only the basic settings.
     searches = 32,
+    /// Any family but the Gaussian.
+    iterated = 64,
   };
 
   /// One that begins with "Posterior_" or "Summary_" is called on such models.

@@ -18,7 +18,11 @@ namespace {
 
 Prior prior_for(const Setting& setting, double variance) {
   const std::vector<double> mean(setting.features);
-  if (setting.family == Family::logistic) return Prior::logistic({.mean = mean, .covariance = {variance}});
+  if (setting.family != Family::gaussian) {
+    const double dispersion = facts_of(setting.family).has_dispersion ? 0.5 : std::nan("");
+    return Prior::of_family(
+        {.family = setting.family, .mean = mean, .covariance = {variance}, .dispersion = dispersion});
+  }
   return Prior::normal_inverse_gamma({.mean = mean, .covariance = {variance}, .shape = 2, .scale = 1});
 }
 
@@ -79,7 +83,7 @@ void Inputs::make_rows() {
   std::vector<double> x(count * setting.features);
   std::vector<double> y(count);
   std::ranges::generate(x, draw);
-  std::ranges::generate(y, [&] { return setting.family == Family::logistic ? std::ceil(draw()) : draw(); });
+  std::ranges::generate(y, [&] { return setting.family != Family::gaussian ? std::ceil(draw()) : draw(); });
   seen = {.x = {place(x), {count, setting.features}, setting.memory}, .y = column(y)};
 
   std::vector<std::int64_t> offsets = {0};
@@ -96,7 +100,7 @@ void Inputs::make_rows() {
 
   if (setting.weighted) {
     seen.counts = column(std::vector(count, 2.0));
-    (setting.family == Family::logistic ? seen.logit_offsets : seen.weights) = column(std::vector(count, 0.25));
+    (setting.family != Family::gaussian ? seen.logit_offsets : seen.weights) = column(std::vector(count, 0.25));
   }
 
   rows = halved = seen;
@@ -121,7 +125,7 @@ void Inputs::make_models() {
   Posterior posterior(make_context(), setting.models, prior, setting.options);
   posterior.fit(seen);
   keep(posterior, posterior_bytes, posterior_path);
-  if (setting.family == Family::logistic) return;
+  if (setting.family != Family::gaussian) return;
   Summary summary(make_context(), setting.models, setting.features, setting.options);
   summary.update(seen);
   keep(summary, summary_bytes, summary_path);
@@ -131,6 +135,7 @@ Subjects::Subjects(std::string_view operation, const Inputs& in, Context shared_
     : context(std::move(shared_context)) {
   if (operation.starts_with("Posterior_")) posterior = Posterior::from_bytes(context, in.posterior_bytes);
   if (operation.starts_with("Summary_")) summary = Summary::from_bytes(context, in.summary_bytes);
+  if (operation == "Posterior_merge") other_posterior = Posterior::from_bytes(context, in.posterior_bytes);
   if (operation.starts_with("Summary_merge")) other = Summary::from_bytes(context, in.summary_bytes);
 }
 

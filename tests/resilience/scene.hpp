@@ -65,7 +65,7 @@ class Inputs {
   View<const Index, 1> ids;
   View<const Index, 1> zeros;
   View<const Real, 1> factors;
-  /// The fitted models. Logistic settings have no summary.
+  /// The fitted models. Only linear ones have a summary.
   std::string posterior_bytes;
   std::string summary_bytes;
   std::string posterior_path = folder_ / "posterior";
@@ -85,6 +85,7 @@ struct Subjects {
   std::optional<Summary> summary;
   /// To be merged.
   std::optional<Summary> other;
+  std::optional<Posterior> other_posterior;
 };
 
 /// Room for whatever an operation gives back. Filling it allocates nothing.

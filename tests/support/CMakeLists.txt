@@ -1,5 +1,5 @@
-add_library(manybayes_test_support OBJECT backend_test.cpp buffer.cpp compare.cpp draws.cpp generate.cpp
-                                          hard_cases.cpp results.cpp table.cpp)
+add_library(manybayes_test_support OBJECT backend_test.cpp buffer.cpp compare.cpp draws.cpp families.cpp
+                                          generate.cpp hard_cases.cpp results.cpp table.cpp)
 manybayes_own_code(manybayes_test_support)
 manybayes_unite(manybayes_test_support)
 target_compile_options(manybayes_test_support PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -71,7 +71,7 @@ Chosen chosen_by(const Arrays& arrays, const Table& table, const Layout& layout,
 Sampled sample(const Posterior& posterior, const DrawRequest& request) {
   const Arrays arrays(posterior, request, request.ids.empty() ? posterior.models() : std::ssize(request.ids));
   const Buffer coefficients = arrays.output(request.layout.real(), posterior.features());
-  const Buffer variance = posterior.family() == Family::logistic ? Buffer() : arrays.output(request.layout.real());
+  const Buffer variance = posterior.family() != Family::gaussian ? Buffer() : arrays.output(request.layout.real());
   posterior.sample({coefficients, variance, arrays.status()}, arrays.sample_options());
   const Statuses status = arrays.statuses();
   return {coefficients.values(), variance.values(), status};
@@ -83,9 +83,12 @@ SampledRows sample_predictions(const Posterior& posterior, const Table& queries,
   const Queries all = placed.queries();
   const Buffer mean = arrays.output(request.layout.real());
   const Buffer y = arrays.output(request.layout.real());
-  posterior.sample_predictions(
-      {.x = all.x, .weights = all.weights, .groups = all.groups, .logit_offsets = arrays.logit_offsets()},
-      {mean, y, arrays.status()}, arrays.sample_options());
+  posterior.sample_predictions({.x = all.x,
+                                .weights = all.weights,
+                                .groups = all.groups,
+                                .logit_offsets = arrays.logit_offsets(),
+                                .exposures = all.exposures},
+                               {mean, y, arrays.status()}, arrays.sample_options());
   const Statuses status = arrays.statuses();
   return {mean.values(), y.values(), status};
 }

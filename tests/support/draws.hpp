@@ -28,7 +28,7 @@ struct DrawRequest {
 
 struct Sampled {
   Numbers coefficients;
-  /// Empty for logistic models.
+  /// Only for linear models.
   Numbers noise_variance;
   Statuses status;
 };

@@ -8,6 +8,7 @@
 #include "manybayes/manybayes.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/compare.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/generate.hpp"
 #include "tests/support/results.hpp"
 #include "tests/support/table.hpp"

@@ -30,12 +30,19 @@ Buffer place_unless_empty(const Numbers& values, const Layout& layout) {
 std::int64_t Table::size() const { return std::ssize(x) / features; }
 
 Rows Table::rows() const {
-  return {
-      {x.data(), {size(), features}}, y, unless_empty(weights), unless_empty(counts), groups_of(*this, ids, offsets)};
+  return {{x.data(), {size(), features}}, y,  unless_empty(weights),       unless_empty(counts),
+          groups_of(*this, ids, offsets), {}, unless_empty(logit_offsets), unless_empty(exposures)};
 }
 
 Queries Table::queries() const {
-  return {{x.data(), {size(), features}}, unless_empty(y), unless_empty(weights), groups_of(*this, ids, offsets)};
+  return {{x.data(), {size(), features}},
+          unless_empty(y),
+          unless_empty(weights),
+          groups_of(*this, ids, offsets),
+          {},
+          {},
+          unless_empty(logit_offsets),
+          unless_empty(exposures)};
 }
 
 SharedRows Table::shared(std::int64_t models) const {
@@ -46,9 +53,9 @@ Table Table::pick(const Integers& numbers) const {
   Table picked{.features = features};
   for (const std::int64_t row : numbers) {
     picked.x.insert(picked.x.end(), x.begin() + row * features, x.begin() + (row + 1) * features);
-    if (!y.empty()) picked.y.push_back(y[row]);
-    if (!weights.empty()) picked.weights.push_back(weights[row]);
-    if (!counts.empty()) picked.counts.push_back(counts[row]);
+    for (const auto column : {&Table::y, &Table::weights, &Table::counts, &Table::logit_offsets, &Table::exposures}) {
+      if (!(this->*column).empty()) (picked.*column).push_back((this->*column)[row]);
+    }
     picked.ids.push_back(model_of(*this, row));
   }
   return picked;
@@ -80,6 +87,8 @@ Placed::Placed(const Table& table, const Layout& layout, std::int64_t responses)
                                              : Buffer(layout.real(), {table.size(), responses, 1}, layout, table.y)),
       weights_(place_unless_empty(table.weights, layout)),
       counts_(place_unless_empty(table.counts, layout)),
+      logit_offsets_(place_unless_empty(table.logit_offsets, layout)),
+      exposures_(place_unless_empty(table.exposures, layout)),
       indices_(place_indices(table.ids.empty() ? table.offsets : table.ids, layout)),
       groups_(groups_of(table, indices_, indices_)) {}
 

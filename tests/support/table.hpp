@@ -21,6 +21,8 @@ struct Table {
   Numbers counts = {};
   Integers ids = {};
   Integers offsets = {};
+  Numbers logit_offsets = {};
+  Numbers exposures = {};
 
   [[nodiscard]] std::int64_t size() const;
 
@@ -46,8 +48,8 @@ class Placed {
   /// With `responses`, the table is a shared design.
   Placed(const Table& table, const Layout& layout, std::int64_t responses = 1);
 
-  [[nodiscard]] Rows rows() const { return {x_, y_, weights_, counts_, groups_}; }
-  [[nodiscard]] Queries queries() const { return {x_, y_, weights_, groups_}; }
+  [[nodiscard]] Rows rows() const { return {x_, y_, weights_, counts_, groups_, {}, logit_offsets_, exposures_}; }
+  [[nodiscard]] Queries queries() const { return {x_, y_, weights_, groups_, {}, {}, logit_offsets_, exposures_}; }
   [[nodiscard]] SharedRows shared() const { return {x_, y_, weights_, counts_}; }
 
  private:
@@ -55,6 +57,8 @@ class Placed {
   Buffer y_;
   Buffer weights_;
   Buffer counts_;
+  Buffer logit_offsets_;
+  Buffer exposures_;
   Buffer indices_;
   Groups groups_;
 };

@@ -1,3 +1,4 @@
+// Predictions of logistic models.
 #include <cmath>
 #include <vector>
 
@@ -147,7 +148,7 @@ TEST_P(LogisticPredict, MisuseNamesWhatWouldWork) {
   EXPECT_EQ(misuse_of([&] { predict(logistic, one, {.plug_in = true, .draws = 5}); }),
             "Posterior::predict: both plug_in and draws were given; give one of them");
   EXPECT_EQ(misuse_of([&] { predict(Posterior(context(), 1, unit_prior(1)), one, {.draws = 5}); }),
-            "Posterior::predict: draws is 5, but linear models are predicted exactly; leave it at 0");
+            "Posterior::predict: draws is 5, but only logistic models are predicted by draws; leave it at 0");
 }
 
 class TunedLogisticPredict : public BackendTest {};

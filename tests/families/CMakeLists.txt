@@ -1,0 +1,4 @@
+# The families that iterate.
+target_sources(manybayes_test_objects PRIVATE chances_test.cpp fit_test.cpp forecasts_test.cpp pooling_test.cpp
+                                              sites_test.cpp sweep_test.cpp)
+set_source_files_properties(chances_test.cpp fit_test.cpp forecasts_test.cpp pooling_test.cpp sites_test.cpp sweep_test.cpp TARGET_DIRECTORY manybayes_test_objects PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # TEMPORARY
