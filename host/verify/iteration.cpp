@@ -19,8 +19,11 @@ using kernels::reference::dot;
 using kernels::reference::Model;
 
 // Where the iterations stop, in standard errors and as a share of them. A variational fit also has its quadrature's.
+// A family of numbers nears its mode only linearly, so it gets the second by either method.
 constexpr Wide mode_tolerance = 1e-6L;
 constexpr Wide variational_tolerance = 1e-3L;
+// Of the evidence, as a share of that: the quadrature has 6 digits.
+constexpr Wide evidence_share = 1e-3L;
 
 void compare_normals(Finding& finding, const Model& actual, const Model& expected, Element state, Wide stopping) {
   const Triangle& triangle = expected.triangle;
@@ -52,11 +55,12 @@ void compare_normals(Finding& finding, const Model& actual, const Model& expecte
   finding.compare("log determinant", actual.triangle.log_determinant(), triangle.log_determinant(), {share * features});
   const Wide size = std::max({std::abs(expected.tally.log_weights), expected.tally.rows, 1.0});
   finding.compare("log_evidence", actual.tally.log_weights, expected.tally.log_weights,
-                  {(contract.base() + rounding) * size + share * features, size});
+                  {(contract.base() + rounding + evidence_share * stopping) * size + share * features, size});
 }
 
 // A fit that ran out of steps has no one right answer.
-void compare_fits(Finding& finding, const Model& actual, const Model& expected, Element state, const Absorption& how) {
+void compare_fits(Finding& finding, const Model& actual, const Model& expected, Element state, const Absorption& how,
+                  Outcome outcome) {
   const Tally& tally = actual.tally;
   const Wide base = base_tolerance(Element::float64);
   finding.compare("rows", tally.rows, expected.tally.rows, relative(base, tally.rows));
@@ -72,7 +76,8 @@ void compare_fits(Finding& finding, const Model& actual, const Model& expected, 
   finding.compare("site", tally.site, expected.tally.site, exactly);
   finding.compare("exposure", tally.extra_dof, expected.tally.extra_dof,
                   relative(base, std::abs(tally.extra_dof) + 1e3L * tally.rows));
-  compare_normals(finding, actual, expected, state, how.laplace ? mode_tolerance : variational_tolerance);
+  compare_normals(finding, actual, expected, state,
+                  how.laplace && outcome != Outcome::number ? mode_tolerance : variational_tolerance);
 }
 
 }  // namespace
@@ -106,7 +111,7 @@ void VerifyingBatch::iterate(const kernels::Iterating& what, Commit& commit) {
   std::vector<Finding> findings(replica.ids.begin(), replica.ids.end());
   for (std::int64_t place = 0; place < replica.size(); ++place) {
     const Model expected = replica.model(place);
-    compare_fits(findings[place], actual.model(place), expected, state_, what.how);
+    compare_fits(findings[place], actual.model(place), expected, state_, what.how, priors_->likelihood.outcome);
     for (std::int64_t j = 0;
          j < features && !skews.empty() && expected.tally.rows > 0 && expected.tally.not_converged == 0; ++j) {
       const Wide skew = skews[place * features + j];

@@ -99,15 +99,15 @@ class Linking {
       put(row, found, {});
       put_real(request_.expected_cost, not_a_number, row);
     } else {
-      using Forecast = std::conditional_t<Kind == Outcome::count, CountForecast, HeavyTailedForecast>;
+      using Outlook = std::conditional_t<Kind == Outcome::count, CountForecast, HeavyTailedForecast>;
       put_status(out_.status, found.status, row);
-      put_forecast(row, Forecast(found.mean, found.sd, real_or_one(weights_, row), likelihood_.dispersion));
+      put_forecast(row, Outlook(found.mean, found.sd, real_or_one(weights_, row), likelihood_.dispersion));
     }
   }
 
  private:
-  template <class Forecast>
-  MANYBAYES_PORTABLE void put_forecast(std::int64_t row, const Forecast& forecast) const {
+  template <class Outlook>
+  MANYBAYES_PORTABLE void put_forecast(std::int64_t row, const Outlook& forecast) const {
     put_real(out_.mean, forecast.mean(), row);
     if (out_.variance.given()) put_real(out_.variance, forecast.epistemic() + forecast.aleatoric(), row);
     if (out_.epistemic_variance.given()) put_real(out_.epistemic_variance, forecast.epistemic(), row);
