@@ -6,7 +6,7 @@ add_subdirectory(peers)
 add_library(
   manybayes_bench_harness STATIC
   harness/agreement.cpp
-  harness/array_peer.cpp
+  harness/script_peers.cpp
   harness/cpu_limits.cpp
   harness/floors.cpp
   harness/ours.cpp
@@ -18,6 +18,7 @@ add_library(
 manybayes_own_code(manybayes_bench_harness)
 target_link_libraries(manybayes_bench_harness PUBLIC benchmark::benchmark fmt::fmt PRIVATE hwy::hwy TBB::tbb)
 configure_file(peers/array_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/array_peer.py COPYONLY)
+configure_file(peers/mixed_peer.R ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mixed_peer.R COPYONLY)
 
 add_executable(
   manybayes_bench

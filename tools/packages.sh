@@ -19,7 +19,7 @@ fuzz_packages=("clang$llvm" "libclang-rt$llvm-dev")
 # One version of clang-format everywhere, as versions disagree on layout.
 lint_packages=(clang-format-14 "$clang_tidy" shellcheck)
 python_packages=(python3-dev python3-venv)
-peer_packages=(libxsmm-dev python3-numpy python3-matplotlib)
+peer_packages=(libxsmm-dev python3-numpy python3-matplotlib r-cran-lme4 r-cran-glmmtmb)
 
 die() {
   echo "dev: $*" >&2

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "bench/gpu/contenders.hpp"
-#include "bench/harness/array_peer.hpp"
 #include "bench/harness/ours.hpp"
+#include "bench/harness/script_peers.hpp"
 #include "bench/harness/settings.hpp"
 
 namespace bench::gpu {

@@ -29,7 +29,8 @@ const Settings& settings() {
   static const Settings read{.seconds = positive_variable("MANYBAYES_BENCH_SECONDS", Settings{}.seconds),
                              .shrink = positive_variable("MANYBAYES_BENCH_SHRINK", Settings{}.shrink),
                              .numpy = variable("MANYBAYES_BENCH_NUMPY"),
-                             .torch = variable("MANYBAYES_BENCH_TORCH")};
+                             .torch = variable("MANYBAYES_BENCH_TORCH"),
+                             .rscript = variable("MANYBAYES_BENCH_RSCRIPT")};
   return read;
 }
 

@@ -17,6 +17,8 @@ struct Settings {
   /// MANYBAYES_BENCH_NUMPY and MANYBAYES_BENCH_TORCH: a Python that has the package. Without one, that peer is out.
   std::string numpy = {};
   std::string torch = {};
+  /// MANYBAYES_BENCH_RSCRIPT: an Rscript that has lme4 and glmmTMB.
+  std::string rscript = {};
 };
 
 const Settings& settings();

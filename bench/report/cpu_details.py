@@ -101,11 +101,17 @@ def families_table(results: Results) -> str:
 
 def family_pools_table(results: Results) -> str:
     rows = (
-        [family, str(workload.shape), time_of(workload, "cpu"), f"{workload.counter('cpu', 'steps'):.0f}"]
+        [
+            family,
+            str(workload.shape),
+            f"{workload.counter('cpu', 'steps'):.0f}",
+            *(time_of(workload, contender) for contender in ("cpu", "lme4", "glmmTMB")),
+        ]
         for family in FAMILIES
         for workload in results.of(f"{family}_pool", "cpu")
     )
-    return table(["Family", SHAPE, "Milliseconds", "Steps"], rows, "Learning their pooled prior, and fitting under it:")
+    heads = ["Family", SHAPE, "Steps", "manybayes", "lme4", "glmmTMB"]
+    return table(heads, rows, "Learning their pooled prior, and fitting under it, in milliseconds:")
 
 
 def logistic_table(results: Results) -> str:

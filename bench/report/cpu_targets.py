@@ -13,6 +13,7 @@ Figures = Sequence[float]
 
 TALLY_BYTES = 40
 SCRATCH_BYTES_PER_CORE = 8 << 20
+MIXED_PEERS = ("lme4", "glmmTMB")
 BYTES_PER_ID = 16
 
 
@@ -125,8 +126,11 @@ def family_targets(results: Results) -> Iterator[Target]:
         default = ratios(results, kind, "cpu", "laplace")
         yield Target(f"{name} by the default method: time over Laplace's", default, 2, at_most=most)
     pools = results.of("logistic_pool", "cpu") + results.of("poisson_pool", "cpu")
+    raced = results.of("logistic_pool", "cpu", *MIXED_PEERS) + results.of("poisson_pool", "cpu", *MIXED_PEERS)
+    speeds = [min(pool.ratio(peer, "cpu") for peer in MIXED_PEERS) for pool in raced]
+    yield Target("Their pooled priors, of 10,000 models: speed over the better of lme4 and glmmTMB", speeds, 2, at_least=20)
     wide = [pool.seconds("cpu") for pool in pools if pool.shape.features == 50]
-    yield Target("Their pooled priors, of 1,000 models with 100 rows and 50 features", wide, 2, at_most=5, unit=" s")
+    yield Target("Those of 1,000 models with 100 rows and 50 features", wide, 2, at_most=5, unit=" s")
 
 
 def upkeep_targets(results: Results) -> Iterator[Target]:

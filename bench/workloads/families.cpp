@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bench/harness/ours.hpp"
+#include "bench/harness/script_peers.hpp"
 #include "bench/harness/settings.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/peers/peers.hpp"
@@ -67,6 +68,7 @@ Contender pooling(const mb::Context& cpu, mb::Family family) {
     Outcome outcome{.seconds = best_seconds(
                         [&] { pooled = mb::Posterior(cpu, table.shape.models, flat).update_pooled(rows_of(table)); })};
     if (!pooled.converged) throw std::runtime_error("the search for the prior did not converge");
+    outcome.answers["mean"] = pooled.prior.mean();
     outcome.counters["steps"] = pooled.steps;
     return outcome;
   };
@@ -83,9 +85,10 @@ void add_workloads_of(const mb::Context& cpu, const Case& job) {
   }
   const auto make_population = [job](Shape shape) { return job.with_draws(population_table(shape)); };
   // The features of these shapes count the intercept.
-  for (const Shape shape : {Shape{10'000, 50, 3}, Shape{1'000, 100, 50}}) {
-    add_workload({name + "_pool", shrunk(shape), make_population, {pooling(cpu, job.family)}});
-  }
+  std::vector<Contender> poolers = {pooling(cpu, job.family)};
+  add_workload({name + "_pool", shrunk({1'000, 100, 50}), make_population, poolers});
+  add_mixed_peers(poolers, name);
+  add_workload({name + "_pool", shrunk({10'000, 50, 3}), make_population, poolers});
 }
 
 /// Predicts at the rows that were fitted, where the logit's sd is near 1, or with `width` times their x.

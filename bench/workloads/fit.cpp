@@ -4,8 +4,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "bench/harness/array_peer.hpp"
 #include "bench/harness/ours.hpp"
+#include "bench/harness/script_peers.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/workloads/workloads.hpp"

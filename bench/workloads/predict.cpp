@@ -1,8 +1,8 @@
 // Predictive means and variances, against the peers.
 #include <bit>
 
-#include "bench/harness/array_peer.hpp"
 #include "bench/harness/ours.hpp"
+#include "bench/harness/script_peers.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/workloads/workloads.hpp"
