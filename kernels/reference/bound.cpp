@@ -142,6 +142,8 @@ Bound::Expansion Bound::at(const Normal& normal, bool guessing) const {
     const Wide n = term.count;
     found.terms.push_back({n * one.value, n * one.slope, n * one.curvature, n * one.third, n * one.fourth});
     add(n * one.value);
+    // A predictor that cancels is rounded too, though only to a long double.
+    found.size += 1e-4L * std::abs(n * one.slope) * term.x.cwiseAbs().dot(normal.mean.cwiseAbs());
     found.gradient += n * (one.slope + one.curvature * (m - at)) * term.x;
     rows.row(row++) = std::sqrt(-n * one.curvature) * term.x.transpose();
   }

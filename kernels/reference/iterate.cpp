@@ -51,8 +51,12 @@ struct Station {
 
 class Climb {
  public:
-  Climb(const Bound& bound, Outcome outcome, int max_steps)
-      : bound_(bound), x_(bound.design()), is_unitless_(outcome != Outcome::number), steps_left_(max_steps) {}
+  Climb(const Bound& bound, Outcome outcome, Wide rows, int max_steps)
+      : bound_(bound),
+        x_(bound.design()),
+        is_unitless_(outcome != Outcome::number),
+        least_decrement_(1e-13L * std::min<Wide>(rows, 1)),
+        steps_left_(max_steps) {}
 
   bool converged = false;
 
@@ -63,7 +67,7 @@ class Climb {
       const Wide reach = reach_of(at);
       const Wide decrement = at.half_step.squaredNorm();
       const bool singular = improper && !centred(at.here.curvature, at.normal.mean * 0).regular(Element::float64);
-      if (singular || (improper && decrement < 1e-13L && reach > 1e-4L && is_unitless_)) return std::nullopt;
+      if (singular || (improper && decrement < least_decrement_ && reach > 1e-4L && is_unitless_)) return std::nullopt;
       converged = exactly || improper ? (is_unitless_ ? reach < 1e-9L : decrement < 1e-16L) : decrement < 1;
       if (converged || steps_left_ <= 0) return at;
       const auto along = [&](Wide length) {
@@ -144,6 +148,8 @@ class Climb {
   const Bound& bound_;
   Dense x_;
   bool is_unitless_;
+  /// Below it, a step that is still long shows that there is no mode.
+  Wide least_decrement_;
   int steps_left_;
 };
 
@@ -156,10 +162,10 @@ struct Top {
 };
 
 // `near` is the Normal to start from, after a step to the rows' own guesses if `guessing`.
-std::optional<Top> maximise(const Bound& bound, const Factored& near, bool guessing, Outcome outcome,
+std::optional<Top> maximise(const Bound& bound, const Factored& near, bool guessing, Outcome outcome, Wide rows,
                             const Absorption& how) {
   const Eigen::Index features = near.mean.size();
-  Climb climb(bound, outcome, how.max_steps);
+  Climb climb(bound, outcome, rows, how.max_steps);
   std::optional<Station> at;
   if (!guessing && !how.laplace) {
     at.emplace(bound, Normal{near.mean, solved(near.u, Dense::Identity(features, features))});
@@ -230,7 +236,8 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
     near.emplace(starts->load(id).triangle);
     guessing = false;
   }
-  const std::optional<Top> top = maximise(bound, near.value_or(bound.prior()), guessing, likelihood.outcome, what.how);
+  const std::optional<Top> top =
+      maximise(bound, near.value_or(bound.prior()), guessing, likelihood.outcome, tally.rows, what.how);
   tally.site &= site_lacks_intercept;
   if (!top || !top->station.wide()) tally.site |= site_at_mode;
   if (!top) {
@@ -241,7 +248,10 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
   tally.log_weights =
       static_cast<double>(at.value + bound.prior().log_determinant - (at.wide() ? 0 : log_volume(at.here.curvature)));
   tally.not_converged = top->converged ? 0 : 1;
-  model.triangle = centred(at.here.curvature, at.normal.mean + (top->converged ? 1 : 0) * at.step);
+  const Eigen::Index features = at.step.size();
+  model.triangle = at.wide() && top->converged
+                       ? centred(solved(at.normal.root, Dense::Identity(features, features)), at.normal.mean)
+                       : centred(at.here.curvature, at.normal.mean + (top->converged ? 1 : 0) * at.step);
   for (int j = 0; what.skews.given() && j < records().features(); ++j) put_wide(what.skews, top->skew[j], id, j);
   return std::isfinite(tally.extra_dof) && store(id, model);
 }

@@ -69,7 +69,8 @@ __global__ void __launch_bounds__(Size, 1) fit_kernel(const __grid_constant__ Fi
   const FitSpace& space = what.space;
   FitTeam<Size> team(manybayes_shared_memory);
   double* const shared = manybayes_shared_memory + Team<Size>::exchange_words();
-  const bool frame_is_shared = space.frames.memory == nullptr;
+  // A warp's always fits, and its addresses are far cheaper for being known to be shared.
+  const bool frame_is_shared = Size == warp_threads || space.frames.memory == nullptr;
   const std::int64_t count = what.jobs.size();
   for (std::int64_t i = blockIdx.x; i < count; i += gridDim.x) {
     Job job = what.jobs[i];

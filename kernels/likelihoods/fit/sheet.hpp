@@ -235,6 +235,7 @@ class Sheet {
   [[nodiscard]] MANYBAYES_TEAMWORK Block dots(std::int64_t i, Vector vector, int length) const {
     Block sums;
     for (int r = 0; r < block; ++r) sums.at[r] = splat(0);
+    MANYBAYES_NOT_UNROLLED
     for (int j = 0; j < length; ++j) {
       const Value factor = in_lanes(vector[j]);
       MANYBAYES_UNROLLED
@@ -356,10 +357,11 @@ class Sheet {
 
   template <class Number>
   MANYBAYES_TEAMWORK void add_slopes(Number* vector) const {
-    const bool shared = shares_rows();
+    const bool shared = shares_rows() || rows_ > 4 * features_;
     MANYBAYES_NOT_UNROLLED
     for (int j = shared ? 0 : Team::rank(); j < features_; j += shared ? 1 : Team::size) {
       Value sum = splat(0);
+      MANYBAYES_NOT_UNROLLED
       for (std::int64_t i = shared ? Team::rank() : 0; i < rows_; i += shared ? Team::size : 1) {
         sum = MulAdd(side(Side::slope)[i], x(i, j), sum);
       }
