@@ -20,6 +20,8 @@ __device__ __forceinline__ void weigh(const Tiles& tiles, Intake& intake, bool s
   if (source.judge.rules.skip_nan_rows) {
     tiles.for_own_cells(order, [&](int, double cell) { screens |= std::isnan(cell); });
     screens = Crew<OwnTeam::size>::any(screens);
+    // A warp's vote orders no memory, and the caller may overwrite the cells that were just read.
+    if constexpr (!OwnTeam::is_block) OwnTeam::sync();
   }
   if (!source.weighted() && !screens) {
     if (OwnTeam::rank() == 0) intake.rows += tiles.rows();
