@@ -57,11 +57,11 @@ class Targets(unittest.TestCase):
         self.assertIn("| at most 4x | 3.00x | met", text)
 
     def test_growth_and_memory_are_judged(self) -> None:
-        # A million models of 8 features hold 392 MB, and are allowed 431.2 MB and 16.8 MB of scratch.
+        # A million models of 8 features hold 400 MB, and are allowed 440 MB and 16.8 MB of scratch.
         text = targets_table(
             results_of(
                 entry("scale/100000x32x8/cpu", 10, extra_bytes=0),
-                entry("scale/1000000x32x8/cpu", 120, extra_bytes=896e6),
+                entry("scale/1000000x32x8/cpu", 120, extra_bytes=913.6e6),
                 entry("scale/100000x320x8/cpu", 80, extra_bytes=0),
             )
         )

@@ -123,7 +123,7 @@ void add_command_workloads() {
                   [block](Shape) { return id_table(block); },
                   {{"cpu", [repeats](const Table& table) { return time_command(table, repeats, "flat"); }}}});
   }
-  add_workload({"command_update", many_keys, varied_table, {{"cpu", time_one_row}}});
+  add_workload({"command_update", shrunk(many_keys), varied_table, {{"cpu", time_one_row}}});
   add_workload({"command_pooled", flights, varied_table, {{"cpu", [](const Table& table) {
                                                              return time_command(table, 1, "pooled");
                                                            }}}});

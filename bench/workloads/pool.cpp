@@ -1,4 +1,5 @@
 // Learning a pooled prior, for many narrow models and for some wide ones.
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
@@ -50,7 +51,8 @@ void add_pool_workloads(const mb::Context& cpu) {
   const auto [models, rows, features] = shrunk({100'000, 12, 4});
   add("pool", {models, rows, features});
   add("pool", {10 * models, rows, features});
-  add("pool_wide", shrunk({1'000, 20, 81}));
+  // No prior can be learned from fewer rows in all than features.
+  add("pool_wide", {std::max<std::int64_t>(10, shrunk(1'000)), 20, 81});
 }
 
 }  // namespace bench
