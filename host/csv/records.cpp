@@ -74,7 +74,9 @@ Split split_record(std::string_view text, Dialect dialect, Record& record) {
   const char* const end = text.data() + text.size();
   record.cells.clear();
   record.lines = 1;
-  for (const char* start = aligned ? skip_blanks(text.data(), ' ') : text.data();;) {
+  const char* start = text.data();
+  if (aligned) start = skip_blanks(start, ' ');
+  for (;;) {
     const char* stop = find_cell_end(start, end, delimiter);
     if (aligned) stop = std::find(start, stop, '\t');
     std::string_view cell(start, stop);

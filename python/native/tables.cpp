@@ -35,7 +35,8 @@ TableListener listener_of(nb::handle hearing) {
               },
           .rows_read =
               [call, unreported = std::int64_t{0}](std::int64_t rows) mutable {
-                if ((unreported += rows) >= 1 << 18) call("rows_read", std::exchange(unreported, 0));
+                unreported += rows;
+                if (unreported >= 1 << 18) call("rows_read", std::exchange(unreported, 0));
               },
           .search_step = [call](int step, double /*log_evidence*/) { call("search_step", step); }};
 }
