@@ -78,6 +78,27 @@ struct Tails {
   double dof;
 };
 
+// A root of the covariance of the sampling error in the offset, which takes the population's mean to the models' plain
+// mean. The former is the efficient estimate, so the two errors are uncorrelated.
+Matrix offset_error(const LinearPasses& passes, const Matrix& root, const Matrix& mean_error, const LinearSums& sums) {
+  // A model's shift has the covariance k tau times its information, less what the mean has absorbed of it.
+  const Matrix information = sums[PoolMatrix::information];
+  const Matrix absorbed = product(information, product(inverse_of_upper(root), mean_error));
+  const Matrix shifts = sums.mean(PoolSum::spread) * information - product(absorbed, absorbed.transpose());
+  Matrix error = side_by_side({product(root, Spectrum(shifts).positive_root()), Vector::Zero(root.rows())});
+
+  if (const double balance = std::abs(balance_of(sums)); balance > 0) {
+    // It errs by chance, and by the gap that it leaves open. Both it and the shifts follow the models' levels.
+    const double chance = sums[PoolSum::chance];
+    const double doubt = std::hypot(std::sqrt(chance), 4 * chance / sums[PoolSum::miss]) / sums[PoolSum::lift];
+    Vector levels = product(error.transpose(), passes.ones());
+    if (levels.isZero(0)) levels[levels.size() - 1] = 1;
+    const Vector response = std::min(balance, doubt) * product(root, sums[PoolVector::response]);
+    error += product(response, levels.stableNormalized().transpose());
+  }
+  return error / sums[PoolSum::models];
+}
+
 // One Student-t for all the models, each counted once. It is centred on their plain mean, as the population's own mean
 // favours the quiet ones.
 Newcomer newcomer_among(const LinearPasses& passes, const LinearPopulation& population, Numbers numbers,
@@ -112,13 +133,14 @@ Newcomer newcomer_among(const LinearPasses& passes, const LinearPopulation& popu
   const Vector mean_of_means = product(squared_means, passes.ones());
   const Matrix for_average =
       side_by_side({product(passes.ones(), product(mean_of_means.transpose(), passes.trend_axes())), identity});
+  const Matrix mean_error = product(for_average, population.errors);
   const double trend_variance = std::max(trend_square - std::pow(trend.dot(mean_of_means), 2), 0.0);
   return {.mean = product(for_new, population.mean) + offset,
           .root = std::sqrt(tails.factor) * upper_root(own_spread, doubt),
           .noise = tails.factor * sums.mean(PoolSum::noise) * population.noise,
           .dof = tails.dof,
           .average = product(for_average, population.mean) + offset,
-          .average_error = side_by_side({product(for_average, population.errors), offset}),
+          .average_error = side_by_side({mean_error, offset_error(passes, population.root, mean_error, sums)}),
           .spread = side_by_side({own_spread, std::sqrt(trend_variance) * passes.ones()})};
 }
 

@@ -221,6 +221,22 @@ TEST(PoolingCalibration, AModelThatIsTrulyFarKeepsItsLevel) {
   }
 }
 
+TEST(PoolingCalibration, ThePopulationsErrorIsThatOfItsMeanWhereNoiseFollowsTheLevel) {
+  for (const std::int64_t models : {100, 3000}) {
+    std::mt19937_64 random(1);
+    Table table{.x = Numbers(6 * models, 1)};
+    for (std::int64_t model = 0; model < models; ++model) {
+      std::poisson_distribution<int> sold(std::gamma_distribution(2.0)(random));
+      for (int day = 0; day < 6; ++day) table.y.push_back(sold(random));
+    }
+    const auto found =
+        summarised(Context::cpu(), models, table).pool().prior.population().value_or(manybayes::Population());
+    const double error = std::sqrt((2 + 2.0 / 6) / static_cast<double>(models));
+    EXPECT_NEAR(found.standard_error.at(0) / error, 1, 0.25) << models;
+    EXPECT_NEAR(found.mean.at(0), 2, 3 * error) << models;
+  }
+}
+
 TEST(PoolingCalibration, ANearlyConstantModelDoesNotWidenNewKeys) {
   Table table = Population().draw(Integers(30, 30));
   const auto width = [&] {
