@@ -179,7 +179,8 @@ struct PoolAnswer {
 /// for zero gets the pivot `idle_pivot`.
 ///
 /// A far model has no b, no d and no spare rows of its own. It is also tried with gamma = 0 and the `FarSpread` as
-/// `spread`, and takes whichever has more evidence.
+/// `spread`, and takes that if its evidence is higher by over 7. Then, with k held, log tau is raised toward that under
+/// the population, by the share max(1 - 2 (B - a), 0) of the way: without a spare row, nothing shows it to be quiet.
 ///
 /// The models have been conditioned on their priors, whose noise is an `inner_scale`. One stays as it is if it has no
 /// rows, if its new triangle would be out of the state's range, or if e'e is above `most_squares` times tau.

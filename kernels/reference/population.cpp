@@ -252,14 +252,22 @@ Member::Fit Member::best_fit() const {
   const Wide size = a_.squaredNorm();
   const Wide distance = size > 0 ? population_.features * e_.squaredNorm() / size : 0;
   const Fit wide = fixed_point(0, FarSpread::least + FarSpread::reach * distance);
-  return evidence(wide) > evidence(usual) ? wide : usual;
+  constexpr Wide wide_handicap = 7;
+  return evidence(wide) > evidence(usual) + wide_handicap ? wide : usual;
+}
+
+Wide Member::posterior_noise(const Fit& fit) const {
+  if (!far_) return fit.tau;
+  const Wide usual = fixed_point(term(PoolTerm::power), 1).tau;
+  return fit.tau * std::pow(std::max<Wide>(usual / fit.tau, 1), std::max<Wide>(1 - 2 * fit.gained, 0));
 }
 
 Model Member::posterior(Model model, const double* inverse) const {
   const int d = population_.features;
   const Fit fit = best_fit();
-  if (e_.squaredNorm() > Shrinking::most_squares * fit.tau) return model;
-  const Wide balance = far_ ? 0 : term(PoolTerm::balance) * std::sqrt(fit.tau);
+  const Wide tau = posterior_noise(fit);
+  if (e_.squaredNorm() > Shrinking::most_squares * tau) return model;
+  const Wide balance = far_ ? 0 : term(PoolTerm::balance) * std::sqrt(tau);
   const Column miss = e_ - times(a_, t_) * balance;
   const Column mean = t_ * (means_.dot(Column(row_major(population_.trend(), d, 1))) + balance) +
                       fit.k * times(a_.transpose(), fit.inverse.cwiseProduct(miss));
@@ -270,8 +278,8 @@ Model Member::posterior(Model model, const double* inverse) const {
   // K = H H', so the scale over tau is H N'N H'.
   const Dense half = right_vectors_ * fit.inverse.cwiseSqrt().asDiagonal();
   Dense parts(2 * d + 2, d);
-  parts << std::sqrt(fit.k) * Dense::Identity(d, d), times(errors_.transpose(), half) / std::sqrt(fit.tau),
-      times(t_.transpose(), half) * (balance / std::sqrt(fit.tau));
+  parts << std::sqrt(fit.k) * Dense::Identity(d, d), times(errors_.transpose(), half) / std::sqrt(tau),
+      times(t_.transpose(), half) * (balance / std::sqrt(tau));
   const Dense n = dense_of(triangle_of(parts));
   Dense rows = Dense::Zero(d + 1, d + 1);
   for (int j = 0; j < d; ++j) {
@@ -279,7 +287,7 @@ Model Member::posterior(Model model, const double* inverse) const {
     rows.col(j).head(d) = n.transpose().triangularView<Eigen::Lower>().solve(unscaled);
   }
   rows.col(d).head(d) = times(rows.topLeftCorner(d, d), mean);
-  rows(d, d) = std::sqrt(fit.tau * dof);
+  rows(d, d) = std::sqrt(tau * dof);
 
   const Dense back = dense_of({d + 1, inverse});
   Dense r = times(dense_of(triangle_of(rows)), back);

@@ -42,6 +42,7 @@ class Member {
   [[nodiscard]] Fit fixed_point(Wide gamma, Wide spread) const;
   [[nodiscard]] Wide evidence(const Fit& fit) const;
   [[nodiscard]] Fit best_fit() const;
+  [[nodiscard]] Wide posterior_noise(const Fit& fit) const;
   void add_scalars(const Fit& fit, Vector& sums) const;
   [[nodiscard]] Wide term(PoolTerm name) const { return population_[name]; }
 

@@ -221,6 +221,53 @@ TEST(PoolingCalibration, AModelThatIsTrulyFarKeepsItsLevel) {
   }
 }
 
+/// Each model has a lognormal level, and its rows vary by a third of that. The slope is truly 0.
+Table sales(const Numbers& levels, std::int64_t rows, std::mt19937_64& random) {
+  Table table{.features = 2};
+  for (std::int64_t row = 0; row < std::ssize(levels) * rows; ++row) {
+    table.x.insert(table.x.end(), {1, std::normal_distribution()(random)});
+    table.y.push_back(levels[table.ids.emplace_back(row / rows)] * std::gamma_distribution(10.0, 0.1)(random));
+  }
+  return table;
+}
+
+TEST(PoolingCalibration, FarModelsWithNoSpareRowAreNotFittedExactly) {
+  std::mt19937_64 random(1);
+  Numbers levels(6000);
+  for (double& level : levels) level = std::lognormal_distribution(2.0, 1.5)(random);
+  const Summary summary = summarised(Context::cpu(), std::ssize(levels), sales(levels, 2, random));
+  const PooledPrior pooled = summary.pool();
+  Numbers far_levels;
+  for (const std::int64_t model : pooled.far_models) far_levels.push_back(levels[model]);
+  ASSERT_GT(far_levels.size(), 30);
+  const Table later = sales(far_levels, 20, random);
+  const Predicted found = predict(summary.select(pooled.far_models).condition(pooled.prior), later, {.level = 0.9});
+  double inside = 0;
+  double squares = 0;
+  for (std::int64_t row = 0; row < later.size(); ++row) {
+    inside += found.lower[row] < later.y[row] && later.y[row] < found.upper[row] ? 1 : 0;
+    squares += std::pow(found.mean[row] / far_levels[later.ids[row]] - 1, 2);
+  }
+  EXPECT_NEAR(inside / static_cast<double>(later.size()), 0.9, 0.08);
+  EXPECT_LT(std::sqrt(squares / static_cast<double>(later.size())), 1);
+}
+
+TEST(PoolingCalibration, AFarModelWithNoSpareRowKeepsItsLevelButIsNotTakenForQuiet) {
+  Integers lengths(30, 8);
+  lengths[0] = 2;
+  Table table = Population().draw(lengths);
+  table.x[1] = -1;
+  table.x[3] = 1;
+  table.y[0] = 1.2e6;
+  table.y[1] = 0.8e6;
+  const Summary summary = summarised(Context::cpu(), 30, table);
+  const Prior prior = summary.pool().prior;
+  const Described far = describe(summary.condition(prior), {.ids = {0}});
+  EXPECT_NEAR(far.mean[0], 1e6, 1e3);
+  EXPECT_GT(far.noise_sd[0], 1e5);
+  EXPECT_TRUE(agree(describe(summary.copy_to(Context::reference()).condition(prior), {.ids = {0}}), far, 1e-6));
+}
+
 TEST(PoolingCalibration, ThePopulationsErrorIsThatOfItsMeanWhereNoiseFollowsTheLevel) {
   for (const std::int64_t models : {100, 3000}) {
     std::mt19937_64 random(1);

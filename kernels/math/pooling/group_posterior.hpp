@@ -59,21 +59,30 @@ class GroupPosterior {
   /// A loop, so that a kernel holds one copy of the search. A far model takes all three turns: under the population,
   /// under the wide prior, and under the better of them.
   MANYBAYES_TEAMWORK GroupNoise choose_spread(Value near) {
+    constexpr double wide_handicap = 7;
     const auto far = near == splat(0);
     Value wide = splat(0);
     Value usual_evidence = splat(0);
+    Value usual_log_noise = splat(0);
     MANYBAYES_NOT_UNROLLED
     for (int turn = 0;; ++turn) {
       const auto alone = wide > splat(0);
-      const GroupNoise at =
-          fit_.solve(select(alone, splat(0), fit_.term(PoolTerm::power)), select(alone, wide, splat(1)));
+      GroupNoise at = fit_.solve(select(alone, splat(0), fit_.term(PoolTerm::power)), select(alone, wide, splat(1)));
       evidence_ = fit_.evidence(at);
-      if (turn == 2 || !any(far)) return at;
+      if (!any(far)) return at;
+      if (turn == 2) {
+        // Without a spare row, an exact fit says nothing of the noise.
+        const Value unknown = at_least(splat(1) - at.gained - at.gained, splat(0));
+        const Value raise = unknown * at_least(usual_log_noise - at.log_noise, splat(0));
+        at.noise = select(alone, Exp(at.log_noise + raise), at.noise);
+        return at;
+      }
       if (turn == 0) {
         usual_evidence = evidence_;
+        usual_log_noise = at.log_noise;
         wide = select(far, far_spread(), splat(0));
       } else {
-        wide = select(evidence_ > usual_evidence, wide, splat(0));
+        wide = select(evidence_ > usual_evidence + splat(wide_handicap), wide, splat(0));
       }
     }
   }
