@@ -28,6 +28,7 @@ manybayes_part(
   models/descriptions.cpp
   models/design.cpp
   models/file_lock.cpp
+  models/information.cpp
   models/learning.cpp
   models/ledger.cpp
   models/merging.cpp

@@ -2,8 +2,10 @@
 
 import json
 import math
+import random
+import unittest
 
-from harness import CommandTest, main
+from harness import BACKEND, CommandTest, main
 
 # Balanced, so that the maximum is that of a one-way analysis of variance. The noise variance is the mean square
 # within the groups, 2. The group means 0, 4 and 8 have variance 32/3, of which 2/2 is noise.
@@ -20,7 +22,7 @@ class Pooling(CommandTest):
     def test_maximum_likelihood_gives_the_mixed_model(self) -> None:
         outcome = self.fit(BALANCED, *BY, *ML, "--save-prior", "p.json", "--verify")
         prior = json.loads((self.folder / "p.json").read_text())
-        self.assertEqual(list(prior), ["mean", "precision_factor", "noise_variance", "population"])
+        self.assertEqual(list(prior), ["mean", "precision_factor", "noise_variance", "population", "terms"])
         self.assertAlmostEqual(prior["mean"][0], 4, 4)
         self.assertAlmostEqual(prior["precision_factor"][0][0], math.sqrt(3 / 29), 4)
         self.assertAlmostEqual(prior["noise_variance"], 2, 4)
@@ -70,6 +72,29 @@ class Pooling(CommandTest):
             self.assertEqual(self.fit(table, *BY, "--features", "x", "--prior", "p.json").out, first.out)
             self.assertEqual(self.succeed("show", "m", "--save-prior", "q.json").out, first.out)
             self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
+
+    @unittest.skipUnless(BACKEND == "cpu", "it takes thousands of groups, and the rule is the same for every backend")
+    def test_a_few_rows_that_say_much_of_a_feature_are_learned_from(self) -> None:
+        rng = random.Random(1)
+
+        def rows(keys: list[int], promotion: int) -> str:
+            return "".join(f"{k},{promotion},{k % 5 + 5 * promotion + rng.gauss(0, 1)}\n" for k in keys)
+
+        def is_learned(*words: str, table: str = "") -> bool:
+            return "pooled prior from" in self.succeed(*words, input=table.encode()).err
+
+        head, fit = "k,p,y\n", (*BY, "--features", "p")
+        never, promoted = head + rows(list(range(2000)) * 4, 0), rows([0, 1] * 5, 1)
+        self.fit(head + promoted, *fit, "--save", "promoted")
+        for earlier in (never, never + rows([9], 1)):
+            self.fit(earlier, *fit, "--save", "m")
+            self.assertTrue(is_learned("merge", "m", "promoted", "--save", "n"))
+            self.assertFalse(is_learned("update", "m", "-", table=head + rows([7], 0)))
+            updated = self.succeed("update", "m", "-", input=(head + promoted).encode()).rows[100]
+            whole = self.fit(earlier + promoted, *fit).rows[100]
+            self.assertAlmostEqual(float(updated["coef_p"]), float(whole["coef_p"]), delta=float(whole["se_p"]) / 10)
+            self.assertTrue(is_learned("drop", "m", "-", table="k\n0\n"))
+            self.assertTrue(is_learned("update", "n", "-", "--replace", table=head + rows([0], 0)))
 
     def test_a_new_key_is_answered_from_it(self) -> None:
         self.fit(BALANCED, *BY, *ML, "--save", "m")

@@ -1,6 +1,7 @@
 // Joins models that agree in their settings.
 #include <algorithm>
 
+#include "host/table/models/information.hpp"
 #include "host/table/models/state.hpp"
 #include "host/table/rows/far_times.hpp"
 #include "manybayes/interruption.hpp"
@@ -132,13 +133,14 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   check_size(ours.context, columns, ours.models() + matches.fresh.size());
   if (ours.settings.half_life && !options.trust_times) check_far_times(ours, theirs, matches);
   const std::optional<double> pooling_time = read_as_of(options.as_of, ours, columns.dates);
+  const double information = information_share(ours, *theirs.summary);
 
   const Interruption never([] { return false; });
   if (adopts) settle(ours, columns, true, theirs.prior);
   ours.settings.columns = columns;
   add_keys(ours, std::move(matches.fresh));
   if (theirs.settings.settled) unshared(ours.summary).merge(*theirs.summary, {.into = matches.ids});
-  record_change(ours, theirs.models(), theirs.ledger.rows, std::max(ours.latest, theirs.latest));
+  record_change(ours, theirs.models(), theirs.ledger.rows, std::max(ours.latest, theirs.latest), information);
   double& floor = ours.settings.pooling.variance_floor;
   if (pooling_time || theirs.settings.pooling.variance_floor > floor) ours.ledger.drift = 1;
   floor = std::max(floor, theirs.settings.pooling.variance_floor);

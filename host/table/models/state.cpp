@@ -130,11 +130,12 @@ void add_keys(State& state, KeyIndex fresh) {
   if (state.keys) unshared(state.keys).append(std::move(fresh));
 }
 
-void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest) {
+void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest,
+                   double information) {
   const auto share = [](std::int64_t part, std::int64_t whole) {
     return part / std::max(1.0, static_cast<double>(whole));
   };
-  double change = std::max(share(models, state.models()), share(rows, state.ledger.rows));
+  double change = std::max({share(models, state.models()), share(rows, state.ledger.rows), information});
   if (latest && state.latest) change += 1 - std::exp2(-std::abs(*latest - *state.latest) / *state.settings.half_life);
   state.ledger.drift = std::min(1.0, state.ledger.drift + change);
   state.latest = latest;

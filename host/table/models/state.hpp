@@ -95,8 +95,10 @@ bool is_same_prior(const Prior& first, const Prior& second);
 
 /// Adds the `fresh` keys, and their models.
 void add_keys(State& state, KeyIndex fresh);
-/// Notes that so many models and rows have changed, and that the latest time is now this one.
-void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest);
+/// Notes that so many models and rows have changed, and that the latest time is now this one. `information` is
+/// their `information_share`.
+void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest,
+                   double information = 0);
 void warn_of_overflow(std::int64_t rows, const TableListener& listener);
 std::optional<double> latest_of(std::span<const double> times);
 /// Each model's latest time, once those with these ids have had rows until `times`.

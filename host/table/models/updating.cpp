@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "host/table/cells/text.hpp"
+#include "host/table/models/information.hpp"
 #include "host/table/models/staging.hpp"
 #include "host/table/models/state.hpp"
 #include "manybayes/interruption.hpp"
@@ -161,6 +162,8 @@ class Update {
       settle(state, columns, settings_.settled || digest.used > 0, prior);
     }
 
+    const double information = (staged_.summary ? information_share(state, *staged_.summary) : 0) +
+                               (options_.replace ? information_share(state, changed_) : 0);
     if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
       state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
                                 state.models());
@@ -175,7 +178,7 @@ class Update {
       if (state.posterior && digest.used > 0) unshared(state.posterior).update(rows);
     }
     const auto latest = options_.replace ? latest_of(state.times()) : std::max(state.latest, latest_of(staged_.times));
-    record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest);
+    record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest, information);
     if (state.pooling_time) state.ledger.drift = 1;
     state.ledger.record(digest, options_);
     if (digest.used > 0) check_changed_models(state, changed_, listener_);
@@ -217,7 +220,9 @@ std::int64_t TableModels::drop(TableReader& table, const ReadOptions& options, c
   rest.state_->latest = state.latest;
   rest.state_->files = state.files;
   if (count > 0) rest.state_->ledger.note_removal(kept.empty());
-  table::record_change(*rest.state_, count, 0, table::latest_of(rest.state_->times()));
+  std::vector<std::int64_t> gone = table::distinct_models(found.ids);
+  table::record_change(*rest.state_, count, 0, table::latest_of(rest.state_->times()),
+                       table::information_share(state, std::move(gone)));
   *this = std::move(rest);
   return count;
 }
