@@ -56,11 +56,42 @@ LinearPasses::LinearPasses(Shards& shards, std::optional<std::int64_t> intercept
   if (place == live.end()) return;
   intercept_ = place - live.begin();
   ones_ = whitening_.live_rows(whitening_.inverse().col(screen_.intercept)).stableNormalized();
-  if (whitening_.size() == 1) return;
+  if (whitening_.size() > 1) trend_axes_ = find_trend_axes();
+}
+
+// With a trend, a slope rests on the variation within models alone. So where a feature varies mostly between them, a
+// few wrong cells must not give it one. Nor must rounding, which a trend is told from by the response.
+Matrix LinearPasses::find_trend_axes() const {
+  constexpr double ample_share = 0.5;
+  constexpr double slight_share = 0.02;
+  constexpr double clear_score = 3;
   const LinearSums design = measure_design(false);
   const Spectrum within((design[PoolMatrix::precision] - design[PoolMatrix::trend_precision]) / pooled_.rows);
-  const double least = shards.state() == Element::float64 ? 1e-11 : 1e-6;
-  trend_axes_ = within.vectors.leftCols((within.values.array() > least).count());
+  const double least = shards_.state() == Element::float64 ? 1e-11 : 1e-6;
+  Matrix axes = within.vectors.leftCols((within.values.array() > least).count());
+  Eigen::Index kept = (within.values.array() > ample_share).count();
+  if (kept == axes.cols()) return axes;
+
+  const Vector varying = congruent(count_varying_models(), axes).diagonal();
+  const double fewest_models = std::min(3.5, 0.45 * pooled_.models);
+  const Vector scores =
+      product(axes.transpose(), design[kernels::PoolVector::by_mean] - design[kernels::PoolVector::by_trend]);
+  const double noise = typical_residual() > 0 ? typical_residual() : 1;
+  for (Eigen::Index j = kept; j < axes.cols(); ++j) {
+    const bool shows = std::abs(scores[j]) > clear_score * std::sqrt(noise * pooled_.rows * within.values[j]);
+    if (varying[j] > fewest_models && (within.values[j] > slight_share || shows)) axes.col(kept++) = axes.col(j).eval();
+  }
+  return axes.leftCols(kept);
+}
+
+// Under a prior with wide slopes and a far wider intercept, a model's information is 1 in each direction that it
+// varies in, and 0 in the others.
+Matrix LinearPasses::count_varying_models() const {
+  constexpr double slope_sd = 1e4;
+  const Eigen::Index size = whitening_.size();
+  const Matrix root = upper_root(Matrix::Identity(size, size), 1e5 * ones_);
+  const LinearSums sums = run(standard_form({.mean = Vector::Zero(size), .root = slope_sd * root}));
+  return congruent(sums[PoolMatrix::information], inverse_of_upper(root));
 }
 
 double LinearPasses::typical_residual() const {

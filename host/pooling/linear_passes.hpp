@@ -55,8 +55,8 @@ class LinearPasses {
   [[nodiscard]] Eigen::Index intercept() const { return intercept_; }
   /// The whitened coefficients that make the intercept's column, with a length of 1. Zero without one.
   [[nodiscard]] const Vector& ones() const { return ones_; }
-  /// Orthonormal columns: the directions in which the features vary within models. Only there can their means add to
-  /// what the coefficients explain.
+  /// Orthonormal columns: the directions in which the features truly vary within models. Only there can their means
+  /// add to what the coefficients explain.
   [[nodiscard]] const Matrix& trend_axes() const { return trend_axes_; }
   /// The share of its usual size by which a row must vary an idle feature.
   [[nodiscard]] double idle_rounding() const;
@@ -71,6 +71,10 @@ class LinearPasses {
   [[nodiscard]] LinearSums measure_design(bool each_once) const;
 
  private:
+  [[nodiscard]] Matrix find_trend_axes() const;
+  /// Its quadratic form is the number of models within which the features vary in a direction.
+  [[nodiscard]] Matrix count_varying_models() const;
+
   Shards& shards_;
   Screen screen_;
   PooledRows pooled_;

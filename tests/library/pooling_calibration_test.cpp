@@ -284,6 +284,31 @@ TEST(PoolingCalibration, ThePopulationsErrorIsThatOfItsMeanWhereNoiseFollowsTheL
   }
 }
 
+TEST(PoolingCalibration, OneWrongCellOrRoundingLeavesTheSlopeOfAFeatureOfTheModel) {
+  Table table = Population{.mean = {1, 0}, .spread = {0.3, 0}}.draw(Integers(80, 10));
+  for (std::int64_t row = 0; row < table.size(); ++row)
+    table.y[row] += table.x[2 * row + 1] = table.x[row / 10 * 20 + 1];
+  const auto slope = [](const Table& rows) {
+    const auto found = summarised(Context::cpu(), 80, rows).pool().prior.population().value_or(manybayes::Population());
+    return Numbers{found.mean.at(1), found.standard_error.at(1)};
+  };
+  const Numbers clean = slope(table);
+  std::vector<Table> spoiled(3, table);
+  spoiled[0].x[1] += 0.01;
+  spoiled[1].x[1] += 3;
+  for (std::int64_t row = 0; row < table.size(); row += 2) spoiled[2].x[2 * row + 1] += 0.001;
+  for (const Table& rows : spoiled) {
+    const Numbers found = slope(rows);
+    EXPECT_NEAR(found[0], clean[0], clean[1]);
+    EXPECT_NEAR(found[1] / clean[1], 1, 0.2);
+  }
+}
+
+TEST(PoolingCalibration, SlightVariationWithinManyModelsStillGivesTheSlope) {
+  const Scores scores = scores_of({.models = 200, .spread = 0, .apart = 100, .confounding = -2}, 2);
+  EXPECT_NEAR(scores.first_slope, 1, 0.06);
+}
+
 TEST(PoolingCalibration, ANearlyConstantModelDoesNotWidenNewKeys) {
   Table table = Population().draw(Integers(30, 30));
   const auto width = [&] {
