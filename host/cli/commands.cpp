@@ -30,14 +30,17 @@ std::unique_ptr<TableReader> open_table(const Job& job) {
                                   : with_options([&] { return csv_reader(job.table, job.csv); });
 }
 
-TableSettings settings_of(const Job& job) {
+// `named` gets the terms of a prior file, once that is read.
+TableSettings settings_of(const Job& job, std::vector<std::string>* named = nullptr) {
   TableSettings settings = job.settings;
   settings.pooling.variance_floor = job.variance_floor.value_or(settings.pooling.variance_floor);
   if (job.prior == "flat") {
     settings.prior = flat_prior(settings.family);
   } else if (job.prior != "pooled") {
     if (!std::filesystem::exists(job.prior)) fail(R"(--prior: {} is not "pooled", "flat" or a file)", shown(job.prior));
-    settings.prior = [&job](std::int64_t terms) { return read_prior_file(job.prior, job.settings.family, terms); };
+    settings.prior = [&job, named](std::int64_t terms) {
+      return read_prior_file(job.prior, job.settings.family, terms, named);
+    };
   }
   return settings;
 }
@@ -78,7 +81,7 @@ class Report {
     if (!prints_last) models.describe(output_->taker(), options, listener());
     conclude_verification(*context_, job_);
     if (!prints_last) output_->commit();
-    if (!job_.save_prior.empty()) write_prior_file(job_.save_prior, prior);
+    if (!job_.save_prior.empty()) write_prior_file(job_.save_prior, prior, models.terms());
     if (!model_.empty()) models.save(model_, listener());
     turn_.reset();
     if (prints_last) models.describe(output_->taker(), options, listener());
@@ -104,8 +107,10 @@ void fit(const Job& job) {
   // On a context that costs nothing, so that bad usage is found first.
   with_options([&] { return TableModels(Context::reference(), settings_of(job)); });
   Report report(job, job.save);
-  TableModels models(report.context(), settings_of(job));
+  std::vector<std::string> named;
+  TableModels models(report.context(), settings_of(job, &named));
   with_options([&] { return models.update(*open_table(job), job.adding, listener()); });
+  check_prior_terms(job.prior, named, models.terms());
   report.conclude(models);
 }
 

@@ -40,8 +40,8 @@ Json parse(const std::string& text) {
   };
   // To complain, the parser would spell out each line end in eight bytes, several times over.
   require_small(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= 2 * most_numbers);
-  constexpr std::array<std::string_view, 8> known = {"mean",           "covariance", "precision", "precision_factor",
-                                                     "noise_variance", "shape",      "scale",     "population"};
+  constexpr std::array<std::string_view, 9> known = {
+      "terms", "mean", "covariance", "precision", "precision_factor", "noise_variance", "shape", "scale", "population"};
   std::set<std::string> seen;
   std::int64_t events = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -52,7 +52,7 @@ Json parse(const std::string& text) {
     if (std::ranges::count(known, field) == 0) {
       fail<Invalid>(
           "{} is not a field of a prior; those are mean, covariance, precision, precision_factor, "
-          "noise_variance, shape, scale and population",
+          "noise_variance, shape, scale, population and terms",
           shown(field));
     }
     if (!seen.insert(field).second) fail<Invalid>("{} is given twice", shown(field));
@@ -139,9 +139,36 @@ Prior with_any_population(const Json& whole, const Prior& prior) {
   return prior.with_population(list(given, "population", std::ssize(given)));
 }
 
+std::vector<std::string> any_terms(const Json& whole) {
+  if (!whole.contains("terms")) return {};
+  const Json& given = whole.at("terms");
+  if (!given.is_array() || given.empty() ||
+      !std::ranges::all_of(given, [](const Json& name) { return name.is_string(); })) {
+    fail<Invalid>("\"terms\" holds {}, which is not a list of names", shown(given.dump()));
+  }
+  return given.get<std::vector<std::string>>();
+}
+
+// JSON cannot hold bytes that are not UTF-8, so those are replaced.
+std::string json_of(const std::string& name) { return Json(name).dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 }  // namespace
 
-Prior read_prior_file(const std::string& path, Family family, std::int64_t features) {
+void check_prior_terms(const std::string& path, const std::vector<std::string>& named,
+                       const std::vector<std::string>& terms) {
+  if (named.empty()) return;
+  if (named.size() != terms.size()) {
+    fail("{}: names {}, but the models have {}", path, counted(std::ssize(named), "term"), terms.size());
+  }
+  for (std::size_t j = 0; j < terms.size(); ++j) {
+    if (json_of(named[j]) == json_of(terms[j])) continue;
+    fail(
+        "{}: is for other terms: its term {} is {}, but the models' is {}; give the same --features, in the same order",
+        path, j + 1, shown(named[j]), shown(terms[j]));
+  }
+}
+
+Prior read_prior_file(const std::string& path, Family family, std::int64_t features, std::vector<std::string>* terms) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   for (std::array<char, 1 << 16> block{}; file; text.append(block.data(), file.gcount())) {
@@ -154,6 +181,7 @@ Prior read_prior_file(const std::string& path, Family family, std::int64_t featu
     fail("{}: is not JSON in UTF-8: it holds a zero byte, as UTF-16 does", path);
   try {
     const Json whole = parse(text);
+    if (std::vector<std::string> named = any_terms(whole); terms != nullptr) *terms = std::move(named);
     return with_any_population(whole, make_prior(whole, family, features));
   } catch (const Json::exception& error) {
     fail("{}: is not JSON in UTF-8: {}", path, cause_of(error));
@@ -162,7 +190,7 @@ Prior read_prior_file(const std::string& path, Family family, std::int64_t featu
   }
 }
 
-std::string prior_text(const Prior& prior) {
+std::string prior_text(const Prior& prior, const std::vector<std::string>& terms) {
   const auto row = [](std::span<const double> values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
   const std::vector<double> factor = prior.precision_factor();
   const std::size_t features = prior.mean().size();
@@ -177,11 +205,14 @@ std::string prior_text(const Prior& prior) {
     text += fmt::format(",\n  \"shape\": {},\n  \"scale\": {}", prior.shape(), prior.scale());
   }
   if (!prior.population_numbers().empty()) text += ",\n  \"population\": " + row(prior.population_numbers());
+  for (std::size_t j = 0; j < terms.size(); ++j) {
+    text += (j == 0 ? ",\n  \"terms\": [" : ", ") + json_of(terms[j]) + (j + 1 == terms.size() ? "]" : "");
+  }
   return text + "\n}\n";
 }
 
-void write_prior_file(const std::string& path, const Prior& prior) {
-  const std::string text = prior_text(prior);
+void write_prior_file(const std::string& path, const Prior& prior, const std::vector<std::string>& terms) {
+  const std::string text = prior_text(prior, terms);
   files::Replacement file(path);
   file.write(0, text.data(), std::ssize(text));
   file.commit();

@@ -73,6 +73,18 @@ class Pooling(CommandTest):
             self.assertEqual(self.succeed("show", "m", "--save-prior", "q.json").out, first.out)
             self.assertEqual((self.folder / "q.json").read_text(), (self.folder / "p.json").read_text())
 
+    def test_a_saved_prior_is_refused_for_other_terms(self) -> None:
+        table = "k,a,b,y\n" + "".join(f"{i % 5},{i % 7},{i % 3},{i % 7 + i * i % 11}\n" for i in range(30))
+        self.fit(table, *BY, "--features", "a,b", "--save-prior", "p.json")
+        prior = json.loads((self.folder / "p.json").read_text())
+        self.assertEqual(prior.pop("terms"), ["intercept", "a", "b"])
+        swapped = ("fit", "t.csv", "--target", "y", *BY, "--features", "b,a", "--save", "m", "--prior")
+        self.assert_refused(1, 'its term 2 is "a", but the models\' is "b"', *swapped, "p.json")
+        self.assert_refused(1, "names 1 term, but", *swapped, self.prior(prior | {"terms": ["a"]}))
+        self.assert_refused(1, "not a list of names", *swapped, self.prior(prior | {"terms": [1, 2, 3]}))
+        self.assertFalse((self.folder / "m").exists())
+        self.succeed(*swapped, self.prior(prior))
+
     @unittest.skipUnless(BACKEND == "cpu", "it takes thousands of groups, and the rule is the same for every backend")
     def test_a_few_rows_that_say_much_of_a_feature_are_learned_from(self) -> None:
         rng = random.Random(1)
