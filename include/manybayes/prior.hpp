@@ -59,8 +59,8 @@ struct FamilyPrior {
   std::vector<double> precision_factor = {};
   /// For a family that has one. Left out, it is unknown until `Posterior::update_pooled` learns it.
   double dispersion = std::numeric_limits<double>::quiet_NaN();
-  /// The standard error of its logarithm, if it was learned. When it is learned again, this stands for the earlier
-  /// rows.
+  /// If it was learned, the standard error of its logarithm for one row: that for all, times the root of their number.
+  /// When it is learned again, this stands for the earlier rows.
   double dispersion_error = 0;
 };
 

@@ -40,7 +40,7 @@ struct Tally {
   std::uint8_t not_converged = 0;    ///< 1 if its last accepted iteration ran out of steps.
   std::uint8_t site = 0;             ///< The flags above.
   /// The degrees of freedom that `Shrinking` gave it, beyond its prior's and its rows'. It decays as the rows do.
-  /// A model of counts keeps the sum of count * exposure * exp(offset) here, and a logistic one that of count * offset.
+  /// Other families sum count times something here: exposure * exp(offset), the logit offset, or a Student-t weight.
   double extra_dof = 0;
 };
 

@@ -176,9 +176,9 @@ std::pair<double, double> errors_of_chunks(Family family, std::int64_t models, c
   Posterior updated(cpu, models, prior);
   Posterior merged(cpu, models, prior);
   for (std::int64_t first = 0; first < table.size(); first += table.size() / 10) {
-    const Table chunk = table.slice(first, first + table.size() / 10);
-    updated.update(chunk.rows());
-    merged.merge(fitted(cpu, models, prior, chunk));
+    const Table tenth = table.slice(first, first + table.size() / 10);
+    updated.update(tenth.rows());
+    merged.merge(fitted(cpu, models, prior, tenth));
   }
   const Posterior one_fit = fitted(cpu, models, prior, table);
   return {errors_between(updated, one_fit), errors_between(merged, one_fit)};

@@ -26,10 +26,10 @@ TEST_F(Sweep, FitsUpdatesAndMerges) {
     start(number);
     const Family family = iterated_families.at(number % 4);
     const UpdateOptions how{.laplace = number / 4 % 3 == 2};
-    const std::int64_t features = up_to(5);
+    const std::int64_t width = up_to(5);
     const double dispersion = of_any_size(1e-3, 20);
     const double variance = of_any_size(1e-3, 1e3);
-    Population population{Numbers(features), Numbers(features, between(0, 1.5)), inf, family, dispersion};
+    Population population{Numbers(width), Numbers(width, between(0, 1.5)), inf, family, dispersion};
     population.mean[0] = between(-6, 6);
     Table table = population.draw({up_to(40), up_to(40)}, number);
     const double most = of_any_size(1, 1e6);
@@ -37,14 +37,14 @@ TEST_F(Sweep, FitsUpdatesAndMerges) {
       table.counts.push_back(of_any_size(0.1, most));
 
     const Context verifying = Context::cpu({.threads = 1}).verifying();
-    Posterior posterior(verifying, 1, family_prior(family, features, variance, between(-1, 1), dispersion));
+    Posterior posterior(verifying, 1, family_prior(family, width, variance, between(-1, 1), dispersion));
     Posterior other = posterior.copy_to(verifying);
     posterior.fit(table.of_model(0).rows(), how);
     other.fit(table.of_model(1).rows(), how);
     posterior.update(table.of_model(1).rows(), how);
     other.merge(posterior, {.laplace = how.laplace});
     SCOPED_TRACE(testing::Message() << "case " << number << ": " << family << (how.laplace ? " by Laplace, " : ", ")
-                                    << features << " features, " << table.size() << " rows, variance " << variance
+                                    << width << " features, " << table.size() << " rows, variance " << variance
                                     << ", dispersion " << dispersion << ", intercept " << population.mean[0]);
     EXPECT_EQ((Statuses{describe(posterior).status[0], describe(other).status[0]}), Statuses(2, Status::ok));
     EXPECT_TRUE(verified(verifying));

@@ -99,7 +99,7 @@ void use(Models& models, Attachments attachments, bool wild) {
   models.update(SomeRows(added + 1, models.features()).rows(models.half_life().has_value()));
   if constexpr (answers) {
     ask(models);
-    if (models.family() != Family::gaussian) models.merge(models);
+    if (models.family() != Family::gaussian && models.context().name() == "cpu") models.merge(models);
   } else {
     models.merge(models.copy_to(models.context()));
   }

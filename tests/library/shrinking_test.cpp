@@ -156,8 +156,7 @@ TEST(PopulationNumbers, MakeThePriorAgainAndAreChecked) {
   const auto refusal = [&](const Prior& on) {
     return misuse_of([&] { static_cast<void>(on.with_population(numbers)); });
   };
-  EXPECT_EQ(refusal(Prior::flat(3)),
-            "Prior::with_population: only a proper prior for linear models can have a population");
+  EXPECT_EQ(refusal(Prior::flat(3)), "Prior::with_population: only a proper prior can have a population");
   EXPECT_EQ(refusal(unit_prior(1)),
             "Prior::with_population: the population has 82 numbers, but one of 1 features has 35");
   numbers.back() = nan;

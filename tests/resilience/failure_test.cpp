@@ -89,7 +89,7 @@ class Trial {
           << "the models changed, and do not say so";
       return;
     }
-    EXPECT_TRUE(operation_.is(Operation::changes));
+    EXPECT_TRUE(operation_.is(Operation::changes) && !operation_.is(Operation::searches));
     if (it.posterior) {
       EXPECT_TRUE(is_refused_as_damaged([&] { it.posterior->update(in_.rows); }));
       it.posterior->fit(in_.seen);
@@ -114,14 +114,16 @@ class Failing : public testing::TestWithParam<std::size_t> {
     const Folder folder;
     const bool thorough = std::getenv("MANYBAYES_EVERY_FAILURE") != nullptr;
     const Survey new_survey(resource, thorough && !operation.is(Operation::searches));
-    const std::size_t stride = !thorough && operation.is(Operation::searches) ? 10 : 1;
+    // A search over a family that iterates fits every model at each step.
+    const std::size_t search_stride = operation.is(Operation::linear) ? 10 : 25;
+    const std::size_t stride = !thorough && operation.is(Operation::searches) ? search_stride : 1;
     Survey survey = new_survey;
     int failures = 0;
     for (const Platform& platform : platforms()) {
       if (!platform.routine && !thorough) continue;
       if (resource == Resource::device && platform.make_context().name() != "cuda") continue;
-      // What a failure in the host layer leaves of a change depends on the backend.
-      if (operation.is(Operation::changes)) survey = new_survey;
+      // What a failure in the host layer leaves of a change depends on the backend. A search changes a copy.
+      if (operation.is(Operation::changes) && !operation.is(Operation::searches)) survey = new_survey;
       for (const Inputs& in : inputs_for(platform)) {
         if (!operation.suits(in.setting)) continue;
         Trial trial(operation, in, folder);

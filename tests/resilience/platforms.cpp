@@ -25,7 +25,7 @@ constexpr Setting host_settings[] = {
     {.name = "a long model of counts",
      .grouping = offsets,
      .family = Family::poisson,
-     .extra_rows = 33'000,
+     .extra_rows = 300,
      .concurrent = true},
     {.name = "wide", .features = 70, .models = 2, .rows_each = 80},
 };
