@@ -89,14 +89,17 @@ class Pooling(CommandTest):
     @unittest.skipUnless(BACKEND == "cpu", "it takes thousands of groups, and the rule is the same for every backend")
     def test_a_few_rows_that_say_much_of_a_feature_are_learned_from(self) -> None:
         rng = random.Random(1)
+        self.check_promotion("gaussian", lambda key, promotion: key % 5 + 5 * promotion + rng.gauss(0, 1))
+        self.check_promotion("poisson", lambda key, promotion: (key % 5 + 1) * 3**promotion + rng.randrange(4))
 
+    def check_promotion(self, family, response) -> None:
         def rows(keys: list[int], promotion: int) -> str:
-            return "".join(f"{k},{promotion},{k % 5 + 5 * promotion + rng.gauss(0, 1)}\n" for k in keys)
+            return "".join(f"{k},{promotion},{response(k, promotion)}\n" for k in keys)
 
         def is_learned(*words: str, table: str = "") -> bool:
             return "pooled prior from" in self.succeed(*words, input=table.encode()).err
 
-        head, fit = "k,p,y\n", (*BY, "--features", "p")
+        head, fit = "k,p,y\n", (*BY, "--features", "p", "--family", family)
         never, promoted = head + rows(list(range(2000)) * 4, 0), rows([0, 1] * 5, 1)
         self.fit(head + promoted, *fit, "--save", "promoted")
         for earlier in (never, never + rows([9], 1)):

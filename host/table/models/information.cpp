@@ -8,49 +8,77 @@
 namespace manybayes::table {
 namespace {
 
-bool is_worth_weighing(const State& state, std::int64_t models) {
+bool is_worth_weighing(const State& state, std::int64_t models, std::int64_t terms) {
   constexpr std::int64_t few = 20;  // One in so many.
-  return state.pools() && state.summary && state.prior && !state.prior->population_numbers().empty() &&
-         state.ledger.drift < 1 && models > 0 && models * few <= state.models();
+  const bool has_prior = state.summary ? state.prior.has_value() : state.posterior != nullptr;
+  return state.pools() && has_prior && state.ledger.drift < 1 && models > 0 && models * few <= state.models() &&
+         terms == state.terms();
 }
 
-}  // namespace
+// A new key's. A linear one is in units of a known noise, so that the responses play no part.
+Prior plain_form(const Prior& pooled) {
+  std::vector<double> factor = pooled.precision_factor();
+  if (pooled.family() != Family::gaussian) {
+    return Prior::of_family({.family = pooled.family(),
+                             .mean = pooled.mean(),
+                             .precision_factor = std::move(factor),
+                             .dispersion = pooled.dispersion().value_or(NAN)});
+  }
+  for (double& entry : factor) entry *= std::sqrt(pooled.noise_variance().value_or(1));
+  return Prior::normal(
+      {.mean = std::vector<double>(pooled.mean().size()), .precision_factor = std::move(factor), .noise_variance = 1});
+}
 
-double information_share(const Population& population, const std::vector<double>& variances, const Posterior& alone) {
-  const std::size_t terms = variances.size();
-  std::vector<double> errors(static_cast<std::size_t>(alone.models()) * terms);
-  alone.describe({.standard_error = {errors.data(), {alone.models(), alone.features()}}});
+// `under(prior)` gives the models that have had only the rows in question.
+template <class Under>
+double largest_share(const State& state, std::int64_t models, std::int64_t features, Under under) {
+  if (!is_worth_weighing(state, models, features)) return 0;
+  const Prior& pooled = state.summary ? state.prior.value() : state.posterior->default_prior();
+  const std::optional<Population> population = pooled.population();
+  if (!population) return 0;
+  const Prior prior = plain_form(pooled);
+  const std::vector<double> covariance = prior.covariance();
+  const auto terms = static_cast<std::size_t>(features);
+  std::vector<double> errors(static_cast<std::size_t>(models) * terms);
+  under(prior).describe({.standard_error = {errors.data(), {models, features}}});
   double largest = 0;
   for (std::size_t j = 0; j < terms; ++j) {
     double removed = 0;
     for (std::size_t i = j; i < errors.size(); i += terms) {
-      if (const double left = errors[i] * errors[i] / variances[j]; left < 1) removed += 1 - left;
+      if (const double left = errors[i] * errors[i] / covariance[j * (terms + 1)]; left < 1) removed += 1 - left;
     }
-    const double error = population.standard_error[j];
-    const double doubt = std::isinf(error) ? 1 : std::pow(error / std::hypot(error, population.spread[j]), 2);
+    const double error = population->standard_error[j];
+    const double doubt = std::isinf(error) ? 1 : std::pow(error / std::hypot(error, population->spread[j]), 2);
     largest = std::max(largest, removed * doubt);
   }
   return largest;
 }
 
+}  // namespace
+
 double information_share(const State& state, const Summary& rows) {
-  if (!is_worth_weighing(state, rows.models()) || rows.features() != state.terms()) return 0;
-  // In units of a known noise, so that the responses play no part.
-  const Prior& pooled = state.prior.value();
-  std::vector<double> factor = pooled.precision_factor();
-  for (double& entry : factor) entry *= std::sqrt(pooled.noise_variance().value_or(1));
-  const std::size_t terms = pooled.mean().size();
-  const Prior prior =
-      Prior::normal({.mean = std::vector<double>(terms), .precision_factor = std::move(factor), .noise_variance = 1});
-  const std::vector<double> covariance = prior.covariance();
-  std::vector<double> variances(terms);
-  for (std::size_t j = 0; j < terms; ++j) variances[j] = covariance[j * (terms + 1)];
-  return information_share(pooled.population().value(), variances, rows.condition(prior));
+  return largest_share(state, rows.models(), rows.features(),
+                       [&](const Prior& prior) { return rows.condition(prior); });
+}
+
+double information_share(const State& state, const Posterior& sites) {
+  return largest_share(state, sites.models(), sites.features(),
+                       [&](const Prior& prior) { return sites.condition(prior, {.laplace = state.laplace()}); });
+}
+
+double information_share(const State& state, const Rows& rows, std::int64_t models) {
+  return largest_share(state, models, rows.x.shape[1], [&](const Prior& prior) {
+    Posterior alone(state.context, models, prior);
+    alone.fit(rows, {.laplace = state.laplace()});
+    return alone;
+  });
 }
 
 double information_share(const State& state, std::vector<std::int64_t> ids) {
   std::erase_if(ids, [&](std::int64_t id) { return id >= state.models(); });
-  return is_worth_weighing(state, std::ssize(ids)) ? information_share(state, state.summary->select(ids)) : 0;
+  if (!is_worth_weighing(state, std::ssize(ids), state.terms())) return 0;
+  return state.summary ? information_share(state, state.summary->select(ids))
+                       : information_share(state, state.posterior->select(ids));
 }
 
 }  // namespace manybayes::table

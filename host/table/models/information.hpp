@@ -8,13 +8,11 @@
 
 namespace manybayes::table {
 
-/// The largest such share over the coefficients, for any family. Each of the `alone` has had only some of those rows,
-/// under a prior with these `variances`. It is near 1 for the first rows that vary a feature.
-double information_share(const Population& population, const std::vector<double>& variances, const Posterior& alone);
-
-/// Of rows that are about to be added. It costs what merging them does, and is 0 where their mere number calls for a
-/// cold search.
+/// The largest such share over the coefficients, of rows that are about to be added. It is near 1 for the first that
+/// vary a feature. It costs what adding them does, and is 0 where their mere number calls for a cold search.
 double information_share(const State& state, const Summary& rows);
+double information_share(const State& state, const Posterior& sites);
+double information_share(const State& state, const Rows& rows, std::int64_t models);
 /// Of the models that are about to lose their rows. Ids that the state lacks are ignored.
 double information_share(const State& state, std::vector<std::int64_t> ids);
 

@@ -163,7 +163,8 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   check_size(ours.context, columns, ours.models() + matches.fresh.size());
   if (ours.settings.half_life && !options.trust_times) check_far_times(ours, theirs, matches);
   const std::optional<double> pooling_time = read_as_of(options.as_of, ours, columns.dates);
-  const double information = theirs.summary ? information_share(ours, *theirs.summary) : 0;
+  const double information =
+      theirs.summary ? information_share(ours, *theirs.summary) : information_share(ours, *theirs.posterior);
 
   std::optional<Interruption> never;
   if (ours.summary) never.emplace([] { return false; });

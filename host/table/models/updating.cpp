@@ -111,6 +111,7 @@ class Update {
     if (!state.ledger.admits(digest, options_, about(reader_.table()), listener_)) return {digest, {}};
     check(state);
     if (staged_.rejected > 0) warn_of_overflow(staged_.rejected, listener_);
+    information_ = information_on_the_prior(state);
 
     // Work that may fail or take long is done on a copy, which at first shares the models. The rest runs to its end.
     constexpr std::int64_t models_copied_per_row = 16;  // In the time that absorbing a row takes.
@@ -128,10 +129,24 @@ class Update {
   }
 
  private:
+  [[nodiscard]] Rows staged_rows() const {
+    Rows rows = reader_.fields().wide_layout().rows_of(staged_.rows.numbers);
+    rows.groups = Groups::ids(staged_.rows.keys);
+    return rows;
+  }
+
+  [[nodiscard]] double information_on_the_prior(const State& state) const {
+    const double lost = options_.replace ? information_share(state, changed_) : 0;
+    if (reader_.digest().used == 0) return lost;
+    return lost + (staged_.summary ? information_share(state, *staged_.summary)
+                                   : information_share(state, staged_rows(), std::ssize(matches_.ids)));
+  }
+
   [[nodiscard]] bool may_learn(const State& state) const {
     if (!state.learns()) return false;
     State after = state;
-    record_change(after, std::ssize(changed_), reader_.digest().used, std::max(state.latest, latest_of(staged_.times)));
+    record_change(after, std::ssize(changed_), reader_.digest().used, std::max(state.latest, latest_of(staged_.times)),
+                  information_);
     return options_.replace || learning_is_due(after);
   }
 
@@ -156,15 +171,11 @@ class Update {
     const TableDigest& digest = reader_.digest();
     const ColumnRoles& columns = reader_.roles();
     for (std::int64_t& key : staged_.rows.keys) key = matches_.ids[key];
-    Rows rows = reader_.fields().wide_layout().rows_of(staged_.rows.numbers);
-    rows.groups = Groups::ids(staged_.rows.keys);
 
     state.pooling_time = read_as_of(options_.as_of, state, columns.dates);
     state.settings.columns.dates = columns.dates;
     if (is_first(state)) settle(state, columns, settings_.settled || digest.used > 0, staged_.prior);
 
-    const double information = (staged_.summary ? information_share(state, *staged_.summary) : 0) +
-                               (options_.replace ? information_share(state, changed_) : 0);
     if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
       state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
                                 state.models());
@@ -178,9 +189,9 @@ class Update {
       if (state.summary && digest.used > 0) unshared(state.summary).merge(*staged_.summary, {.into = matches_.ids});
     }
     const auto latest = std::max(options_.replace ? latest_of(state.times()) : state.latest, latest_of(staged_.times));
-    record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest, information);
+    record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest, information_);
     if (state.pooling_time) state.ledger.drift = 1;
-    if (state.posterior && digest.used > 0) update_posterior(state, rows, options_.keep_prior, listener_);
+    if (state.posterior && digest.used > 0) update_posterior(state, staged_rows(), options_.keep_prior, listener_);
     state.ledger.record(digest, options_);
     if (digest.used > 0) check_changed_models(state, changed_, listener_);
   }
@@ -193,6 +204,7 @@ class Update {
   Staged staged_;
   Matches matches_;
   std::vector<std::int64_t> changed_;
+  double information_ = 0;
 };
 
 }  // namespace
