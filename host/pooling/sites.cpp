@@ -48,7 +48,13 @@ void put_design(const Prior& prior, const double* prior_triangle, const kernels:
   const Matrix ratio = model.matrix();
   const Matrix root = eliminated(Matrix::Identity(size, size) - product(ratio.transpose(), ratio), least_square);
   Matrix rows = Matrix::Zero(size + 1, size + 1);
-  rows.topRows(size) = product(root, unpacked_upper(posterior, size + 1).topRows(size));
+  const Matrix whole = unpacked_upper(posterior, size + 1).topRows(size);
+  rows.topRows(size) = product(root, whole);
+  // A feature that was zero must come back as zero. Beside a trace of rounding, any true value would seem far.
+  for (int j = 1; j < size; ++j) {
+    const double rounding = 10 * least_square * whole.col(j).norm();
+    for (int i = 0; i < j; ++i) rows(i, j) = std::abs(rows(i, j)) * root(i, i) > rounding ? rows(i, j) : 0;
+  }
   double curvature = rows(0, 0) * rows(0, 0) / tally.rows;
   if ((tally.site & kernels::site_lacks_intercept) != 0) {
     const Learned<const double> learned = learned_by(prior);

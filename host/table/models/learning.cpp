@@ -21,8 +21,10 @@ std::string in_words(const Population& population, const std::vector<std::string
   constexpr std::size_t most_terms = 6;
   std::string words;
   for (std::size_t j = 0; j < std::min(terms.size(), most_terms); ++j) {
-    words += fmt::format("{}{} {:.4g} (spread {:.3g})", j > 0 ? ", " : "", shown(terms[j]), population.mean[j],
-                         population.spread[j]);
+    words += (j > 0 ? ", " : "") + shown(terms[j]);
+    words += std::isnan(population.spread[j])
+                 ? " unknown"
+                 : fmt::format(" {:.4g} (spread {:.3g})", population.mean[j], population.spread[j]);
   }
   return words + (terms.size() > most_terms ? " and " + counted(std::ssize(terms) - most_terms, "other term") : "");
 }
@@ -32,7 +34,9 @@ void report(const PooledPrior& pooled, const ColumnRoles& columns, const TableLi
   if (const std::optional<Population> population = pooled.prior.population()) {
     note(listener, "pooled prior from {}: {}", counted(pooled.models, "group"), in_words(*population, terms));
   } else if (!columns.keys.empty()) {
-    warn(listener, "the prior is a weak one: pooling needs 3 groups with rows, and has {}", pooled.models);
+    warn(listener, "the prior is a weak one: {}",
+         pooled.models < 3 ? fmt::format("pooling needs 3 groups with rows, and has {}", pooled.models)
+                           : "no population that was tried could fit all the groups");
   }
   if (pooled.unbounded)
     warn(listener, "the evidence has no maximum by `method` laplace, so the default's weak priors were added");
