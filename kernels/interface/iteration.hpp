@@ -42,6 +42,10 @@ class Batch;
 /// More would build a wall where there were no rows, as a wide posterior asks for.
 inline constexpr double most_revived = 2;
 
+/// A fit ends with its last curvature as its precision, which is exactly the prior's where the rows say nothing. If a
+/// row's variance is above this, it ends with its covariance, as their difference would move that row's exponential.
+inline constexpr double widest_for_curvature = 1e3;
+
 /// A pivot of a site counts as zero up to this square, in columns in which the posterior is standard.
 constexpr double least_site_square(Element state) { return state == Element::float64 ? 1e-12 : 1e-6; }
 

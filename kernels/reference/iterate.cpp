@@ -249,7 +249,7 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
       static_cast<double>(at.value + bound.prior().log_determinant - (at.wide() ? 0 : log_volume(at.here.curvature)));
   tally.not_converged = top->converged ? 0 : 1;
   const Eigen::Index features = at.step.size();
-  model.triangle = at.wide() && top->converged
+  model.triangle = at.wide() && top->converged && (at.here.variances.array() > widest_for_curvature).any()
                        ? centred(solved(at.normal.root, Dense::Identity(features, features)), at.normal.mean)
                        : centred(at.here.curvature, at.normal.mean + (top->converged ? 1 : 0) * at.step);
   for (int j = 0; what.skews.given() && j < records().features(); ++j) put_wide(what.skews, top->skew[j], id, j);

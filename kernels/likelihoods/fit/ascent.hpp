@@ -235,6 +235,7 @@ class Ascent {
     // The first covariance is narrow: a variance grows quickly, but an exponential falls slowly.
     share = select(widens, splat(2) / at_least(pass.widest, splat(2)), share);
     share_ = select(accepted, share, share_);
+    widest_ = select(accepted, pass.widest, widest_);
     return {Sqrt(pass.reach), decrement + gain};
   }
 
@@ -277,8 +278,7 @@ class Ascent {
     stop(both(rebases, both(is_set(frame_.improper), is_set(singular))), Ending::no_mode);
   }
 
-  /// Sets `root` to that of the precision after the planned step. The curvature would not do: under a wide posterior,
-  /// a change in its last digits moves the rows' exponentials by powers of ten.
+  /// Sets `root` to that of the precision after the planned step.
   MANYBAYES_TEAMWORK void take_covariance(Flag takes, Flag steps_on) {
     algebra().each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { curvature()(i, j) = root()(i, j); });
     length_ = number_of(steps_on);
@@ -295,7 +295,8 @@ class Ascent {
     Value log_evidence = splat(0);
     if (any(moved)) {
       const Flag steps_on = both(converged, negate(is_set(stalled_)));
-      if (any(is_set(wide_))) take_covariance(both(converged, is_set(wide_)), steps_on);
+      const Flag very_wide = both(converged, wide_ * widest_ > splat(widest_for_curvature));
+      if (any(very_wide)) take_covariance(very_wide, steps_on);
       algebra().each([&](int j) MANYBAYES_TEAMWORK_LAMBDA {
         point()[j] = frame_.origin()[j] + (base()[j] + select(steps_on, move()[j], splat(0)));
       });
@@ -369,5 +370,6 @@ class Ascent {
   Value value_ = splat(-infinity);
   Value reach_ = splat(0);
   Value gain_ = splat(0);
+  Value widest_ = splat(0);
   Value radius_ = splat(1);
 };
