@@ -128,7 +128,9 @@ def family_targets(results: Results) -> Iterator[Target]:
     pools = results.of("logistic_pool", "cpu") + results.of("poisson_pool", "cpu")
     raced = results.of("logistic_pool", "cpu", *MIXED_PEERS) + results.of("poisson_pool", "cpu", *MIXED_PEERS)
     speeds = [min(pool.ratio(peer, "cpu") for peer in MIXED_PEERS) for pool in raced]
-    yield Target("Their pooled priors, of 10,000 models: speed over the better of lme4 and glmmTMB", speeds, 2, at_least=20)
+    yield Target(
+        "Their pooled priors, of 10,000 models: speed over the better of lme4 and glmmTMB", speeds, 2, at_least=20
+    )
     wide = [pool.seconds("cpu") for pool in pools if pool.shape.features == 50]
     yield Target("Those of 1,000 models with 100 rows and 50 features", wide, 2, at_most=5, unit=" s")
 

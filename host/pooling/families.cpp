@@ -36,7 +36,25 @@ PooledRows with_a_unit(PooledRows pooled) {
   const Eigen::Index last = pooled.triangle.cols() - 1;
   const double length = pooled.triangle.col(last).norm();
   double& residual = pooled.triangle(last, last);
-  if (!(residual > 1e-9 * length)) residual = length > 0 ? length : std::sqrt(pooled.rows);
+  if (!(residual > 1e-13 * length)) residual = length > 0 ? length : std::sqrt(pooled.rows);
+  return pooled;
+}
+
+// The weak priors are in units of a feature's deviation, which for a rare dummy would allow effects of e^50. So a
+// column of zeros and ones gets a unit between 1/2 and 1. Scaling its row of the triangle keeps collinear columns so.
+PooledRows with_dummies_balanced(PooledRows pooled, int intercept) {
+  Matrix& triangle = pooled.triangle;
+  if (intercept < 0 || pooled.rows <= 0) return pooled;
+  const Vector means = product(triangle.transpose(), Vector(triangle.col(intercept))) / pooled.rows;
+  const Vector squares = triangle.colwise().squaredNorm() / pooled.rows;
+  for (Eigen::Index j = intercept + 1; j + 1 < triangle.cols(); ++j) {
+    const double variance = squares[j] - means[j] * means[j];
+    const double of_a_dummy = means[j] * (1 - means[j]);
+    const bool is_dummy =
+        std::abs(variance - of_a_dummy) < of_a_dummy / 4;  // A site's moments are only near its rows'.
+    const bool is_live = triangle(j, j) * triangle(j, j) > 1e-6 * variance * pooled.rows;
+    if (is_dummy && is_live) triangle.row(j) *= std::max(1.0, 1 / std::sqrt(variance) - 1);
+  }
   return pooled;
 }
 
@@ -51,7 +69,9 @@ class FamilyLearner {
         laplace_(options.method == PoolMethod::laplace && facts_.outcome != Outcome::number),
         screen_(screen_of_features(shards, options.intercept, laplace_ || options.only_dispersion)),
         pooled_(with_a_unit(pool_near_rows(shards, screen_))),
-        whitening_(shards.call(), pooled_, shards.state()),
+        whitening_(shards.call(),
+                   facts_.outcome == Outcome::number ? pooled_ : with_dummies_balanced(pooled_, screen_.intercept),
+                   shards.state()),
         size_(whitening_.size()),
         power_(facts_.outcome == Outcome::number ? 2 : 1),
         weak_root_(weak_slope_sd * Matrix::Identity(size_, size_)) {
@@ -146,7 +166,7 @@ class FamilyLearner {
   }
 
   [[nodiscard]] bool is_in_range(const Vector& noise) const {
-    return noise.size() == 0 || (noise[0] > -20 * power_ && noise[0] < 14);
+    return noise.size() == 0 || (noise[0] > -30 * power_ && noise[0] < 14);
   }
 
   /// Earlier rows cannot be fitted again, so what they said of the dispersion stands in for them.

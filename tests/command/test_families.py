@@ -49,6 +49,38 @@ class Families(CommandTest):
                     # Which of six rows are outliers is judged without the other six, and never judged again.
                     self.assert_near(joined, whole, 0.6 if family == "student-t" else 0.2)
 
+    def test_a_rare_dummy_says_no_more_than_its_few_rows_do(self) -> None:
+        draw = random.Random(1)
+        for family, usual in (("poisson", math.e), ("negative-binomial", math.e), ("logistic", 0.73)):
+            lines = [f"{i % 5},0,0,{RESPONSES[family](draw, 1)}\n" for i in range(500)]
+            self.fit(HEADER + "0,0,1,0\n" + "".join(lines), *COLUMNS, "--family", family, "--save", "m")
+            for row in self.succeed("predict", "m", "-", input=b"k,x\n0,1\n1,1\n").rows:
+                self.assertTrue(usual / 20 < float(row["mean"]) < usual, (family, row))
+                self.assertGreater(float(row["upper"]), usual / 2, (family, row))
+
+    def test_the_count_of_a_new_key_is_unknown_without_a_population(self) -> None:
+        self.fit(HEADER + "".join(lines_of("poisson")[::2]), *COLUMNS, *POISSON, "--save", "m")
+        outcome = self.succeed("predict", "m", "-", input=b"k,x\n0,0\nnew,0\n")
+        self.assertEqual(outcome.column("status"), ["ok", "unidentified"])
+        self.assertEqual(outcome.rows[1]["mean"], "")
+
+    def test_a_small_scale_is_found_beside_a_large_level(self) -> None:
+        draw = random.Random(1)
+        lines = [f"{i % 4},{1.7e9 + draw.gauss(0, 0.01)}\n" for i in range(200)]
+        row = self.fit("k,y\n" + "".join(lines), "--by", "k", "--family", "student-t").rows[0]
+        self.assertAlmostEqual(float(row["dispersion"]), 0.0083, delta=0.002)
+
+    def test_a_merge_warns_of_parts_that_could_not_tell_their_dispersion(self) -> None:
+        lines, options = lines_of("negative-binomial"), (*COLUMNS, "--family", "negative-binomial")
+        self.fit(HEADER + "".join(lines[:24]), *options, "--save", "early")
+        for end, warns in ((28, True), (48, False)):
+            self.fit(HEADER + "".join(lines[24:end]), *options, "--save", "late")
+            self.assertEqual("may be far off" in self.succeed("merge", "early", "late", "--save", f"{end}").err, warns)
+
+    def test_trials_are_whole(self) -> None:
+        (self.folder / "t.csv").write_text("y,n\n1,3\n1,2.5\n2,4\n")
+        self.assert_refused(1, "2.5 trials are not a whole number", *FIT, "--family", "logistic", "--trials", "n")
+
     def test_a_weak_prior_gives_way_to_the_pooled_one_at_three_groups(self) -> None:
         lines, options = lines_of("poisson"), (*COLUMNS, *POISSON)
         self.fit(HEADER, *options, "--save", "m")

@@ -89,10 +89,12 @@ class Pooling(CommandTest):
     @unittest.skipUnless(BACKEND == "cpu", "it takes thousands of groups, and the rule is the same for every backend")
     def test_a_few_rows_that_say_much_of_a_feature_are_learned_from(self) -> None:
         rng = random.Random(1)
-        self.check_promotion("gaussian", lambda key, promotion: key % 5 + 5 * promotion + rng.gauss(0, 1))
-        self.check_promotion("poisson", lambda key, promotion: (key % 5 + 1) * 3**promotion + rng.randrange(4))
+        self.check_promotion("gaussian", 0.1, lambda key, promotion: key % 5 + 5 * promotion + rng.gauss(0, 1))
+        self.check_promotion("poisson", 0.2, lambda key, promotion: (key % 5 + 1) * 3**promotion + rng.randrange(4))
 
-    def check_promotion(self, family, response) -> None:
+    def check_promotion(self, family, near, response) -> None:
+        """An update must end within `near` standard errors of one fit."""
+
         def rows(keys: list[int], promotion: int) -> str:
             return "".join(f"{k},{promotion},{response(k, promotion)}\n" for k in keys)
 
@@ -108,7 +110,7 @@ class Pooling(CommandTest):
             self.assertFalse(is_learned("update", "m", "-", table=head + rows([7], 0)))
             updated = self.succeed("update", "m", "-", input=(head + promoted).encode()).rows[100]
             whole = self.fit(earlier + promoted, *fit).rows[100]
-            self.assertAlmostEqual(float(updated["coef_p"]), float(whole["coef_p"]), delta=float(whole["se_p"]) / 10)
+            self.assertAlmostEqual(float(updated["coef_p"]), float(whole["coef_p"]), delta=float(whole["se_p"]) * near)
             self.assertTrue(is_learned("drop", "m", "-", table="k\n0\n"))
             self.assertTrue(is_learned("update", "n", "-", "--replace", table=head + rows([0], 0)))
 

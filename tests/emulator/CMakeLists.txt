@@ -18,8 +18,6 @@ foreach(variant IN LISTS MANYBAYES_EMULATOR_VARIANTS)
                              ${MANYBAYES_CUDA_HOST_SOURCES})
   manybayes_unite(manybayes_cuda_${variant})
 endforeach()
-# In one unit with the tensor cores' headers, its names would shadow theirs.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/cuda/iterate/fit.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 manybayes_emulated_executable(manybayes_emulated plain manybayes_command_objects)
 manybayes_command_tests(emulated manybayes_emulated cuda)

@@ -98,9 +98,10 @@ void explain(const StatusCounts& counts, Family family, const TableListener& lis
          facts_of(family).outcome != Outcome::number ? "outcomes that its features separate, " : "");
   }
   if (counts.of(Status::not_converged) > 0) {
-    note(listener,
-         "a model that has not converged may have outcomes that its features separate; a narrower `prior` can make up "
-         "for that");
+    note(listener, "a model that has not converged may {}",
+         facts_of(family).outcome == Outcome::number
+             ? "have rows that fit it in two ways; a larger `max_steps` can settle it"
+             : "have outcomes that its features separate; a narrower `prior` can make up for that");
   }
 }
 

@@ -142,6 +142,18 @@ void merge_sites(State& ours, const State& theirs, const std::vector<std::int64_
   unshared(ours.posterior).merge(*theirs.posterior, {.into = into, .laplace = ours.laplace()});
 }
 
+// Sites say nothing more of the dispersion, so a merge knows it only as well as its parts did.
+void warn_of_thin_parts(const State& ours, const State& theirs, const TableListener& listener) {
+  const auto is_thin = [](const State& state) {
+    return state.posterior && state.posterior->default_prior().dispersion_error() > 0 &&
+           state.ledger.rows <= state.terms() * state.models();
+  };
+  if (!is_thin(ours) && !is_thin(theirs)) return;
+  warn(listener,
+       "a part has too few rows for each key to tell the dispersion from the keys' differences, so the merged "
+       "one may be far off; `update` with the tables instead");
+}
+
 void merge(State& ours, const State& theirs, const AddOptions& options, const TableListener& listener) {
   require_alike(ours, theirs);
   if (options.replace) throw std::invalid_argument("TableModels::merge: `replace` is only for tables");
@@ -163,6 +175,7 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   check_size(ours.context, columns, ours.models() + matches.fresh.size());
   if (ours.settings.half_life && !options.trust_times) check_far_times(ours, theirs, matches);
   const std::optional<double> pooling_time = read_as_of(options.as_of, ours, columns.dates);
+  if (matches.fresh.size() < theirs.models()) warn_of_thin_parts(ours, theirs, listener);
   const double information =
       theirs.summary ? information_share(ours, *theirs.summary) : information_share(ours, *theirs.posterior);
 

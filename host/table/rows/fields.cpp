@@ -205,9 +205,12 @@ void Fields::divide_by_trials(Slice& slice) const {
     double* const others = slice.numbers + row * slice.stride + layout_.features;
     double& ones = others[*layout_.y];
     const double trials = others[*layout_.count];
-    if (ones < 0 || ones > trials || ones > std::floor(ones)) {
+    if (ones < 0 || ones > trials || ones > std::floor(ones) || trials > std::floor(trials)) {
       slice.refuse(row, roles_.target, fmt::format("{}", ones),
-                   fmt::format("but must be a whole number from 0 to the row's {} trials", trials));
+                   fmt::format(fmt::runtime(trials > std::floor(trials)
+                                                ? "but the row's {} trials are not a whole number"
+                                                : "but must be a whole number from 0 to the row's {} trials"),
+                               trials));
     } else if (trials > 0) {
       ones /= trials;
     }

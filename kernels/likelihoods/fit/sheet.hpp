@@ -342,9 +342,9 @@ class Sheet {
         Value& widening = side(Side::widening)[first + r];
         variance = select(accepted, MulAdd(in_lanes(pass.share), widening, variance), variance);
         widening = select(both(accepted, goals.at[r] < splat(infinity)), goals.at[r] - variance, widening);
-        const Value half = splat(0.5) * widening;
-        side(Side::slope)[first + r] = side(Side::third)[first + r] * half;
-        bend = bend - side(Side::fourth)[first + r] * half * half;
+        const Value halved = splat(0.5) * widening;
+        side(Side::slope)[first + r] = side(Side::third)[first + r] * halved;
+        bend = bend - side(Side::fourth)[first + r] * halved * halved;
         widest = at_least(goals.at[r], widest);
       }
     });
