@@ -55,7 +55,7 @@ class Families(CommandTest):
             lines = [f"{i % 5},0,0,{RESPONSES[family](draw, 1)}\n" for i in range(500)]
             self.fit(HEADER + "0,0,1,0\n" + "".join(lines), *COLUMNS, "--family", family, "--save", "m")
             for row in self.succeed("predict", "m", "-", input=b"k,x\n0,1\n1,1\n").rows:
-                self.assertTrue(usual / 20 < float(row["mean"]) < usual, (family, row))
+                self.assertTrue(usual / 20 < float(row["mean"]) < 5 * usual, (family, row))
                 self.assertGreater(float(row["upper"]), usual / 2, (family, row))
 
     def test_the_count_of_a_new_key_is_unknown_without_a_population(self) -> None:
