@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "host/verify/prediction_checks.hpp"
-#include "kernels/reference/logistic_normal.hpp"
+#include "kernels/reference/iterate/logistic_normal.hpp"
 #include "kernels/reference/rows.hpp"
 
 namespace manybayes::detail::verify {

@@ -9,12 +9,12 @@ manybayes_part(
   ridge.cpp
   sampling.cpp
   choosing.cpp
-  bound.cpp
-  iterate.cpp
-  likelihoods.cpp
-  link.cpp
-  logistic_normal.cpp
-  mixtures.cpp
+  iterate/bound.cpp
+  iterate/iterate.cpp
+  iterate/likelihoods.cpp
+  iterate/link.cpp
+  iterate/logistic_normal.cpp
+  iterate/mixtures.cpp
   describe.cpp
   distributions.cpp
   draws.cpp

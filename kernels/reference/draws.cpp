@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/reference/mixtures.hpp"
+#include "kernels/reference/iterate/mixtures.hpp"
 #include "kernels/reference/random.hpp"
 #include "kernels/reference/rows.hpp"
 

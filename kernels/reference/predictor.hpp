@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/interface/prediction.hpp"
-#include "kernels/reference/mixtures.hpp"
+#include "kernels/reference/iterate/mixtures.hpp"
 #include "kernels/reference/model.hpp"
 
 namespace manybayes::kernels::reference {

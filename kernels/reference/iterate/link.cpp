@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "kernels/reference/distributions.hpp"
-#include "kernels/reference/logistic_normal.hpp"
+#include "kernels/reference/iterate/logistic_normal.hpp"
 #include "kernels/reference/predictor.hpp"
 #include "kernels/reference/random.hpp"
 #include "kernels/reference/rows.hpp"

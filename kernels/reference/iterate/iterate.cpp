@@ -5,8 +5,8 @@
 #include "kernels/interface/iteration.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
-#include "kernels/reference/bound.hpp"
 #include "kernels/reference/grouping.hpp"
+#include "kernels/reference/iterate/bound.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {

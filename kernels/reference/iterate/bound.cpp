@@ -1,5 +1,5 @@
 // Revives sites, and expands a model's bound about a Normal.
-#include "kernels/reference/bound.hpp"
+#include "kernels/reference/iterate/bound.hpp"
 
 #include <cmath>
 

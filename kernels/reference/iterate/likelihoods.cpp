@@ -1,5 +1,5 @@
 // The twins of kernels/likelihoods.
-#include "kernels/reference/likelihoods.hpp"
+#include "kernels/reference/iterate/likelihoods.hpp"
 
 #include <algorithm>
 #include <boost/math/special_functions/gamma.hpp>

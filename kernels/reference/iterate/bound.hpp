@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <vector>
 
-#include "kernels/reference/likelihoods.hpp"
+#include "kernels/reference/iterate/likelihoods.hpp"
 #include "kernels/reference/model.hpp"
 #include "kernels/reference/rows.hpp"
 

@@ -1,5 +1,5 @@
 // Averages the sigmoid over a Normal, by quadrature or by draws.
-#include "kernels/reference/logistic_normal.hpp"
+#include "kernels/reference/iterate/logistic_normal.hpp"
 
 #include <algorithm>
 #include <boost/math/quadrature/gauss.hpp>

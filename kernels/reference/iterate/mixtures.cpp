@@ -1,5 +1,5 @@
 // Averages a distribution over a Normal predictor, by Gauss's rule on panels that grow away from where it changes.
-#include "kernels/reference/mixtures.hpp"
+#include "kernels/reference/iterate/mixtures.hpp"
 
 #include <algorithm>
 #include <boost/math/quadrature/gauss.hpp>
@@ -9,7 +9,7 @@
 #include <numbers>
 
 #include "kernels/reference/distributions.hpp"
-#include "kernels/reference/likelihoods.hpp"
+#include "kernels/reference/iterate/likelihoods.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
