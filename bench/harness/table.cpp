@@ -69,7 +69,11 @@ Table with_count_draws(Table table) {
   return with_draws(std::move(table), [](double log_mean, double uniform) {
     const double mean = std::exp(log_mean);
     int count = 0;
-    for (double mass = std::exp(-mean); uniform > mass; mass *= mean / ++count) uniform -= mass;
+    double mass = std::exp(-mean);
+    while (uniform > mass) {
+      uniform -= mass;
+      mass *= mean / ++count;
+    }
     return count;
   });
 }

@@ -44,7 +44,7 @@ Contender by_eigen(const Case& job) {
 }
 
 /// Its y is the predictor. The intercepts are -1 +- 0.7, and the slopes' mean and spread each add a variance of 0.25.
-Table population_table(Shape shape) {
+Table predictor_table(Shape shape) {
   Table table{.shape = shape,
               .x = random_values(shape.all_rows() * shape.features, 1),
               .y = std::vector<double>(shape.all_rows())};
@@ -83,7 +83,7 @@ void add_workloads_of(const mb::Context& cpu, const Case& job) {
   for (const Shape shape : {Shape{65'536, 64, 8}, Shape{1'000'000, 5, 3}}) {
     add_workload({name, shrunk(shape), job.make_table, contenders});
   }
-  const auto make_population = [job](Shape shape) { return job.with_draws(population_table(shape)); };
+  const auto make_population = [job](Shape shape) { return job.with_draws(predictor_table(shape)); };
   // The features of these shapes count the intercept.
   std::vector<Contender> poolers = {pooling(cpu, job.family)};
   add_workload({name + "_pool", shrunk({1'000, 100, 50}), make_population, poolers});

@@ -1,7 +1,7 @@
 // Counts: their priors, exposures, merges and pooling.
 #include "support.h"
 
-static const double ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
+static const double intercepts[] = {1, 1, 1, 1, 1, 1, 1, 1};
 static const double sales[] = {2, 9, 30, 11, 0, 4, 90, 41};
 
 static manybayes_posterior* flat_models(const manybayes_context* context, int64_t family, int64_t models) {
@@ -19,10 +19,10 @@ static void merged_counts_give_their_rate(const manybayes_context* context) {
   manybayes_posterior* first = flat_models(context, MANYBAYES_FAMILY_POISSON, 1);
   manybayes_posterior* second = flat_models(context, MANYBAYES_FAMILY_POISSON, 1);
   MUST(manybayes_posterior_fit(
-      first, SIZED(rows, .x = DOUBLES(ones, 2, 1), .y = DOUBLES(sales, 2), .exposures = DOUBLES(days, 2)),
+      first, SIZED(rows, .x = DOUBLES(intercepts, 2, 1), .y = DOUBLES(sales, 2), .exposures = DOUBLES(days, 2)),
       SIZED(update_options, .laplace = 1)));
   EXPECT_WITHIN(coefficient(first, 0, 0), log(11.0 / 10), 1e-6);
-  MUST(manybayes_posterior_fit(second, SIZED(rows, .x = DOUBLES(ones, 2, 1), .y = DOUBLES(sales + 2, 2)), NULL));
+  MUST(manybayes_posterior_fit(second, SIZED(rows, .x = DOUBLES(intercepts, 2, 1), .y = DOUBLES(sales + 2, 2)), NULL));
   EXPECT_WITHIN(coefficient(second, 0, 0), log(41.0 / 2) - 0.5 / 41, 1e-4);
   MUST(manybayes_posterior_merge(first, second, SIZED(merge_options, .laplace = 1)));
   EXPECT_WITHIN(coefficient(first, 0, 0), log(52.0 / 12), 1e-4);
@@ -36,7 +36,7 @@ static void merged_counts_give_their_rate(const manybayes_context* context) {
                                  SIZED(prior_parameters, .mean = {&zero, 1}, .precision = {&zero, 1}), &vague));
   MUST(manybayes_posterior_condition(first, vague, NULL, &conditioned));
   MUST(manybayes_posterior_predict(conditioned,
-                                   SIZED(queries, .x = DOUBLES(ones, 1, 1), .exposures = DOUBLES(days + 1, 1)),
+                                   SIZED(queries, .x = DOUBLES(intercepts, 1, 1), .exposures = DOUBLES(days + 1, 1)),
                                    SIZED(predictions, .mean = DOUBLES(&mean, 1)), NULL));
   EXPECT_WITHIN(mean, 26, 0.005);
   manybayes_prior_free(vague);
@@ -47,8 +47,8 @@ static void merged_counts_give_their_rate(const manybayes_context* context) {
 
 static int64_t ask_one(void* shard, const manybayes_doubles* question, manybayes_answers* answers) {
   manybayes_doubles answer;
-  MUST(manybayes_posterior_answer_pooling(shard, question,
-                                          SIZED(rows, .x = DOUBLES(ones, 8, 1), .y = DOUBLES(sales, 8)), &answer));
+  MUST(manybayes_posterior_answer_pooling(
+      shard, question, SIZED(rows, .x = DOUBLES(intercepts, 8, 1), .y = DOUBLES(sales, 8)), &answer));
   MUST(manybayes_answers_add(answers, &answer));
   manybayes_answer_free(&answer);
   return 0;
@@ -56,7 +56,7 @@ static int64_t ask_one(void* shard, const manybayes_doubles* question, manybayes
 
 static void pooling_learns_the_dispersion(const manybayes_context* context) {
   const double zero = 0;
-  const manybayes_rows* rows = SIZED(rows, .x = DOUBLES(ones, 8, 1), .y = DOUBLES(sales, 8));
+  const manybayes_rows* rows = SIZED(rows, .x = DOUBLES(intercepts, 8, 1), .y = DOUBLES(sales, 8));
   manybayes_posterior* posterior = flat_models(context, MANYBAYES_FAMILY_NEGATIVE_BINOMIAL, 4);
   manybayes_pooled_prior by_shards = {.size = sizeof by_shards}, pooled = {.size = sizeof pooled};
   manybayes_prior_info info = {.size = sizeof info};
@@ -83,7 +83,8 @@ static void pooling_learns_the_dispersion(const manybayes_context* context) {
 
 static void a_dispersion_needs_its_family(void) {
   const manybayes_prior_parameters* spread =
-      SIZED(prior_parameters, .mean = {ones, 1}, .precision = {ones, 1}, .dispersion = 2, .dispersion_error = 0.25);
+      SIZED(prior_parameters, .mean = {intercepts, 1}, .precision = {intercepts, 1}, .dispersion = 2,
+            .dispersion_error = 0.25);
   manybayes_prior_info info = {.size = sizeof info};
   manybayes_prior* prior;
   EXPECT_MISUSE(manybayes_prior_logistic(spread, &prior), "dispersion was given");

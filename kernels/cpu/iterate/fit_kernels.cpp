@@ -29,7 +29,7 @@ using one_lane::Value, one_lane::Flag, one_lane::lanes, one_lane::splat, one_lan
 }  // namespace single
 
 #include "kernels/cpu/runtime/lane_math.hpp"
-#include "kernels/likelihoods/all.hpp"
+#include "kernels/likelihoods/all.hpp"  // NOLINT(readability-duplicate-include): now for vectors.
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 
 #include "kernels/cpu/iterate/lanes.hpp"

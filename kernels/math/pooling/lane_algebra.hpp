@@ -42,7 +42,7 @@ Line(Entry*, int = 1) -> Line<Entry>;
 template <class Left, class Right>
 MANYBAYES_TEAMWORK Value dot(Left left, Right right, int length) {
   Value sum = splat(0);
-  MANYBAYES_NOT_UNROLLED  // Most are short.
+  MANYBAYES_NOT_UNROLLED
   for (int i = 0; i < length; ++i) sum = MulAdd(left[i], right[i], sum);
   return sum;
 }

@@ -201,7 +201,8 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
   bool has_news = false;
   if (const auto* const sources = dynamic_cast<const ReferenceBatch*>(what.sources)) {
     const Model source = sources->load(source_id);
-    if ((has_news = has_site(source))) {
+    has_news = has_site(source);
+    if (has_news) {
       const Likelihood& earlier = sources->priors().likelihood;
       bound.add_site(what.keeps_weights ? earlier : likelihood, earlier, source,
                      {records().order, sources->priors().triangle(source.tally.prior)}, state);

@@ -129,9 +129,10 @@ Wide Mixture::quantile(Wide under, Wide over) const {
     const auto reaches = [&](Wide k) { return under < over ? not_above(k) >= chance : above(k) <= chance; };
     Wide low = -1;
     Wide high = 0;
-    for (; !reaches(high); high = std::min(high * high + 1, 1e300L)) {
+    while (!reaches(high)) {
       if (high >= 1e300L) return infinity;
       low = high;
+      high = std::min(high * high + 1, 1e300L);
     }
     while (high - low > std::max<Wide>(1, 1e-10L * high)) {
       const Wide middle = std::floor(high > 4 * low + 8 ? std::sqrt((low + 2) * high) : (low + high) / 2);
