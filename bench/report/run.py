@@ -49,9 +49,17 @@ def run_program(program: Path, pattern: str | None, output: Path) -> None:
     command = [str(program), f"--benchmark_out={output}", f"--benchmark_context=commit={commit()}"]
     if pattern:
         command.append(f"--benchmark_filter=^machine/|{pattern}")
-    status = subprocess.run(command, stdout=sys.stderr, env={**pythons, **os.environ}, check=False).returncode
+    status = subprocess.run(
+        command, stdout=sys.stderr, env={**pythons, **blas_kernels(), **os.environ}, check=False
+    ).returncode
     if status != 0:
         sys.exit(f"{program.name} failed with status {status}, so there is no report")
+
+
+def blas_kernels() -> dict[str, str]:
+    """On a processor newer than itself, OpenBLAS takes its oldest kernels, which would slow the peers fourfold."""
+    flags = Path("/proc/cpuinfo").read_text(encoding="utf-8").split()
+    return {"OPENBLAS_CORETYPE": "SkylakeX"} if "avx512vl" in flags else {}
 
 
 def installed(package: str) -> bool:
