@@ -41,7 +41,7 @@ endfunction()
 function(manybayes_library target more_parts)
   add_library(${target} ${ARGN})
   foreach(part manybayes_host manybayes_keys manybayes_files manybayes_table manybayes_records manybayes_reference manybayes_cpu
-               ${more_parts})
+               manybayes_mixed manybayes_mixed_fit ${more_parts})
     target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${part}>)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -15,9 +15,11 @@ add_library(
   destination.cpp
   main.cpp
   messages.cpp
+  mixed.cpp
   output.cpp
   parquet.cpp
-  prior_file.cpp)
+  prior_file.cpp
+  report.cpp)
 manybayes_own_code(manybayes_command_objects)
 manybayes_unite(manybayes_command_objects)
 target_include_directories(manybayes_command_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -6,6 +6,7 @@
 
 #include "host/cli/commands.hpp"
 #include "host/cli/messages.hpp"
+#include "host/cli/mixed.hpp"
 #include "host/cli/output.hpp"
 #include "host/options/ranges.hpp"
 
@@ -25,6 +26,9 @@ constexpr auto fit_details =
     R"(Prints a line for each model: the keys, rows, status, coef_ and se_ of each feature, noise_sd,
 dof and log_evidence. A feature holds numbers, dates or categories. A row with an empty key, or
 with a missing cell such as NA in a used column, is skipped and counted.
+
+With --formula or --common, all the rows make one mixed model, and the lines are the groups of its
+main grouping. Save it, and see population for the common terms.
 
 A prior file has "mean"; then "covariance", "precision" or "precision_factor" (a number, a
 diagonal or a matrix, with the intercept first); then "noise_variance", or "shape" and "scale":
@@ -178,10 +182,13 @@ CLI::App* add_fit(CLI::App& app, Job& job) {
   CLI::App& command = *add_command(app, "fit", "Fit a Bayesian regression to each group of a table", fit_details);
   TableSettings& settings = job.settings;
   ColumnRoles& columns = settings.columns;
-  add_text(command, "--target", "COL", columns.target, "The column to predict")->required();
+  add_text(command, "--target", "COL", columns.target, "The column to predict");
   add_names(command, "--features", "A,B", columns.features, "Columns to predict it from (default: only the intercept)");
   add_names(command, "--by", "KEY1,KEY2", columns.keys,
             "Key columns: each key is a group, with a model (default: one model)");
+  add_names(command, "--common", "A,B", job.common, "More features, each with one coefficient for all groups");
+  add_text(command, "--formula", "TEXT", job.formula,
+           "In place of those four, as in lme4: y ~ x + (x | region/store) + (1 | week)");
   add_list(command, "--categories", "A,B=x",
            "Features that are categories; B=x,B=y lists those of B, the baseline first",
            [&columns](const std::string& entry) {
@@ -254,6 +261,18 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
              job.forecast.quantiles.push_back(number_in(detail::probability_range, text));
            });
   add_names(*predicting, "--keep", "A,B", job.forecast.keep, "Columns of the table to put after the results");
+  add_names(*predicting, "--total-by", "A,B", job.total_by,
+            "Of a mixed model: predict the sums of the rows that agree in those");
+  add_text(*showing, "--grouping", "NAME", job.grouping,
+           "Of a mixed model: whose groups to print (default: the main one's)");
+  for (CLI::App* command : {showing, summing}) {
+    add_value(*command, "--contrast", "TEXT",
+              "Of a mixed model: print this, such as 2 * price - deal, in place of the terms",
+              [&job](const std::string& text) { job.contrasts.push_back(text); })
+        ->take_all();
+  }
+  summing->add_flag("--variation", job.variation, "Of a mixed model: print the spreads, the correlations and the noise")
+      ->excludes("--contrast");
   updating->add_flag("--replace", job.adding.replace, "Start the table's keys afresh");
   updating->add_flag("--changed-only", job.changed_only, "Print only the models of the table's keys");
   merging->add_option("MODEL", job.models, "Files that fit --save wrote")->required()->type_name("");
@@ -297,15 +316,18 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   job.adding.reading.overlap = job.cpu.threads != 1;
   if (fitting->parsed() && !job.settings.half_life && !job.adding.as_of.empty())
     throw UsageError("--as-of needs --half-life and --time");
-  for (const auto& [command, work] : {std::pair(fitting, &fit),
-                                      {predicting, &predict},
-                                      {updating, &update},
-                                      {merging, &merge},
-                                      {dropping, &drop},
-                                      {showing, &show},
-                                      {summing, &population},
-                                      {informing, &info}}) {
-    if (command->parsed()) return [job, run = work] { run(job); };
+  if (fitting->parsed() && job.formula.empty() && job.settings.columns.target.empty())
+    throw UsageError("--target is required, or --formula");
+  for (const auto& [command, plain, of_mixed] : {std::tuple(fitting, &fit, &mixed::fit),
+                                                 {predicting, &predict, &mixed::predict},
+                                                 {updating, &update, &mixed::update},
+                                                 {merging, &merge, &mixed::merge},
+                                                 {dropping, &drop, &mixed::drop},
+                                                 {showing, &show, &mixed::show},
+                                                 {summing, &population, &mixed::population},
+                                                 {informing, &info, &info}}) {
+    if (command->parsed())
+      return [job, works = std::pair(plain, of_mixed)] { (mixed::is_wanted(job) ? works.second : works.first)(job); };
   }
   throw UsageError("the first word must be fit, predict, update, merge, drop, show, population or info");
 }

@@ -30,12 +30,10 @@ Context make_context(const Job& job) {
   return job.verify ? context.verifying({.sample = VerifyOptions::all}) : context;
 }
 
-void conclude_verification(const Context& context, const Job& job) {
-  if (!job.verify) return;
-  const Verification found = context.verification();
+void require_verified(const Verification& found, std::string_view subject, std::string_view noun) {
   if (found.passed()) {
-    say(fmt::format("verified {} against the reference: {} in {}{}", context.name(),
-                    counted(found.models, "model result"), counted(found.calls, "call"),
+    say(fmt::format("verified {} against the reference: {} in {}{}", subject, counted(found.models, noun),
+                    counted(found.calls, "call"),
                     found.worst.model < 0 ? "" : "; the worst has " + described(found.worst)));
     return;
   }
@@ -43,7 +41,11 @@ void conclude_verification(const Context& context, const Job& job) {
     say(fmt::format("model {} (from 0, in order of first appearance) has {}", failure.model, described(failure)));
   }
   fail("verification failed: {} of {} on {} were outside the accuracy contract", found.failed_models,
-       counted(found.models, "model result"), context.name());
+       counted(found.models, noun), subject);
+}
+
+void conclude_verification(const Context& context, const Job& job) {
+  if (job.verify) require_verified(context.verification(), context.name(), "model result");
 }
 
 void info(const Job& job) {

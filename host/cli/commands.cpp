@@ -9,26 +9,10 @@
 #include "host/cli/messages.hpp"
 #include "host/cli/output.hpp"
 #include "host/cli/prior_file.hpp"
+#include "host/cli/report.hpp"
 
 namespace manybayes::cli {
 namespace {
-
-// The library's own word for a bad option is a plain `std::invalid_argument`.
-template <class Work>
-auto with_options(Work work) {
-  try {
-    return work();
-  } catch (const TableError&) {
-    throw;
-  } catch (const std::invalid_argument& error) {
-    throw UsageError(error.what());
-  }
-}
-
-std::unique_ptr<TableReader> open_table(const Job& job) {
-  return names_parquet(job.table) ? parquet_reader(job.table)
-                                  : with_options([&] { return csv_reader(job.table, job.csv); });
-}
 
 // `named` gets the terms of a prior file, once that is read.
 TableSettings settings_of(const Job& job, std::vector<std::string>* named = nullptr) {
@@ -52,48 +36,20 @@ void change_pooling(TableModels& models, const Job& job) {
   models.set_pooling(pooling);
 }
 
-// What a job that reports on models holds from its start to its end.
-class Report {
- public:
-  /// The models are saved to `model`, unless that is empty.
-  Report(const Job& job, std::string model) : job_(job), model_(std::move(model)) {
-    check_destinations(job, model_);
-    output_.emplace(job.output);
-    context_ = make_context(job);
-  }
-
-  [[nodiscard]] const Context& context() const { return *context_; }
-  /// Before anything is loaded.
-  void wait_for_turn() { turn_ = TableModels::lock(model_, listener()); }
-  void leave_unsaved() { model_.clear(); }
-
-  // The models are saved last, so that a job which fails can be run again. Only a reader that may stall comes after
-  // them, as it must not keep the other writers waiting.
-  void conclude(const TableModels& models, std::optional<std::vector<std::int64_t>> only = {}) {
-    const ReportOptions options = {.level = job_.level, .as_of = job_.adding.as_of, .models = std::move(only)};
-    const TakeColumns discard = [](const TableColumns& /*piece*/) { return true; };
-    const Prior prior = models.prior(listener());
-    // A bad time is to be found before anything is saved.
-    const ReportOptions trial = {.as_of = options.as_of, .models = std::vector<std::int64_t>()};
-    if (!trial.as_of.empty()) with_options([&] { models.describe(discard, trial); });
-    const bool prints_last = output_->may_stall() && !model_.empty();
-    if (prints_last && job_.verify) models.describe(discard, options);
-    if (!prints_last) models.describe(output_->taker(), options, listener());
-    conclude_verification(*context_, job_);
-    if (!prints_last) output_->commit();
-    if (!job_.save_prior.empty()) write_prior_file(job_.save_prior, prior, models.terms());
-    if (!model_.empty()) models.save(model_, listener());
-    turn_.reset();
-    if (prints_last) models.describe(output_->taker(), options, listener());
-  }
-
- private:
-  const Job& job_;
-  std::string model_;
-  std::optional<Output> output_;
-  std::optional<Context> context_;
-  std::shared_ptr<void> turn_;
-};
+void conclude(Report& report, const Job& job, const TableModels& models,
+              std::optional<std::vector<std::int64_t>> only = {}) {
+  const ReportOptions options = {.level = job.level, .as_of = job.adding.as_of, .models = std::move(only)};
+  const Prior prior = models.prior(listener());
+  // A bad time is to be found before anything is saved.
+  const ReportOptions trial = {.as_of = options.as_of, .models = std::vector<std::int64_t>()};
+  if (!trial.as_of.empty())
+    with_options([&] { models.describe([](const TableColumns& /*piece*/) { return true; }, trial); });
+  report.conclude([&](const TakeColumns& take, const TableListener& hearer) { models.describe(take, options, hearer); },
+                  [&](const std::string& path) {
+                    if (!job.save_prior.empty()) write_prior_file(job.save_prior, prior, models.terms());
+                    if (!path.empty()) models.save(path, listener());
+                  });
+}
 
 Report changing(const Job& job) {
   // So that a file which is no model is called that, and not unwritable.
@@ -111,7 +67,7 @@ void fit(const Job& job) {
   TableModels models(report.context(), settings_of(job, &named));
   with_options([&] { return models.update(*open_table(job), job.adding, listener()); });
   check_prior_terms(job.prior, named, models.terms());
-  report.conclude(models);
+  conclude(report, job, models);
 }
 
 void update(const Job& job) {
@@ -120,7 +76,7 @@ void update(const Job& job) {
   TableModels models = TableModels::load(report.context(), job.models.front());
   change_pooling(models, job);
   TableUpdate done = with_options([&] { return models.update(*open_table(job), job.adding, listener()); });
-  report.conclude(models, job.changed_only ? std::optional(std::move(done.models)) : std::nullopt);
+  conclude(report, job, models, job.changed_only ? std::optional(std::move(done.models)) : std::nullopt);
 }
 
 void drop(const Job& job) {
@@ -128,7 +84,7 @@ void drop(const Job& job) {
   report.wait_for_turn();
   TableModels models = TableModels::load(report.context(), job.models.front());
   say("dropped " + counted(models.drop(*open_table(job), job.adding.reading, listener()), "key"));
-  report.conclude(models);
+  conclude(report, job, models);
 }
 
 void merge(const Job& job) {
@@ -139,7 +95,7 @@ void merge(const Job& job) {
     if (TableModels saved = TableModels::load(report.context(), job.save);
         !saved.admit({}, {}, job.adding, listener())) {
       report.leave_unsaved();
-      return report.conclude(saved);
+      return conclude(report, job, saved);
     }
   }
   AddOptions each = job.adding;
@@ -160,12 +116,12 @@ void merge(const Job& job) {
   }
   whole.admit({}, {}, job.adding);
   change_pooling(whole, job);
-  report.conclude(whole);
+  conclude(report, job, whole);
 }
 
 void show(const Job& job) {
   Report report(job, "");
-  report.conclude(TableModels::load(report.context(), job.models.front()));
+  conclude(report, job, TableModels::load(report.context(), job.models.front()));
 }
 
 void population(const Job& job) {
@@ -182,12 +138,7 @@ void predict(const Job& job) {
   Output output(job.output);
   const Context context = make_context(job);
   const TableModels models = TableModels::load(context, job.models.front());
-  ForecastOptions options = job.forecast;
-  options.reading = job.adding.reading;
-  options.as_of = job.adding.as_of;
-  options.level = job.level.value_or(options.level);
-  if (options.quantiles.size() == 1) options.quantile = std::exchange(options.quantiles, {}).front();
-  with_options([&] { models.predict(*open_table(job), output.taker(), options, listener()); });
+  with_options([&] { models.predict(*open_table(job), output.taker(), forecast_options(job), listener()); });
   conclude_verification(context, job);
   output.commit();
 }

@@ -30,6 +30,14 @@ struct Job {
   std::optional<double> level;
   bool changed_only = false;
 
+  /// For mixed models.
+  std::string formula;
+  std::vector<std::string> common;
+  std::vector<std::string> total_by;
+  std::vector<std::string> contrasts;
+  std::string grouping;
+  bool variation = false;
+
   std::string output;
   std::string save;
   std::string save_prior;

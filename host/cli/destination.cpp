@@ -6,13 +6,15 @@
 #include <system_error>
 
 #include "host/cli/messages.hpp"
+#include "host/cli/mixed.hpp"
 #include "host/files/file.hpp"
+#include "manybayes/mixed_model.hpp"
 
 namespace manybayes::cli {
 namespace {
 
 bool is_model_file(const std::string& path) try {
-  static_cast<void>(file_kind(path));
+  if (!MixedModel::is_in(path)) static_cast<void>(file_kind(path));
   return true;
 } catch (const FileError&) {
   return false;
@@ -47,7 +49,9 @@ void check_destinations(const Job& job, const std::string& model) {
     const files::Replacement trial(path);  // Never committed, so it leaves no trace.
     return true;
   };
-  if (is_wanted(job.save.empty() ? "MODEL" : "--save", model, "the model file")) TableModels::check_destination(model);
+  if (is_wanted(job.save.empty() ? "MODEL" : "--save", model, "the model file")) {
+    mixed::is_wanted(job) ? MixedModel::check_destination(model) : TableModels::check_destination(model);
+  }
   for (const std::string& path : job.models)
     others.emplace_back(path, job.models.size() == 1 ? "the model file" : "a model file");
   if (is_wanted("--save-prior", job.save_prior, "the prior file") && !may_be_prior_file(job.save_prior)) {

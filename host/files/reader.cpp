@@ -35,6 +35,7 @@ void check_metadata(const File& file, const Metadata& metadata) {
     }
   };
   require("version", {format_version});
+  if (entry(metadata, "kind") == "mixed") file.fail("holds a mixed model, which only MixedModel reads or replaces");
   require("kind", {summary_kind, posterior_kind});
   std::vector<std::string_view> names(families.size());
   std::ranges::transform(families, names.begin(), &FamilyFacts::name);

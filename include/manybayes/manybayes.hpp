@@ -10,6 +10,7 @@
 #include "manybayes/interruption.hpp"
 #include "manybayes/key_index.hpp"
 #include "manybayes/maximum_likelihood.hpp"
+#include "manybayes/mixed_model.hpp"
 #include "manybayes/model_options.hpp"
 #include "manybayes/pooling.hpp"
 #include "manybayes/posterior.hpp"

@@ -15,7 +15,6 @@
 #include "host/table/cells/times.hpp"
 
 namespace manybayes::table {
-namespace {
 
 double usable_memory() {
   double bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
@@ -25,6 +24,8 @@ double usable_memory() {
   }
   return 0.9 * bytes;
 }
+
+namespace {
 
 std::string widest_feature(const ColumnRoles& columns) {
   const auto widest =

@@ -94,6 +94,8 @@ Request request_of(const State& state, const TableSettings& settings, Reading re
 /// Gives the state these columns, and models with no rows for the keys that it has. Pooled models need no
 /// `prior`.
 void settle(State& state, const ColumnRoles& columns, bool for_good, const std::optional<Prior>& prior);
+/// In bytes.
+double usable_memory();
 /// Throws if the columns make no terms, too many, or models that so many keys could not have in memory.
 void check_size(const Context& context, const ColumnRoles& columns, std::int64_t models);
 /// The one of the settings, for so many terms.
@@ -107,6 +109,7 @@ void add_keys(State& state, KeyIndex fresh);
 /// their `information_share`.
 void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest,
                    double information = 0);
+void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener);
 void warn_of_overflow(std::int64_t rows, const TableListener& listener);
 std::optional<double> latest_of(std::span<const double> times);
 /// Each model's latest time, once those with these ids have had rows until `times`.

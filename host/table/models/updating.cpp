@@ -9,6 +9,22 @@
 
 namespace manybayes {
 namespace table {
+
+// They may well differ, as codes do, so they are kept apart. Among very many codes, some look alike by chance.
+void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener) {
+  constexpr std::int64_t most_labels = 10'000;
+  KeyIndex seen;
+  for (std::int64_t id = 0; id < labels.size() && labels.size() <= most_labels; ++id) {
+    std::string looks;
+    for (std::int64_t column = 0; column < labels.columns(); ++column)
+      looks += appearance(labels.key(id, column)) + '\n';
+    if (const std::int64_t first = seen.insert(looks); first != id) {
+      return warn(listener, "{} {} and {} look alike, but are kept apart; if they are one, spell them the same", what,
+                  shown_label(labels, first), shown_label(labels, id));
+    }
+  }
+}
+
 namespace {
 
 bool is_first(const State& state) { return !state.settings.settled || !(state.summary || state.posterior); }
@@ -24,21 +40,6 @@ void note_counts(const State& state, const RowReader& reader, const KeyIndex& fr
   if (state.models() > 0 && fresh.size() > 0) {
     note(listener, "{}has {}, such as {}", about(reader.table()), counted(fresh.size(), "new key"),
          shown_label(fresh, 0));
-  }
-}
-
-// They may well differ, as codes do, so they are kept apart. Among very many codes, some look alike by chance.
-void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener) {
-  constexpr std::int64_t most_labels = 10'000;
-  KeyIndex seen;
-  for (std::int64_t id = 0; id < labels.size() && labels.size() <= most_labels; ++id) {
-    std::string looks;
-    for (std::int64_t column = 0; column < labels.columns(); ++column)
-      looks += appearance(labels.key(id, column)) + '\n';
-    if (const std::int64_t first = seen.insert(looks); first != id) {
-      return warn(listener, "{} {} and {} look alike, but are kept apart; if they are one, spell them the same", what,
-                  shown_label(labels, first), shown_label(labels, id));
-    }
   }
 }
 

@@ -52,6 +52,8 @@ class Fields {
   /// That of rows with a number for each term.
   [[nodiscard]] RowLayout wide_layout() const;
   void widen(std::vector<double>& numbers) const;
+  /// Those of a categorical feature.
+  [[nodiscard]] const Categories& categories(std::size_t slot) const { return categories_.at(slot); }
 
  private:
   /// A feature whose kind the table has yet to show.

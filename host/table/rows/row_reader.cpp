@@ -55,7 +55,7 @@ bool RowReader::read(Chunk& chunk, std::size_t rows) {
   chunk.keys.clear();
   chunk.gaps.clear();
   chunk.kept.assign(kept_columns_.size(), {});
-  const bool own_keys = request_.reading == Reading::queries;
+  const bool own_keys = request_.reading == Reading::queries || request_.keys_by_chunk;
   if (own_keys && keys_) keys_->clear();
   if (own_keys) wanted_.clear();
   while (chunk.rows() < rows || margins_.undecided()) {

@@ -26,6 +26,8 @@ struct Request {
   bool own_times = true;
   bool keep_last_row = true;
   std::vector<std::string> keep = {};
+  /// Each chunk has raw keys of its own, as for queries. Crossed keys would otherwise be as many as the rows.
+  bool keys_by_chunk = false;
 };
 
 class Selection {

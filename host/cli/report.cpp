@@ -1,0 +1,44 @@
+// Opens a job's table, and ends the job in the order that loses nothing.
+#include "host/cli/report.hpp"
+
+#include <utility>
+
+#include "host/cli/backend.hpp"
+#include "host/cli/destination.hpp"
+
+namespace manybayes::cli {
+
+std::unique_ptr<TableReader> open_table(const Job& job) {
+  return names_parquet(job.table) ? parquet_reader(job.table)
+                                  : with_options([&] { return csv_reader(job.table, job.csv); });
+}
+
+ForecastOptions forecast_options(const Job& job) {
+  ForecastOptions options = job.forecast;
+  options.reading = job.adding.reading;
+  options.as_of = job.adding.as_of;
+  options.level = job.level.value_or(options.level);
+  if (options.quantiles.size() == 1) options.quantile = std::exchange(options.quantiles, {}).front();
+  return options;
+}
+
+Report::Report(const Job& job, std::string model) : job_(job), model_(std::move(model)) {
+  check_destinations(job, model_);
+  output_.emplace(job.output);
+  context_ = make_context(job);
+}
+
+// The models are saved last, so that a job which fails can be run again. Only a reader that may stall comes after them,
+// as it must not keep the other writers waiting.
+void Report::conclude(const Print& print, const std::function<void(const std::string& model)>& save) {
+  const bool prints_last = output_->may_stall() && !model_.empty();
+  if (prints_last && job_.verify) print([](const TableColumns& /*piece*/) { return true; }, {});
+  if (!prints_last) print(output_->taker(), listener());
+  conclude_verification(*context_, job_);
+  if (!prints_last) output_->commit();
+  save(model_);
+  turn_.reset();
+  if (prints_last) print(output_->taker(), listener());
+}
+
+}  // namespace manybayes::cli
