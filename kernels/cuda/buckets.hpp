@@ -42,6 +42,8 @@ struct Bucket {
   TeamSizes many_queries = {};
   /// The threads share each query. A thread alone has a model to itself.
   TeamSizes few_queries = {};
+  /// The threads that fit a model of a family that iterates, unless it is long. None means a whole block.
+  int iterate = 0;
 
   [[nodiscard]] constexpr bool fused() const { return features <= most_fused_features; }
 };
@@ -50,10 +52,10 @@ struct Bucket {
 /// room for an intercept. The last is held back by 99 KiB of shared memory instead, and so are its tiles.
 // clang-format off
 inline constexpr std::array<Bucket, 8> buckets = {{
-    //      chunk  reflect       merge      gram            many queries    few queries
-    {5,     256,   {1, 8},       {1, 6},    {1, 8, 168},    {8, 16, 128},   {1, 1, 168}},
-    {9,     256,   {1, 4},       {4, 10},   {1, 8},         {8, 16, 168},   {1, 1, 168}},
-    {17,    512,   {4, 4, 168},  {8, 8},    {4, 8},         {16, 16, 168},  {4, 1, 128}},
+    //      chunk  reflect       merge      gram            many queries    few queries   iterate
+    {5,     256,   {1, 8},       {1, 6},    {1, 8, 168},    {8, 16, 128},   {1, 1, 168},  4},
+    {9,     256,   {1, 4},       {4, 10},   {1, 8},         {8, 16, 168},   {1, 1, 168},  8},
+    {17,    512,   {4, 4, 168},  {8, 8},    {4, 8},         {16, 16, 168},  {4, 1, 128},  32},
     {39,    1024,  {16, 8},      {16, 8},   {32, 32, 128},  {32, 32, 168},  {8, 1, 128}},
     {71,    2048,  {32, 16},     {32, 16},  {32, 32},       {64, 64, 168},  {32, 8, 168}},
     {128,   4096,  {128, 16},    {128, 16}, {128, 64},      {128, 32, 168}, {128, 8, 168}},

@@ -32,6 +32,6 @@ struct Terms {
 };
 
 /// lgamma(x) - x log x + x, which does not cancel however large x is.
-MANYBAYES_TEAMWORK Value stirling_remainder(Value x) {
+MANYBAYES_TEAMWORK_FORMULA Value stirling_remainder(Value x) {
   return GammaSeries(x).remainder() + splat(0.91893853320467274178 - 6);
 }

@@ -20,16 +20,26 @@ struct SoftplusSums {
   }
 };
 
+/// log(a / b) from t = (a - b) / (a + b), for a ratio from 1 to 3.19. It is Chebyshev's polynomial for 2 atanh t, and
+/// good to 3e-13 of itself.
+MANYBAYES_TEAMWORK Value log_of_ratio(Value t) {
+  return t * polynomial(t * t, 2.0, 0.6666666666650496, 0.40000000117885687, 0.28571414464873146, 0.22222873231929446,
+                        0.1816666816140416, 0.15585211308626348, 0.11738984987860211, 0.19425775172954007,
+                        -0.10723134681130579, 0.3852554114104699);
+}
+
 /// The trapezoid rule, for m <= 0. Its step is set by the Normal for a small s, and else by the sigmoid's poles. Equal
-/// steps need no exponential at the nodes, and opposite nodes share a logarithm. The weights taper to nothing, so that
-/// the result is continuous in s, and a lane that has run out of nodes adds zeros.
+/// steps need no exponential at the nodes, and opposite nodes share a logarithm, which is near that of the last pair.
+/// The weights taper to nothing, so that the result is continuous in s, and a lane that has run out of nodes adds
+/// zeros.
 MANYBAYES_TEAMWORK Terms narrow_softplus(Value m, Value v) {
   constexpr double pi_squared = std::numbers::pi * std::numbers::pi;
   const Value one = splat(1);
   const Value odds = Exp(at_least(m, splat(-700)));
-  const Value likelier = one / (one + odds);
+  const Value over_both = one / ((one + odds) * (splat(2) + odds));
+  const Value likelier = (splat(2) + odds) * over_both;
   SoftplusSums sum{};
-  sum.sums.value = Log1p(odds);
+  sum.sums.value = log_of_ratio(odds * (one + odds) * over_both);
   sum.add_derivatives(one, odds * likelier, odds * likelier * likelier);
   if (!any(v > splat(0))) return sum.times(one);
 
@@ -45,6 +55,9 @@ MANYBAYES_TEAMWORK Terms narrow_softplus(Value m, Value v) {
   Value above = odds;
   Value below = odds;
   Value total = one;
+  // Of the latest pair of nodes: the product of their 1 + e^t, less 1, and its logarithm.
+  Value excess = MulAdd(odds, odds, odds + odds);
+  Value logarithm = sum.sums.value + sum.sums.value;
   MANYBAYES_NOT_UNROLLED
   while (true) {
     density = density * decay;
@@ -54,11 +67,15 @@ MANYBAYES_TEAMWORK Terms narrow_softplus(Value m, Value v) {
     decay = decay * decay_of_decay;
     above = above * growth;
     below = below * fall;
-    const Value excess = MulAdd(above, below, above + below);
-    const Value shared = one / (one + excess);
+    const Value earlier = excess;
+    excess = MulAdd(above, below, above + below);
+    const Value with_earlier = splat(2) + earlier + excess;
+    const Value reciprocal = one / ((one + excess) * with_earlier);
+    const Value shared = with_earlier * reciprocal;
+    logarithm = logarithm + log_of_ratio((excess - earlier) * (one + excess) * reciprocal);
     const Value not_above = MulAdd(below, shared, shared);
     const Value not_below = MulAdd(above, shared, shared);
-    sum.sums.value = MulAdd(weight, Log1p(excess), sum.sums.value);
+    sum.sums.value = MulAdd(weight, logarithm, sum.sums.value);
     sum.add_derivatives(weight, above * not_above, above * not_above * not_above);
     sum.add_derivatives(weight, below * not_below, below * not_below * not_below);
     total = MulAdd(splat(2), weight, total);
@@ -94,7 +111,7 @@ MANYBAYES_TEAMWORK Terms wide_softplus(Value m, Value v) {
 }
 
 /// The means of log(1 + e^t) and its derivatives, for t ~ N(m, v) and m <= 0. Each has about 6 digits.
-MANYBAYES_TEAMWORK Terms softplus_means(Value m, Value v) {
+MANYBAYES_TEAMWORK_FORMULA Terms softplus_means(Value m, Value v) {
   const Flag is_wide = v > splat(9);
   const Terms narrow = narrow_softplus(m, select(is_wide, splat(0), v));
   if (!any(is_wide)) return narrow;

@@ -4,18 +4,22 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
 /// One thread. A sum that is a plain number takes all the lanes of its parts.
 struct ThreadTeam : LoneThread {
+  static constexpr int most_features = 0;
+
   template <class Number>
   HWY_INLINE static Number sum(Number value) {
     return value;
   }
   static bool any(bool condition) { return condition; }
+  static bool any_in_step(bool condition) { return condition; }
 
   HWY_INLINE static void add(Vec& sum, Vec part) { sum = sum + part; }
   HWY_INLINE static void add(double& sum, Vec part) { sum += hn::GetLane(hn::SumOfLanes(Tag(), part)); }
   HWY_INLINE static void add(double& sum, double part) { sum += part; }
-  template <class Sum, class Part>
-  HWY_INLINE static void add_once(Sum& sum, Part part) {
-    add(sum, part);
+  template <template <int> class Parts, int Count, class Put>
+  HWY_INLINE static void share_out(const Parts<Count>& parts, Put put) {
+    MANYBAYES_UNROLLED
+    for (int i = 0; i < Count; ++i) put(i, parts.at[i]);
   }
 
   HWY_INLINE static void raise(Vec& most, Vec part) { most = at_least(most, part); }
@@ -44,12 +48,12 @@ HWY_NOINLINE inline void load_sheet(const FitCall& call, const PerLane<Range>& r
       }
       return gather(from, 0);
     };
-    sheet.side(Side::y)[i] = column(fit.y, 0);
-    sheet.side(Side::offset)[i] = column(fit.offsets, 0);
-    sheet.side(Side::count)[i] =
+    sheet.side(Side::y, i) = column(fit.y, 0);
+    sheet.side(Side::offset, i) = column(fit.offsets, 0);
+    sheet.side(Side::count, i) =
         select(splat(static_cast<double>(i)) < load(lengths.data()), column(fit.counts, 1), zero());
     if (fit.weights.given()) {
-      sheet.side(Side::weight)[i] =
+      sheet.side(Side::weight, i) =
           select(splat(static_cast<double>(i)) < load(lengths.data()), column(fit.weights, 1), zero());
     }
     for (int lane = 0; lane < lanes; ++lane) {

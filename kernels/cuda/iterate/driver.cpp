@@ -33,7 +33,7 @@ void DeviceBatch::iterate(const Iterating& what, Commit& commit) {
     feed.read({&fit.x, &fit.y, &fit.weights, &fit.counts, &fit.offsets});
     // Every step reads all of a model's rows.
     feed.cut_by_groups(rows.groups, models_, rows.x.shape[0], Feed::whole_segments);
-    const Cuts cuts{what.sources != nullptr ? 0 : 1, most_rows_for_a_warp + 1, most_rows_for_a_warp};
+    const Cuts cuts{what.sources != nullptr ? 0 : 1, most_rows_for_a_small_team + 1, most_rows_for_a_small_team};
     const Planner planner(call, cuts, feed.extent(), feed.kind());
     update.space = take_fit_space(call, fit, feed.extent());
 

@@ -1,9 +1,10 @@
-// A model's whole iteration in one kernel, on a warp or a block. It computes in float64 whatever the state.
+// A model's whole iteration in one kernel, on a few threads or a block. It computes in float64 whatever the state.
 #include <algorithm>
+#include <array>
 
 #include "kernels/cuda/iterate/fit.hpp"
+#include "kernels/cuda/runtime/crew.cuh"
 #include "kernels/cuda/runtime/scratch.hpp"
-#include "kernels/cuda/runtime/team.cuh"
 #include "kernels/math/one_lane.hpp"
 
 namespace manybayes::kernels::cuda {
@@ -14,31 +15,46 @@ using namespace one_lane;
 #include "kernels/likelihoods/all.hpp"
 
 constexpr int wide_threads = 256;
-/// Beyond these, a warp's frame would leave too few of them resident.
-constexpr int most_features_for_a_warp = 16;
-/// The 48 KiB that any block may have.
-constexpr std::int64_t most_shared_words = 6 << 10;
-constexpr std::int64_t most_shared_rows = 64;
+/// The 99 KiB that a block may have on every card.
+constexpr std::int64_t most_block_words = 99 << 7;
+/// With more for each thread, fewer warps would be resident than their registers allow.
+constexpr std::int64_t most_thread_words = 110;
 
-template <int Size>
-struct FitTeam : Team<Size> {
-  using Team<Size>::Team;
+template <int Size, int MostFeatures>
+struct FitTeam : Team<Size, Pace::warp> {
+  using Team<Size, Pace::warp>::Team;
+
+  static constexpr int most_features = MostFeatures;
 
   __device__ __forceinline__ void add(double& sum, double part) { sum += this->sum(part); }
-  /// For a sum in the team's memory.
-  __device__ __forceinline__ void add_once(double& sum, double part) {
-    const double all = this->sum(part);
-    if (this->rank() == 0) sum += all;
+  /// Calls `put(i, sum)` for each sum over the team, on one of its threads. Each exchange within a warp leaves a thread
+  /// half as many parts, so they all cost about as much as one would for each part.
+  template <int Count, int Distance = Size / 2, class Put>
+  __device__ __forceinline__ void share_out(const Values<Count>& parts, Put put, int first = 0, int end = Count) {
+    if constexpr (Size > warp_threads) {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        const double all = this->sum(parts.at[i]);
+        if (this->rank() == i) put(i, all);
+      }
+    } else if constexpr (Distance == 0) {
+      up_to<Count>(end - first, [&](int i) { put(first + i, parts.at[i]); });
+    } else {
+      constexpr int half = share_of(Count, 2);
+      const bool upper = (this->rank() & Distance) != 0;
+      Values<half> kept;
+#pragma unroll
+      for (int i = 0; i < half; ++i) {
+        const double high = half + i < Count ? parts.at[half + i] : 0;
+        kept.at[i] = (upper ? high : parts.at[i]) + __shfl_xor_sync(~0U, upper ? parts.at[i] : high, Distance);
+      }
+      share_out<half, Distance / 2>(kept, put, upper ? first + half : first, upper ? end : std::min(end, first + half));
+    }
   }
   __device__ __forceinline__ void raise(double& most, double part) {
     most = at_least(most, this->reduce(part, [](double a, double b) { return std::fmax(a, b); }));
   }
 };
-
-/// With room to spare for the padding of any number of segments, each of which has more rows than this.
-constexpr std::int64_t sheet_words_per_row(int features, std::int64_t fewest_rows) {
-  return sheet_columns(features) + divide_up(sheet_columns(features) * rows_in_block, fewest_rows + 1);
-}
 
 template <class OwnTeam>
 __device__ __forceinline__ void load_sheet(const FitJobs& what, const Job& job, const Sheet<OwnTeam>& sheet) {
@@ -46,56 +62,77 @@ __device__ __forceinline__ void load_sheet(const FitJobs& what, const Job& job, 
   const auto row_at = [&](std::int64_t i) -> std::int64_t {
     return what.order != nullptr ? what.order[job.first_row + i] : job.first_row + i;
   };
-  // Neighbouring threads read neighbouring features.
-  for (std::int64_t place = OwnTeam::rank(); place < job.rows * fit.features(); place += OwnTeam::size) {
-    const std::int64_t i = place / fit.features();
-    const auto j = static_cast<int>(place - i * fit.features());
-    sheet.x(i, j) = real_at(fit.x, row_at(i), j);
+  if constexpr (OwnTeam::most_features == 0) {  // Neighbouring threads read neighbouring features.
+    for (std::int64_t place = OwnTeam::rank(); place < job.rows * fit.features(); place += OwnTeam::size) {
+      const std::int64_t i = place / fit.features();
+      const auto j = static_cast<int>(place - i * fit.features());
+      sheet.x(i, j) = real_at(fit.x, row_at(i), j);
+    }
   }
-  sheet.each_row([&](std::int64_t i) {
+  sheet.each_row([&](auto i) {
     const std::int64_t row = row_at(i);
-    sheet.side(Side::y)[i] = real_at(fit.y, row);
-    sheet.side(Side::count)[i] = real_or_one(fit.counts, row);
-    sheet.side(Side::weight)[i] = real_or_one(fit.weights, row);
-    sheet.side(Side::offset)[i] = fit.offsets.given() ? real_at(fit.offsets, row) : 0;
+    if constexpr (constexpr int most = OwnTeam::most_features; most > 0) {
+      std::array<double, most> x{};  // All are read before any is written, so that the thread waits once.
+      with_real_type(fit.x.element, [&]<class Input>(Input) {
+        up_to<most>(fit.features(), [&](int j) { x[j] = at<Input>(fit.x, row, j); });
+      });
+      up_to<most>(fit.features(), [&](int j) { sheet.x(i, j) = x[j]; });
+    }
+    sheet.side(Side::y, i) = real_at(fit.y, row);
+    sheet.side(Side::count, i) = real_or_one(fit.counts, row);
+    sheet.side(Side::weight, i) = real_or_one(fit.weights, row);
+    sheet.side(Side::offset, i) = fit.offsets.given() ? real_at(fit.offsets, row) : 0;
   });
   OwnTeam::sync();
 }
 
-/// A block is one team. Its shared memory has the exchange, then any frame, and then any sheet.
-template <int Size>
-__global__ void __launch_bounds__(Size, 1) fit_kernel(const __grid_constant__ FitJobs what) {
+struct FitArguments {
+  FitJobs what;
+  /// A team's shared memory has the exchange, then any frame, and then any sheet, as its `tile`.
+  Layout layout;
+};
+
+template <int Size, int MostFeatures>
+__global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
+    fit_kernel(const __grid_constant__ FitArguments arguments) {
+  using OwnTeam = FitTeam<Size, MostFeatures>;
+  const FitJobs& what = arguments.what;
   const Fitting& fit = what.fit;
   const FitSpace& space = what.space;
-  FitTeam<Size> team(manybayes_shared_memory);
-  double* const shared = manybayes_shared_memory + Team<Size>::exchange_words();
-  // A warp's always fits, and its addresses are far cheaper for being known to be shared.
-  const bool frame_is_shared = Size == warp_threads || space.frames.memory == nullptr;
-  const std::int64_t count = what.jobs.size();
-  for (std::int64_t i = blockIdx.x; i < count; i += gridDim.x) {
-    Job job = what.jobs[i];
+  const Crew<Size> crew(arguments.layout);
+  OwnTeam team(crew.memory());
+  // A small team's always fits, and its addresses are far cheaper for being known to be shared.
+  double* const frame = MostFeatures > 0 || space.frames.memory == nullptr ? crew.memory() + OwnTeam::exchange_words()
+                                                                           : space.frames.of_block(blockIdx.x);
+  for (int i = team.rank(); MostFeatures > 0 && i < arguments.layout.tile; i += Size) frame[i] = 0;
+
+  crew.for_each_job(what.jobs, [&](const Job& given) MANYBAYES_TEAMWORK_LAMBDA {
     const bool merges = what.jobs.kind == Jobs::Kind::by_id;
-    if (merges) job.rows = 0;
-    double* const rows = job.rows <= space.shared_rows
-                             ? shared + (frame_is_shared ? frame_values(fit) : 0)
-                             : space.sheets + job.first_row * sheet_words_per_row(fit.features(), space.shared_rows);
-    const Sheet<FitTeam<Size>> sheet(team, rows, fit.features(), job.rows);
+    const Job job{given.first_row, given.idle() || merges ? 0 : given.rows, given.target};
+    const bool is_shared = job.rows <= space.shared_rows;
+    const auto sheet =
+        Sheet<OwnTeam>(team, is_shared ? crew.memory() + arguments.layout.tile : space.sheets, fit.features(), 0)
+            .part(is_shared ? 0 : job.first_row, job.rows);
     load_sheet(what, job, sheet);
-    const Fitted model{job.target, merges ? i : job.target, job.rows};
-    double* const frame = frame_is_shared ? shared : space.frames.of_block(blockIdx.x);
-    Ascent<FitTeam<Size>, Sheet<FitTeam<Size>>>(team, fit, &model, sheet, frame).run(1);
-    team.sync();
-  }
+    // A team without a job keeps in step by reading the models of another.
+    const Fitted model{crew.own_or_borrowed(job.target, !given.idle()),
+                       crew.own_or_borrowed(merges ? job.first_row : job.target, !given.idle()), job.rows};
+    Ascent<OwnTeam, Sheet<OwnTeam>>(team, fit, &model, sheet, frame).run(given.idle() ? 0 : 1);
+  });
 }
 
-template <int Size>
+template <int Size, int MostFeatures>
 void launch_with(const Device& device, const FitJobs& what) {
   const FitSpace& space = what.space;
   const bool frame_is_shared = space.frames.memory == nullptr;
-  const std::int64_t words = Team<Size>::exchange_words() + (frame_is_shared ? frame_values(what.fit) : 0) +
-                             (space.shared_rows > 0 ? sheet_values(what.fit.features(), space.shared_rows) : 0);
-  const std::int64_t blocks = frame_is_shared ? what.jobs.most : std::min(what.jobs.most, space.frames.count);
-  launch(device, fit_kernel<Size>, {Size, blocks, static_cast<int>(words)}, what);
+  const std::int64_t rows = what.jobs.kind == Jobs::Kind::long_models ? 0 : space.shared_rows;
+  Layout layout;
+  layout.tile =
+      static_cast<int>(Team<Size>::exchange_words() + (frame_is_shared ? frame_values(what.fit, MostFeatures) : 0));
+  const auto words = static_cast<int>(layout.tile + (rows > 0 ? sheet_values(what.fit.features(), rows) : 0));
+  layout.pitch = Size < 16 ? Layout::conflict_free(words, Size) : words;
+  const std::int64_t teams = frame_is_shared ? what.jobs.most : std::min(what.jobs.most, space.frames.count);
+  launch(device, fit_kernel<Size, MostFeatures>, Crew<Size>::grid(teams, layout), {what, layout});
 }
 
 }  // namespace fitted
@@ -103,25 +140,31 @@ void launch_with(const Device& device, const FitJobs& what) {
 
 FitSpace take_fit_space(Call& call, const Fitting& fit, const Extent& extent) {
   const int features = fit.features();
+  const Bucket bucket = bucket_of(features);
   FitSpace space;
-  std::int64_t room = fitted::most_shared_words - Team<fitted::wide_threads>::exchange_words();
-  if (frame_values(fit) <= room) {
+  std::int64_t room = fitted::most_block_words - Team<fitted::wide_threads>::exchange_words();
+  if (bucket.iterate > 0) {
+    room = bucket.iterate * fitted::most_thread_words - frame_values(fit, bucket.features);
+  } else if (frame_values(fit) <= room) {
     room -= frame_values(fit);
   } else {
     space.frames = take_spares(call, static_cast<int>(frame_values(fit)), extent.segments);
   }
-  space.shared_rows = std::min(extent.longest, fitted::most_shared_rows);
-  if (sheet_values(features, space.shared_rows) > room) space.shared_rows = 0;
-  if (extent.longest > space.shared_rows) {
-    space.sheets = call.take<double>(extent.rows * fitted::sheet_words_per_row(features, space.shared_rows));
-  }
+  const std::int64_t fitting_rows = (room / sheet_columns(features) - 1) / rows_in_block * rows_in_block;
+  space.shared_rows = std::clamp<std::int64_t>(fitting_rows, 0, extent.longest);
+  if (extent.longest > space.shared_rows) space.sheets = call.take<double>(sheet_values(features, extent.rows));
   return space;
 }
 
 void fit_models(const Device& device, const FitJobs& what) {
-  const bool by_warps =
-      what.jobs.kind != Jobs::Kind::long_models && what.fit.features() <= fitted::most_features_for_a_warp;
-  by_warps ? fitted::launch_with<warp_threads>(device, what) : fitted::launch_with<fitted::wide_threads>(device, what);
+  with_bucket(what.fit.features(), [&]<int B>() {
+    if constexpr (buckets[B].iterate > 0) {
+      if (what.jobs.kind != Jobs::Kind::long_models) {
+        return fitted::launch_with<buckets[B].iterate, buckets[B].features>(device, what);
+      }
+    }
+    fitted::launch_with<fitted::wide_threads, 0>(device, what);
+  });
 }
 
 }  // namespace manybayes::kernels::cuda

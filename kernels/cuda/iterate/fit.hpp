@@ -11,8 +11,8 @@
 
 namespace manybayes::kernels::cuda {
 
-/// A model with more rows in a call gets a whole block, and not a warp.
-inline constexpr int most_rows_for_a_warp = 1024;
+/// A model with more rows in a call gets a whole block.
+inline constexpr int most_rows_for_a_small_team = 1024;
 
 /// Where the teams work.
 struct FitSpace {

@@ -2,8 +2,8 @@
 //
 // They start with each row at its own guess, go on by Newton's method toward the mode, and once near it become *wide*:
 // the covariance C then steps toward the inverse of the curvature H, by a share that is solved for with the mean's
-// step. Each lane goes its own way. One that has ended repeats its last point, so its neighbours cannot change its
-// bits.
+// step. Each lane, or each team of a warp, goes its own way. One that has ended repeats its last point, so its
+// neighbours cannot change its bits.
 
 /// `Given` has the passes of a `Sheet`, for the model's new rows.
 template <class Team, class Given>
@@ -16,7 +16,7 @@ class Ascent {
   MANYBAYES_TEAMWORK void run(int count) {
     const Intaking intake = begin();
     MANYBAYES_NOT_UNROLLED
-    for (int steps = 0; any(running()); ++steps) advance(steps >= fit_.how.max_steps);
+    for (int steps = 0; any_model(running()); ++steps) advance(steps >= fit_.how.max_steps);
     end(intake, count);
   }
 
@@ -50,6 +50,7 @@ class Ascent {
   [[nodiscard]] MANYBAYES_TEAMWORK Value* skew() const { return frame_.spare_vector(6); }
   [[nodiscard]] MANYBAYES_TEAMWORK Value* work_vector() const { return frame_.spare_vector(7); }
 
+  MANYBAYES_TEAMWORK static bool any_model(Flag flag) { return Algebra<Team>::any_model(flag); }
   MANYBAYES_TEAMWORK static Value number_of(Flag flag) { return select(flag, splat(1), splat(0)); }
   MANYBAYES_TEAMWORK static Flag is_set(Value number) { return number > splat(0); }
   MANYBAYES_TEAMWORK static Value code_of(Ending ending) { return splat(static_cast<int>(ending)); }
@@ -148,8 +149,9 @@ class Ascent {
   MANYBAYES_TEAMWORK void advance(bool is_last) {
     const Flag was_wide = is_set(wide_);
     const bool skews = fit_.skews != nullptr;
-    Height height = survey(any(was_wide) || skews);
-    if (any(was_wide)) height.value = height.value + weigh_covariance();
+    const bool any_was_wide = any_model(was_wide);
+    Height height = survey(any_was_wide || skews);
+    if (any_was_wide) height.value = height.value + weigh_covariance();
     const Flag in_place = length_ == splat(0);
     const Flag finite = height.size < splat(infinity);
     const Flag safe = both(negate(was_wide), length_ * reach_ < splat(safe_reach));
@@ -179,7 +181,7 @@ class Ascent {
     const Flag planning = both(accepted, both(conditioned, running()));
     const Flag widens =
         both(both(planning, near), negate(is_set(wide_ + guessing_ + splat(fit_.how.laplace || is_last ? 1 : 0))));
-    const Plan plan = plan_step(accepted, widens, any(either(was_wide, widens)) || skews, decrement);
+    const Plan plan = plan_step(accepted, widens, any_model(either(was_wide, widens)) || skews, decrement);
 
     const Flag at_mode =
         either(plan.reach < splat(least_reach), both(both(safe, length_ == splat(1)), plan.reach >= reach_));
@@ -197,7 +199,7 @@ class Ascent {
         select(both(running(), negate(either(rebases, is_set(stalled_ + splat(is_last ? 1 : 0))))), length_, splat(0));
     guessing_ = select(both(planning, running()), splat(0), guessing_);
     wide_ = select(both(widens, running()), splat(1), wide_);
-    if (any(rebases)) rebase(rebases);
+    if (any_model(rebases)) rebase(rebases);
   }
 
   struct Plan {
@@ -293,10 +295,10 @@ class Ascent {
     const Flag converged = ending_ == code_of(Ending::converged);
     const Flag moved = either(converged, ending_ == code_of(Ending::out_of_steps));
     Value log_evidence = splat(0);
-    if (any(moved)) {
+    if (any_model(moved)) {
       const Flag steps_on = both(converged, negate(is_set(stalled_)));
       const Flag very_wide = both(converged, wide_ * widest_ > splat(widest_for_curvature));
-      if (any(very_wide)) take_covariance(very_wide, steps_on);
+      if (any_model(very_wide)) take_covariance(very_wide, steps_on);
       algebra().each([&](int j) MANYBAYES_TEAMWORK_LAMBDA {
         point()[j] = frame_.origin()[j] + (base()[j] + select(steps_on, move()[j], splat(0)));
       });
@@ -316,26 +318,28 @@ class Ascent {
       log_evidence = value_ + select(steps_on, splat(0.5) * gain_, splat(0)) + frame_.constant + intake.constant +
                      (log_prior_ - log_volume);
     }
-    for (int lane = 0; lane < count; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       const bool bad = cell(intake.bad, lane) > 0;
       const int site = (cell(wide_, lane) > 0 ? 0 : site_at_mode) |
                        (cell(intake.without_intercept, lane) > 0 ? site_lacks_intercept : 0);
-      store(lane, {.ending = static_cast<Ending>(static_cast<int>(cell(ending_, lane))),
-                   .intake = {.rows = cell(intake.rows, lane),
-                              .skipped_rows = static_cast<std::int64_t>(cell(intake.skipped, lane)),
-                              .dropped = bad},
-                   .exposure = cell(intake.exposure, lane),
-                   .log_evidence = cell(log_evidence, lane),
-                   .site = static_cast<std::uint8_t>(site)});
+      store(lane, lane < count,
+            {.ending = static_cast<Ending>(static_cast<int>(cell(ending_, lane))),
+             .intake = {.rows = cell(intake.rows, lane),
+                        .skipped_rows = static_cast<std::int64_t>(cell(intake.skipped, lane)),
+                        .dropped = bad},
+             .exposure = cell(intake.exposure, lane),
+             .log_evidence = cell(log_evidence, lane),
+             .site = static_cast<std::uint8_t>(site)});
     }
   }
 
-  MANYBAYES_TEAMWORK void store(int lane, const FitReport& report) const {
+  MANYBAYES_TEAMWORK void store(int lane, bool wanted, const FitReport& report) const {
     const Fitted& one = models_[lane];
     const TriangleAt prior = fit_.own.prior_of(one.model);
     Team::sync();  // Everyone has read the tally.
-    const bool keeps = algebra().team.any(Team::rank() == 0 && settle_fit(fit_, one, report));
-    if (!keeps && !fit_.how.restart) return;
+    const bool keeps = algebra().team.any(wanted && Team::rank() == 0 && settle_fit(fit_, one, report));
+    const bool writes = keeps || (wanted && fit_.how.restart);
+    if (!Team::any_in_step(writes)) return;
     const int features = algebra().size;
     Algebra<Team>{algebra().team, features + 1}.each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA {
       const int place = packed_index(features + 1, i, j);
@@ -343,11 +347,12 @@ class Ascent {
                            : i == features ? 0
                            : j == features ? cell(point()[i], lane)
                                            : cell(work()(i, j), lane);
-      put_real(fit_.own.triangles, entry, one.model, place);
+      if (writes) put_real(fit_.own.triangles, entry, one.model, place);
     });
-    if (!keeps || fit_.skews == nullptr) return;
-    algebra().each([&](int j)
-                       MANYBAYES_TEAMWORK_LAMBDA { fit_.skews[one.model * features + j] = cell(skew()[j], lane); });
+    if (fit_.skews == nullptr) return;
+    algebra().each([&](int j) MANYBAYES_TEAMWORK_LAMBDA {
+      if (keeps) fit_.skews[one.model * features + j] = cell(skew()[j], lane);
+    });
   }
 
   const Fitting& fit_;

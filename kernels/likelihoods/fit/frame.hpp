@@ -67,10 +67,11 @@ class Frame {
   };
 
   [[nodiscard]] MANYBAYES_TEAMWORK int size() const { return algebra.size; }
+  [[nodiscard]] MANYBAYES_TEAMWORK int room() const { return Team::most_features > 0 ? Team::most_features : size(); }
   [[nodiscard]] MANYBAYES_TEAMWORK Square square(int i) const {
-    return {memory_ + std::int64_t{i} * size() * square_pitch(size()), square_pitch(size())};
+    return {memory_ + std::int64_t{i} * room() * square_pitch(room()), square_pitch(room())};
   }
-  [[nodiscard]] MANYBAYES_TEAMWORK Value* vector(int i) const { return square(frame_squares).entries + i * size(); }
+  [[nodiscard]] MANYBAYES_TEAMWORK Value* vector(int i) const { return square(frame_squares).entries + i * room(); }
   [[nodiscard]] MANYBAYES_TEAMWORK Sheet<Team> sheet() const {
     const int places = (fit_.how.restart ? 0 : 1) + (fit_.sources.given() ? 1 : 0);
     return {algebra.team, vector(frame_vectors), size(), places * whole_blocks(revived_rows(size()))};
@@ -138,7 +139,7 @@ class Frame {
     const HeldModels& held = is_source ? fit_.sources : fit_.own;
     const Site site = site_of(held, is_source);
     const Flag given = site.given > splat(0);
-    if (!any(given)) return;
+    if (!algebra.any_model(given)) return;
     sites = sites + site.given;
     if (is_source) source_site = site.given;
 
@@ -168,7 +169,7 @@ class Frame {
     algebra.each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { frozen(i, j) = algebra.inner(root, i, j); });
 
     const Sheet<Team> rows = sheet().part(revived_rows_, whole_blocks(revived_rows(size())));
-    const bool revives = any(site.rows > splat(0));
+    const bool revives = algebra.any_model(site.rows > splat(0));
     if (revives) {
       revived_rows_ += rows.rows();
       solve_transposed(root, gradient, miss);
@@ -237,7 +238,7 @@ class Frame {
     const bool weighs = likelihood.outcome == Outcome::number;
     const Value offset = weighs ? splat(0) : likelihood.outcome == Outcome::count ? Log(exposure) : site.exposure;
     Value value = splat(0);
-    rows.each_row([&](std::int64_t i) MANYBAYES_TEAMWORK_LAMBDA {
+    rows.each_row([&](auto i) MANYBAYES_TEAMWORK_LAMBDA {
       const int axis = static_cast<int>(i + 1) / 2;
       const double share = i == 0 ? 1 - (size() - 1) / axes : axis < size() ? 0.5 / axes : 0;
       const double arm = i == 0 ? 0 : i % 2 == 0 ? std::sqrt(axes) : -std::sqrt(axes);
@@ -264,12 +265,12 @@ class Frame {
             weight * weight / at_least((splat(0) - terms.curvature) * row.scale * row.scale, splat(1e-300));
         const Value most = splat(most_revived) * site.rows;
         const Value count = select(used, splat(share) * select(needed < most, needed, most), splat(0));
-        rows.side(Side::predictor)[i] = t;
-        rows.side(Side::first)[i] = count * row.datum.first;
-        rows.side(Side::second)[i] = count * row.datum.second;
-        rows.side(Side::variance)[i] = rows.side(Side::widening)[i] = splat(0);
-        rows.side(Side::slope)[i] = (splat(0) - count) * terms.slope;
-        rows.side(Side::curvature)[i] = (splat(0) - count) * terms.curvature;
+        rows.side(Side::predictor, i) = t;
+        rows.side(Side::first, i) = count * row.datum.first;
+        rows.side(Side::second, i) = count * row.datum.second;
+        rows.side(Side::variance, i) = rows.side(Side::widening, i) = splat(0);
+        rows.side(Side::slope, i) = (splat(0) - count) * terms.slope;
+        rows.side(Side::curvature, i) = (splat(0) - count) * terms.curvature;
         value = MulAdd(count, MulAdd(splat(-0.5) * v, terms.curvature, terms.value), value);
       });
     });

@@ -1,7 +1,9 @@
 // What the fit of a likelihood takes and gives, whatever its `Value`. kernels/interface/iteration.hpp states the rules.
 //
 // The other files here are written once for SIMD lanes, a CPU thread and a CUDA team. Beside what lane_algebra.hpp
-// asks for, they need `Flag`, `lanes`, `both`, `either`, `negate` and `Floor`, and a `Team` with `most(Value)`.
+// asks for, they need `Flag`, `lanes`, `both`, `either`, `negate` and `Floor`. Their `Team` has `add`, `share_out`,
+// `raise`, `any`, `any_in_step` and `most_features`, which is 0 for a team that takes any number. Any other is *small*:
+// its loops over features are unrolled, and its frame starts as zeros, so that those beyond the last count for nothing.
 #pragma once
 
 #include <array>
@@ -122,7 +124,9 @@ enum class Side : std::uint8_t {
   weight = variance
 };
 
-constexpr int sheet_columns(int features) { return features + static_cast<int>(Side::room) + 1; }
+inline constexpr int side_columns = static_cast<int>(Side::room) + 1;
+
+constexpr int sheet_columns(int features) { return features + side_columns; }
 
 /// A sheet takes its rows in blocks of up to this many, so it has room for a multiple of it.
 inline constexpr int rows_in_block = 4;
@@ -145,11 +149,12 @@ constexpr int square_pitch(int features) { return features | 1; }
 inline constexpr int frame_squares = 8;
 inline constexpr int frame_vectors = 10;
 
-/// How many Values a `Frame` needs.
-constexpr std::int64_t frame_values(const Fitting& fit) {
+/// How many Values a `Frame` needs, on a team with these `most_features`.
+constexpr std::int64_t frame_values(const Fitting& fit, int most_features = 0) {
   const int features = fit.features();
+  const int room = most_features > 0 ? most_features : features;
   const int sites = (fit.how.restart ? 0 : 1) + (fit.sources.given() ? 1 : 0);
-  return std::int64_t{features} * (frame_squares * square_pitch(features) + frame_vectors) +
+  return std::int64_t{room} * (frame_squares * square_pitch(room) + frame_vectors) +
          sheet_values(features, sites * whole_blocks(revived_rows(features)));
 }
 

@@ -15,6 +15,11 @@ struct Algebra {
   Team& team;
   int size;
 
+  static constexpr int most = Team::most_features;
+
+  /// Whether to take a branch that holds a barrier, for a flag on which the team agrees.
+  MANYBAYES_TEAMWORK static bool any_model(Flag flag) { return Team::any_in_step(any(flag)); }
+
   template <class Visit>
   MANYBAYES_TEAMWORK void each(Visit visit) const {
     MANYBAYES_NOT_UNROLLED
@@ -57,21 +62,21 @@ struct Algebra {
 
   // Entry i of T v and of T'v, and entry (i, j) of T S, of T'T and of T T', for upper triangles.
   [[nodiscard]] MANYBAYES_TEAMWORK Value times(Square t, const Value* v, int i) const {
-    return dot(t.row(i, i), v + i, size - i);
+    return dot<most>(t.row(i, i), v + i, size - i);
   }
   MANYBAYES_TEAMWORK static Value transposed_times(Square t, const Value* v, int i) {
-    return dot(t.column(i), v, i + 1);
+    return dot<most>(t.column(i), v, i + 1);
   }
   MANYBAYES_TEAMWORK static Value product(Square t, Square s, int i, int j) {
-    return dot(t.row(i, i), s.column(j, i), j - i + 1);
+    return dot<most>(t.row(i, i), s.column(j, i), j - i + 1);
   }
-  MANYBAYES_TEAMWORK static Value inner(Square t, int i, int j) { return dot(t.column(i), t.column(j), i + 1); }
+  MANYBAYES_TEAMWORK static Value inner(Square t, int i, int j) { return dot<most>(t.column(i), t.column(j), i + 1); }
   [[nodiscard]] MANYBAYES_TEAMWORK Value outer(Square t, int i, int j) const {
-    return dot(t.row(i, j), t.row(j, j), size - j);
+    return dot<most>(t.row(i, j), t.row(j, j), size - j);
   }
 
   [[nodiscard]] MANYBAYES_TEAMWORK Value symmetric_times(Square a, const Value* v, int i) const {
-    return dot(a.column(i), v, i) + times(a, v, i);
+    return dot<most>(a.column(i), v, i) + times(a, v, i);
   }
 
   /// Sets T'T = A, and the diagonal of `inverse`. A row whose pivot would have a square of up to `least` is zero.
@@ -82,7 +87,7 @@ struct Algebra {
     Value most_lost = splat(1);
     MANYBAYES_NOT_UNROLLED
     for (int i = 0; i < size; ++i) {
-      const Value square = MulAdd(trace, a(i, i), a(i, i) - dot(t.column(i), t.column(i), i));
+      const Value square = MulAdd(trace, a(i, i), a(i, i) - dot<most>(t.column(i), t.column(i), i));
       const Flag regular = square > splat(least);
       const Value root = Sqrt(select(regular, square, splat(1)));
       const Value reciprocal = select(regular, splat(1) / root, splat(0));
@@ -91,9 +96,10 @@ struct Algebra {
         t(i, i) = select(regular, root, splat(0));
         inverse(i, i) = reciprocal;
       }
-      for_each_dot<Team>(t.column(i + 1), 1, size - i - 1, t.column(i), i,
-                         [&](int c, Value known)
-                             MANYBAYES_TEAMWORK_LAMBDA { t(i, i + 1 + c) = (a(i, i + 1 + c) - known) * reciprocal; });
+      for_each_dot<Team, most>(t.column(i + 1), 1, size - i - 1, t.column(i), i,
+                               [&](int c, Value known) MANYBAYES_TEAMWORK_LAMBDA {
+                                 t(i, i + 1 + c) = (a(i, i + 1 + c) - known) * reciprocal;
+                               });
       Team::sync();
     }
     return splat(1) / most_lost;
@@ -106,7 +112,7 @@ struct Algebra {
       const Value negated = splat(0) - inverse(i, i);
       MANYBAYES_NOT_UNROLLED
       for (int j = i + 1 + Team::rank(); j < size; j += Team::size) {
-        inverse(i, j) = negated * dot(t.row(i, i + 1), inverse.column(j, i + 1), j - i);
+        inverse(i, j) = negated * dot<most>(t.row(i, i + 1), inverse.column(j, i + 1), j - i);
       }
       Team::sync();
     }
@@ -116,7 +122,7 @@ struct Algebra {
   MANYBAYES_TEAMWORK_APART void divide(Square a, Square t) const {
     each([&](int i) MANYBAYES_TEAMWORK_LAMBDA {
       MANYBAYES_NOT_UNROLLED
-      for (int j = i; j < size; ++j) a(i, j) = (a(i, j) - dot(a.row(i, i), t.column(j, i), j - i)) / t(j, j);
+      for (int j = i; j < size; ++j) a(i, j) = (a(i, j) - dot<most>(a.row(i, i), t.column(j, i), j - i)) / t(j, j);
     });
   }
 
@@ -131,7 +137,8 @@ struct Algebra {
         work(i, j) = entry;
       }
     });
-    each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { a(i, j) = dot(t.column(i), work.column(j), i + 1); });
+    each_entry([&](int i, int j)
+                   MANYBAYES_TEAMWORK_LAMBDA { a(i, j) = dot<most>(t.column(i), work.column(j), i + 1); });
   }
 
   /// Replaces a symmetric A by T A T', likewise.
@@ -145,7 +152,8 @@ struct Algebra {
         work(i, j) = entry;
       }
     });
-    each_entry([&](int i, int j) MANYBAYES_TEAMWORK_LAMBDA { a(i, j) = dot(work.row(i, j), t.row(j, j), size - j); });
+    each_entry([&](int i, int j)
+                   MANYBAYES_TEAMWORK_LAMBDA { a(i, j) = dot<most>(work.row(i, j), t.row(j, j), size - j); });
   }
 
   /// Replaces v by T v, or by T'v.

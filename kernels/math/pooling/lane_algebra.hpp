@@ -39,17 +39,31 @@ struct Line {
 template <class Entry>
 Line(Entry*, int = 1) -> Line<Entry>;
 
-template <class Left, class Right>
+/// Calls `visit(i)` for each i below `count`. Given the `Most` that this can be, there is no loop, and so a CUDA thread
+/// waits once for all its loads.
+template <int Most, class Visit>
+MANYBAYES_TEAMWORK void up_to(int count, Visit visit) {
+  if constexpr (Most > 0) {
+    MANYBAYES_UNROLLED
+    for (int i = 0; i < Most; ++i) {
+      if (i < count) visit(i);
+    }
+  } else {
+    MANYBAYES_NOT_UNROLLED
+    for (int i = 0; i < count; ++i) visit(i);
+  }
+}
+
+template <int Most = 0, class Left, class Right>
 MANYBAYES_TEAMWORK Value dot(Left left, Right right, int length) {
   Value sum = splat(0);
-  MANYBAYES_NOT_UNROLLED
-  for (int i = 0; i < length; ++i) sum = MulAdd(left[i], right[i], sum);
+  up_to<Most>(length, [&](int i) MANYBAYES_TEAMWORK_LAMBDA { sum = MulAdd(left[i], right[i], sum); });
   return sum;
 }
 
 /// Calls `put(c, product)` for `count` lines, of which line c starts `across * c` after `lines`. The team shares them
 /// out. A lone thread takes four at a time, as one sum would wait for each of its own terms.
-template <class Team, class Entry, class Shared, class Put>
+template <class Team, int Most = 0, class Entry, class Shared, class Put>
 MANYBAYES_TEAMWORK void for_each_dot(Line<Entry> lines, int across, int count, Shared shared, int length, Put put) {
   const auto line = [&](int c) MANYBAYES_TEAMWORK_LAMBDA {
     return Line<Entry>{lines.first + c * across, lines.stride};
@@ -72,7 +86,7 @@ MANYBAYES_TEAMWORK void for_each_dot(Line<Entry> lines, int across, int count, S
     put(c + 2, d);
     put(c + 3, e);
   }
-  for (; c < count; c += Team::size) put(c, dot(line(c), shared, length));
+  for (; c < count; c += Team::size) put(c, dot<Most>(line(c), shared, length));
 }
 
 /// Applies the reflection that would clear all of `v` but its first entry to the `count` lines that follow it, `across`
@@ -98,6 +112,16 @@ MANYBAYES_TEAMWORK Value reflect(Line<Value> v, int length, int across, int coun
   return image;
 }
 
+/// From its constant term up.
+template <class... Rest>
+MANYBAYES_TEAMWORK Value polynomial(Value x, double first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
 /// Stirling's series at x + 6, brought back to x. Each result is good to 1e-12.
 class GammaSeries {
  public:
@@ -111,28 +135,20 @@ class GammaSeries {
 
   /// log x - digamma(x)
   [[nodiscard]] MANYBAYES_TEAMWORK Value gap() const {
-    const Value tail = series(1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760);
+    const Value tail =
+        polynomial(inverse_ * inverse_, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760);
     return MulAdd(MulAdd(tail, inverse_, splat(0.5)), inverse_, slope_ / product_ - log_ratio_);
   }
 
   /// lgamma(x) - x log x + x, less a constant.
   [[nodiscard]] MANYBAYES_TEAMWORK Value remainder() const {
     const Value square = inverse_ * inverse_;
-    const Value tail = series(1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360);
+    const Value tail =
+        polynomial(inverse_ * inverse_, 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360);
     return MulAdd(tail, inverse_, x_ * log_ratio_ - Log(product_ * square * square * inverse_ * Sqrt(inverse_)));
   }
 
  private:
-  /// In the square of 1 / (x + 6).
-  template <class... Rest>
-  [[nodiscard]] MANYBAYES_TEAMWORK Value series(double first, Rest... rest) const {
-    if constexpr (sizeof...(rest) == 0) {
-      return splat(first);
-    } else {
-      return MulAdd(series(rest...), inverse_ * inverse_, splat(first));
-    }
-  }
-
   Value x_;
   Value inverse_;
   Value log_ratio_;
