@@ -6,19 +6,20 @@
 #include "host/checks/checks.hpp"
 #include "host/options/ranges.hpp"
 #include "host/verify/self_check.hpp"
-#include "host/verify/verifying_backend.hpp"
+#include "host/verify/verifier.hpp"
 #include "kernels/interface/backend.hpp"
 
 namespace manybayes {
 
 using detail::misuse;
 using detail::most_threads;
+using detail::verify::Verifier;
 
 struct Context::State {
   std::shared_ptr<kernels::Backend> backend;
   std::string reason = "it was asked for";
   /// If set, it wraps `backend` and takes the calls.
-  std::shared_ptr<detail::VerifyingBackend> verifier = {};
+  std::shared_ptr<Verifier> verifier = {};
 };
 
 namespace {
@@ -77,14 +78,14 @@ Context Context::verifying(const VerifyOptions& options) const {
   if (options.sample < 1) {
     misuse("Context::verifying", "sample is {}, but must be 1 or more, or VerifyOptions::all", options.sample);
   }
-  return Context({state_->backend, state_->reason, detail::make_verifying_backend(state_->backend, options)});
+  return Context({state_->backend, state_->reason, std::make_shared<Verifier>(state_->backend, options)});
 }
 
 Verification Context::verification() const {
   if (!state_->verifier) {
     misuse("Context::verification", "this context does not verify; use the one that Context::verifying returns");
   }
-  return state_->verifier->report();
+  return state_->verifier->ledger.report();
 }
 
 kernels::Backend& Context::backend() const { return state_->verifier ? *state_->verifier : *state_->backend; }

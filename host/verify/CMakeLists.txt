@@ -14,5 +14,4 @@ target_sources(
           result_checks.cpp
           sample.cpp
           self_check.cpp
-          state_checks.cpp
-          verifying_backend.cpp)
+          state_checks.cpp)

@@ -52,7 +52,7 @@ void VerifyingBatch::combine(const kernels::Combining& how, Commit& commit) {
   const auto sample = draw(groups_of(how.ids), entries, theirs != nullptr ? Use::query : Use::update);
   if (!sample || !has_valid_entries(*verifier_.tuned, how, entries)) return tuned_->combine(on_tuned, commit);
 
-  const Replica replica = asked ? replica_as_asked(sample->models, *asked) : replicate(sample->models);
+  const Replica replica = asked ? fresh_replica(sample->models, *asked) : replicate(sample->models);
   const Replica sources = theirs != nullptr ? theirs->replicate(sample->rows) : Replica{};
   View<const Real, 1> factors = how.factors;
   const Excerpts sampled = excerpt(*verifier_.tuned, sample->rows, {&factors});

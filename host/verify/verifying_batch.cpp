@@ -3,15 +3,14 @@
 
 namespace manybayes::detail::verify {
 
-Replica VerifyingBatch::replica_as_asked(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const {
-  std::vector<std::int32_t> own(prior_of.empty() ? 0 : ids.size());
-  for (std::size_t i = 0; i < own.size(); ++i) own[i] = prior_of[ids[i]];
-  return fresh_replica(std::move(ids), own);
+std::unique_ptr<Batch> Verifier::create(const BatchSpec& spec) {
+  auto batch = std::make_unique<VerifyingBatch>(*this, spec, tuned->create(spec));
+  batch->check_creation(spec);
+  return batch;
 }
 
 void VerifyingBatch::check_creation(const BatchSpec& spec) const {
-  if (!spec.restarts_next)
-    check_state("create", replica_as_asked(verifier_.sampler().among(0, models_), spec.prior_of));
+  if (!spec.restarts_next) check_state("create", fresh_replica(verifier_.sampler().among(0, models_), spec.prior_of));
 }
 
 // The next call checks the new models: here, nothing may throw once they have been added.
@@ -59,20 +58,22 @@ std::optional<Sample> VerifyingBatch::draw(const Groups& groups, std::int64_t ro
 }
 
 Replica VerifyingBatch::fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const {
-  auto batch = verifier_.reference->create({std::ssize(ids), state_, priors_, prior_of});
+  std::vector<std::int32_t> own(prior_of.empty() ? 0 : ids.size());
+  for (std::size_t i = 0; i < own.size(); ++i) own[i] = prior_of[ids[i]];
+  auto batch = verifier_.reference->create({std::ssize(ids), state_, priors_, own});
   return {std::move(ids), state_, priors_, std::move(batch)};
 }
 
 Replica VerifyingBatch::replicate(std::vector<std::int64_t> ids) const {
   check_added_models();
-  Replica replica = fresh_replica(std::move(ids), {});
+  Replica replica = fresh_replica(std::move(ids));
   replica.batch->write(0, tuned_->read(replica.ids, kernels::Parts::all));
   return replica;
 }
 
 void VerifyingBatch::check_added_models() const {
   const std::int64_t first = checked_models_.exchange(models_);
-  if (first < models_) check_state("add_models", fresh_replica(verifier_.sampler().among(first, models_), {}));
+  if (first < models_) check_state("add_models", fresh_replica(verifier_.sampler().among(first, models_)));
 }
 
 void VerifyingBatch::check_each(std::string_view call, const Sample& sample,

@@ -7,10 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include "host/verify/findings.hpp"
 #include "host/verify/gather.hpp"
 #include "host/verify/replica.hpp"
-#include "host/verify/sample.hpp"
+#include "host/verify/verifier.hpp"
 
 namespace manybayes::detail::verify {
 
@@ -19,17 +18,6 @@ using kernels::Backend;
 using kernels::Batch;
 using kernels::BatchSpec;
 using kernels::Commit;
-
-/// What all the batches of one verifying context share.
-struct Verifier {
-  std::shared_ptr<Backend> tuned;
-  VerifyOptions options;
-  std::shared_ptr<Backend> reference = kernels::make_reference_backend();
-  std::atomic<std::uint64_t> samples_drawn = 0;
-  Ledger ledger = {};
-
-  Sampler sampler() { return {options, samples_drawn++}; }
-};
 
 /// One sampled model's part of a call that only reads it.
 struct Case {
@@ -78,9 +66,8 @@ class VerifyingBatch final : public Batch {
   void check_described(const kernels::Describing& what) const;
 
   [[nodiscard]] std::optional<Sample> draw(const Groups& groups, std::int64_t rows, Use use) const;
-  [[nodiscard]] Replica fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const;
-  /// `prior_of` is for the whole batch, as in `BatchSpec`.
-  [[nodiscard]] Replica replica_as_asked(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of) const;
+  /// The models at their priors. `prior_of` is for the whole batch, as in `BatchSpec`.
+  [[nodiscard]] Replica fresh_replica(std::vector<std::int64_t> ids, std::span<const std::int32_t> prior_of = {}) const;
   [[nodiscard]] Replica replicate(std::vector<std::int64_t> ids) const;
   void check_added_models() const;
   /// Compares the models that a call has left in `tuned_` with those that the same call has left in the replica.
