@@ -5,9 +5,13 @@
 #include <cmath>
 
 #include "kernels/interface/upkeep.hpp"
+#include "kernels/reference/dense.hpp"
 
 namespace manybayes::detail::verify {
 namespace {
+
+using kernels::reference::Column;
+using kernels::reference::Dense;
 
 // The tuned backends' O(d^2) estimate of the smallest singular value errs upward, by less than the first factor.
 // The reference's does too, by less than the second.
@@ -20,20 +24,14 @@ Wide square(Wide value) { return value * value; }
 Wide largest_singular_value(const Triangle& triangle, const Vector& norms) {
   constexpr int steps = 4;
   const int features = triangle.features();
-  Vector direction(features);
-  direction.back() = 1;
-  Wide growth = 1;
+  Dense scaled = dense_of(triangle).topLeftCorner(features, features);
+  for (int j = 0; j < features; ++j) scaled.col(j) /= norms[j];
+  Column direction = Column::Unit(features, features - 1);
   for (int step = 0; step < steps; ++step) {
-    Vector next(features);
-    for (int i = 0; i < features; ++i) {
-      Wide image = 0;
-      for (int j = i; j < features; ++j) image += triangle(i, j) / norms[j] * direction[j] / growth;
-      for (int j = i; j < features; ++j) next[j] += triangle(i, j) / norms[j] * image;
-    }
-    direction = next;
-    growth = std::sqrt(kernels::reference::dot(direction, direction));
+    const Column image = scaled.lazyProduct(direction) / direction.norm();
+    direction = scaled.transpose().lazyProduct(image);
   }
-  return std::sqrt(growth);
+  return std::sqrt(direction.norm());
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "host/verify/verifying_batch.hpp"
 #include "kernels/interface/upkeep.hpp"
-#include "kernels/reference/columns.hpp"
+#include "kernels/reference/dense.hpp"
 #include "kernels/reference/grouping.hpp"
 
 namespace manybayes::detail::verify {
@@ -22,10 +22,10 @@ using kernels::PoolSum;
 using kernels::PoolTerm;
 using kernels::PoolVector;
 using kernels::PopulationIn;
-using kernels::reference::Columns;
-using kernels::reference::columns_of;
+using kernels::reference::Dense;
+using kernels::reference::dense_of;
 using kernels::reference::Model;
-using kernels::reference::product;
+using kernels::reference::times;
 
 /// The reference's sums over a sample, each with the sum of what its terms are allowed.
 class Summed {
@@ -57,26 +57,9 @@ class Summed {
   Vector allowed_;
 };
 
-Columns magnitudes(Columns columns) {
-  for (Vector& column : columns) {
-    for (Wide& entry : column) entry = std::abs(entry);
-  }
-  return columns;
-}
-
-Columns magnitudes(const Triangle& triangle) { return magnitudes(columns_of(triangle)); }
-
-Wide length_of(const Vector& vector) { return std::sqrt(kernels::reference::dot(vector, vector)); }
-
-Wide length_of(const Columns& columns, int first, int end) {
-  Wide length = 0;
-  for (int j = first; j < end; ++j) length = std::hypot(length, length_of(columns[j]));
-  return length;
-}
-
 /// The model's [A e; 0 r] before anything cancels in it, to which its rounding is proportional.
-Columns uncancelled(const Triangle& summary, const PopulationIn& population) {
-  return product(magnitudes(summary), magnitudes(Triangle{summary.order(), population.columns()}));
+Dense uncancelled(const Triangle& summary, const PopulationIn& population) {
+  return times(dense_of(summary).cwiseAbs(), dense_of({summary.order(), population.columns()}).cwiseAbs());
 }
 
 /// The relative error of a result in which float64's rounding is magnified so many times.
@@ -94,10 +77,10 @@ void allow_for_model(const Triangle& triangle, const PopulationIn& population, c
   };
   const Wide noise = own[PoolSum::noise];
   const Wide k = own[PoolSum::spread] / noise;
-  const Columns bounds = uncancelled(triangle, population);
-  const Wide length = length_of(product(columns_of(triangle), columns_of({d + 1, population.columns()})), 0, d);
-  const Wide share = share_after(length_of(bounds, 0, d) * (std::sqrt(k) + (length > 0 ? 1 / length : 0)) +
-                                 length_of(bounds[d]) / std::sqrt(noise));
+  const Dense bounds = uncancelled(triangle, population);
+  const Wide length = times(dense_of(triangle), dense_of({d + 1, population.columns()})).leftCols(d).norm();
+  const Wide share = share_after(bounds.leftCols(d).norm() * (std::sqrt(k) + (length > 0 ? 1 / length : 0)) +
+                                 bounds.col(d).norm() / std::sqrt(noise));
   const auto allow = [&](int first, int count, Wide size) {
     for (int i = first; i < first + count; ++i) summed.allow(i, share * std::max<Wide>(size, std::abs(own.sums[i])));
   };
@@ -123,7 +106,7 @@ void allow_for_model(const Triangle& triangle, const PopulationIn& population, c
   const Wide precision = trace(PoolMatrix::precision);
   const Wide trend = trace(PoolMatrix::trend_precision);
   const Wide information = trace(PoolMatrix::information);
-  const Wide intercept = length_of(Vector(population.intercept(), population.intercept() + d));
+  const Wide intercept = Eigen::VectorXd::Map(population.intercept(), d).cast<Wide>().norm();
   // Weighed once each, the precisions no longer bound the scores.
   const Wide reweighing = population[PoolTerm::each_once] != 0 && precision > 0 ? length * length / precision : 1;
   allow(PoolAnswer::start(PoolVector::by_mean, d), d, std::sqrt(reweighing * precision * squares));
@@ -148,35 +131,24 @@ std::string_view name_of(int place, int features) {
   return is_slope ? "gradient" : "moments";
 }
 
-Columns inverse_of(const Triangle& triangle) {
-  const int order = triangle.order();
-  Columns inverse(order, Vector(order));
-  for (int j = 0; j < order; ++j) {
-    for (int i = j; i >= 0; --i) {
-      Wide rest = i == j ? 1 : 0;
-      for (int k = i + 1; k <= j; ++k) rest -= triangle(i, k) * inverse[j][k];
-      inverse[j][i] = rest / triangle(i, i);
-    }
-  }
-  return inverse;
-}
-
 // The triangle is unique, so one over the other is the identity. That measures the mean in units of the noise.
 void compare_shrunk(Finding& finding, const Model& actual, const Model& expected, const Triangle& summary,
                     const kernels::Shrinking& how, Element state) {
   const int order = summary.order();
-  const Columns inverse = inverse_of(expected.triangle);
-  const Columns stored = product(magnitudes(expected.triangle), magnitudes(inverse));
-  const Columns standard = product(columns_of({order, how.inverse.data()}), inverse);
+  const Dense wanted = dense_of(expected.triangle);
+  Dense inverse = Dense::Identity(order, order);
+  for (int j = 0; j < order; ++j) wanted.triangularView<Eigen::Upper>().solveInPlace(inverse.col(j));
+  const Dense stored = times(wanted.cwiseAbs(), inverse.cwiseAbs());
+  const Dense standard = times(dense_of({order, how.inverse.data()}), inverse);
   // Reflections spread the rounding of the largest feature over all of them.
-  const Columns rows = uncancelled(summary, {how.population.data(), order - 1});
+  const Dense rows = uncancelled(summary, {how.population.data(), order - 1});
   const Wide from_rows =
-      length_of(rows, 0, order - 1) * length_of(standard, 0, order) + length_of(rows.back()) * standard.back().back();
-  const Wide share = share_after(from_rows) + 20 * kernels::epsilon_of(state) * length_of(stored, 0, order);
-  const Columns ratio = product(columns_of(actual.triangle), inverse);
+      rows.leftCols(order - 1).norm() * standard.norm() + rows.col(order - 1).norm() * standard(order - 1, order - 1);
+  const Wide share = share_after(from_rows) + 20 * kernels::epsilon_of(state) * stored.norm();
+  const Dense ratio = times(dense_of(actual.triangle), inverse);
   for (int j = 0; j < order; ++j) {
     const std::string_view name = j + 1 < order ? "scale" : "mean";
-    for (int i = 0; i <= j; ++i) finding.compare(i + 1 < order ? name : "noise", ratio[j][i], i == j ? 1 : 0, {share});
+    for (int i = 0; i <= j; ++i) finding.compare(i + 1 < order ? name : "noise", ratio(i, j), i == j ? 1 : 0, {share});
   }
   const Wide size = 1 + order + expected.tally.rows + expected.dof();
   finding.compare("dof", actual.dof(), expected.dof(), relative(share, size));

@@ -4,11 +4,13 @@
 #include <cmath>
 
 #include "host/verify/verifying_batch.hpp"
+#include "kernels/reference/dense.hpp"
 
 namespace manybayes::detail::verify {
 namespace {
 
 using kernels::Tally;
+using kernels::reference::Dense;
 using kernels::reference::dot;
 
 void compare_tallies(Finding& finding, const Tally& actual, const Tally& expected, Element state) {
@@ -23,24 +25,16 @@ void compare_tallies(Finding& finding, const Tally& actual, const Tally& expecte
   finding.compare("prior", actual.prior, expected.prior, exactly);
 }
 
-// Each without its zeros, and contiguous.
-std::vector<Vector> short_columns_of(const Triangle& triangle) {
-  std::vector<Vector> columns(triangle.order());
-  for (int j = 0; j < triangle.order(); ++j) {
-    for (int i = 0; i <= j; ++i) columns[j].push_back(triangle(i, j));
-  }
-  return columns;
-}
-
 // R'R is compared, and never R: a rank-deficient matrix has many factors.
 void compare_cross_products(Finding& finding, const Triangle& actual, const Triangle& expected,
                             const Contract& contract) {
-  const std::vector<Vector> got = short_columns_of(actual);
-  const std::vector<Vector> wanted = short_columns_of(expected);
+  const Dense got = dense_of(actual);
+  const Dense wanted = dense_of(expected);
   for (int i = 0; i < expected.order(); ++i) {
     finding.compare("sign of a pivot", std::min<Wide>(actual(i, i), 0), 0, exactly);
     for (int j = i; j < expected.order(); ++j) {
-      finding.compare("cross products", dot(got[i], got[j]), dot(wanted[i], wanted[j]), contract.cross_product(i, j));
+      const auto product = [&](const Dense& r) { return r.col(i).head(i + 1).dot(r.col(j).head(i + 1)); };
+      finding.compare("cross products", product(got), product(wanted), contract.cross_product(i, j));
     }
   }
 }

@@ -5,7 +5,6 @@
 
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
-#include "kernels/reference/columns.hpp"
 #include "kernels/reference/population.hpp"
 
 namespace manybayes::kernels::reference {

@@ -12,27 +12,8 @@
 namespace manybayes::kernels::reference {
 namespace {
 
-using Dense = Member::Dense;
-using Column = Member::Column;
-
-/// Eigen's blocked products are slow to compile, and gain nothing in this type.
-Dense times(const Dense& left, const Dense& right) { return left.lazyProduct(right); }
-
-Dense dense_of(const Triangle& triangle) {
-  return Dense::Map(triangle.rows().data(), triangle.order(), triangle.order()).transpose();
-}
-
 Dense row_major(const double* numbers, int rows, int columns) {
   return Eigen::MatrixXd::Map(numbers, columns, rows).transpose().cast<Wide>();
-}
-
-/// The triangle with the same cross products.
-Triangle triangle_of(const Dense& rows) {
-  const auto order = static_cast<int>(rows.cols());
-  Triangle triangle(order, std::vector<double>(triangle_size(order)).data());
-  const Dense by_rows = rows.transpose();
-  triangle.absorb({by_rows.data(), static_cast<std::size_t>(by_rows.size())});
-  return triangle;
 }
 
 bool lies_far(const Dense& r, Wide rows, const PopulationIn& population) {

@@ -1,19 +1,16 @@
 // One model under a population, by the plain formulas of kernels/interface/pooling.hpp.
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
 #include "kernels/interface/pooling.hpp"
+#include "kernels/reference/dense.hpp"
 #include "kernels/reference/model.hpp"
 
 namespace manybayes::kernels::reference {
 
 class Member {
  public:
-  using Dense = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic>;
-  using Column = Eigen::Matrix<Wide, Eigen::Dynamic, 1>;
-
   Member(const Model& summary, Element state, const PopulationIn& population);
 
   [[nodiscard]] bool far() const { return far_; }

@@ -5,22 +5,16 @@
 #include <limits>
 
 #include "kernels/reference/batch.hpp"
+#include "kernels/reference/dense.hpp"
 #include "kernels/reference/evidence.hpp"
 
 namespace manybayes::kernels::reference {
 namespace {
 
-using Matrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic>;
-
 Triangle with_columns_in_order(const Triangle& triangle, std::span<const std::int32_t> columns) {
-  Vector rows;
-  for (int i = 0; i < triangle.order(); ++i) {
-    for (const std::int32_t j : columns) rows.push_back(triangle(i, j));
-    rows.push_back(triangle(i, triangle.features()));
-  }
-  Triangle reordered(triangle.order());
-  reordered.absorb(rows);
-  return reordered;
+  std::vector<std::int32_t> order(columns.begin(), columns.end());
+  order.push_back(triangle.features());
+  return triangle_of(dense_of(triangle)(Eigen::all, order));
 }
 
 struct Maximum {
@@ -71,11 +65,8 @@ RidgeEvidence::RidgeEvidence(const Model& summary, const RidgeTuning& tuning, El
   }
   weakest_ = unit_ * ridge::weakest(state, independent);
 
-  Matrix penalised(size, size);
-  for (int i = 0; i < size; ++i) {
-    for (int j = 0; j < size; ++j) penalised(i, j) = r(first + i, first + j);
-  }
-  const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> svd(penalised, Eigen::ComputeFullU);
+  const Dense penalised = dense_of(r).block(first, first, size, size);
+  const Eigen::JacobiSVD<Dense, Eigen::NoQRPreconditioner> svd(penalised, Eigen::ComputeFullU);
   for (int j = 0; j < size; ++j) {
     squares_.push_back(svd.singularValues()[j] * svd.singularValues()[j]);
     parts_.push_back(0);

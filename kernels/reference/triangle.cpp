@@ -8,14 +8,9 @@
 #include <utility>
 
 #include "kernels/interface/record.hpp"
+#include "kernels/reference/dense.hpp"
 
 namespace manybayes::kernels::reference {
-namespace {
-
-using Matrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic>;
-using RowMajorMatrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-}  // namespace
 
 Wide dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), Wide{0}); }
 
@@ -33,14 +28,15 @@ std::vector<double> Triangle::packed() const {
 
 // The new R is the triangle of the QR factorisation of [R; A].
 void Triangle::absorb(std::span<const Wide> rows) {
+  using RowMajorMatrix = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   if (rows.empty()) return;
   const Eigen::Index count = std::ssize(rows) / order_;
   Eigen::Map<RowMajorMatrix> dense(entries_.data(), order_, order_);
-  Matrix stacked(order_ + count, order_);
+  Dense stacked(order_ + count, order_);
   stacked.topRows(order_) = dense;
   stacked.bottomRows(count) = Eigen::Map<const RowMajorMatrix>(rows.data(), count, order_);
 
-  const Eigen::HouseholderQR<Eigen::Ref<Matrix>> in_place(stacked);
+  const Eigen::HouseholderQR<Eigen::Ref<Dense>> in_place(stacked);
   for (int i = 0; i < order_; ++i) {
     const Wide sign = stacked(i, i) < 0 ? -1 : 1;
     for (int j = i; j < order_; ++j) dense(i, j) = sign * stacked(i, j);
