@@ -15,37 +15,25 @@
 #include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail {
-namespace {
 
-bool any_idle(const std::vector<Prior>& priors) {
-  return std::ranges::any_of(priors, [](const Prior& prior) { return !learned_by(prior).idle_features().empty(); });
-}
-
-}  // namespace
-
-Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options)
+Models::Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options,
+               bool restarts_next)
     : context_(std::move(context)),
       size_(choice.models),
       state_(options.state),
       default_prior_(choice.default_prior),
       clock_{options.half_life, {}},
-      has_idle_features_(any_idle(choice.priors)) {
+      has_idle_features_(std::ranges::any_of(
+          choice.priors, [](const Prior& prior) { return !learned_by(prior).idle_features().empty(); })) {
   if (options.half_life && !(std::isfinite(*options.half_life) && *options.half_life > 0)) {
     misuse(call, "half_life is {}, but must be positive and finite, or left out", *options.half_life);
   }
-  batch_ = backend().create(batch_spec(call, choice, state_));
+  kernels::BatchSpec spec = batch_spec(call, choice, state_);
+  spec.restarts_next = restarts_next;
+  batch_ = backend().create(spec);
   priors_ = std::make_shared<const std::vector<Prior>>(std::move(choice.priors));
   if (options.half_life) clock_.times.assign(size_, never);
 }
-
-Models::Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch)
-    : context_(std::move(context)),
-      size_(choice.models),
-      state_(state),
-      priors_(std::make_shared<const std::vector<Prior>>(std::move(choice.priors))),
-      default_prior_(choice.default_prior),
-      batch_(std::move(batch)),
-      has_idle_features_(any_idle(*priors_)) {}
 
 Models::Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
                std::unique_ptr<kernels::Batch> batch)
@@ -138,11 +126,8 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   }
   if (choice.models != size_) misuse(call, "the table is for {} models, but the summary has {}", choice.models, size_);
   const kernels::Batch& summaries = batch(call);
-  kernels::BatchSpec spec = batch_spec(call, choice, state_);
-  spec.restarts_next = true;
-  auto fresh = backend().create(spec);
-  const std::vector<std::int32_t> prior_of = std::move(choice.prior_of);
-  std::unique_ptr<Models> posterior(new Models(context_, std::move(choice), state_, std::move(fresh)));
+  const std::vector<std::int32_t> prior_of = choice.prior_of;
+  auto posterior = std::make_unique<Models>(call, context_, std::move(choice), ModelOptions{state_}, true);
   posterior->combine(call, {.restart = true, .sources = &summaries});
   shrink_all(*posterior->batch_, summaries, posterior->priors(), prior_of, posterior->default_prior_);
   posterior->clock_ = {clock_.half_life, clock_.times};

@@ -32,7 +32,9 @@ inline Start start_of(const kernels::Absorption& how) { return how.restart ? Sta
 /// Each `call` names the public function, for error messages.
 class Models {
  public:
-  Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options);
+  /// `restarts_next` is as in `BatchSpec`.
+  Models(std::string_view call, Context context, PriorChoice choice, const ModelOptions& options,
+         bool restarts_next = false);
 
   /// Then describes all the models, unless `out` is null.
   void absorb(std::string_view call, const Rows& rows, const kernels::Absorption& how,
@@ -95,7 +97,6 @@ class Models {
   void set_forgotten() { forgotten_ = true; }
 
  private:
-  Models(Context context, PriorChoice choice, Element state, std::unique_ptr<kernels::Batch> batch);
   /// `batch` holds copies of the original's models `ids`.
   Models(const Models& original, std::span<const std::int64_t> ids, Context context, Element state,
          std::unique_ptr<kernels::Batch> batch);
