@@ -9,14 +9,6 @@ static_assert(MANYBAYES_POLICY_UPPER_BOUND == int(Policy::upper_bound) && MANYBA
 
 static_assert(MANYBAYES_POOL_ML == int(PoolMethod::ml) && MANYBAYES_POOL_LAPLACE == int(PoolMethod::laplace));
 
-void FieldTaker::set(Name name, PoolMethod& ours, std::int64_t theirs) {
-  ours = one_up_to(PoolMethod::laplace, theirs, name);
-}
-
-void FieldTaker::set(Name name, PooledNoise& ours, std::int64_t theirs) {
-  ours = one_up_to(PooledNoise::common, theirs, name);
-}
-
 void FieldTaker::set(Name name, std::vector<std::int64_t>& ours, const manybayes_integers& theirs) {
   ours = copy_of(theirs, name);
 }
@@ -60,27 +52,6 @@ std::string_view native(const manybayes_bytes* bytes) {
 
 Attachments native(const manybayes_attachments* attachments) {
   return taken<Attachments>(read_optional(attachments, "attachments"));
-}
-
-ChooseOptions native(const manybayes_choose_options* options) {
-  const auto given = read_optional(options);
-  auto ours = taken<ChooseOptions>(given);
-  if (given.seeded != 0) ours.random.seed = given.random.seed;
-  return ours;
-}
-
-PredictOptions native(const manybayes_predict_options* options) {
-  const auto given = read_optional(options);
-  auto ours = taken<PredictOptions>(given);
-  if (given.seeded != 0) ours.seed = given.seed;
-  return ours;
-}
-
-SampleOptions native(const manybayes_sample_options* options) {
-  const auto given = read_optional(options);
-  auto ours = taken<SampleOptions>(given);
-  if (given.seeded != 0) ours.random.seed = given.random.seed;
-  return ours;
 }
 
 Loss native(const manybayes_loss* loss) {

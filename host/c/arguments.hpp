@@ -84,8 +84,10 @@ class FieldTaker {
   static void set(Name name, int& ours, std::int64_t theirs) { ours = narrow(theirs, name); }
   static void set(Name name, Element& ours, std::int64_t theirs) { ours = one_up_to(Element::float32, theirs, name); }
   static void set(Name name, Policy& ours, std::int64_t theirs) { ours = one_up_to(Policy::mean, theirs, name); }
-  static void set(Name name, PooledNoise& ours, std::int64_t theirs);
-  static void set(Name name, PoolMethod& ours, std::int64_t theirs);
+  static void set(Name name, PooledNoise& ours, std::int64_t code) {
+    ours = one_up_to(PooledNoise::common, code, name);
+  }
+  static void set(Name name, PoolMethod& ours, std::int64_t code) { ours = one_up_to(PoolMethod::laplace, code, name); }
   static void set(Name /*name*/, CUstream_st*& ours, void* theirs) { ours = static_cast<CUstream_st*>(theirs); }
   static void set(Name /*name*/, std::string& ours, const char* theirs) { ours = theirs; }
   static void set(Name name, std::vector<std::int64_t>& ours, const manybayes_integers& theirs);
@@ -103,10 +105,17 @@ template <class Ours>
 Ours taken(const auto& theirs) {
   Ours ours;
   detail::for_each_field(FieldTaker(), ours, theirs);
+  // With `seeded`, a seed of zero is a seed like any other.
+  if constexpr (std::same_as<Ours, PredictOptions>) {
+    if (theirs.seeded != 0) ours.seed = theirs.seed;
+  } else if constexpr (requires { theirs.seeded; }) {
+    if (theirs.seeded != 0) ours.random.seed = theirs.random.seed;
+  }
   return ours;
 }
 
 inline auto native(const manybayes_backtest_options* options) { return taken<BacktestOptions>(read_optional(options)); }
+inline auto native(const manybayes_choose_options* options) { return taken<ChooseOptions>(read_optional(options)); }
 
 inline auto native(const manybayes_cpu_options* options) { return taken<CpuOptions>(read_optional(options)); }
 inline auto native(const manybayes_decide_options* options) { return taken<DecideOptions>(read_optional(options)); }
@@ -114,8 +123,10 @@ inline auto native(const manybayes_describe_options* options) { return taken<Des
 inline auto native(const manybayes_forget_options* options) { return taken<ForgetOptions>(read_optional(options)); }
 inline auto native(const manybayes_merge_options* options) { return taken<MergeOptions>(read_optional(options)); }
 inline auto native(const manybayes_model_options* options) { return taken<ModelOptions>(read_optional(options)); }
+inline auto native(const manybayes_predict_options* options) { return taken<PredictOptions>(read_optional(options)); }
 
 inline auto native(const manybayes_ridge_options* options) { return taken<RidgeOptions>(read_optional(options)); }
+inline auto native(const manybayes_sample_options* options) { return taken<SampleOptions>(read_optional(options)); }
 
 inline auto native(const manybayes_update_options* options) { return taken<UpdateOptions>(read_optional(options)); }
 inline auto native(const manybayes_verify_options* options) { return taken<VerifyOptions>(read_optional(options)); }
@@ -138,10 +149,7 @@ inline auto native(const manybayes_ridge_fit* out) { return taken<RidgeFit>(read
 
 std::string_view native(const manybayes_bytes* bytes);
 Attachments native(const manybayes_attachments* attachments);
-ChooseOptions native(const manybayes_choose_options* options);
 CudaOptions native(const manybayes_cuda_options* options);
-PredictOptions native(const manybayes_predict_options* options);
-SampleOptions native(const manybayes_sample_options* options);
 Loss native(const manybayes_loss* loss);
 PriorTable native(const manybayes_prior_table* priors);
 
