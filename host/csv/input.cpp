@@ -14,10 +14,6 @@
 
 namespace manybayes::table {
 
-void Input::Close::operator()(gzFile file) const { gzclose(file); }
-
-void Input::Close::operator()(iconv_t decoder) const { iconv_close(decoder); }
-
 Input::Input(const std::string& path, const std::string& encoding)
     : name_(path == "-" ? "standard input" : path), encoding_(encoding) {
   if (!encoding.empty()) {

@@ -24,18 +24,13 @@ class Input {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  struct Close {
-    void operator()(gzFile file) const;
-    void operator()(iconv_t decoder) const;
-  };
-
   bool append_bytes(std::string& bytes, std::size_t count);
   void decode(std::string& text, bool more);
 
   std::string name_;
   std::string encoding_;
-  std::unique_ptr<std::remove_pointer_t<iconv_t>, Close> decoder_;
-  std::unique_ptr<gzFile_s, Close> file_;
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
   std::string undecoded_;
   std::size_t decoded_lines_ = 0;
 };
