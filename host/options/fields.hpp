@@ -90,6 +90,8 @@ MANYBAYES_FIELDS(ColumnRoles, target, features, intercept, keys, weights, counts
 
 // Tables. A binding fills the structs within these by their own lists, and has its own form of `TableSettings::prior`.
 MANYBAYES_FIELDS(AddOptions, keep_last_row, trust_times, again, batch_id, replace, as_of, keep_prior);
+MANYBAYES_FIELDS(Design, x, y, weights, counts, times, logit_offsets, exposures, term_features, used, ids, digest,
+                 new_keys);
 MANYBAYES_FIELDS(ForecastOptions, level, quantile, quantiles, keep, as_of, carry);
 MANYBAYES_FIELDS(ReadOptions, decimal, time_format, overlap);
 MANYBAYES_FIELDS(ReportOptions, level, as_of, models);

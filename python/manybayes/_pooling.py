@@ -68,7 +68,7 @@ class PooledPrior:
 
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
-        changed: dict[str, Any] = {name: tuple(found[name]) for name in ("idle_features", "far_models")}
+        changed: dict[str, Any] = {name: tuple(found[name].tolist()) for name in ("idle_features", "far_models")}
         changed["prior"] = Prior._wrap(found["prior"])
         return cls(**found | changed)
 
@@ -113,9 +113,10 @@ def pool_logistic(
 ) -> PooledPrior:
     """The prior that `Posterior.update_pooled` would learn for new logistic models."""
     context = context_or_default(context)
-    with Call(context, method=method, variance_floor=variance_floor, max_steps=max_steps, progress=progress) as call:
+    search = {"method": method, "variance_floor": variance_floor, "max_steps": max_steps, "progress": progress}
+    with Call(context) as call:
         call.take(x=x, y=y, counts=counts, logit_offsets=logit_offsets, **call.known(groups, Groups))
-        return PooledPrior._wrap(_native.pool_logistic(context._handle, operator.index(models), call.arguments))
+        return PooledPrior._wrap(_native.pool_logistic(context._handle, operator.index(models), call.arguments, search))
 
 
 def checked(options: PoolOptions) -> dict[str, Any]:

@@ -60,8 +60,8 @@ class Posterior(Models[_native.Posterior]):
     ) -> Self:
         """Models whose priors differ."""
         context = context_or_default(context)
-        arguments = expect(priors, PriorTable, "priors")._arguments() | model_options(state, half_life)
-        return cls._wrap(_native.Posterior.from_priors(context._handle, arguments), context)
+        table, options = expect(priors, PriorTable, "priors")._arguments(), model_options(state, half_life)
+        return cls._wrap(_native.Posterior.from_priors(context._handle, table, options), context)
 
     def fit(
         self,
@@ -156,7 +156,7 @@ class Posterior(Models[_native.Posterior]):
         with self._call_with_rows(
             x, y, rows, skip_nan_rows=skip_nan_rows, all_or_nothing=all_or_nothing, max_steps=max_steps, laplace=laplace
         ) as call:
-            return PooledPrior._wrap(self._handle.update_pooled(call.arguments, search))
+            return PooledPrior._wrap(self._handle.update_pooled(call.arguments, search, call.arguments))
 
     def answer_pooling(
         self, question: ArrayLike, x: Array | None = None, y: Array | None = None, **rows: Unpack[Rows]

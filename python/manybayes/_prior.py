@@ -167,7 +167,7 @@ class Prior:
     def population(self, *, level: float = 0.95) -> Population | None:
         """None unless this was pooled from enough models. `level` is the probability inside the intervals."""
         found = self._handle.population(level)
-        return None if found is None else Population(**{name: np.array(values) for name, values in found.items()})
+        return None if found is None else Population(**found)
 
     @property
     def population_numbers(self) -> NDArray[np.float64]:

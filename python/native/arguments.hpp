@@ -1,4 +1,4 @@
-// Turns the dict that the Python layer passes into the library's structs, and its vectors into NumPy arrays.
+// Turns the dict that the Python layer passes into the library's structs, and its vectors and texts into Python's.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -108,6 +108,7 @@ class Arguments {
   template <class Struct>
   void fill(Struct& value) {
     read_fields(value);
+    if constexpr (requires { value.reading; }) read_fields(value.reading);
   }
   void fill(View<const Index, 1>& ids) { read("ids", ids); }
   void fill(std::vector<ActionCost>& costs);
@@ -118,6 +119,13 @@ class Arguments {
   nb::dict values_;
   std::vector<Tensor> held_;
 };
+
+/// By default, a text that is not UTF-8 can be encoded again as it was.
+inline nb::object decoded(std::string_view text, const char* errors = "surrogateescape") {
+  nb::object result = nb::steal(PyUnicode_DecodeUTF8(std::to_address(text.begin()), std::ssize(text), errors));
+  if (!result.is_valid()) throw nb::python_error();
+  return result;
+}
 
 /// A new NumPy vector, and its elements. NumPy allocates it, so that it owns its memory.
 template <class T>

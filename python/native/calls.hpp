@@ -67,6 +67,12 @@ void answer_signals();
 /// Without the GIL: the same, but what they raise is left set, and the result says whether there is any.
 bool signal_raised();
 
+/// Calls `look` when its turn comes, and keeps the GIL.
+auto glance(const Use& use, const auto& look) {
+  const Turn turn({&use, 1});
+  return look();
+}
+
 /// Calls `work`, which must not touch Python, when its turn comes.
 template <class Work>
 auto run(std::initializer_list<Use> uses, const Work& work) {

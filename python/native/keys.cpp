@@ -62,13 +62,7 @@ nb::list texts_of(const KeyIndex& keys, std::int64_t column, std::int64_t first,
   const Use use = reading(keys);
   const Turn turn({&use, 1});
   nb::list texts;
-  for (std::int64_t id = first; id < end; ++id) {
-    const std::string_view key = keys.key(id, column);
-    const nb::object text =
-        nb::steal(PyUnicode_DecodeUTF8(std::to_address(key.begin()), std::ssize(key), "surrogateescape"));
-    if (!text.is_valid()) throw nb::python_error();
-    texts.append(text);
-  }
+  for (std::int64_t id = first; id < end; ++id) texts.append(decoded(keys.key(id, column)));
   return texts;
 }
 
@@ -89,11 +83,7 @@ void bind_keys(nb::module_& module) {
            })
       .def("texts", texts_of)
       .def("columns", &KeyIndex::columns)
-      .def("size", [](const KeyIndex& self) {
-        const Use use = reading(self);
-        const Turn turn({&use, 1});
-        return self.size();
-      });
+      .def("size", [](const KeyIndex& self) { return glance(reading(self), [&] { return self.size(); }); });
 }
 
 }  // namespace manybayes::python

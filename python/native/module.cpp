@@ -1,6 +1,4 @@
 // manybayes._native, which only the package calls. _native.pyi declares it.
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 #include <pthread.h>
 
 #include <array>
@@ -8,17 +6,15 @@
 #include <stdexcept>
 #include <string>
 
-#include "python/native/arguments.hpp"
 #include "python/native/bindings.hpp"
-#include "python/native/calls.hpp"
-#include "python/native/reports.hpp"
+#include "python/native/signatures.hpp"
 
 namespace manybayes::python {
 namespace {
 
 // Python writes Posterior.fit where C++ writes Posterior::fit.
 nb::object in_python_terms(const std::exception& error) {
-  return nb::bytes(error.what()).attr("decode")("utf-8", "replace").attr("replace")("::", ".");
+  return decoded(error.what(), "replace").attr("replace")("::", ".");
 }
 
 nb::object own_error(const char* name) { return nb::module_::import_("manybayes._errors").attr(name); }
@@ -30,7 +26,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Interrupted&) {       // NOLINT(bugprone-empty-catch): what the signal's handler raised is still set.
   } catch (const TableError& error) {  // Its message holds the user's own texts, which stay as they are.
     const bool of_type = dynamic_cast<const ColumnTypeError*>(&error) != nullptr;
-    raise(of_type ? PyExc_TypeError : PyExc_ValueError, nb::bytes(error.what()).attr("decode")("utf-8", "replace"));
+    raise(of_type ? PyExc_TypeError : PyExc_ValueError, decoded(error.what(), "replace"));
   } catch (const std::invalid_argument& error) {
     raise(PyExc_ValueError, in_python_terms(error));
   } catch (const DeviceError& error) {
@@ -44,11 +40,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-nb::object in_turn(nb::handle object, bool changes, nb::handle work) {
-  const Use use = {object, changes};
-  const Turn turn({&use, 1});
-  return work();
-}
+nb::object in_turn(nb::handle object, bool changes, nb::handle work) { return glance({object, changes}, work); }
 
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
@@ -73,29 +65,16 @@ void bind_context(nb::module_& module) {
                     return Context::automatic(options);
                   })
       .def_static("cpu", [](const nb::dict& given) { return Context::cpu(Arguments(given).get<CpuOptions>()); })
-      .def_static("cuda",
-                  [](const nb::dict& given) {
-                    const auto options = Arguments(given).get<CudaOptions>();
-                    const nb::gil_scoped_release unlocked;
-                    return Context::cuda(options);
-                  })
+      .def_static("cuda", bound(&Context::cuda))
       .def_static("reference", &Context::reference)
       .def("verifying", [](const Context& self,
                            const nb::dict& given) { return self.verifying(Arguments(given).get<VerifyOptions>()); })
-      .def("verification", [](const Context& self) { return to_python(run({}, [&] { return self.verification(); })); })
+      .def("verification", bound(&Context::verification))
       .def("name", &Context::name)
       .def("hardware", &Context::hardware)
       .def("reason", &Context::reason)
       .def("device", &Context::device)
       .def("wait", &Context::wait, nb::call_guard<nb::gil_scoped_release>());
-}
-
-template <class Parameters>
-auto factory(Prior (*make)(const Parameters&)) {
-  return [make](const nb::dict& given) {
-    const auto parameters = Arguments(given).get<Parameters>();
-    return run({}, [&] { return make(parameters); });
-  };
 }
 
 Family family_in(const nb::dict& given) {
@@ -113,16 +92,16 @@ nb::tuple family_facts(const nb::dict& given) {
 void bind_prior(nb::module_& module) {
   module.def("family_facts", family_facts);
   nb::class_<Prior>(module, "Prior")
-      .def_static("normal", factory(&Prior::normal))
-      .def_static("normal_inverse_gamma", factory(&Prior::normal_inverse_gamma))
-      .def_static("of_family", factory(&Prior::of_family))
+      .def_static("normal", bound(&Prior::normal))
+      .def_static("normal_inverse_gamma", bound(&Prior::normal_inverse_gamma))
+      .def_static("of_family", bound(&Prior::of_family))
       .def_static("flat",
                   [](std::int64_t features, const nb::dict& given) { return Prior::flat(features, family_in(given)); })
       .def("family", [](const Prior& self) { return to_python(self.family()); })
       .def("features", &Prior::features)
       .def("mean", [](const Prior& self) { return to_numpy(self.mean()); })
       .def("precision_factor", [](const Prior& self) { return to_numpy(self.precision_factor()); })
-      .def("covariance", [](const Prior& self) { return to_numpy(run({}, [&] { return self.covariance(); })); })
+      .def("covariance", bound(&Prior::covariance))
       .def("noise_variance", &Prior::noise_variance)
       .def("shape", &Prior::shape)
       .def("scale", &Prior::scale)
@@ -130,8 +109,7 @@ void bind_prior(nb::module_& module) {
       .def("dispersion_error", &Prior::dispersion_error)
       .def("population", [](const Prior& self, double level) { return to_python(self.population(level)); })
       .def("population_numbers", [](const Prior& self) { return to_numpy(self.population_numbers()); })
-      .def("with_population",
-           [](const Prior& self, nb::handle numbers) { return self.with_population(from_numpy<double>(numbers)); });
+      .def("with_population", bound(&Prior::with_population));
 }
 
 }  // namespace

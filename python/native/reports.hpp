@@ -1,11 +1,6 @@
 // Turns the library's structs into the dicts that the Python layer wraps.
 #pragma once
 
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
 #include <array>
 #include <concepts>
 #include <string>
@@ -13,13 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "host/options/fields.hpp"
+#include "python/native/arguments.hpp"
 
 namespace manybayes::python {
 
-namespace nb = nanobind;
-
-/// A struct becomes a dict under the names of its fields, and an empty optional is None.
+/// A struct becomes a dict under the names of its fields, numbers a NumPy array, and an empty optional None.
 template <class T>
 nb::object to_python(T value) {
   if constexpr (std::same_as<T, PooledNoise>) {
@@ -30,6 +23,8 @@ nb::object to_python(T value) {
     return nb::cast(std::string(facts_of(value).name));
   } else if constexpr (requires { value.has_value(); }) {
     return value ? to_python(std::move(*value)) : nb::none();
+  } else if constexpr (std::same_as<T, std::vector<double>> || std::same_as<T, std::vector<std::int64_t>>) {
+    return to_numpy(value);
   } else if constexpr (std::same_as<T, std::vector<Discrepancy>> || std::same_as<T, std::vector<PooledPrior>>) {
     nb::list entries;
     for (auto& entry : value) entries.append(to_python(std::move(entry)));
