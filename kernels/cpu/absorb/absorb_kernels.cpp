@@ -60,11 +60,5 @@ AbsorbKernels absorb_kernels() {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(absorb_kernels);
-
-AbsorbKernels best_absorb_kernels() { return HWY_DYNAMIC_DISPATCH(absorb_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(absorb_kernels)
 #endif

@@ -34,11 +34,5 @@ DrawKernels draw_kernels() { return {sample, choose, choose_arms}; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(draw_kernels);
-
-DrawKernels best_draw_kernels() { return HWY_DYNAMIC_DISPATCH(draw_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(draw_kernels)
 #endif

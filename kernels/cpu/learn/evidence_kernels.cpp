@@ -121,11 +121,5 @@ EvidenceKernels evidence_kernels() { return {working_bytes, backtest, leave_one_
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(evidence_kernels);
-
-EvidenceKernels best_evidence_kernels() { return HWY_DYNAMIC_DISPATCH(evidence_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(evidence_kernels)
 #endif

@@ -47,11 +47,5 @@ PoolKernels pool_kernels() { return {pool_scratch_bytes, pool, shrink}; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(pool_kernels);
-
-PoolKernels best_pool_kernels() { return HWY_DYNAMIC_DISPATCH(pool_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(pool_kernels)
 #endif

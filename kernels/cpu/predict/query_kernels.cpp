@@ -60,11 +60,5 @@ QueryKernels query_kernels() { return {describe, predict, predict_singly}; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(query_kernels);
-
-QueryKernels best_query_kernels() { return HWY_DYNAMIC_DISPATCH(query_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(query_kernels)
 #endif

@@ -26,3 +26,10 @@
 
 // For lambdas in kernels, whose captures would otherwise go through memory.
 #define MANYBAYES_INLINED HWY_ATTR __attribute__((always_inline))
+
+// Defines `best_<table>`, which gives a file's table of kernels for the best instruction set that this processor has.
+#define MANYBAYES_DISPATCH(table)                                                   \
+  namespace manybayes::kernels::cpu {                                               \
+  HWY_EXPORT(table);                                                                \
+  decltype(best_##table()) best_##table() { return HWY_DYNAMIC_DISPATCH(table)(); } \
+  }
