@@ -1,5 +1,4 @@
 // Gives a CSV file's cells column by column, a block at a time, and splits the next block meanwhile.
-#include <algorithm>
 #include <array>
 #include <deque>
 #include <exception>

@@ -3,7 +3,6 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Jacobi>
-#include <algorithm>
 #include <cmath>
 
 #include "host/checks/checks.hpp"

@@ -1,7 +1,6 @@
 // A prior's spread, as the triangle that models start from.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 

@@ -9,7 +9,6 @@
 #include "host/verify/verifying_batch.hpp"
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/dense.hpp"
-#include "kernels/reference/grouping.hpp"
 
 namespace manybayes::detail::verify {
 namespace {

@@ -1,8 +1,6 @@
 // The sums of a pooling pass, and conditioning on a population.
 #include "kernels/interface/pooling.hpp"
 
-#include <cmath>
-
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/reference/batch.hpp"
 #include "kernels/reference/population.hpp"

@@ -4,9 +4,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
-#include <stdexcept>
-
 namespace manybayes::python {
 namespace {
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <exception>
 #include <stdexcept>
-#include <string>
 
 #include "python/native/bindings.hpp"
 #include "python/native/signatures.hpp"

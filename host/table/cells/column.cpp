@@ -9,7 +9,6 @@
 #include <concepts>
 #include <cstdlib>
 #include <cstring>
-#include <iterator>
 #include <limits>
 
 #include "host/table/arrow.hpp"

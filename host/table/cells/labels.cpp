@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "host/table/cells/formulas.hpp"
-#include "host/table/cells/numbers.hpp"
 #include "host/table/cells/spelling.hpp"
 #include "host/table/cells/text.hpp"
 #include "host/table/messages.hpp"

@@ -12,7 +12,6 @@
 #pragma GCC diagnostic pop
 
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <sstream>
