@@ -47,10 +47,10 @@ class Workload:
 
 
 WORKLOADS = (
-    Workload("slopes", SLOPES, 10**6, (10**4, 1), "30× lme4"),
-    Workload("slopes, ten times as many", SLOPES, 10**7, (10**5, 1), "13× the line above", peers=False),
-    Workload("slopes and dummies", f"{SLOPES} + factor(b)", 10**6, (10**4, 121), "10× lme4"),
-    Workload("crossed", CROSSED, 10**5, (3000, 1000), "3× lme4, and ahead of GPBoost"),
+    Workload("slopes", SLOPES, 10**6, (10**4, 1), "30 times lme4"),
+    Workload("slopes, ten times as many", SLOPES, 10**7, (10**5, 1), "13 times the line above", peers=False),
+    Workload("slopes and dummies", f"{SLOPES} + factor(b)", 10**6, (10**4, 121), "10 times lme4"),
+    Workload("crossed", CROSSED, 10**5, (3000, 1000), "3 times lme4, and ahead of GPBoost"),
     Workload("large and crossed", CROSSED, 10**7, (10**5, 10**4), "120 s and 4 GB", peers=False),
 )
 
@@ -108,7 +108,7 @@ def main(command: str, pattern: str = "") -> None:
             lme4 = peer([rscript, "-e", LME4, str(table), workload.formula], slope) if workload.peers else ""
             crossed = workload.peers and workload.formula == CROSSED
             gpboost = peer([sys.executable, "-c", GPBOOST, str(table)], slope) if crossed else ""
-        levels = " × ".join(f"{count:,}" for count in workload.levels if count > 1)
+        levels = " by ".join(f"{count:,}" for count in workload.levels if count > 1)
         cells = workload.name, f"{workload.rows:,}", levels, f"{seconds:.2f} ({processors:.2f})", f"{memory:.2f}"
         print("|", " | ".join((*cells, lme4, gpboost, workload.target)), "|", flush=True)
 

@@ -30,7 +30,8 @@ Context make_context(const Job& job) {
   return job.verify ? context.verifying({.sample = VerifyOptions::all}) : context;
 }
 
-void require_verified(const Verification& found, std::string_view subject, std::string_view noun) {
+void require_verified(const Verification& found, std::string_view subject, std::string_view item) {
+  const std::string noun = fmt::format("{} result", item);
   if (found.passed()) {
     say(fmt::format("verified {} against the reference: {} in {}{}", subject, counted(found.models, noun),
                     counted(found.calls, "call"),
@@ -38,14 +39,14 @@ void require_verified(const Verification& found, std::string_view subject, std::
     return;
   }
   for (const Discrepancy& failure : std::span(found.failures).first(std::min<std::size_t>(found.failures.size(), 10))) {
-    say(fmt::format("model {} (from 0, in order of first appearance) has {}", failure.model, described(failure)));
+    say(fmt::format("{} {} (from 0, in order of first appearance) has {}", item, failure.model, described(failure)));
   }
   fail("verification failed: {} of {} on {} were outside the accuracy contract", found.failed_models,
        counted(found.models, noun), subject);
 }
 
 void conclude_verification(const Context& context, const Job& job) {
-  if (job.verify) require_verified(context.verification(), context.name(), "model result");
+  if (job.verify) require_verified(context.verification(), context.name(), "model");
 }
 
 void info(const Job& job) {

@@ -11,6 +11,6 @@ Context make_context(const Job& job);
 /// With --verify, reports what the context has found, and throws if any model was outside the accuracy contract.
 void conclude_verification(const Context& context, const Job& job);
 /// Says how it went, and throws if it failed.
-void require_verified(const Verification& found, std::string_view subject, std::string_view noun);
+void require_verified(const Verification& found, std::string_view subject, std::string_view item);
 
 }  // namespace manybayes::cli

@@ -19,7 +19,7 @@ MixedReport report_of(const Job& job) { return {job.level, job.grouping, job.con
 // Nothing is printed or saved until the model is learned, and has passed any verification.
 void finish(Report& report, const MixedModel& model, const Job& job, const Report::Print& print) {
   model.learn(listener());
-  if (job.verify) require_verified(model.verify(), "the mixed model", "result");
+  if (job.verify) require_verified(model.verify(), "the mixed model", "coefficient");
   report.conclude(
       [&](const TakeColumns& take, const TableListener& hearer) { with_options([&] { print(take, hearer); }); },
       [&](const std::string& path) {

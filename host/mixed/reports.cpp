@@ -93,7 +93,8 @@ std::optional<std::size_t> grouping_called(const Formula& formula, const std::st
 // One grouping's levels. Each has its own effects, and those of the groupings that it is nested in.
 class GroupReport {
  public:
-  GroupReport(const State& state, const MixedReport& options, const TableListener& listener)
+  /// The degrees of freedom of a common term cost a solve, so they are right only if `thorough` is set.
+  GroupReport(const State& state, const MixedReport& options, bool thorough, const TableListener& listener)
       : state_(state), listener_(listener), grouping_(grouping_called(state.formula, options.grouping)) {
     if (options.level) table::check_probability("level", *options.level);
     fit_ = fit_of(state, listener);
@@ -106,7 +107,7 @@ class GroupReport {
     for (const Quantity& quantity : quantities_) {
       const bool varies = std::ranges::any_of(outer_, [&](std::size_t g) { return !quantity.effects[g].empty(); });
       shared_.push_back(varies ? std::nullopt
-                               : std::optional(belief_in(*fit_, quantity, quantity.common, scratch_, true)));
+                               : std::optional(belief_in(*fit_, quantity, quantity.common, scratch_, thorough)));
     }
   }
 
@@ -277,7 +278,8 @@ void MixedModel::variation(const TakeColumns& take, const TableListener& listene
     for (const std::int32_t size : part.blocks) {
       for (std::int32_t j = std::exchange(end, end + size); j < end; ++j) {
         for (std::int32_t i = j + 1; i < end; ++i)
-          add({grouping, name(j), name(i)}, NAN, estimate.covariance(g, i, j) / spread(i) / spread(j));
+          add({grouping, name(j), name(i)}, NAN,
+              std::clamp(estimate.covariance(g, i, j) / spread(i) / spread(j), -1.0, 1.0));
       }
     }
   }
@@ -290,7 +292,7 @@ void MixedModel::variation(const TakeColumns& take, const TableListener& listene
 
 void MixedModel::describe(const TakeColumns& take, const MixedReport& options, const TableListener& listener) const {
   using namespace mixed;
-  GroupReport report(held(state_), options, listener);
+  GroupReport report(held(state_), options, options.level.has_value(), listener);
   const std::vector<Quantity>& quantities = report.quantities();
   report.run(take, [&](GroupReport::Piece& piece) {
     const auto add_pairs = [&](const char* one, auto ones, const char* other, auto others) {
@@ -314,7 +316,7 @@ void MixedModel::describe(const TakeColumns& take, const MixedReport& options, c
 void MixedModel::coefficients(const TakeColumns& take, const MixedReport& options,
                               const TableListener& listener) const {
   using namespace mixed;
-  GroupReport report(held(state_), options, listener);
+  GroupReport report(held(state_), options, true, listener);
   report.run(take, [&](GroupReport::Piece& piece) {
     TableColumns& columns = piece.columns;
     TableColumn names = names_of(report.quantities());

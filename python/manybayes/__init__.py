@@ -25,6 +25,7 @@ from manybayes._summary import Summary
 from manybayes._tables.classifier import GroupedClassifier
 from manybayes._tables.fitted import RowCounts
 from manybayes._tables.hearing import FitWarning
+from manybayes._tables.mixed import MixedModel
 from manybayes._tables.regression import GroupedRegression
 
 __version__ = _version()
@@ -46,6 +47,7 @@ __all__ = [
     "GroupedRegression",
     "KeyIndex",
     "MaximumLikelihood",
+    "MixedModel",
     "NothingToPool",
     "PooledPrior",
     "Population",

@@ -48,6 +48,11 @@ class Verification:
     def passed(self) -> bool:
         return self.failed_models == 0
 
+    @classmethod
+    def _of(cls, found: dict[str, Any]) -> Self:
+        worst, failures = found.pop("worst"), found.pop("failures")
+        return cls(worst=Discrepancy(**worst), failures=[Discrepancy(**one) for one in failures], **found)
+
 
 class Context:
     """Where models live and are computed. Any thread may use it.
@@ -110,9 +115,7 @@ class Context:
 
     def verification(self) -> Verification:
         """What this context has found since `verifying` made it."""
-        found = self._handle.verification()
-        worst, failures = found.pop("worst"), found.pop("failures")
-        return Verification(worst=Discrepancy(**worst), failures=[Discrepancy(**one) for one in failures], **found)
+        return Verification._of(self._handle.verification())
 
     @property
     def name(self) -> str:

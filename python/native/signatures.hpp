@@ -67,7 +67,9 @@ struct Parameter<Declared, AskShards> {
 /// Only models can change, so any other argument needs no turn.
 template <class T>
 Use use_of(T& value) {
-  if constexpr (requires { value.models(); }) return {nb::find(value), !std::is_const_v<T>};
+  if constexpr (
+      requires { value.models(); } || requires { value.groupings(); })
+    return {nb::find(value), !std::is_const_v<T>};
   return {};
 }
 

@@ -1,10 +1,11 @@
-// TableModels, whose results become lists and NumPy arrays.
+// TableModels and MixedModel, whose results become lists and NumPy arrays.
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string_view.h>
 
 #include <array>
 #include <iterator>
 
+#include "host/options/mixed_fields.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/frame_reader.hpp"
 #include "python/native/signatures.hpp"
@@ -102,13 +103,32 @@ TableDigest update(TableModels& self, TableReader& table, const AddOptions& opti
 
 void drop(TableModels& self, TableReader& table, const TableListener& listener) { self.drop(table, {}, listener); }
 
-auto reporting(decltype(&TableModels::describe) method) {
-  return [method](const TableModels& self, const nb::dict& given, nb::handle hearing) {
-    const auto options = Arguments(given).get<ReportOptions>();
+template <class Models, class Options>
+auto reporting(void (Models::*method)(const TakeColumns&, const Options&, const TableListener&) const) {
+  return [method](const Models& self, const nb::dict& given, nb::handle hearing) {
+    const auto options = Arguments(given).get<Options>();
     TableColumns columns;
     run({reading(self)}, [&] { (self.*method)(joining(columns), options, listener_of(hearing)); });
     return to_lists(std::move(columns));
   };
+}
+
+// With `by`, a mixed model gives totals.
+template <class Models>
+nb::list predict(const Models& self, nb::handle source, const nb::dict& given, nb::handle hearing) {
+  Arguments in(given);
+  const auto options = in.get<ForecastOptions>();
+  std::optional<std::vector<std::string>> by;
+  in.read("by", by);
+  const auto table = reader_of(source);
+  TableColumns columns;
+  run({reading(self)}, [&] {
+    if constexpr (std::same_as<Models, MixedModel>) {
+      if (by) return self.totals(*table, *by, joining(columns), options, listener_of(hearing));
+    }
+    self.predict(*table, joining(columns), options, listener_of(hearing));
+  });
+  return to_lists(std::move(columns));
 }
 
 struct FileTurn {
@@ -153,14 +173,7 @@ void bind_tables(nb::module_& module) {
       .def("follow", &TableModels::follow)
       .def("copy", taking<const TableModels&>(std::identity()))
       .def("select", bound(&TableModels::select))
-      .def("predict",
-           [](const TableModels& self, nb::handle source, const nb::dict& given, nb::handle hearing) {
-             const auto options = Arguments(given).get<ForecastOptions>();
-             const auto table = reader_of(source);
-             TableColumns columns;
-             run({reading(self)}, [&] { self.predict(*table, joining(columns), options, listener_of(hearing)); });
-             return to_lists(std::move(columns));
-           })
+      .def("predict", predict<TableModels>)
       .def("describe", reporting(&TableModels::describe))
       .def("coefficients", reporting(&TableModels::coefficients))
       .def("population",
@@ -180,6 +193,33 @@ void bind_tables(nb::module_& module) {
       .def("terms", &TableModels::terms)
       .def("models", &TableModels::models)
       .def("latest_time", &TableModels::latest_time);
+  nb::class_<MixedModel>(module, "MixedModel")
+      .def_static("create",
+                  [](const Context& context, const nb::dict& given) {
+                    return MixedModel(context, Arguments(given).get<MixedSettings>());
+                  })
+      .def_static("load", bound(&MixedModel::load))
+      .def_static("from_bytes", bound(&MixedModel::from_bytes))
+      .def("save", bound(&MixedModel::save))
+      .def("to_bytes", bound(&MixedModel::to_bytes))
+      .def("update", bound(&MixedModel::update))
+      .def("merge", bound(&MixedModel::merge))
+      .def("copy", taking<const MixedModel&>(std::identity()))
+      .def("learn", bound(&MixedModel::learn))
+      .def("verify", bound(&MixedModel::verify))
+      .def("predict", predict<MixedModel>)
+      .def("describe", reporting(&MixedModel::describe))
+      .def("coefficients", reporting(&MixedModel::coefficients))
+      .def("population", reporting(&MixedModel::population))
+      .def("variation",
+           [](const MixedModel& self, nb::handle hearing) {
+             TableColumns columns;
+             run({reading(self)}, [&] { self.variation(joining(columns), listener_of(hearing)); });
+             return to_lists(std::move(columns));
+           })
+      .def("settings", [](const MixedModel& self) { return to_python(self.settings()); })
+      .def("terms", &MixedModel::terms)
+      .def("groupings", &MixedModel::groupings);
   module.def("find_column", find_column);
   module.def("usual_spellings", [](const std::vector<std::string>& texts) {
     nb::list usual;

@@ -21,13 +21,14 @@ ADD = "--save-prior --variance-floor --batch-id --trust-times"
 OPTIONS = {
     "fit": "--target --features --by --no-intercept --weights --counts --logit-offsets --family --prior --common-noise "
     f"--half-life --time --save --keep-last-row --method --categories --trials --exposure --offset --missing "
+    "--formula --common "
     f"{ADD} {TABLE} {JOB}",
-    "predict": f"--quantile --keep {TABLE} {JOB}",
+    "predict": f"--quantile --keep --total-by {TABLE} {JOB}",
     "update": f"--keep-last-row --again --replace --changed-only {ADD} {TABLE} {JOB}",
     "merge": f"--save --again {ADD} {JOB}",
     "drop": f"--save-prior {TABLE} {JOB}",
-    "show": f"--save-prior {JOB}",
-    "population": "--backend --threads --verify --level --output",
+    "show": f"--grouping --contrast --save-prior {JOB}",
+    "population": "--contrast --variation --backend --threads --verify --level --output",
     "info": "--backend --threads",
 }
 

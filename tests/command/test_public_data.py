@@ -1,6 +1,7 @@
 """Real tables and NIST's certified values, which are kept outside the repository, in MANYBAYES_SHARED_DIR."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -30,6 +31,20 @@ class PublicData(CommandTest):
 
     def test_every_case_of_laplaces_method_has_its_right_answer(self) -> None:
         self.assert_right("laplace.json")
+
+    def test_every_mixed_model_is_near_that_of_lme4(self) -> None:
+        check = [sys.executable, str(CASES / "population.py"), COMMAND, str(CASES / "mixed.json")]
+        done = subprocess.run(check, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+    def test_the_linear_mixed_models_equal_those_of_lme4_by_its_own_method(self) -> None:
+        cases = [case for case in json.loads((CASES / "mixed.json").read_text()) if "--common-noise" in case["fit"]]
+        self.assertGreater(len(cases), 5)
+        for case in cases:
+            self.succeed("fit", str(CASES / case["file"]), *case["fit"], "--method", "reml", "--save", "m")
+            for row in self.succeed("population", "m").rows:
+                for name, value in case["terms"][row["term"]].items():
+                    self.assertAlmostEqual(float(row[name]) / value, 1, delta=1e-4, msg=case["name"])
 
     def test_the_aircraft_are_fitted_and_verified_and_the_skipped_rows_reported(self) -> None:
         table = SHARED / "data" / "nycflights.csv"

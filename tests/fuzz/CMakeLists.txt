@@ -33,7 +33,7 @@ function(manybayes_fuzz_objects target)
 endfunction()
 
 # Only the readers are compiled again. These objects take the place of those in the static library.
-foreach(part manybayes_files manybayes_keys manybayes_table)
+foreach(part manybayes_files manybayes_keys manybayes_mixed manybayes_table)
   get_target_property(directory ${part} SOURCE_DIR)
   get_target_property(sources ${part} SOURCES)
   list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
@@ -56,6 +56,9 @@ function(manybayes_fuzzer name runs)
   add_test(NAME fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:${program}> -seed=1 -runs=${runs})
 endfunction()
 
+manybayes_fuzzer(formula 2000 formula.cpp)
+target_link_libraries(manybayes_fuzz_formula_objects PRIVATE manybayes_xxhash)
+target_link_libraries(manybayes_fuzz_formula PRIVATE manybayes_mixed_fuzz)
 manybayes_fuzzer(model 2000 model.cpp model_mutator.cpp)
 manybayes_fuzzer(prior 10000 prior.cpp ${PROJECT_SOURCE_DIR}/host/cli/prior_file.cpp)
 manybayes_fuzzer(table 5000 table.cpp)

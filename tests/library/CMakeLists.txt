@@ -13,6 +13,7 @@ target_sources(
           layout_test.cpp
           merge_test.cpp
           misuse_test.cpp
+          mixed_test.cpp
           pooling_calibration_test.cpp
           pooling_search_test.cpp
           pooling_test.cpp

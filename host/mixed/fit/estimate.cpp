@@ -24,6 +24,14 @@ void require_residuals(const WorkingModel& model) {
     table::fail("the common terms fit every row exactly, so there is no noise to learn");
 }
 
+// Then the effects fit the rows all but exactly, and rounding decides where the search ends.
+bool noise_has_vanished(const WorkingModel& model, const Point& point) {
+  return std::ranges::any_of(model.blocks, [&](const WorkingModel::Block& block) {
+    return std::pow(point.spreads[block.first_spread], 2) * model.count >
+           1e11 * model.problem.groupings[block.grouping].levels;
+  });
+}
+
 // The covariances and the sites take turns.
 Point search(WorkingModel& model, const TableListener& listener) {
   require_residuals(model);
@@ -43,7 +51,8 @@ Point search(WorkingModel& model, const TableListener& listener) {
     const Progress second = sites.improve(tolerance);
     if (listener.search_step) listener.search_step(static_cast<int>(point.steps) + 1, model.log_likelihood);
     if (!is_done(first) || !is_done(second)) continue;
-    point.converged = std::max(first.gain, second.gain) < std::max(tolerance, 1e-3) ? 1 : 0;
+    point.converged =
+        std::max(first.gain, second.gain) < std::max(tolerance, 1e-3) && !noise_has_vanished(model, point) ? 1 : 0;
     break;
   }
   if (sites.conclude()) model.solve(point, true);

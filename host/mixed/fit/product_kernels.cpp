@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <new>
 
 #include "host/mixed/fit/product.hpp"
@@ -33,7 +34,7 @@ void pack(Strided from, Size rows, Size depth, double* HWY_RESTRICT to) {
       const double* const in = from.data + first * from.row + k * from.column;
       double* const out = to + first * depth + k * Width;
       if (from.row == 1 && first + Width <= rows) {
-        std::copy_n(in, Width, out);
+        std::memcpy(out, in, Width * sizeof(double));
       } else {
         for (Size i = 0; i < Width; ++i) out[i] = first + i < rows ? in[i * from.row] : 0;
       }

@@ -63,10 +63,9 @@ Averages average_softplus(double mean, double variance) {
 
 // The variational bound at a solved point, and where a whole step from there would go.
 struct Bound {
-  Bound(const WorkingModel& model, const Point& point) {
+  Bound(const WorkingModel& model, const Point& point, std::span<const double> variances)
+      : precisions(variances.size()), scores(variances.size()) {
     const Problem& problem = model.problem;
-    model.system->leverages(precisions);
-    scores.resize(precisions.size());
     const bool dispersed = problem.family == Family::negative_binomial;
     const double size = 1 / point.dispersion;
     const double shift = dispersed ? std::log(point.dispersion) : 0;
@@ -79,7 +78,7 @@ struct Bound {
       const double y = problem.y[row];
       const double count = problem.counts[row];
       const double mean = model.base[row] + model.fitted[row] + shift;
-      const double variance = precisions[row];
+      const double variance = variances[row];
       const double rate = problem.family == Family::poisson ? std::exp(mean + variance / 2) : 0;
       const Averages link =
           problem.family == Family::poisson ? Averages{rate, rate, rate} : average_softplus(mean, variance);
@@ -105,6 +104,35 @@ struct Bound {
   /// In its logarithm.
   double dispersion_step = 0;
 };
+
+// The bound, after some steps of the mean alone. Those let it follow a change in the rows' variances, which otherwise
+// keeps all steps short where events are rare.
+Bound recentred(WorkingModel& model, Point& point, int steps) {
+  std::vector<double> variances;
+  model.system->leverages(variances);
+  Bound best(model, point, variances);
+  if (steps == 0) return best;
+  for (bool gains = true; gains && steps-- > 0;) {
+    const std::vector<double> responses = point.responses;
+    std::vector<double> change(responses.size());
+    for (std::size_t row = 0; row < change.size(); ++row) {
+      change[row] = best.scores[row] / point.precisions[row] - (responses[row] - model.fitted[row]);
+    }
+    for (const double share : {1.0, 0.3, 0.1, 0.0}) {
+      for (std::size_t row = 0; row < change.size(); ++row) point.responses[row] = responses[row] + share * change[row];
+      model.locate(point);
+      gains = share > 0;
+      if (!gains) break;
+      Bound next(model, point, variances);
+      if (!(next.value > best.value - best.rounding)) continue;
+      gains = next.value > best.value + 1e-8;
+      best = std::move(next);
+      break;
+    }
+  }
+  model.assess(point);
+  return best;
+}
 
 // The inverse-gamma that makes sums of squares with these degrees of freedom most likely.
 class NoisePopulation {
@@ -212,7 +240,7 @@ Sites::Sites(WorkingModel& model, Point& point) : model_(model), point_(point) {
 bool Sites::iterates() const { return model_.problem.family != Family::gaussian || model_.problem.noisy; }
 
 Progress Sites::improve(double tolerance) {
-  if (!model_.problem.has_noise()) return improve_bound(tolerance);
+  if (!model_.problem.has_noise()) return improve_bound();
   if (model_.problem.family == Family::student_t) return improve_outliers(tolerance);
   return iterates() ? improve_own_noise(tolerance) : Progress();
 }
@@ -275,8 +303,10 @@ Progress Sites::improve_outliers(double tolerance) {
 }
 
 // A step of the natural gradient. For a wide posterior a whole one would oscillate.
-Progress Sites::improve_bound(double /*tolerance*/) {
-  const Bound before(model_, point_);
+Progress Sites::improve_bound() {
+  constexpr int easy_steps = 8;
+  const int mean_steps = point_.steps < easy_steps ? 0 : 2;
+  const Bound before = recentred(model_, point_, mean_steps);
   const std::vector<double> precisions = point_.precisions;
   const std::vector<double> responses = point_.responses;
   const std::vector<double> fitted = model_.fitted;
@@ -290,7 +320,7 @@ Progress Sites::improve_bound(double /*tolerance*/) {
     }
     point_.dispersion = std::clamp(dispersion * std::exp(share_ * before.dispersion_step), 1e-7, 1e7);
     if (!model_.solve(point_)) continue;
-    const double gain = (Bound(model_, point_).value - before.value + before.rounding) / share_;
+    const double gain = (recentred(model_, point_, mean_steps).value - before.value + before.rounding) / share_;
     if (!(gain >= 0)) continue;
     const double beyond_rounding = gain - 2 * before.rounding / share_;
     share_ = std::min(1.0, std::max(1.4 * share_, 0.05));
@@ -306,7 +336,8 @@ Progress Sites::improve_bound(double /*tolerance*/) {
 
 // The mixture's weights overstate what a Student-t row knows. With Fisher's information the solution is the same.
 bool Sites::conclude() {
-  if (model_.problem.family != Family::student_t) return model_.problem.method == PoolMethod::ml;
+  if (!model_.problem.has_noise()) return true;
+  if (model_.problem.family == Family::gaussian) return model_.problem.method == PoolMethod::ml;
   constexpr double share = (student_freedom + 1) / (student_freedom + 3);
   if (point_.precisions.empty()) point_.precisions = model_.own_precisions;
   point_.noise_variance = model_.noise_variance;

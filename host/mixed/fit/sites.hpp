@@ -33,7 +33,7 @@ class Sites {
  private:
   Progress improve_own_noise(double tolerance);
   Progress improve_outliers(double tolerance);
-  Progress improve_bound(double tolerance);
+  Progress improve_bound();
   Progress move_to(std::vector<double> precisions, double padding, double gain, double tolerance);
 
   WorkingModel& model_;

@@ -87,15 +87,49 @@ std::int64_t System::first_in_tail(std::int64_t row) const {
   return at;
 }
 
-void System::eliminate(std::int32_t column, double* work, std::int32_t origin) const {
+// The entries of one row of L lie far apart, so those that come soon are fetched meanwhile.
+template <class Visit>
+void System::for_each_use(std::int32_t row, const Visit& visit) const {
+  const std::int64_t end = use_starts_[row + 1];
+  for (std::int64_t k = use_starts_[row]; k < end; ++k) {
+    if (k + 8 < end) __builtin_prefetch(&lower_.starts[uses_[k + 8].column]);
+    if (k + 3 < end) {
+      const std::int64_t* const starts = &lower_.starts[uses_[k + 3].column];
+      __builtin_prefetch(&lower_.values[starts[0]]);
+      for (std::int64_t at = starts[0] + uses_[k + 3].offset; at < starts[1]; at += 8) {
+        __builtin_prefetch(&lower_.columns[at]);
+        __builtin_prefetch(&lower_.values[at]);
+        if (inverted_) __builtin_prefetch(&inverse_[at]);
+      }
+    }
+    visit(uses_[k]);
+  }
+}
+
+// Column by column of the head while the tail fits in the cache, and else of the tail.
+template <class Visit>
+void System::for_each_use_in_tail(const Visit& visit) {
+  constexpr Index most_cached = 600;
+  for (std::int32_t column = 0; tail_.rows() <= most_cached && column < head_; ++column) {
+    const std::int64_t start = lower_.starts[column];
+    for (std::int32_t k = 1; start + k < lower_.starts[column + 1]; ++k) {
+      if (const std::int32_t row = lower_.columns[start + k]; row >= head_)
+        visit(Use{column, k}, &tail_(0, row - head_));
+    }
+  }
+  for (std::int32_t row = head_; tail_.rows() > most_cached && row < shape_.size; ++row) {
+    Interruption::check();
+    for_each_use(row, [&](Use use) { visit(use, &tail_(0, row - head_)); });
+  }
+}
+
+void System::eliminate(Use use, double* work, std::int32_t origin) const {
   const std::int32_t* const rows = lower_.columns.data();
   const double* const values = lower_.values.data();
-  for (std::int64_t k = use_starts_[column]; k < use_starts_[column + 1]; ++k) {
-    const std::int64_t start = lower_.starts[uses_[k].column];
-    const std::int64_t end = lower_.starts[uses_[k].column + 1];
-    const double factor = values[start] * values[start + uses_[k].offset];
-    for (std::int64_t at = start + uses_[k].offset; at < end; ++at) work[rows[at] - origin] -= factor * values[at];
-  }
+  const std::int64_t start = lower_.starts[use.column];
+  const std::int64_t end = lower_.starts[use.column + 1];
+  const double factor = values[start] * values[start + use.offset];
+  for (std::int64_t at = start + use.offset; at < end; ++at) work[rows[at] - origin] -= factor * values[at];
 }
 
 bool System::factor(std::span<const double> weights, const Matrix& common_precision) {
@@ -110,7 +144,7 @@ bool System::factor(std::span<const double> weights, const Matrix& common_precis
     for (std::int64_t k = row_starts_[column]; k < row_starts_[column + 1]; ++k) {
       add_row(rows_of_[k], rows_.starts[rows_of_[k]] + offsets_[column], work.data(), 0);
     }
-    eliminate(column, work.data(), 0);
+    for_each_use(column, [&](Use use) { eliminate(use, work.data(), 0); });
     const double pivot = 1 + work[column];
     if (!(pivot > 0 && std::isfinite(pivot))) return false;
     for (std::int64_t at = lower_.starts[column]; at < lower_.starts[column + 1]; ++at) {
@@ -125,10 +159,7 @@ bool System::factor(std::span<const double> weights, const Matrix& common_precis
       add_row(row, at, &tail_(0, rows_.columns[at] - head_), head_);
     }
   }
-  for (std::int32_t column = head_; column < shape_.size; ++column) {
-    Interruption::check();
-    eliminate(column, &tail_(0, column - head_), head_);
-  }
+  for_each_use_in_tail([&](Use use, double* column) { eliminate(use, column, head_); });
   return factor_dense(tail_);
 }
 
@@ -164,32 +195,27 @@ void System::solve(Eigen::Ref<Vector> right) const {
   }
 }
 
-void System::propagate(std::int32_t column, const double* work, std::int32_t origin) {
+void System::propagate(Use use, const double* work, std::int32_t origin) {
   const std::int32_t* const rows = lower_.columns.data();
   const double* const values = lower_.values.data();
   double* const inverse = inverse_.data();
-  for (std::int64_t k = use_starts_[column]; k < use_starts_[column + 1]; ++k) {
-    const std::int64_t own = lower_.starts[uses_[k].column] + uses_[k].offset;
-    const std::int64_t end = lower_.starts[uses_[k].column + 1];
-    const double factor = values[own];
-    double sum = factor * work[column - origin];
-    for (std::int64_t at = own + 1; at < end; ++at) {
-      const double entry = work[rows[at] - origin];
-      sum += values[at] * entry;
-      inverse[at] -= factor * entry;
-    }
-    inverse[own] -= sum;
+  const std::int64_t own = lower_.starts[use.column] + use.offset;
+  const std::int64_t end = lower_.starts[use.column + 1];
+  const double factor = values[own];
+  double sum = factor * work[rows[own] - origin];
+  for (std::int64_t at = own + 1; at < end; ++at) {
+    const double entry = work[rows[at] - origin];
+    sum += values[at] * entry;
+    inverse[at] -= factor * entry;
   }
+  inverse[own] -= sum;
 }
 
 void System::invert(std::int32_t count) {
   invert_dense(tail_, count - head_);
   inverted_ = true;
   inverse_.assign(lower_.values.size(), 0);
-  for (std::int32_t column = count - 1; column >= head_; --column) {
-    Interruption::check();
-    propagate(column, &tail_(0, column - head_), head_);
-  }
+  for_each_use_in_tail([&](Use use, const double* column) { propagate(use, column, head_); });
   std::vector<double> work(shape_.size);
   for (std::int32_t column = head_ - 1; column >= 0; --column) {
     const std::int64_t start = lower_.starts[column];
@@ -199,7 +225,7 @@ void System::invert(std::int32_t count) {
       work[lower_.columns[at]] = inverse_[at];
     }
     work[column] = inverse_[start] = diagonal;
-    propagate(column, work.data(), 0);
+    for_each_use(column, [&](Use use) { propagate(use, work.data(), 0); });
   }
 }
 

@@ -49,6 +49,7 @@ class System {
   [[nodiscard]] double variance(const SparseVector& vector, std::vector<double>& zeros) const;
 
  private:
+  /// An entry of L below the diagonal, by its place in a column of the head.
   struct Use {
     std::int32_t column;
     std::int32_t offset;
@@ -58,10 +59,14 @@ class System {
   void find_pattern(const CheckMemory& check);
   void index_uses();
   [[nodiscard]] std::int64_t first_in_tail(std::int64_t row) const;
-  /// Subtracts the earlier columns' part from one, whose entry i is `work[i - origin]`.
-  void eliminate(std::int32_t column, double* work, std::int32_t origin) const;
-  /// Passes a finished column of the inverse on to the earlier ones.
-  void propagate(std::int32_t column, const double* work, std::int32_t origin);
+  template <class Visit>
+  void for_each_use(std::int32_t row, const Visit& visit) const;
+  template <class Visit>
+  void for_each_use_in_tail(const Visit& visit);
+  /// Subtracts a column's part from the later one of that row, whose entry i is `work[i - origin]`.
+  void eliminate(Use use, double* work, std::int32_t origin) const;
+  /// Passes that later column of the inverse, which is finished, back to it.
+  void propagate(Use use, const double* work, std::int32_t origin);
 
   const SparseRows& rows_;
   Shape shape_;

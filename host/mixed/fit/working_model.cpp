@@ -199,11 +199,9 @@ void WorkingModel::turn_rows(const Point& point) {
   }
 }
 
-bool WorkingModel::solve(const Point& point, bool whole) {
+void WorkingModel::locate(const Point& point) {
   const std::span<const double> weights = precisions(point);
   const std::span<const double> targets = responses(point);
-  turn_rows(point);
-  if (!system->factor(weights, common_precision)) return false;
   solution.setZero(shape.size);
   for (std::int64_t row = 0; row < rows.rows(); ++row) {
     const double factor = weights[row] * targets[row];
@@ -225,18 +223,27 @@ bool WorkingModel::solve(const Point& point, bool whole) {
   }
   const auto squares = static_cast<double>(sum);
   const bool profiled = point.noise_variance == 0;
-  const std::int32_t integrated = problem.method == PoolMethod::ml ? shape.effects : shape.size;
   noise_variance = profiled ? squares / freedom : point.noise_variance;
-  log_determinant = system->log_determinant(integrated);
   log_likelihood = -(log_determinant + (profiled ? freedom * std::log(noise_variance) : squares / noise_variance)) / 2;
-  if (!std::isfinite(log_likelihood)) return false;
-
-  find_information(weights);
   noise_slope = outer_products(solution) * (profiled ? -2 / squares : 0);
-  information -= times(noise_slope, noise_slope.transpose()) * (freedom / 2);
+}
+
+bool WorkingModel::solve(const Point& point, bool whole) {
+  turn_rows(point);
+  if (!system->factor(precisions(point), common_precision)) return false;
+  const std::int32_t integrated = problem.method == PoolMethod::ml ? shape.effects : shape.size;
+  log_determinant = system->log_determinant(integrated);
+  locate(point);
+  if (!std::isfinite(log_likelihood)) return false;
+  find_information(precisions(point));
   system->invert(whole ? shape.size : integrated);
   sum_blocks();
   return true;
+}
+
+void WorkingModel::assess(const Point& point) {
+  find_information(precisions(point));
+  sum_blocks();
 }
 
 // Half of F'PF, where a column of F is how a parameter would move the fitted values, and P leaves their residuals.
@@ -272,6 +279,7 @@ void WorkingModel::find_information(std::span<const double> weights) {
       information(a, b) = information(b, a) = (information(b, a) - projected.col(b).dot(solved)) / (2 * noise_variance);
     }
   }
+  information -= times(noise_slope, noise_slope.transpose()) * (freedom / 2);
 }
 
 Vector WorkingModel::outer_products(const Vector& x) const {

@@ -47,6 +47,10 @@ struct WorkingModel {
   /// Fills in the results below, and returns false if rounding forbids. The `whole` inverse is wanted for results,
   /// but `ml` searches with that of the effects alone.
   bool solve(const Point& point, bool whole = false);
+  /// Where only the responses have changed, these two do the same without a new factor: the first for the solution and
+  /// the likelihood, and then the second for its slope and curvature.
+  void locate(const Point& point);
+  void assess(const Point& point);
 
   [[nodiscard]] std::span<const double> precisions(const Point& point) const;
   /// Less the baseline.

@@ -139,34 +139,16 @@ class Fitted:
         return digest
 
     def predict(self, table: Table, options: dict[str, Any], heard: Hearing) -> Table:
-        """A table in memory lends the results its own keys and kept columns, with their types."""
-        roles = self.columns
-        keep = [name for name in dict.fromkeys(options.get("keep", ())) if name not in roles.keys]
-        frame = frame_of(table, [*column_names(roles, queries=True), *keep])
-        if frame is None:
-            results = self.handle.predict(table.__arrow_c_stream__(), options, heard)
-            own: list[Any] = [None] * (len(roles.keys) + len(keep))
-            library = "pyarrow" if type(table).__module__.startswith("pyarrow") else self.library or installed_library()
-        else:
-            own = [frame.column(name) for name in (*roles.keys, *keep)]
-            results, library = self.handle.predict(frame, options | {"carry": False}, heard), str(frame.library)
-        places = [*range(len(roles.keys)), *range(len(results) - len(keep), len(results))]
-        index = frame.table.index if frame is not None and library == "pandas" else None
-        return table_of(results, library, dict(zip(places, own, strict=True)), index)
+        return predictions(self.handle, self.columns, table, options, heard, self.library)
 
     def report(self, options: dict[str, Any], library: str | None, heard: Hearing, *, tidy: bool) -> Table:
-        library = self._library(library)
+        library = chosen_library(library, self.library)
         results = (self.handle.coefficients if tidy else self.handle.describe)(options, heard)
         return table_of(results, library, dict(enumerate(map(self.key_dtypes.get, self.columns.keys))))
 
     def population(self, level: float, library: str | None, heard: Hearing) -> Table:
-        library = self._library(library)
+        library = chosen_library(library, self.library)
         return table_of(self.handle.population(float(level), heard), library, {})
-
-    def _library(self, asked: str | None) -> str:
-        if asked is not None and asked not in LIBRARIES:
-            raise ValueError(f"library is {asked!r}, but must be one of {LIBRARIES}")
-        return asked or self.library or installed_library()
 
     def design(
         self, table: Table, purpose: Purpose, options: dict[str, Any], heard: Hearing, *, arrays: bool = False
@@ -176,6 +158,35 @@ class Fitted:
         found = self.handle.design(source, ("rows", "queries", "keys").index(purpose), arrays, options, heard)
         found["x"] = found["x"].reshape(-1, max(1, len(found["term_features"])))
         return Design(new_keys=KeyIndex._wrap(found.pop("new_keys")), **found)
+
+
+def predictions(
+    handle: _native.TableModels | _native.MixedModel,
+    roles: ColumnRoles,
+    table: Table,
+    options: dict[str, Any],
+    heard: Hearing,
+    usual: str | None,
+) -> Table:
+    """A table in memory lends the results its own keys and kept columns, with their types."""
+    keep = [name for name in dict.fromkeys(options.get("keep", ())) if name not in roles.keys]
+    frame = frame_of(table, [*column_names(roles, queries=True), *keep])
+    if frame is None:
+        results = handle.predict(table.__arrow_c_stream__(), options, heard)
+        own: list[Any] = [None] * (len(roles.keys) + len(keep))
+        library = "pyarrow" if type(table).__module__.startswith("pyarrow") else usual or installed_library()
+    else:
+        own = [frame.column(name) for name in (*roles.keys, *keep)]
+        results, library = handle.predict(frame, options | {"carry": False}, heard), str(frame.library)
+    places = [*range(len(roles.keys)), *range(len(results) - len(keep), len(results))]
+    index = frame.table.index if frame is not None and library == "pandas" else None
+    return table_of(results, library, dict(zip(places, own, strict=True)), index)
+
+
+def chosen_library(asked: str | None, usual: str | None) -> str:
+    if asked is not None and asked not in LIBRARIES:
+        raise ValueError(f"library is {asked!r}, but must be one of {LIBRARIES}")
+    return asked or usual or installed_library()
 
 
 def _plain_type(dtype: DType) -> tuple[Any, ...]:

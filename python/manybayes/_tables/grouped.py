@@ -43,7 +43,7 @@ class GroupedModels:
     def fit(self, table: Table, **options: Unpack[FitOptions]) -> Self:
         """Starts afresh from the table's rows. If it raises, the earlier models remain."""
         fitted = Fitted.start(self._settings, context_or_default(self._settings.context))
-        with hearing("Fitting", _rows_in(table)) as heard:
+        with hearing("Fitting", rows_in(table)) as heard:
             fitted.update(table, native_options(options, FitOptions), heard)
             fitted.prior(heard)
         self._state = fitted
@@ -57,7 +57,7 @@ class GroupedModels:
         asked for, and any split of a table gives the result of one `fit`. The other families come near it.
         """
         fitted = self._state or Fitted.start(self._settings, context_or_default(self._settings.context))
-        with hearing("Fitting", _rows_in(table)) as heard:
+        with hearing("Fitting", rows_in(table)) as heard:
             fitted.update(table, native_options(options, AddOptions), heard)
             self._state = fitted
         return self
@@ -90,7 +90,7 @@ class GroupedModels:
         unknown category. A classifier's numbers concern the probability of a 1. For counts, `lower` and `upper` bound
         the expected count, and a `quantile` is of the count itself.
         """
-        with hearing("Predicting", _rows_in(table)) as heard:
+        with hearing("Predicting", rows_in(table)) as heard:
             return self._fitted.predict(table, native_options(options, PredictOptions), heard)
 
     @reads
@@ -262,7 +262,7 @@ def grouped_models(models: object) -> GroupedModels:
     return models
 
 
-def _rows_in(table: Table) -> int | None:
+def rows_in(table: Table) -> int | None:
     """Asking a query for its length would run it."""
     return len(table) if type(table).__name__ in ("DataFrame", "Table") else None
 

@@ -62,7 +62,7 @@ class Settings:
         settings = cls(
             family=family,
             roles=roles,
-            categories={} if categories is None else _spelt(categories),
+            categories={} if categories is None else spelt_categories(categories),
             prior=prior,
             pooling=pooling,
             half_life=None if half_life is None else _duration_text(half_life),
@@ -140,7 +140,7 @@ def _duration_text(given: Duration) -> str:
         return str(given).replace("year", "calendar year")
 
 
-def _spelt(categories: Categories) -> dict[str, tuple[str, ...] | None]:
+def spelt_categories(categories: Categories) -> dict[str, tuple[str, ...] | None]:
     if not isinstance(categories, Mapping):
         raise TypeError(f"categories must be a dict such as {{'shelf': None}}, not {type(categories).__name__}")
     spelt: dict[str, tuple[str, ...] | None] = dict.fromkeys(categories)

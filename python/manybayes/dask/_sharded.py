@@ -75,7 +75,7 @@ class ShardedModels:
         """A lazy table with the partitions, the row order and the index of `table`. The rows travel, not the models."""
         state, asked = self._fitted, native_options(options, PredictOptions)
         roles = dataclasses.replace(self.columns, time="" if "as_of" in asked else self.columns.time)
-        table = _select(table, [*column_names(roles, queries=True), *asked.get("keep", ())])
+        table = select_columns(table, [*column_names(roles, queries=True), *asked.get("keep", ())])
         with hearing() as heard:
             empty = state.learned().predict(table._meta, asked, heard)
 
@@ -178,7 +178,7 @@ class ShardedModels:
         return self._state
 
     def _absorb(self, table: DaskTable, options: dict[str, Any], earlier: State | None) -> State:
-        table = _select(table, column_names(self._settings.roles))
+        table = select_columns(table, column_names(self._settings.roles))
         leader = survey(table, self._settings, options) if earlier is None else earlier.leader
         settings, asked = constant(_settled(leader)), constant(options)
         sent = [
@@ -224,7 +224,7 @@ def _learns_ahead(leader: Fitted) -> bool:
     return settings.family != "gaussian"
 
 
-def _select(table: DaskTable, names: Sequence[str]) -> DaskTable:
+def select_columns(table: DaskTable, names: Sequence[str]) -> DaskTable:
     """Only these columns are read. Optimising may join partitions, so it is done now, before they are counted."""
     if not isinstance(table, dd.DataFrame):
         raise TypeError(f"expected a Dask DataFrame, not {type(table).__name__}; dask.dataframe.from_pandas makes one")
