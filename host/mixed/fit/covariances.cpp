@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace manybayes::mixed {
 namespace {
@@ -104,25 +105,39 @@ bool rebalance(const WorkingModel& model, Point& point) {
     const Spectrum ratios(times(times(half, squares), half));
     far = far || ratios.values[0] > 2 || (point.steps == 0 && ratios.values[block.size - 1] < 0.5);
     const Vector spreads = spreads_of(point, block);
-    set_covariance(
-        point, block,
-        spreads.asDiagonal() * ratios.with(ratios.values.cwiseMax(0.02).cwiseMin(1e4)) * spreads.asDiagonal());
+    set_covariance(point, block,
+                   spreads.asDiagonal() *
+                       ratios.with(ratios.values.cwiseMax(point.steps == 0 ? 0.02 : 0.5).cwiseMin(1e4)) *
+                       spreads.asDiagonal());
   }
   return far;
 }
 
-// The share of a step that stays where the quadratic can be believed.
-double trusted_share(const WorkingModel& model, const Point& point, const Vector& step) {
-  double share = 1;
-  for (Index a = 0; a < step.size(); ++a) {
-    const auto& [block, i, j] = model.parameters[a];
-    const double spread = point.spreads[model.blocks[block].first_spread + j];
-    const double most = i != j        ? 2 * std::max(spread, 0.05)
-                        : step[a] > 0 ? HUGE_VAL
-                                      : (has_weak_prior(model) ? 0.8 : 1.5) * spread;
-    if (std::abs(step[a]) * share > most) share = most / std::abs(step[a]);
+// Keeps a step where the quadratic can be believed. On the way there, each parameter that meets its limit stays at it,
+// and the others head for what is then best for them.
+Vector trusted(const WorkingModel& model, const Point& point, Vector goal, Matrix covariance) {
+  Vector step = Vector::Zero(goal.size());
+  std::vector<bool> held(goal.size());
+  while (true) {
+    double share = 1;
+    Index first = -1;
+    for (Index a = 0; a < goal.size(); ++a) {
+      const auto& [block, i, j] = model.parameters[a];
+      const double spread = point.spreads[model.blocks[block].first_spread + j];
+      const double most = i != j        ? 2 * std::max(spread, 0.05)
+                          : goal[a] > 0 ? HUGE_VAL
+                                        : (has_weak_prior(model) ? 0.8 : 1.2) * spread;
+      if (held[a] || std::abs(goal[a]) <= most) continue;
+      const double own = (std::copysign(most, goal[a]) - step[a]) / (goal[a] - step[a]);
+      if (own < share) std::tie(share, first) = std::pair(own, a);
+    }
+    step += share * (goal - step);
+    if (first < 0 || !(covariance(first, first) > 0)) return step;
+    held[first] = true;
+    const Vector pull = covariance.col(first) / covariance(first, first);
+    goal += pull * (step[first] - goal[first]);
+    covariance -= times(pull, covariance.row(first));
   }
-  return share;
 }
 
 void take_step(const WorkingModel& model, Point& point, const Vector& step) {
@@ -168,7 +183,7 @@ Progress improve_covariances(WorkingModel& model, Point& point, double tolerance
   constexpr int rebalancing_steps = 10;
   if (point.steps < rebalancing_steps && rebalance(model, point) && is_better()) return {gain};
   go_back();
-  step *= trusted_share(model, point, step);
+  step = trusted(model, point, step, quadratic.covariance);
   for (int attempt = 0; attempt < 14; ++attempt, step *= 0.35) {
     take_step(model, point, step);
     if (is_better()) return {gain};

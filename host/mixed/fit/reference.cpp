@@ -87,7 +87,7 @@ Verification verify_densely(const WorkingModel& model, const Point& point) {
   for (std::int32_t j = 0; j < size; ++j) {
     compare("a mean", j, (model.solution[j] - mean[j]) / std::sqrt(variance[j] * model.noise_variance));
     compare("a variance", j, model.system->covariance(j, j) / variance[j] - 1);
-    compare("a standard error", j, model.system->variance({{j, 1}}, zeros) / variance[j] - 1);
+    compare("a standard error", j, model.system->variance_by_solving({{j, 1}}, zeros) / variance[j] - 1);
   }
   std::vector<double> leverages;
   model.system->leverages(leverages);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/interface/huge_pages.hpp"
 #include "manybayes/interruption.hpp"
 
 namespace manybayes::mixed {
@@ -15,8 +16,13 @@ System::System(const SparseRows& rows, const Shape& shape, const CheckMemory& ch
   rows_of_.resize(row_starts_[head_]);
   rows_of_.shrink_to_fit();
   index_uses();
-  lower_.values.resize(lower_.columns.size());
+  for (std::vector<double>* const values : {&lower_.values, &inverse_}) {
+    values->reserve(lower_.columns.size());
+    kernels::prefer_huge_pages(values->data(), sizeof(double) * values->capacity());
+    values->resize(lower_.columns.size());
+  }
   tail_.resize(shape.size - head_, shape.size - head_);
+  kernels::prefer_huge_pages(tail_.data(), sizeof(double) * tail_.size());
 }
 
 void System::index_rows() {
@@ -230,7 +236,10 @@ void System::invert(std::int32_t count) {
 }
 
 double System::covariance(std::int32_t first, std::int32_t second) const {
-  return first < head_ ? inverse_[lower_.starts[first] + second - first] : tail_(second - head_, first - head_);
+  if (first >= head_) return tail_(second - head_, first - head_);
+  const auto end = lower_.columns.begin() + lower_.starts[first + 1];
+  const auto found = std::lower_bound(lower_.columns.begin() + lower_.starts[first], end, second);
+  return found != end && *found == second ? inverse_[found - lower_.columns.begin()] : NAN;
 }
 
 void System::leverages(std::vector<double>& out) const {
@@ -257,8 +266,19 @@ void System::leverages(std::vector<double>& out) const {
   }
 }
 
-// Only the columns that the vector reaches are visited. One may be listed twice, and is zero the second time.
 double System::variance(const SparseVector& vector, std::vector<double>& zeros) const {
+  double sum = 0;
+  for (std::size_t j = 0; j < vector.size() && !std::isnan(sum); ++j) {
+    for (std::size_t i = 0; i <= j; ++i) {
+      const auto [first, second] = std::minmax(vector[i].first, vector[j].first);
+      sum += (i == j ? 1 : 2) * vector[i].second * vector[j].second * covariance(first, second);
+    }
+  }
+  return std::isnan(sum) ? variance_by_solving(vector, zeros) : std::max(sum, 0.0);
+}
+
+// Only the columns that the vector reaches are visited. One may be listed twice, and is zero the second time.
+double System::variance_by_solving(const SparseVector& vector, std::vector<double>& zeros) const {
   zeros.resize(shape_.size);
   std::vector<std::int32_t> heap;
   SparseVector rest;

@@ -42,11 +42,13 @@ class System {
 
   /// Finds those entries of the inverse that L has. With fewer than all columns, it is the inverse of their part of H.
   void invert(std::int32_t count);
-  /// An entry of the inverse, for two effects of one level with `first <= second`.
+  /// An entry of the inverse with `first <= second`, or NaN if L lacks it. It has those within each level.
   [[nodiscard]] double covariance(std::int32_t first, std::int32_t second) const;
   /// The quadratic form in the inverse, of each row and of any vector. `zeros` is left as it was.
   void leverages(std::vector<double>& out) const;
   [[nodiscard]] double variance(const SparseVector& vector, std::vector<double>& zeros) const;
+  /// The same with no entry of the inverse in the head, as is needed for levels that no row has together.
+  [[nodiscard]] double variance_by_solving(const SparseVector& vector, std::vector<double>& zeros) const;
 
  private:
   /// An entry of L below the diagonal, by its place in a column of the head.
