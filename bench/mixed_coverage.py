@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def simulated(random: Generator, scenario: str, stores: int) -> np.ndarray:
     levels, slopes, shocks = (random.normal(0, sd, n) for sd, n in ((0.6, stores), (0.25, stores), (0.3, shape[0])))
     mean = 0.5 + levels[store] + (SLOPE + slopes[store]) * x + shocks[week]
     noise = 0.4 * random.normal(size=shape)
-    y = {
+    draws: dict[str, Callable[[], np.ndarray]] = {
         "linear": lambda: mean + noise,
         "unequal noise": lambda: mean + noise * random.lognormal(0, 0.6, stores)[store],
         "log": lambda: np.exp(mean + noise),
@@ -44,8 +45,8 @@ def simulated(random: Generator, scenario: str, stores: int) -> np.ndarray:
         "poisson": lambda: random.poisson(np.exp(mean)),
         "negative-binomial": lambda: random.poisson(np.exp(mean) * random.gamma(3, 1 / 3, shape)),
         "logistic": lambda: random.random(shape) < 1 / (1 + np.exp(-mean)),
-    }[scenario]()
-    return np.stack([store, week, x, y], axis=2)
+    }
+    return np.stack([store, week, x, draws[scenario]()], axis=2)
 
 
 def covered(command: str, folder: Path, scenario: str, rows: np.ndarray) -> dict[str, float]:

@@ -179,6 +179,7 @@ void Forecaster::find_levels() {
       statuses[row] = std::max(statuses[row], Status::new_key);
       if (!totals_) continue;
       std::vector<std::int32_t> labels;
+      labels.reserve(known.columns.size());
       for (const std::size_t j : known.columns) labels.push_back(rows_.labels[j][row]);
       levels[g][row] += new_levels_[g].try_emplace(std::move(labels), new_levels_[g].size()).first->second;
     }

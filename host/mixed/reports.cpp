@@ -71,6 +71,7 @@ Belief belief_in(const Fit& fit, const Quantity& quantity, const Combination& co
 std::optional<std::size_t> grouping_called(const Formula& formula, const std::string& name) {
   if (name.empty()) return formula.groupings.empty() ? std::nullopt : std::optional(formula.main_grouping());
   std::vector<std::string> names;
+  names.reserve(formula.groupings.size());
   for (const Formula::Grouping& grouping : formula.groupings) names.push_back(grouping.name);
   if (const auto exact = std::ranges::find(names, name); exact != names.end()) return exact - names.begin();
   std::vector<std::size_t> keys;

@@ -268,13 +268,17 @@ void System::leverages(std::vector<double>& out) const {
 
 double System::variance(const SparseVector& vector, std::vector<double>& zeros) const {
   double sum = 0;
+  double size = 0;
   for (std::size_t j = 0; j < vector.size() && !std::isnan(sum); ++j) {
     for (std::size_t i = 0; i <= j; ++i) {
       const auto [first, second] = std::minmax(vector[i].first, vector[j].first);
-      sum += (i == j ? 1 : 2) * vector[i].second * vector[j].second * covariance(first, second);
+      const double part = (i == j ? 1 : 2) * vector[i].second * vector[j].second * covariance(first, second);
+      sum += part;
+      size += std::abs(part);
     }
   }
-  return std::isnan(sum) ? variance_by_solving(vector, zeros) : std::max(sum, 0.0);
+  // A level that is known far better than its population would lose its digits here.
+  return sum >= 1e-5 * size ? sum : variance_by_solving(vector, zeros);
 }
 
 // Only the columns that the vector reaches are visited. One may be listed twice, and is zero the second time.

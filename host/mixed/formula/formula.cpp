@@ -265,7 +265,8 @@ std::vector<double> parse_contrast(std::string_view text, const std::vector<std:
       while (take('/')) weight /= take_number();
     } while (take('*'));
     if (!term) mistake("contrast", text, start, "a number must multiply a term, as in 2 * price");
-    if (!std::isfinite(weights[*term] += weight)) mistake("contrast", text, start, "this weight is not finite");
+    weights[*term] += weight;
+    if (!std::isfinite(weights[*term])) mistake("contrast", text, start, "this weight is not finite");
   } while (!rest().empty());
   return weights;
 }

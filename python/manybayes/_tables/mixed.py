@@ -39,6 +39,9 @@ class MixedModel:
     The others are those of `GroupedRegression`.
     """
 
+    _handle: _native.MixedModel
+    _context: Context | None
+
     def __init__(
         self,
         *,
