@@ -28,6 +28,9 @@
 //     there is no mode, which needs a flat direction    The triangle stays as it was, and so reads as unidentified.
 //                                                       The rows count in `rows`, and all in `rejected_rows` too.
 //     `max_steps` steps do not reach the maximum        The last point stands for it, and `not_converged` is set.
+//     a Student-t takes most of its rows for outliers   `not_converged` is set too, as any few of them make a maximum.
+//                                                       That is where S(0, 0)^2 is under 1/2 - 1/rows of Fisher's
+//                                                       information, in a site that has an intercept.
 //     there is neither a good row nor a source's site   Only `latest_rejected` and `rejected_rows` may change.
 #pragma once
 

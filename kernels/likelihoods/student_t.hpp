@@ -22,5 +22,11 @@ struct StudentT {
   /// Its slope is the site's own. So no frozen slope is left to hold the model there, if later rows outvote it.
   MANYBAYES_TEAMWORK static Value typical(Value t, Value /*v*/, Value lean) { return MulAdd(splat(5.0 / 7), lean, t); }
 
+  /// The rule of kernels/interface/iteration.hpp, from the first pivots of a posterior and of its prior.
+  MANYBAYES_TEAMWORK static bool has_mostly_outliers(const Tally& tally, double pivot, double prior, double scale) {
+    const double gained = ((1 + 1e-6) * pivot - prior) * (pivot + prior) * scale * scale;
+    return (tally.site & site_lacks_intercept) == 0 && gained < 5.0 / 7 * tally.extra_dof * (0.5 - 1 / tally.rows);
+  }
+
   MANYBAYES_TEAMWORK static Value guess(Datum /*datum*/, Value /*t*/) { return splat(0); }
 };

@@ -21,6 +21,17 @@ class Sweep : public testing::Test {
   std::mt19937_64 random_;
 };
 
+// Of the table's rows, under the only model: those that are over two scales from it.
+double share_of_outliers(const Posterior& posterior, Table table) {
+  table.ids.assign(table.size(), 0);
+  const Numbers means = predict(posterior, table).mean;
+  const double scale = posterior.default_prior().dispersion().value_or(nan);
+  double outliers = 0;
+  for (std::int64_t row = 0; row < table.size(); ++row)
+    outliers += std::abs(table.y[row] - means[row]) > 2 * scale ? table.counts[row] : 0;
+  return outliers / std::accumulate(table.counts.begin(), table.counts.end(), 0.0);
+}
+
 TEST_F(Sweep, FitsUpdatesAndMerges) {
   for (int number = 0; number < cases(120); ++number) {
     start(number);
@@ -46,7 +57,13 @@ TEST_F(Sweep, FitsUpdatesAndMerges) {
     SCOPED_TRACE(testing::Message() << "case " << number << ": " << family << (how.laplace ? " by Laplace, " : ", ")
                                     << width << " features, " << table.size() << " rows, variance " << variance
                                     << ", dispersion " << dispersion << ", intercept " << population.mean[0]);
-    EXPECT_EQ((Statuses{describe(posterior).status[0], describe(other).status[0]}), Statuses(2, Status::ok));
+    table.counts.resize(table.size(), 1);
+    for (const Posterior* each : {&posterior, &other}) {
+      for (std::int64_t row = 0; row < table.size() && each == &other; ++row) table.counts[row] *= 1 + table.ids[row];
+      const Status status = describe(*each).status[0];
+      const bool may_be_outvoted = family == Family::student_t && share_of_outliers(*each, table) > 0.4;
+      EXPECT_TRUE(status == Status::ok || (may_be_outvoted && status == Status::not_converged)) << to_string(status);
+    }
     EXPECT_TRUE(verified(verifying));
   }
 }

@@ -100,7 +100,7 @@ void explain(const StatusCounts& counts, Family family, const TableListener& lis
   if (counts.of(Status::not_converged) > 0) {
     note(listener, "a model that has not converged may {}",
          facts_of(family).outcome == Outcome::number
-             ? "have rows that fit it in two ways; a larger `max_steps` can settle it"
+             ? "be so much noisier than the rest that most of its rows are outliers; take logarithms, or give `weights`"
              : "have outcomes that its features separate; a narrower `prior` can make up for that");
   }
 }

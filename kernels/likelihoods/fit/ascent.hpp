@@ -53,6 +53,7 @@ class Ascent {
   MANYBAYES_TEAMWORK static Value number_of(Flag flag) { return select(flag, splat(1), splat(0)); }
   MANYBAYES_TEAMWORK static Flag is_set(Value number) { return number > splat(0); }
   MANYBAYES_TEAMWORK static Value code_of(Ending ending) { return splat(static_cast<int>(ending)); }
+  [[nodiscard]] MANYBAYES_TEAMWORK bool is_number() const { return fit_.own.likelihood.outcome == Outcome::number; }
   [[nodiscard]] MANYBAYES_TEAMWORK Flag running() const { return ending_ == code_of(Ending::running); }
   MANYBAYES_TEAMWORK void stop(Flag lanes_to_stop, Ending ending) {
     ending_ = select(both(lanes_to_stop, running()), code_of(ending), ending_);
@@ -183,7 +184,9 @@ class Ascent {
 
     const Flag at_mode =
         either(plan.reach < splat(least_reach), both(both(safe, length_ == splat(1)), plan.reach >= reach_));
-    const Flag arrived = either(both(was_wide, plan.gain < splat(least_gain)),
+    // A number's steps can fall far short, so it goes on until they are much smaller, or are rounding.
+    const Flag creeps = both(is_set(splat(is_number() ? 1 : 0)), either(plan.gain<gain_, length_> splat(1)));
+    const Flag arrived = either(both(was_wide, plan.gain < select(creeps, splat(least_gain / 1000), splat(least_gain))),
                                 both(splat(fit_.how.laplace ? 1 : 0) > guessing_, at_mode));
     const Flag strides = both(plan.reach > splat(1e-4), negate(is_set(wide_ + guessing_)));
     const Flag runs_off = both(strides, decrement < least_decrement_);
@@ -191,7 +194,15 @@ class Ascent {
     stop(both(planning, either(arrived, is_set(stalled_))), Ending::converged);
     if (is_last) stop(accepted, Ending::out_of_steps);
 
-    choose_length(accepted, widens, plan, both(algebra().team.sum(onward) > splat(0), negate(improper)));
+    onward = algebra().team.sum(onward);
+    const Value secant = select(length_ == splat(1), rise_ / at_least(rise_ - onward, splat(1e-3) * rise_), splat(0));
+    choose_length(accepted, widens, plan, both(onward > splat(0), negate(improper)));
+    if (is_number()) {  // Its curvature is a stand-in, so a whole step shows how long the next should be.
+      const Flag leaps = both(both(accepted, was_wide), secant > splat(4));
+      length_ = select(leaps, secant, length_);
+      share_ = select(leaps, share_ / length_, share_);
+      rise_ = select(accepted, decrement, rise_);
+    }
     const Flag rebases = both(both(accepted, running()), negate(conditioned));
     length_ =
         select(both(running(), negate(either(rebases, is_set(stalled_ + splat(is_last ? 1 : 0))))), length_, splat(0));
@@ -249,7 +260,8 @@ class Ascent {
     const Value wanted = select(both(hurries, value_seen_ > splat(0)), splat(2) * length_, splat(1));
     const Value allowed =
         select(either(is_set(guessing_), wanted * plan.reach <= radius_), wanted, radius_ / plan.reach);
-    stalled_ = select(both(negate(accepted), gain_ < splat(least_seen_gain)), wide_, stalled_);
+    stalled_ =
+        select(both(both(negate(accepted), length_ <= splat(1)), gain_ < splat(least_seen_gain)), wide_, stalled_);
     length_ = select(accepted, select(allowed > splat(0), allowed, splat(0)), length_ * splat(1.0 / 3));
     reach_ = select(accepted, select(is_set(guessing_), splat(1), plan.reach), reach_);
     gain_ = select(accepted, plan.gain, gain_);
@@ -345,6 +357,12 @@ class Ascent {
                                            : cell(work()(i, j), lane);
       put_real(fit_.own.triangles, entry, one.model, place);
     });
+    if (Tally& tally = fit_.own.records.tally(one.model);
+        keeps && Team::rank() == 0 && fit_.own.likelihood.family == Family::student_t &&
+        StudentT::has_mostly_outliers(tally, cell(work()(0, 0), lane), real_at(*prior.triangles, prior.index, 0),
+                                      fit_.own.likelihood.dispersion)) {
+      tally.not_converged = 1;
+    }
     if (!keeps || fit_.skews == nullptr) return;
     algebra().each([&](int j)
                        MANYBAYES_TEAMWORK_LAMBDA { fit_.skews[one.model * features + j] = cell(skew()[j], lane); });
@@ -370,6 +388,7 @@ class Ascent {
   Value value_ = splat(-infinity);
   Value reach_ = splat(0);
   Value gain_ = splat(0);
+  Value rise_ = splat(0);
   Value widest_ = splat(0);
   Value radius_ = splat(1);
 };

@@ -98,7 +98,7 @@ class Climb {
       const Dense ratio = multiplied(at.here.curvature, at.normal.root);
       const Wide gain = std::max<Wide>(
           (ratio - solved(ratio, Dense::Identity(features, features)).transpose()).squaredNorm() / 2, 1e-300L);
-      converged = gain + at.half_step.squaredNorm() < 1e-10L;
+      converged = gain + at.half_step.squaredNorm() < (is_unitless_ ? 1e-10L : 1e-11L);
       if (converged || steps_left_ <= 0) return at;
       const Dense1 changes = goals_of(at) - at.here.variances;
       const Dense1 skew = skew_of(at, changes);
@@ -118,6 +118,12 @@ class Climb {
       Wide length = is_unitless_ ? std::min<Wide>(1, 3 / reach_of(at)) : 1;
       Station next = along(length);
       while (!next.is_above(at) && length > 1e-30L) next = along(length /= 3);
+      // A number's curvature is a stand-in, and may be far above the true one.
+      while (!is_unitless_ && next.here.gradient.dot(move) > at.here.gradient.dot(move) / 2) {
+        Station further(bound_, {at.normal.mean + (length *= 2) * move, next.normal.root});
+        if (!(further.value > next.value)) break;
+        next = std::move(further);
+      }
       at = std::move(next);
     }
   }
@@ -154,6 +160,14 @@ class Climb {
 };
 
 bool has_site(const Model& model) { return model.tally.rows > 0 && !Factored(model.triangle).flat; }
+
+// The pivots are the first of the posterior and of its prior. The share spares a site that is lost in their rounding.
+bool has_mostly_outliers(const Likelihood& likelihood, const Tally& tally, Wide pivot, Wide prior) {
+  if (likelihood.family != Family::student_t || (tally.site & site_lacks_intercept) != 0) return false;
+  const Wide fisher = Wide{5} / 7 * tally.extra_dof / likelihood.dispersion / likelihood.dispersion;
+  const Wide gained = pivot * pivot - prior * prior + 1e-6L * std::abs(pivot) * (std::abs(pivot) + prior);
+  return gained < fisher * (0.5L - 1 / tally.rows);
+}
 
 struct Top {
   Station station;
@@ -248,7 +262,8 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
   const Station& at = top->station;
   tally.log_weights =
       static_cast<double>(at.value + bound.prior().log_determinant - (at.wide() ? 0 : log_volume(at.here.curvature)));
-  tally.not_converged = top->converged ? 0 : 1;
+  tally.not_converged =
+      top->converged && !has_mostly_outliers(likelihood, tally, at.here.curvature(0, 0), bound.prior().u(0, 0)) ? 0 : 1;
   const Eigen::Index features = at.step.size();
   model.triangle = at.wide() && top->converged && (at.here.variances.array() > widest_for_curvature).any()
                        ? centred(solved(at.normal.root, Dense::Identity(features, features)), at.normal.mean)
