@@ -51,10 +51,8 @@ Json parse(const std::string& text) {
     if (event != Json::parse_event_t::key) return true;
     const auto& field = parsed.get_ref<const std::string&>();
     if (std::ranges::count(known, field) == 0) {
-      fail<Invalid>(
-          "{} is not a field of a prior; those are mean, covariance, precision, precision_factor, "
-          "noise_variance, shape, scale, dispersion, population and terms",
-          shown(field));
+      fail<Invalid>("{} is not a field of a prior; those are {} and {}", shown(field),
+                    fmt::join(known.begin(), known.end() - 1, ", "), known.back());
     }
     if (!seen.insert(field).second) fail<Invalid>("{} is given twice", shown(field));
     return true;

@@ -99,6 +99,20 @@ TEST_P(Concurrently, ThreadsGetWhatOneAloneWould) {
   }
 }
 
+// From 32,768 rows, the threads share each pass of one model's iteration.
+TEST(ALongModelOfCounts, IsFittedAndUpdatedByTwoThreadsAsByOne) {
+  const std::vector<double> x(33'000, 1);
+  std::vector<double> y(x.size());
+  for (std::size_t row = 0; row < y.size(); ++row) y[row] = static_cast<double>(row % 5);
+  const auto bytes_with = [&](int threads) {
+    Posterior posterior(Context::cpu({.threads = threads}), 1,
+                        Prior::of_family({.family = Family::poisson, .mean = {0}, .covariance = {1}}));
+    for (int call = 0; call < 2; ++call) posterior.update({.x = {x.data(), {x.size(), 1}}, .y = y});
+    return posterior.to_bytes();
+  };
+  EXPECT_TRUE(bytes_with(2) == bytes_with(1));
+}
+
 // Two threads that share what they must not show that the sanitizer sees into the host layer and the CPU's kernels.
 void race(const std::function<void(Posterior&, const Inputs&)>& call) {
   const Inputs in({}, [] { return Context::cpu(); });

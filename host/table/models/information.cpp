@@ -9,10 +9,14 @@ namespace manybayes::table {
 namespace {
 
 bool is_worth_weighing(const State& state, std::int64_t models, std::int64_t terms) {
-  constexpr std::int64_t few = 20;  // One in so many.
   const bool has_prior = state.summary ? state.prior.has_value() : state.posterior != nullptr;
-  return state.pools() && has_prior && state.ledger.drift < 1 && models > 0 && models * few <= state.models() &&
-         terms == state.terms();
+  return state.pools() && has_prior && state.ledger.drift < 1 && models > 0 &&
+         static_cast<double>(models) <= small_drift * static_cast<double>(state.models()) && terms == state.terms();
+}
+
+Prior with_unit_noise(std::vector<double> factor, std::int64_t features) {
+  return Prior::normal(
+      {.mean = std::vector<double>(features), .precision_factor = std::move(factor), .noise_variance = 1});
 }
 
 // A new key's. A linear one is in units of a known noise, so that the responses play no part.
@@ -25,8 +29,7 @@ Prior plain_form(const Prior& pooled) {
                              .dispersion = pooled.dispersion().value_or(NAN)});
   }
   for (double& entry : factor) entry *= std::sqrt(pooled.noise_variance().value_or(1));
-  return Prior::normal(
-      {.mean = std::vector<double>(pooled.mean().size()), .precision_factor = std::move(factor), .noise_variance = 1});
+  return with_unit_noise(std::move(factor), pooled.features());
 }
 
 // `under(prior)` gives the models that have had only the rows in question.
@@ -66,11 +69,23 @@ double information_share(const State& state, const Posterior& sites) {
                        [&](const Prior& prior) { return sites.condition(prior, {.laplace = state.laplace()}); });
 }
 
+// In place of a fit, each row counts as a linear one with the information that it would have for a typical new key.
 double information_share(const State& state, const Rows& rows, std::int64_t models) {
   return largest_share(state, models, rows.x.shape[1], [&](const Prior& prior) {
-    Posterior alone(state.context, models, prior);
-    alone.fit(rows, {.laplace = state.laplace()});
-    return alone;
+    std::vector<double> means(rows.x.shape[0]);
+    std::vector<double> weights(means.size());
+    Posterior(state.context, 1, prior)
+        .predict(
+            {.x = rows.x, .weights = rows.weights, .logit_offsets = rows.logit_offsets, .exposures = rows.exposures},
+            {.mean = means, .aleatoric_variance = weights}, {.plug_in = true});
+    const Outcome outcome = facts_of(prior.family()).outcome;
+    for (std::size_t i = 0; i < means.size(); ++i) {
+      const double slope = outcome == Outcome::share ? weights[i] : outcome == Outcome::count ? means[i] : 1;
+      weights[i] = weights[i] > 0 ? slope * slope / weights[i] : 0;
+    }
+    Posterior linear(state.context, models, with_unit_noise(prior.precision_factor(), prior.features()));
+    linear.fit({.x = rows.x, .y = means, .weights = weights, .counts = rows.counts, .groups = rows.groups});
+    return linear;
   });
 }
 

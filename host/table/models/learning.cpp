@@ -12,10 +12,13 @@ namespace {
 
 // A share f of new evidence moves an estimate by about sqrt(f) of its standard error, and seldom by twice that.
 constexpr double harmless_drift = 1.0 / 400;
-// After more than this a search from the earlier prior saves little, and a cold one repeats that of a single fit.
-constexpr double small_drift = 1.0 / 20;
 
 using Pool = std::function<PooledPrior(const PoolOptions&)>;
+
+std::string_view cause_of(const NothingToPool& error) {
+  const std::string_view message = error.what();  // "call: cause"
+  return message.substr(message.find(' ') + 1);
+}
 
 std::string in_words(const Population& population, const std::vector<std::string>& terms) {
   constexpr std::size_t most_terms = 6;
@@ -102,8 +105,7 @@ Prior learn(const State& state, std::int64_t models, const Pool& pool, const Tab
       obstacle = fmt::format("pooling needs {} groups with rows, and has {}", fewest_groups, pooled->models);
     }
   } catch (const NothingToPool& error) {
-    const std::string_view message = error.what();  // "call: cause"
-    obstacle = message.substr(message.find(' ') + 1);
+    obstacle = cause_of(error);
   }
   // Models with no keys are one, which is no surprise.
   if (const auto& say = columns.keys.empty() ? listener.note : listener.warning) say("the prior is flat: " + obstacle);
@@ -121,7 +123,8 @@ std::optional<PooledPrior> learn_sites_if_due(State& state, const Pool& pool, co
   state.pooled = state.pools() && pooled.prior.population() ? std::optional(pooled) : std::nullopt;
   state.ledger.drift = 0;
   return pooled;
-} catch (const NothingToPool&) {
+} catch (const NothingToPool& error) {
+  if (error.exact_fits > 0) fail("{}", cause_of(error));
   return std::nullopt;
 }
 

@@ -11,6 +11,10 @@
 
 namespace manybayes::table {
 
+/// A change of more than this share of the evidence is large: a search from the earlier prior saves little, and a cold
+/// one repeats that of a single fit.
+inline constexpr double small_drift = 1.0 / 20;
+
 class Ledger {
  public:
   /// All so far, each counted once.

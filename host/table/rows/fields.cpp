@@ -70,7 +70,8 @@ Fields::Fields(Selection& selection, const Request& request)
       target = roles_.counts.empty() ? Content::outcome : Content::share;
     layout_.y = other(roles_.target, target, true);
     target_column_ = numbers_.back().column;
-    layout_.count = other(roles_.trials.empty() ? roles_.counts : roles_.trials, Content::amount, true);
+    layout_.count = roles_.trials.empty() ? other(roles_.counts, Content::amount, true)
+                                          : other(roles_.trials, Content::count, true);
   }
   layout_.weight = other(roles_.weights, Content::amount, learning);
   layout_.logit_offset = other(roles_.logit_offsets, Content::number, true);
@@ -205,12 +206,9 @@ void Fields::divide_by_trials(Slice& slice) const {
     double* const others = slice.numbers + row * slice.stride + layout_.features;
     double& ones = others[*layout_.y];
     const double trials = others[*layout_.count];
-    if (ones < 0 || ones > trials || ones > std::floor(ones) || trials > std::floor(trials)) {
+    if (ones < 0 || ones > trials || ones > std::floor(ones)) {
       slice.refuse(row, roles_.target, fmt::format("{}", ones),
-                   fmt::format(fmt::runtime(trials > std::floor(trials)
-                                                ? "but the row's {} trials are not a whole number"
-                                                : "but must be a whole number from 0 to the row's {} trials"),
-                               trials));
+                   fmt::format("but must be a whole number from 0 to the row's {} trials", trials));
     } else if (trials > 0) {
       ones /= trials;
     }

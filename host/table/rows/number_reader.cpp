@@ -28,7 +28,7 @@ std::optional<double> read_truth(std::string_view text, Content content) {
 const char* objection_to(double value, Content content) {
   if (content == Content::amount && value < 0) return "but a weight, a count or an exposure cannot be negative";
   if (content == Content::count && !(value >= 0 && value <= 0x1p53 && value == std::floor(value))) {
-    return "but a target of this `family` is a count: a whole number that is not negative";
+    return "but must be a count: a whole number that is not negative";
   }
   if (content == Content::outcome && value != 0 && value != 1) {
     return "but a logistic target is 0 or 1, true or false, or yes or no; a share needs `counts`, and a number of ones "
