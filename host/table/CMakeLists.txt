@@ -27,6 +27,7 @@ manybayes_part(
   rows/totals.cpp
   models/descriptions.cpp
   models/design.cpp
+  models/dispersion.cpp
   models/file_lock.cpp
   models/information.cpp
   models/learning.cpp

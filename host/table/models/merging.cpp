@@ -1,6 +1,7 @@
 // Joins models that agree in their settings.
 #include <algorithm>
 
+#include "host/table/models/dispersion.hpp"
 #include "host/table/models/information.hpp"
 #include "host/table/models/state.hpp"
 #include "host/table/rows/far_times.hpp"
@@ -122,36 +123,15 @@ void check_far_times(const State& ours, const State& theirs, const Matches& matc
                    }});
 }
 
-// The models first take the prior that more rows stand behind, with both sides' word on the dispersion.
-void merge_sites(State& ours, const State& theirs, const std::vector<std::int64_t>& into) {
-  const Prior first = ours.posterior->default_prior();
-  const Prior second = theirs.posterior->default_prior();
-  Prior prior = theirs.ledger.rows > ours.ledger.rows ? second : first;
-  if (first.dispersion_error() > 0 && second.dispersion_error() > 0) {
-    const auto rows_of = [](const State& state) { return std::max(1.0, static_cast<double>(state.ledger.rows)); };
-    const double from_first = rows_of(ours) * std::pow(first.dispersion_error(), -2);
-    const double from_second = rows_of(theirs) * std::pow(second.dispersion_error(), -2);
-    const double dispersion = first.dispersion().value_or(1);
-    prior = with_dispersion(
-        prior,
-        dispersion * std::pow(second.dispersion().value_or(1) / dispersion, from_second / (from_first + from_second)),
-        std::sqrt((rows_of(ours) + rows_of(theirs)) / (from_first + from_second)));
+void merge_sites(State& ours, const State& theirs, const Prior& prior, const std::vector<std::int64_t>& into) {
+  if (ours.learns()) {
+    Posterior moved = ours.posterior->condition(prior, {.laplace = ours.laplace()});
+    // Even a merge of no models passes on what their prior remembers of the features' tails.
+    const std::vector<std::int64_t> nowhere(ours.models(), -1);
+    moved.merge(*ours.posterior, {.into = nowhere});
+    ours.posterior = std::make_shared<Posterior>(std::move(moved));
   }
-  if (ours.learns())
-    ours.posterior = std::make_shared<Posterior>(ours.posterior->condition(prior, {.laplace = ours.laplace()}));
   unshared(ours.posterior).merge(*theirs.posterior, {.into = into, .laplace = ours.laplace()});
-}
-
-// Sites say nothing more of the dispersion, so a merge knows it only as well as its parts did.
-void warn_of_thin_parts(const State& ours, const State& theirs, const TableListener& listener) {
-  const auto is_thin = [](const State& state) {
-    return state.posterior && state.posterior->default_prior().dispersion_error() > 0 &&
-           state.ledger.rows <= state.terms() * state.models();
-  };
-  if (!is_thin(ours) && !is_thin(theirs)) return;
-  warn(listener,
-       "a part has too few rows for each key to tell the dispersion from the keys' differences, so the merged "
-       "one may be far off; `update` with the tables instead");
 }
 
 void merge(State& ours, const State& theirs, const AddOptions& options, const TableListener& listener) {
@@ -175,7 +155,6 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   check_size(ours.context, columns, ours.models() + matches.fresh.size());
   if (ours.settings.half_life && !options.trust_times) check_far_times(ours, theirs, matches);
   const std::optional<double> pooling_time = read_as_of(options.as_of, ours, columns.dates);
-  if (matches.fresh.size() < theirs.models()) warn_of_thin_parts(ours, theirs, listener);
   const double information =
       theirs.summary ? information_share(ours, *theirs.summary) : information_share(ours, *theirs.posterior);
 
@@ -183,9 +162,12 @@ void merge(State& ours, const State& theirs, const AddOptions& options, const Ta
   if (ours.summary) never.emplace([] { return false; });
   if (adopts) settle(ours, columns, true, theirs.summary ? theirs.prior : theirs.posterior->default_prior());
   ours.settings.columns = columns;
+  std::optional<Prior> prior;
+  if (theirs.settings.settled && ours.posterior)
+    prior = merged_prior(ours, theirs, ours.models() + matches.fresh.size());
   add_keys(ours, std::move(matches.fresh));
   if (theirs.settings.settled && ours.summary) unshared(ours.summary).merge(*theirs.summary, {.into = matches.ids});
-  if (theirs.settings.settled && ours.posterior) merge_sites(ours, theirs, matches.ids);
+  if (prior) merge_sites(ours, theirs, *prior, matches.ids);
   record_change(ours, theirs.models(), theirs.ledger.rows, std::max(ours.latest, theirs.latest), information);
   double& floor = ours.settings.pooling.variance_floor;
   if (pooling_time || theirs.settings.pooling.variance_floor > floor) ours.ledger.drift = 1;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "host/table/cells/text.hpp"
+#include "host/table/models/dispersion.hpp"
 #include "host/table/models/information.hpp"
 #include "host/table/models/staging.hpp"
 #include "host/table/models/state.hpp"
@@ -177,6 +178,7 @@ class Update {
     if (is_first(state)) settle(state, columns, settings_.settled || digest.used > 0, staged_.prior);
 
     if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
+      if (must_relearn_dispersion(state, changed_, digest.used, options_.keep_prior)) forget_dispersion(state);
       state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
                                 state.models());
     }
@@ -223,6 +225,8 @@ std::int64_t TableModels::drop(TableReader& table, const ReadOptions& options, c
     table::warn(listener, "the models lack {} of the table, such as {}", table::counted(found.new_keys.size(), "key"),
                 table::shown_label(found.new_keys, 0));
   }
+  std::vector<std::int64_t> gone = table::distinct_models(found.ids);
+  table::check_dispersion_without(state, gone);
   std::vector<bool> dropped(state.models() + found.new_keys.size());
   for (const std::int64_t id : found.ids) {
     if (id >= 0) dropped[id] = true;
@@ -233,7 +237,6 @@ std::int64_t TableModels::drop(TableReader& table, const ReadOptions& options, c
   rest.state_->latest = state.latest;
   rest.state_->files = state.files;
   if (count > 0) rest.state_->ledger.note_removal(kept.empty());
-  std::vector<std::int64_t> gone = table::distinct_models(found.ids);
   table::record_change(*rest.state_, count, 0, table::latest_of(rest.state_->times()),
                        table::information_share(state, std::move(gone)));
   if (rest.state_->posterior) table::update_posterior(*rest.state_, {}, false, listener);
