@@ -18,6 +18,7 @@ manybayes_part(
   models/models.cpp
   models/prior_choice.cpp
   models/prior_factor.cpp
+  models/vague_counts.cpp
   time/ages.cpp
   time/as_of.cpp
   time/clock.cpp

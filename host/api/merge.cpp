@@ -154,6 +154,7 @@ void Posterior::merge(const Posterior& other, const MergeOptions& options) {
   const std::vector<detail::Ages> ages = other.models_->clock().ages;
   detail::merge(call, ours, *other.models_, options);
   detail::note_merged_ages(call, ours, ages, options.into);
+  ours.take_units_of(*other.models_);
 }
 
 }  // namespace manybayes

@@ -78,6 +78,17 @@ void check_learned(std::string_view call, const Prior& prior, const std::vector<
   if (!proper) misuse(call, "only a proper prior can have a population");
 }
 
+std::optional<Prior> with_units_of(const Prior& prior, const Prior& other) {
+  std::vector<double> numbers = prior.population_numbers();
+  const Learned<const double> theirs = learned_by(other);
+  if (numbers.empty() || theirs.numbers == nullptr) return std::nullopt;
+  double* const units = Learned<double>{numbers.data(), theirs.features}.units();
+  for (int j = 0; j < theirs.features; ++j) {
+    if (theirs.units()[j] > 1.25 * units[j]) units[j] = theirs.units()[j];
+  }
+  return numbers == prior.population_numbers() ? std::nullopt : std::optional(prior.with_population(numbers));
+}
+
 Population population_of(const Learned<const double>& learned, double level) {
   const auto list = [&](const double* first) { return std::vector<double>(first, first + learned.features); };
   Population found{

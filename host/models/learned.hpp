@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,9 @@ struct Learned {
   [[nodiscard]] Number* standard_error() const { return mean() + features; }
   [[nodiscard]] Number* spread() const { return standard_error() + features; }
   [[nodiscard]] kernels::PopulationView<Number> population() const { return {spread() + features, features}; }
+  /// A family that iterates has no trend. It keeps the features' units there, as its sites cannot show their tails
+  /// again. Zero for an idle one.
+  [[nodiscard]] Number* units() const { return population().trend(); }
 
   [[nodiscard]] PoolMethod method() const { return static_cast<PoolMethod>((*this)[Fact::method]); }
   /// Otherwise the prior is all that conditioning needs.
@@ -59,6 +63,9 @@ Learned<const double> learned_by(const Prior& prior);
 
 /// Throws `std::invalid_argument` unless pooling could have given the prior these numbers.
 void check_learned(std::string_view call, const Prior& prior, const std::vector<double>& numbers);
+
+/// For a family that iterates: the prior, with the units of `other` where those are much larger. Nothing if none is.
+std::optional<Prior> with_units_of(const Prior& prior, const Prior& other);
 
 Population population_of(const Learned<const double>& learned, double level);
 

@@ -167,6 +167,15 @@ std::unique_ptr<Models> Models::recondition(std::string_view call, const Prior& 
   return moved;
 }
 
+void Models::take_units_of(const Models& other) {
+  const std::optional<Prior> wider = with_units_of(priors()[default_prior_], other.priors()[other.default_prior_]);
+  if (!wider) return;
+  // The earlier table lives on, as callers may hold references into it.
+  const auto tables = std::make_shared<std::pair<std::vector<Prior>, std::shared_ptr<const void>>>(priors(), priors_);
+  tables->first[default_prior_] = *wider;
+  priors_ = {tables, &tables->first};
+}
+
 void Models::describe_checked(std::string_view call, const kernels::Batch& models, const View<const Index, 1>& ids,
                               const Description& out) const {
   if (has_idle_features_) return describe_beside_idle(call, *this, models, ids, out);

@@ -47,6 +47,8 @@ class Models {
   /// The same for a family that iterates, whose models have had a prior already.
   [[nodiscard]] std::unique_ptr<Models> recondition(std::string_view call, const Prior& prior,
                                                     const kernels::Absorption& how) const;
+  /// For a merge of sites, whose prior remembers what they cannot of their features' tails.
+  void take_units_of(const Models& other);
   std::int64_t add_models(std::string_view call, std::int64_t count);
 
   /// The models `ids` on any context, in any state.

@@ -15,5 +15,6 @@ target_sources(
           site_shard.cpp
           sites.cpp
           survey.cpp
+          tails.cpp
           whitening.cpp)
 target_link_libraries(manybayes_host PRIVATE Boost::headers)

@@ -1,5 +1,7 @@
 // The search for the population of a family that iterates, and for its dispersion: what it maximises, and where it
 // starts.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -7,7 +9,8 @@
 #include "host/models/learned.hpp"
 #include "host/pooling/learning.hpp"
 #include "host/pooling/penalties.hpp"
-#include "host/pooling/whitening.hpp"
+#include "host/pooling/tails.hpp"
+#include "kernels/interface/upkeep.hpp"
 
 namespace manybayes::detail::pooling {
 namespace {
@@ -40,24 +43,6 @@ PooledRows with_a_unit(PooledRows pooled) {
   return pooled;
 }
 
-// The weak priors are in units of a feature's deviation, which for a rare dummy would allow effects of e^50. So a
-// column of zeros and ones gets a unit between 1/2 and 1. Scaling its row of the triangle keeps collinear columns so.
-PooledRows with_dummies_balanced(PooledRows pooled, int intercept) {
-  Matrix& triangle = pooled.triangle;
-  if (intercept < 0 || pooled.rows <= 0) return pooled;
-  const Vector means = product(triangle.transpose(), Vector(triangle.col(intercept))) / pooled.rows;
-  const Vector squares = triangle.colwise().squaredNorm() / pooled.rows;
-  for (Eigen::Index j = intercept + 1; j + 1 < triangle.cols(); ++j) {
-    const double variance = squares[j] - means[j] * means[j];
-    const double of_a_dummy = means[j] * (1 - means[j]);
-    const bool is_dummy =
-        std::abs(variance - of_a_dummy) < of_a_dummy / 4;  // A site's moments are only near its rows'.
-    const bool is_live = triangle(j, j) * triangle(j, j) > 1e-6 * variance * pooled.rows;
-    if (is_dummy && is_live) triangle.row(j) *= std::max(1.0, 1 / std::sqrt(variance) - 1);
-  }
-  return pooled;
-}
-
 class FamilyLearner {
  public:
   FamilyLearner(Shards& shards, const Prior& earlier, const PoolOptions& options)
@@ -69,25 +54,14 @@ class FamilyLearner {
         laplace_(options.method == PoolMethod::laplace && facts_.outcome != Outcome::number),
         screen_(screen_of_features(shards, options.intercept, laplace_ || options.only_dispersion)),
         pooled_(with_a_unit(pool_near_rows(shards, screen_))),
-        whitening_(shards.call(),
-                   facts_.outcome == Outcome::number ? pooled_ : with_dummies_balanced(pooled_, screen_.intercept),
-                   shards.state()),
+        whitening_(shards.call(), pooled_, shards.state()),
         size_(whitening_.size()),
-        power_(facts_.outcome == Outcome::number ? 2 : 1),
-        weak_root_(weak_slope_sd * Matrix::Identity(size_, size_)) {
-    const std::vector<std::int64_t>& live = whitening_.live_features();
-    const auto place = std::ranges::find(live, screen_.intercept);
-    if (place != live.end()) {
-      const Vector ones = whitening_.live_rows(whitening_.inverse().col(screen_.intercept)).stableNormalized();
-      weak_root_ = upper_root(weak_root_,
-                              std::sqrt(weak_intercept_sd * weak_intercept_sd - weak_slope_sd * weak_slope_sd) * ones);
-    }
-    const Matrix inverse = inverse_of_upper(weak_root_);
-    weak_precision_ = product(inverse.transpose(), inverse);
-    penalty_.emplace(whitening_.live(whitening_.inverse()), place != live.end() ? place - live.begin() : -1);
+        power_(facts_.outcome == Outcome::number ? 2 : 1) {
+    set_weak_priors(Vector::Constant(size_, weak_slope_sd));
   }
 
   [[nodiscard]] PooledPrior learn() {
+    if (facts_.outcome != Outcome::number && !options_.only_dispersion) allow_for_tails();
     if (options_.only_dispersion || pooled_.models < fewest_groups) return under_a_fixed_prior();
     plain_ = laplace_;
     Peak peak = search();
@@ -100,6 +74,7 @@ class FamilyLearner {
 
     // A new model is as uncertain as the population's mean is. That would raise the fitted total, so the mean moves.
     const Trial top = peak.position.trial();
+    require_a_scale(prior_at(top));
     Trial wider = top;
     if (!plain_) {
       wider = {identity(), upper_root(top.root(), peak.slope.mean_units), top.mean, top.noise, top.floor};
@@ -119,6 +94,72 @@ class FamilyLearner {
   }
 
  private:
+  void set_weak_priors(const Vector& slope_sds) {
+    weak_root_ = slope_sds.asDiagonal();
+    const std::vector<std::int64_t>& live = whitening_.live_features();
+    const auto place = std::ranges::find(live, screen_.intercept);
+    if (place != live.end()) {
+      const Vector ones = whitening_.live_rows(whitening_.inverse().col(screen_.intercept)).stableNormalized();
+      weak_root_ = upper_root(weak_root_,
+                              std::sqrt(weak_intercept_sd * weak_intercept_sd - weak_slope_sd * weak_slope_sd) * ones);
+    }
+    const Matrix inverse = inverse_of_upper(weak_root_);
+    weak_precision_ = product(inverse.transpose(), inverse);
+    penalty_.emplace(whitening_.live(whitening_.inverse()), place != live.end() ? place - live.begin() : -1);
+  }
+
+  /// In units of a sparse feature's deviation, the weak priors would allow its rare values effects of e^50. So its unit
+  /// is the size of those. But a feature's ordinary values may show a slope that is far too steep for its tail's unit,
+  /// even for its deviation. So the slopes are first fitted as nearly common and nearly free, and the priors give way.
+  void allow_for_tails() {
+    constexpr double steepest = 10;  // For each unit.
+    Vector stretches = tail_stretches(shards_, screen_, whitening_, pooled_.rows, earlier_);
+    if (stretches.maxCoeff() == 1) return;
+    set_weak_priors(weak_slope_sd * stretches);
+    const Matrix narrow = (std::sqrt(static_cast<double>(size_)) * stretches).cwiseInverse().asDiagonal();
+    Trial alike{identity(), narrow, first_position().mean, first_noise()};
+    settle_mean(alike);
+    const Slope slope = evaluate(alike, false);
+    // So many standard errors may be chance. A prior that is too wide does a count far more harm than a probability.
+    const double chance = facts_.outcome == Outcome::count ? 2 : 1;
+    Vector sds = Vector::Constant(size_, weak_slope_sd);
+    for (Eigen::Index j = 0; j < size_ && std::isfinite(slope.value); ++j) {
+      const double square = alike.mean[j] * alike.mean[j] - chance * chance * slope.mean_units.row(j).squaredNorm();
+      if (!(square > 0)) continue;
+      const double shown = std::sqrt(square);
+      stretches[j] = std::clamp(steepest / shown, 1.0, stretches[j]);
+      sds[j] = std::max(2 * shown * stretches[j], weak_slope_sd);
+    }
+    whitening_.stretch(stretches);
+    set_weak_priors(sds);
+  }
+
+  /// With 4 degrees of freedom, four rows that fit exactly gain as much from a smaller scale as one outlier loses. With
+  /// more, the search ends only at rounding. That is right only if an interval of no width holds nearly all the rows.
+  void require_a_scale(FamilyPrior prior) {
+    constexpr double most_missed = 0.05;
+    if (facts_.outcome != Outcome::number) return;
+    const double rounding = whitening_.resolution() * whitening_.response_unit() *
+                            kernels::epsilon_of(Element::float64) / kernels::epsilon_of(shards_.state());
+    if (is_in_range(Vector::Constant(1, noise_of(prior.dispersion) - power_)) && prior.dispersion > 100 * rounding)
+      return;
+
+    // Well above rounding, the evidence's slope in the scale's logarithm is 4 for an outlier, and -1 for any other row
+    // that no coefficient takes up.
+    prior.dispersion *= 1e3;
+    const Numbers numbers = ask(prior, true);
+    const RefitView<const double> sums{numbers.data(), shards_.features()};
+    const double rows = sums.rows() - sums.earlier_rows();
+    const double spare = 1 - unpacked_symmetric(sums.information(), sums.features).trace() / sums.rows();
+    const double outliers = ((sums.gains()[1] - sums.gains()[0]) / noise_nudge + spare * rows) / 5;
+    if (!(rows > 0 && outliers > most_missed * rows)) return;
+    throw NothingToPool(
+        fmt::format("{}: over four fifths of the rows fit exactly, so the scale of their noise would be "
+                    "zero; use another family, or give the prior a dispersion",
+                    shards_.call()),
+        static_cast<std::int64_t>(pooled_.models));
+  }
+
   [[nodiscard]] Matrix identity() const { return Matrix::Identity(size_, size_); }
 
   // The noise variable is the logarithm of a variance: the dispersion, or its square in whitened units.
@@ -363,6 +404,7 @@ class FamilyLearner {
       slope = std::move(there);
     }
     prior.dispersion = dispersion_at(noise);
+    require_a_scale(prior);
     if (facts_.has_dispersion && std::isfinite(slope.value)) note_dispersion(prior, noise, slope.noise_curvature[0]);
     const Prior made = Prior::of_family(prior);
     const Numbers numbers =
@@ -392,6 +434,7 @@ class FamilyLearner {
       std::ranges::copy(whitening_.deviations(slope.mean_units), learned.standard_error());
       std::ranges::copy(whitening_.deviations(top->root()), learned.spread());
     }
+    for (const std::int64_t j : whitening_.live_features()) learned.units()[j] = whitening_.inverse()(j, j);
     const kernels::PopulationView<double> to = learned.population();
     const double unit = whitening_.response_unit();
     to[kernels::PoolTerm::spread] = 1;

@@ -48,12 +48,14 @@ bool is_whole(double number, double least, double most) {
 
 int size_of_details(Topic topic, int features) {
   if (topic == Topic::refit) return TrialView<double>::size(features);
+  if (topic == Topic::tails) return TailsView<double>::size(features);
   if (topic >= Topic::rough_pass) return kernels::PopulationIn::size(features);
   return topic == Topic::ones || topic == Topic::triangle ? 0 : 2 + histograms_of(topic, features);
 }
 
 int size_of_answer(Topic topic, int features) {
   if (topic == Topic::refit) return RefitView<double>::size(features);
+  if (topic == Topic::tails) return 1 + features;
   if (topic >= Topic::rough_pass) return kernels::PoolAnswer::size(features);
   if (topic == Topic::ones) return 1 + 2 * features;
   if (topic == Topic::triangle) return totals + kernels::triangle_size(features + 1);
@@ -63,6 +65,7 @@ int size_of_answer(Topic topic, int features) {
 bool has_sound_details(const Question& question, int features) {
   const Numbers& details = question.details;
   if (question.topic == Topic::refit) return true;  // The prior's factory judges them.
+  if (question.topic == Topic::tails) return true;
   if (question.topic >= Topic::rough_pass) {
     return is_whole(kernels::PopulationIn{details.data(), features}[kernels::PoolTerm::intercept], -1, features - 1);
   }
@@ -91,7 +94,7 @@ Question decode_question(std::string_view call, int features, const Numbers& num
   const auto require_sound = [&](bool sound) {
     if (!sound) misuse(call, "the question is damaged: it holds a number that is not finite, or is out of range");
   };
-  require_sound(is_whole(numbers[topic_field], 0, static_cast<int>(Topic::refit)));
+  require_sound(is_whole(numbers[topic_field], 0, static_cast<int>(Topic::tails)));
   const auto topic = static_cast<Topic>(numbers[topic_field]);
   const int order = features + 1;
   check_length(call, "the question", numbers, question_fields + 2 * order + size_of_details(topic, features));

@@ -38,7 +38,23 @@ enum class Topic : std::uint8_t {
   rough_pass,
   pass,
   /// For a family that iterates. The details are a `TrialView`, and the answer a `RefitView` of the near models.
-  refit
+  refit,
+  /// So is this. The details are a `TailsView`. The answer counts the near models, and then sums z^2 (z^2 - 3) over
+  /// their rows, for each whitened feature z.
+  tails
+};
+
+/// `Number` is `double` or `const double`.
+template <class Number>
+struct TailsView {
+  Number* numbers;
+  int features;
+
+  static constexpr int size(int features) { return features * (features + 1); }
+  /// A site has no fourth moments, so these squared stand in for its z^2 - 3. Zero if nothing is known.
+  [[nodiscard]] Number* earlier_units() const { return numbers; }
+  /// Column-major. It whitens the features.
+  [[nodiscard]] Number* transform() const { return numbers + features; }
 };
 
 /// A prior to fit the models under. `Number` is `double` or `const double`.

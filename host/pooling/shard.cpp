@@ -137,7 +137,7 @@ Numbers Shard::answer(const Question& question) {
 }
 
 Numbers Shard::numbers_for(const Question& question) {
-  if (question.topic == Topic::refit)
+  if (question.topic >= Topic::refit)
     misuse(call_, "the question is for a family that iterates, but the models are linear");
   if (question.topic == Topic::pass) return batch_.sum({question.details}).sums;
   if (question.topic == Topic::rough_pass) {

@@ -138,6 +138,19 @@ void SiteShard::sort_by_model() {
   }
 }
 
+template <class Visit>
+void SiteShard::for_each_design(Visit visit) const {
+  if (!earlier_) return;
+  const auto priors = batch_spec(call_, {.priors = earlier_->priors()}, Element::float64).priors;
+  Numbers design(kernels::triangle_size(priors->features + 1));
+  for_each_site(call_, *earlier_, [&](std::int64_t id, const Tally& tally, const double* triangle) {
+    std::ranges::fill(design, 0);
+    put_design(earlier_->priors()[tally.prior], priors->triangle(tally.prior), tally, triangle,
+               kernels::least_site_square(models_.state()), design.data());
+    if (std::ranges::any_of(design, [](double entry) { return entry != 0; })) visit(id, tally.rows, design);
+  });
+}
+
 Shard& SiteShard::design() {
   if (design_) return *design_;
   const std::int64_t features = models_.features();
@@ -145,14 +158,10 @@ Shard& SiteShard::design() {
                                       choose_priors(call_, models_.size(), Prior::flat(features)), ModelOptions());
   if (earlier_) {
     const std::int64_t size = kernels::triangle_size(static_cast<int>(features) + 1);
-    const auto priors = batch_spec(call_, {.priors = earlier_->priors()}, Element::float64).priors;
     kernels::Snapshot designs{std::vector<Tally>(models_.size()), Numbers(models_.size() * size)};
-    for_each_site(call_, *earlier_, [&](std::int64_t id, const Tally& tally, const double* triangle) {
-      double* const design = &designs.triangles[id * size];
-      put_design(earlier_->priors()[tally.prior], priors->triangle(tally.prior), tally, triangle,
-                 kernels::least_site_square(models_.state()), design);
-      if (std::any_of(design, design + size, [](double entry) { return entry != 0; }))
-        designs.tallies[id].rows = tally.rows;
+    for_each_design([&](std::int64_t id, double rows, const Numbers& design) {
+      designs.tallies[id].rows = rows;
+      std::ranges::copy(design, &designs.triangles[id * size]);
     });
     summary_->batch(call_).write(0, designs);
   }
@@ -184,6 +193,52 @@ std::unique_ptr<Models> SiteShard::fitted_under(const Prior& prior, bool laplace
   return fitted;
 }
 
+std::vector<bool> SiteShard::far_flags(const Screen& screen) {
+  std::vector<bool> is_far(models_.size());
+  for (const std::int64_t id : far_models(screen)) is_far[id] = true;
+  return is_far;
+}
+
+Numbers SiteShard::tails(const Question& question) {
+  // A site weighs a row by its curvature, which may hide most of its square, but not more than this.
+  constexpr double most_hidden = 1e6;
+  const auto features = static_cast<int>(models_.features());
+  const TailsView<const double> asked{question.details.data(), features};
+  const Matrix transform = Matrix::Map(asked.transform(), features, features);
+  const std::vector<bool> is_far = far_flags(question.screen);
+  Numbers answer(1 + features);
+  answer[0] = static_cast<double>(std::ranges::count(is_far, false));
+  double* const sums = &answer[1];
+
+  for_each_design([&](std::int64_t id, double rows, const Numbers& design) {
+    if (is_far[id]) return;
+    const Matrix whitened = product(unpacked_upper(design.data(), features + 1).leftCols(features), transform);
+    for (int j = 0; j < features; ++j) {
+      const double squares = whitened.col(j).squaredNorm();
+      const double earlier = asked.earlier_units()[j] * asked.earlier_units()[j];
+      // Failing that, what the model has beyond its share of the squares may all be in one row.
+      sums[j] +=
+          squares * (earlier > 0 && earlier < most_hidden * squares ? earlier : std::max(squares - 3 * rows, 0.0));
+    }
+  });
+  if (!rows_.x.given()) return answer;
+
+  const HostArray x(models_.backend(), rows_.x);
+  Vector values(features);
+  HostGroups(models_.callee(call_), rows_.groups, rows_.x.shape[0], 0)
+      .for_each_run([&](std::int64_t id, std::int64_t row, std::int64_t end) {
+        for (; row < end && !is_far[id]; ++row) {
+          const double count = kernels::real_at(rows_.counts, row);
+          for (int j = 0; j < features && count > 0; ++j) {
+            values[j] = kernels::real_at(x.array(), row, j);
+            const double z = values.head(j + 1).dot(transform.col(j).head(j + 1));
+            sums[j] += count * z * z * (z * z - 3);
+          }
+        }
+      });
+  return answer;
+}
+
 Numbers SiteShard::refit(const Question& question) {
   const auto features = static_cast<int>(models_.features());
   const TrialView<const double> trial{question.details.data(), features};
@@ -193,8 +248,7 @@ Numbers SiteShard::refit(const Question& question) {
                              .precision_factor = {trial.factor(), trial.end()},
                              .dispersion = facts_of(models_.family()).has_dispersion ? dispersion : NAN});
   };
-  std::vector<bool> is_far(models_.size());
-  for (const std::int64_t id : far_models(question.screen)) is_far[id] = true;
+  const std::vector<bool> is_far = far_flags(question.screen);
   Numbers answer(RefitView<double>::size(features));
   const RefitView<double> sums{answer.data(), features};
 
@@ -232,7 +286,9 @@ Numbers SiteShard::answer(const Question& question) {
   if (question.topic == Topic::pass || question.topic == Topic::rough_pass) {
     misuse(call_, "the question is for linear models; give pool_shards a start of the models' family");
   }
-  const Numbers numbers = question.topic == Topic::refit ? refit(question) : design().numbers_for(question);
+  const Numbers numbers = question.topic == Topic::refit   ? refit(question)
+                          : question.topic == Topic::tails ? tails(question)
+                                                           : design().numbers_for(question);
   return encode_answer(static_cast<int>(models_.features()), models_.state(), numbers);
 }
 

@@ -25,10 +25,15 @@ class SiteShard {
   bool count_earlier_rows(const Models& models);
   void age(const Rows& rows);
   void sort_by_model();
+  /// Calls `visit(id, rows, triangle)` with the `put_design` of each earlier site that has one.
+  template <class Visit>
+  void for_each_design(Visit visit) const;
   /// Summaries with the moments of the rows, old and new. They answer all that comes before the search.
   Shard& design();
   [[nodiscard]] std::unique_ptr<Models> fitted_under(const Prior& prior, bool laplace, Numbers* skews) const;
+  [[nodiscard]] std::vector<bool> far_flags(const Screen& screen);
   [[nodiscard]] Numbers refit(const Question& question);
+  [[nodiscard]] Numbers tails(const Question& question);
 
   std::string_view call_;
   const Models& models_;

@@ -50,6 +50,13 @@ double Whitening::resolution() const {
   return kernels::epsilon_of(state_) * transform_.col(features_).cwiseProduct(sizes_).norm();
 }
 
+void Whitening::stretch(const Vector& factors) {
+  for (Eigen::Index i = 0; i < size(); ++i) {
+    inverse_.row(live_[i]) *= factors[i];
+    transform_.col(live_[i]) /= factors[i];
+  }
+}
+
 Matrix Whitening::spread_rows(const Matrix& live) const {
   Matrix all = Matrix::Zero(features_, live.cols());
   for (Eigen::Index i = 0; i < size(); ++i) all.row(live_[i]) = live.row(i);

@@ -30,6 +30,9 @@ class Whitening {
   /// The rounding error of the whitened response.
   [[nodiscard]] double resolution() const;
 
+  /// Gives each live feature a unit of so many of its standard deviations. The columns stay orthogonal.
+  void stretch(const Vector& factors);
+
   // Between the live features and all of them, with zeros for the idle.
   [[nodiscard]] Matrix spread_rows(const Matrix& live) const;
   [[nodiscard]] Matrix spread(const Matrix& live, double idle_diagonal = 0) const;

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 
 #include "host/models/host_groups.hpp"
 #include "host/models/idle.hpp"
 #include "host/models/renumbering.hpp"
+#include "host/models/vague_counts.hpp"
 #include "host/time/timeline.hpp"
 #include "kernels/interface/upkeep.hpp"
 
@@ -42,7 +44,7 @@ AsOf::AsOf(std::string_view call, const Models& models, const View<const Index, 
 AsOf::AsOf(std::string_view call, const Models& models, const Queries& queries, std::optional<double> time)
     : batch_(&models.batch(call)), queries_(queries) {
   age_for_queries(call, models, time);
-  if (models.has_idle_features()) divert_stray_rows(models.callee(call), models);
+  if (models.has_idle_features() || may_have_vague_counts(models)) divert_stray_rows(models.callee(call), models);
 }
 
 void AsOf::divert_stray_rows(const Callee& callee, const Models& models) {
@@ -55,7 +57,9 @@ void AsOf::divert_stray_rows(const Callee& callee, const Models& models) {
         });
     copy_of_row_ = model_of_row_;
   }
-  const std::vector<std::int64_t> strays = stray_rows(models, *batch_, queries_.x, copy_of_row_);
+  std::vector<std::int64_t> strays = vague_counts(models, *batch_, queries_.x, copy_of_row_);
+  if (models.has_idle_features())
+    std::ranges::copy(stray_rows(models, *batch_, queries_.x, copy_of_row_), std::back_inserter(strays));
   if (strays.empty()) return;
 
   Renumbering named(rows, std::max(rows, callee.models));

@@ -21,7 +21,7 @@ class AsOf {
   AsOf(std::string_view call, const Models& models, const View<const Index, 1>& ids, std::optional<double> time);
 
   /// For a call on query rows, which may have times of their own. A model is then copied for each of its times.
-  /// Rows that vary an idle feature which their model has not seen go to an unidentified model.
+  /// Rows that vary an idle feature which their model has not seen go to an unidentified model, and so do vague counts.
   AsOf(std::string_view call, const Models& models, const Queries& queries, std::optional<double> time);
 
   [[nodiscard]] const kernels::Batch& batch() const { return *batch_; }

@@ -81,12 +81,9 @@ class _GroupedEstimator(BaseEstimator):  # type: ignore[misc]
             return self._end_fit(posterior.fit(**rows, laplace=laplace), None)
         intercept = 0 if self.fit_intercept else -1
         pooled = posterior.update_pooled(**rows, only_dispersion=given, intercept=intercept, laplace=laplace)
-        if pooled.idle_features and (weak := pooled.prior).population() is None:
-            if outcome_of(family) == "count":
-                warn(
-                    [f"the rows say nothing of terms {list(pooled.idle_features)}, so a mean that varies them is huge"]
-                )
-            # Made afresh, it forgets which features were idle, and so answers for rows that vary them.
+        if pooled.idle_features and (weak := pooled.prior).population() is None and outcome_of(family) != "count":
+            # Made afresh, it forgets which features were idle, and so answers for rows that vary them. A count would
+            # then be huge.
             prior = Prior.of_family(
                 family, weak.mean, precision_factor=weak.precision_factor, dispersion=weak.dispersion
             )

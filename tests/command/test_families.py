@@ -70,16 +70,21 @@ class Families(CommandTest):
         row = self.fit("k,y\n" + "".join(lines), "--by", "k", "--family", "student-t").rows[0]
         self.assertAlmostEqual(float(row["dispersion"]), 0.0083, delta=0.002)
 
-    def test_a_merge_warns_of_parts_that_could_not_tell_their_dispersion(self) -> None:
-        lines, options = lines_of("negative-binomial"), (*COLUMNS, "--family", "negative-binomial")
-        self.fit(HEADER + "".join(lines[:24]), *options, "--save", "early")
-        for end, warns in ((28, True), (48, False)):
-            self.fit(HEADER + "".join(lines[24:end]), *options, "--save", "late")
-            self.assertEqual("may be far off" in self.succeed("merge", "early", "late", "--save", f"{end}").err, warns)
+    def test_a_rare_value_keeps_its_unit_whichever_part_of_a_merge_has_it(self) -> None:
+        draw = random.Random(1)
+        for name, rare, rows in (("few", 0.3, 300), ("many", 0.01, 900)):
+            lines = [f"{i % 10},0,0,{RESPONSES['poisson'](draw, 1)}\n" for i in range(rows)]
+            self.fit(HEADER + f"0,0,{rare},0\n" + "".join(lines), *COLUMNS, *POISSON, "--save", name)
+        for first, second in (("few", "many"), ("many", "few")):
+            self.succeed("merge", first, second, "--save", "m")
+            (row,) = self.succeed("predict", "m", "-", input=b"k,x\n1,0.3\n").rows
+            self.assertTrue(math.e / 20 < float(row["mean"]) < 2 * math.e, row)
 
     def test_trials_are_whole(self) -> None:
         (self.folder / "t.csv").write_text("y,n\n1,3\n1,2.5\n2,4\n")
-        self.assert_refused(1, "2.5 trials are not a whole number", *FIT, "--family", "logistic", "--trials", "n")
+        self.assert_refused(
+            1, 't.csv:3: column "n" holds "2.5", but must be a count', *FIT, "--family", "logistic", "--trials", "n"
+        )
 
     def test_a_weak_prior_gives_way_to_the_pooled_one_at_three_groups(self) -> None:
         lines, options = lines_of("poisson"), (*COLUMNS, *POISSON)
@@ -144,8 +149,8 @@ class Counts(CommandTest):
 
     def test_a_target_that_is_no_count_is_an_error_that_names_its_row(self) -> None:
         for family, line, message in (
-            ("poisson", "-1,1", '"y" holds "-1", but a target of this --family is a count'),
-            ("negative-binomial", "1.5,1", '"y" holds "1.5", but a target of this --family is a count'),
+            ("poisson", "-1,1", '"y" holds "-1", but must be a count'),
+            ("negative-binomial", "1.5,1", '"y" holds "1.5", but must be a count'),
             ("poisson", "2,0", '"y" holds "2", but the row\'s exposure is 0'),
             ("poisson", "2,-1", '"days" holds "-1", but a weight, a count or an exposure cannot be negative'),
         ):
@@ -180,6 +185,41 @@ class Dispersions(CommandTest):
             self.fit(calm, *options, "--save", "m")
             (row,) = self.succeed("update", "m", "-", *more, input=wild.encode()).rows
             self.assertAlmostEqual(float(row["dispersion"]), expected, delta=expected / 20)
+
+    def test_a_part_with_one_row_a_key_has_no_say_in_a_merge_and_two_such_are_refused(self) -> None:
+        draw = random.Random(1)
+        levels = [draw.gauss(2, 1) for _ in range(100)]
+        for family in WITH_DISPERSION:
+            found = {}
+            for name, rows in (("thin", 100), ("other", 100), ("whole", 400)):
+                table = "k,y\n" + "".join(
+                    f"{i % 100},{RESPONSES[family](draw, levels[i % 100])}\n" for i in range(rows)
+                )
+                found[name] = self.fit(table, "--by", "k", "--family", family, "--save", name).rows[0]["dispersion"]
+            self.assert_refused(1, "neither could learn the dispersion", "merge", "thin", "other", "--save", "m")
+            merged = self.succeed("merge", "thin", "whole", "--save", "m").rows[0]["dispersion"]
+            self.assertAlmostEqual(float(merged), float(found["whole"]), delta=0.005)
+
+    def test_rows_that_go_do_not_leave_their_dispersion_behind(self) -> None:
+        draw = random.Random(1)
+
+        def rows_of(keys: range, size: float = 1) -> str:
+            return "".join(f"{key},{size * RESPONSES['student-t'](draw, 0)}\n" for key in keys for _ in range(20))
+
+        table = "k,y\n" + rows_of(range(10), 30) + rows_of(range(10, 30))
+        self.assertGreater(
+            float(self.fit(table, "--by", "k", "--family", "student-t", "--save", "m").rows[0]["dispersion"]), 1
+        )
+        wild = "".join(f"{key},0\n" for key in range(10))
+        self.assert_refused(1, "those keys have 33% of the rows", "drop", "m", "-", input=f"k,y\n{wild}".encode())
+        self.assert_refused(1, "brings too few", "update", "m", "-", "--replace", input=f"k,y\n{wild}".encode())
+        mended = self.succeed("update", "m", "-", "--replace", input=("k,y\n" + rows_of(range(10))).encode())
+        self.assertAlmostEqual(float(mended.rows[0]["dispersion"]), 0.5, delta=0.1)
+        self.assertEqual(len(self.succeed("drop", "m", "-", input=b"k\n0\n").rows), 29)
+
+    def test_ties_that_leave_no_scale_are_refused(self) -> None:
+        self.write("t.csv", "y\n" + "5\n" * 45 + "1\n2\n3\n8\n9\n")
+        self.assert_refused(1, "four fifths of the rows fit exactly", *FIT, "--family", "student-t")
 
     def test_without_rows_or_a_prior_that_gives_one_there_are_no_predictions(self) -> None:
         self.fit("y\nNA\n", "--family", "student-t", "--prior", "flat", "--save", "m")

@@ -283,6 +283,121 @@ TEST(FamilyPoolingSearch, FeaturesOfAnotherScaleInSomeGroupsLeaveTheOthersTheirP
   EXPECT_NEAR(pooled.prior.covariance()[3], 1, 0.4);
 }
 
+// Its feature has this value in the first row, which saw nothing, and is only noise in the rest.
+Table with_a_rare_value(Family family, double value, double noise = 0) {
+  Table table = Population{{1, 0}, {0.3, 0}, inf, family}.draw(Integers(20, 100));
+  for (std::int64_t row = 0; row < table.size(); ++row) table.x[2 * row + 1] *= noise;
+  table.x[1] = value;
+  table.y[0] = 0;
+  return table;
+}
+
+testing::AssertionResult has_a_modest_effect(const Posterior& posterior, double value) {
+  const Numbers means = predict(posterior, {.features = 2, .x = {1, 0, 1, value}, .ids = {19, 19}}).mean;
+  if (means[1] > means[0] / 20 && means[1] < 3 * means[0]) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "the mean goes from " << means[0] << " to " << means[1];
+}
+
+TEST(FamilyPoolingSearch, OneRareValueOfAnySizeSaysLittleOfAnotherKey) {
+  for (const Family family : linked_families) {
+    for (const auto& [value, noise] : {std::pair{0.3, 0.0}, {-4e6, 0}, {0.3, 2e-3}}) {
+      SCOPED_TRACE(testing::Message() << family << ", " << value << ", " << noise);
+      Posterior posterior = pool_family(family, 20, with_a_rare_value(family, value, noise)).posterior;
+      EXPECT_TRUE(has_a_modest_effect(posterior, value));
+      posterior.update_pooled({});
+      EXPECT_TRUE(has_a_modest_effect(posterior, value));
+    }
+  }
+}
+
+TEST(FamilyPoolingSearch, ARareValueKeepsItsUnitThroughMergesAndShards) {
+  Table table = with_a_rare_value(Family::poisson, 0.3);
+  table.x[2 * 1000 + 1] = 0.01;
+  const std::array parts = {table.slice(0, 600), table.slice(600, 2000)};
+  Posterior merged = pool_family(Family::poisson, 20, parts[1]).posterior;
+  merged.merge(pool_family(Family::poisson, 20, parts[0]).posterior);
+  merged.update_pooled({});
+  EXPECT_TRUE(has_a_modest_effect(merged, 0.3));
+
+  const Prior flat = Prior::flat(2, Family::poisson);
+  const Posterior shard(Context::cpu(), 20, flat);
+  const auto ask = [&](const Numbers& question) {
+    return std::vector{shard.answer_pooling(question, parts[0].rows()),
+                       shard.answer_pooling(question, parts[1].rows())};
+  };
+  EXPECT_TRUE(has_a_modest_effect(fitted(Context::cpu(), 20, pool_shards(2, ask, {.start = flat}).prior, table), 0.3));
+}
+
+TEST(FamilyPoolingSearch, AWildValueDoesNotFlattenTheSlopeThatTheOthersShow) {
+  for (const Family family : linked_families) {
+    for (const std::int64_t models : {1, 20}) {
+      Table table = Population{{1, -0.7}, {0, 0}, inf, family}.draw(Integers(models, 2000 / models));
+      const Described clean = describe(pool_family(family, models, table).posterior);
+      table.x[1] = 40;
+      table.y[0] = 0;
+      const Described found = describe(pool_family(family, models, table).posterior);
+      EXPECT_NEAR(found.mean.back(), clean.mean.back(), clean.standard_error.back()) << family << ", " << models;
+    }
+  }
+}
+
+TEST_P(FamilyPooling, UnderTheWeakPriorACountThatNoRowsBoundIsUnidentified) {
+  // The first model has counts, the second has only zeros, and the third has no rows.
+  Table table = Population{{1, 0.3}, {0, 0}, inf, Family::poisson}.draw({20, 20, 0});
+  std::fill(table.y.begin() + 20, table.y.end(), 0);
+  Posterior posterior = pool_family(Family::poisson, 3, table, {}, context()).posterior;
+  const Table queries{.features = 2, .x = {1, 0, 1, 0, 1, 0, 1, 0, 1, 100}, .ids = {0, 1, 2, -1, 0}};
+  const auto found = predict(posterior, queries);
+  using enum Status;
+  EXPECT_EQ(found.status, (Statuses{ok, ok, unidentified, unidentified, unidentified}));
+  EXPECT_NEAR(found.mean[0], std::exp(1), 1);
+  EXPECT_LT(found.mean[1], 0.05);
+  EXPECT_TRUE(std::isnan(found.mean[3]));
+  posterior.forget(1e-6);
+  EXPECT_EQ(predict(posterior, queries).status, Statuses(5, unidentified));
+}
+
+TEST_P(FamilyPooling, AStudentTWhoseRowsAreMostlyOutliersHasNotConverged) {
+  Table table = Population{{0, 0}, {0, 0}, inf, Family::student_t}.draw({40, 40, 40, 1});
+  for (std::int64_t row = 0; row < 40; ++row) {
+    table.y[row] *= 100;
+    table.y[40 + row] += row % 4 == 0 ? 100 : 0;
+  }
+  table.y.back() = 1e4;
+  const Context verifying = context().verifying({.sample = VerifyOptions::all});
+  Posterior posterior = fitted(verifying, 4, family_prior(Family::student_t, 2, 4), table);
+  using enum Status;
+  EXPECT_EQ(describe(posterior).status, (Statuses{not_converged, ok, ok, ok}));
+  EXPECT_EQ(describe(posterior.condition(posterior.default_prior())).status, (Statuses{not_converged, ok, ok, ok}));
+  EXPECT_TRUE(verified(verifying));
+}
+
+// Its two clusters are so far apart that the maximum between them is about to split.
+TEST_P(TunedFamilyPooling, AStudentTReachesAMaximumThatIsNearlyFlat) {
+  const Context verifying = context().verifying({.sample = VerifyOptions::all});
+  Table table{.x = Numbers(10, 1), .y = {}, .ids = {}};
+  for (std::int64_t model = 0; model < 5; ++model) {
+    table.y.insert(table.y.end(), {0, 1.98 + 0.005 * static_cast<double>(model)});
+    table.counts.insert(table.counts.end(), {1000, 1000.1});
+    table.ids.insert(table.ids.end(), {model, model});
+  }
+  EXPECT_EQ(describe(fitted(verifying, 5, family_prior(Family::student_t, 1, 100), table)).status,
+            Statuses(5, Status::ok));
+  EXPECT_TRUE(verified(verifying));
+}
+
+TEST(FamilyPoolingSearch, RowsThatMostlyFitExactlyHaveNoScaleUnlessAllDo) {
+  for (const std::int64_t models : {1, 10}) {
+    Table table = Population{{5, 0}, {0, 0}, inf, Family::student_t}.draw(Integers(models, 100));
+    for (std::int64_t row = 0; row < table.size(); row += 2) table.y[row] = 5;
+    EXPECT_GT(pool_family(Family::student_t, models, table).pooled.prior.dispersion(), 0.1);
+    for (std::int64_t row = 0; row < table.size(); ++row) table.y[row] = row % 10 == 1 ? table.y[row] : 5;
+    EXPECT_THROW(pool_family(Family::student_t, models, table), NothingToPool);
+    table.y.assign(table.size(), 5);
+    EXPECT_LT(pool_family(Family::student_t, models, table).pooled.prior.dispersion(), 1e-9);
+  }
+}
+
 TEST(FamilyPoolingSearch, MisuseIsRefusedAndChangesNothing) {
   Table table = modest_population(Family::logistic).draw({3, 3});
   EXPECT_EQ(misuse_of([&] { pool_logistic(Context::cpu(), 2, table.rows(), {.as_of = 1}); }),

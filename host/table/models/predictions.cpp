@@ -96,21 +96,7 @@ class Predictor {
           j >= moments.size() || (moments[j] != &Predictions::mean && moments[j] != &Predictions::epistemic_variance);
       if (needs_noise) std::ranges::fill(results_[j], NAN);
     }
-    if (lacks_a_level()) withhold_new_keys();
     return tabulate(matches);
-  }
-
-  // Under the weak prior, the expected count of a new key would be e^50.
-  [[nodiscard]] bool lacks_a_level() const {
-    return facts_of(prior_.family()).outcome == Outcome::count && state_.pools() && !prior_.population();
-  }
-
-  void withhold_new_keys() {
-    for (std::size_t row = 0; row < ids_.size(); ++row) {
-      if (ids_[row] >= 0 || statuses_[row] == Status::invalid_data) continue;
-      statuses_[row] = Status::unidentified;
-      for (std::vector<double>& column : results_) column[row] = NAN;
-    }
   }
 
   void predict_chunk() {
