@@ -138,7 +138,14 @@ class FamilyLearner {
   /// more, the search ends only at rounding. That is right only if an interval of no width holds nearly all the rows.
   void require_a_scale(FamilyPrior prior) {
     constexpr double most_missed = 0.05;
+    constexpr double most_growth = 100;
     if (facts_.outcome != Outcome::number) return;
+    // The search takes sites at their own scale, so after such a collapse they would outvote any number of new rows.
+    const double growth =
+        has_sites_ && remembers_dispersion() ? prior.dispersion / earlier_.dispersion().value_or(1) : 0;
+    constexpr std::string_view too_precise =
+        "the earlier rows had almost no noise, and cannot be weighed against these; fit all the rows at once";
+    if (growth > most_growth) refuse(too_precise);
     const double rounding = whitening_.resolution() * whitening_.response_unit() *
                             kernels::epsilon_of(Element::float64) / kernels::epsilon_of(shards_.state());
     if (is_in_range(Vector::Constant(1, noise_of(prior.dispersion) - power_)) && prior.dispersion > 100 * rounding)
@@ -153,11 +160,14 @@ class FamilyLearner {
     const double spare = 1 - unpacked_symmetric(sums.information(), sums.features).trace() / sums.rows();
     const double outliers = ((sums.gains()[1] - sums.gains()[0]) / noise_nudge + spare * rows) / 5;
     if (!(rows > 0 && outliers > most_missed * rows)) return;
-    throw NothingToPool(
-        fmt::format("{}: over four fifths of the rows fit exactly, so the scale of their noise would be "
-                    "zero; use another family, or give the prior a dispersion",
-                    shards_.call()),
-        static_cast<std::int64_t>(pooled_.models));
+    if (growth > 0.5) refuse(too_precise);
+    refuse(
+        "over four fifths of the rows fit exactly, so the scale of their noise would be zero; use another family, or "
+        "give the prior a dispersion");
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw NothingToPool(fmt::format("{}: {}", shards_.call(), cause), static_cast<std::int64_t>(pooled_.models));
   }
 
   [[nodiscard]] Matrix identity() const { return Matrix::Identity(size_, size_); }
@@ -199,6 +209,7 @@ class FamilyLearner {
     models_ = std::max(models_, view.models());
     if (view.models() < models_) view.evidence() = -HUGE_VAL;
     rows_ = std::max(rows_, view.rows());
+    has_sites_ = view.earlier_rows() > 0;
     return sums;
   }
 
@@ -465,6 +476,7 @@ class FamilyLearner {
   std::optional<CovariancePenalty> penalty_;
   /// Without the weak priors on the population, as glmer does it.
   bool plain_ = false;
+  bool has_sites_ = false;
   double models_ = 0;
   double rows_ = 0;
 };

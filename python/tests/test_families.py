@@ -172,6 +172,13 @@ def test_an_estimator_with_more_features_than_rows_answers_with_numbers():
     assert np.isfinite(regressor.predict(x[6:], return_std=True)).all()
 
 
+def test_an_estimator_has_no_count_for_a_new_key_without_a_population():
+    table = table_of("poisson", 200)
+    with pytest.warns(mb.FitWarning, match="weak one"):
+        regressor = ManyBayesRegressor(family="poisson").fit(table[["x"]], table["y"], groups=table["key"] % 2)
+    assert np.isnan(regressor.predict(table[["x"]][:2], groups=[0, 7])).tolist() == [False, True]
+
+
 @pytest.mark.parametrize("scoring", [None, grouped_scorer(r2_score)])
 def test_exposures_are_routed_as_groups_are(scoring):
     table = table_of("poisson", 800)
@@ -233,6 +240,14 @@ def test_shards_learn_what_one_machine_does(family, settings, tmp_path):
     assert_near(sharded.coefficients().compute(), local.coefficients(), 0.01)
     assert_allclose(sharded.prior.dispersion or 0, local.prior.dispersion or 0, rtol=0.001)
     assert sharded.row_counts.used == len(second)
+
+
+def test_shards_give_one_rare_value_a_modest_effect():
+    table = table_of("poisson", 400).assign(x=0.0)
+    table.loc[0, ["x", "y"]] = 0.3, 0
+    sharded = ShardedModels(grouped("poisson"), shards=2).fit(lazy(table)).partial_fit(lazy(table[1:]))
+    usual, rare = sharded.predict(lazy(pd.DataFrame({"key": -1, "x": [0, 0.3], "days": 1}))).compute()["mean"]
+    assert usual / 50 < rare < 3 * usual
 
 
 def test_shards_name_a_far_group_and_take_a_table_with_no_rows():

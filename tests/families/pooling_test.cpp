@@ -394,7 +394,10 @@ TEST(FamilyPoolingSearch, RowsThatMostlyFitExactlyHaveNoScaleUnlessAllDo) {
     for (std::int64_t row = 0; row < table.size(); ++row) table.y[row] = row % 10 == 1 ? table.y[row] : 5;
     EXPECT_THROW(pool_family(Family::student_t, models, table), NothingToPool);
     table.y.assign(table.size(), 5);
-    EXPECT_LT(pool_family(Family::student_t, models, table).pooled.prior.dispersion(), 1e-9);
+    auto [posterior, pooled] = pool_family(Family::student_t, models, table);
+    EXPECT_LT(pooled.prior.dispersion(), 1e-9);
+    const Table noisy = Population{{6, 0}, {0, 0}, inf, Family::student_t}.draw(Integers(models, 600));
+    EXPECT_THROW(posterior.update_pooled(noisy.rows()), NothingToPool);
   }
 }
 
