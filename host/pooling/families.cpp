@@ -141,11 +141,10 @@ class FamilyLearner {
     constexpr double most_growth = 100;
     if (facts_.outcome != Outcome::number) return;
     // The search takes sites at their own scale, so after such a collapse they would outvote any number of new rows.
-    const double growth =
-        has_sites_ && remembers_dispersion() ? prior.dispersion / earlier_.dispersion().value_or(1) : 0;
+    const double growth = remembers_dispersion() ? prior.dispersion / earlier_.dispersion().value_or(1) : 0;
     constexpr std::string_view too_precise =
         "the earlier rows had almost no noise, and cannot be weighed against these; fit all the rows at once";
-    if (growth > most_growth) refuse(too_precise);
+    if (has_sites_ && growth > most_growth) refuse(too_precise);
     const double rounding = whitening_.resolution() * whitening_.response_unit() *
                             kernels::epsilon_of(Element::float64) / kernels::epsilon_of(shards_.state());
     if (is_in_range(Vector::Constant(1, noise_of(prior.dispersion) - power_)) && prior.dispersion > 100 * rounding)
@@ -160,7 +159,7 @@ class FamilyLearner {
     const double spare = 1 - unpacked_symmetric(sums.information(), sums.features).trace() / sums.rows();
     const double outliers = ((sums.gains()[1] - sums.gains()[0]) / noise_nudge + spare * rows) / 5;
     if (!(rows > 0 && outliers > most_missed * rows)) return;
-    if (growth > 0.5) refuse(too_precise);
+    if (has_sites_ && growth > 0.5) refuse(too_precise);
     refuse(
         "over four fifths of the rows fit exactly, so the scale of their noise would be zero; use another family, or "
         "give the prior a dispersion");
