@@ -1,7 +1,7 @@
 // Every likelihood, and the fit that they share. Include it once for each `Value`, after fit/prelude.hpp.
 
 // clang-format off
-#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/lane_algebra.hpp"
 #include "kernels/likelihoods/likelihood.hpp"
 #include "kernels/likelihoods/logistic.hpp"
 #include "kernels/likelihoods/poisson.hpp"

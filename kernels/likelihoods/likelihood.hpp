@@ -1,4 +1,4 @@
-// What a likelihood is. These files are written for any `Value`, as kernels/math/pooling/lane_algebra.hpp explains.
+// What a likelihood is. These files are written for any `Value`, as kernels/math/lane_algebra.hpp explains.
 //
 // A likelihood is a struct of these, for a row whose count is 1:
 //

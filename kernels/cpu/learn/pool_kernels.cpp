@@ -12,16 +12,12 @@
 // After highway.h.
 #include <hwy/contrib/math/math-inl.h>
 
-// A lambda does not inherit its instruction set.
-#undef MANYBAYES_TEAMWORK_LAMBDA
-#define MANYBAYES_TEAMWORK_LAMBDA MANYBAYES_INLINED
-
 HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "kernels/cpu/runtime/vector.hpp"
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/runtime/lane_math.hpp"
-#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/lane_algebra.hpp"
 #include "kernels/math/pooling/group_fit.hpp"
 #include "kernels/math/pooling/group_sums.hpp"
 #include "kernels/math/pooling/group_posterior.hpp"

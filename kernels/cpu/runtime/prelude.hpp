@@ -17,7 +17,9 @@
 
 #include "kernels/cpu/runtime/lane_queue.hpp"
 #include "kernels/cpu/simd.hpp"
+#include "kernels/math/one_lane.hpp"
 #include "kernels/math/summaries.hpp"
+#include "kernels/math/teamwork.hpp"
 #include "kernels/math/thresholds.hpp"
 #include "manybayes/prior.hpp"
 
@@ -26,6 +28,9 @@
 
 // For lambdas in kernels, whose captures would otherwise go through memory.
 #define MANYBAYES_INLINED HWY_ATTR __attribute__((always_inline))
+// A lambda does not inherit its instruction set.
+#undef MANYBAYES_TEAMWORK_LAMBDA
+#define MANYBAYES_TEAMWORK_LAMBDA MANYBAYES_INLINED
 
 // Defines `best_<table>`, which gives a file's table of kernels for the best instruction set that this processor has.
 #define MANYBAYES_DISPATCH(table)                                                   \

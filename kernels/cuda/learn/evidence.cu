@@ -4,28 +4,24 @@
 #include "kernels/cuda/learn/evidence.hpp"
 #include "kernels/cuda/runtime/crew.cuh"
 #include "kernels/cuda/runtime/scratch.hpp"
-
-#define MANYBAYES_TEAM_NAMESPACE manybayes::kernels::cuda
-// clang-format off
-#include "kernels/math/teams/working_model.hpp"
-#include "kernels/math/teams/backtest.hpp"
-#include "kernels/math/teams/leave_one_out.hpp"
-#include "kernels/math/teams/ridge.hpp"
-// clang-format on
+#include "kernels/math/one_lane.hpp"
 
 namespace manybayes::kernels::cuda {
 namespace {
+namespace walked {
+
+using namespace one_lane;
+
+// clang-format off
+#include "kernels/math/teams/walks.hpp"
+#include "kernels/math/teams/ridge.hpp"
+// clang-format on
+
+}  // namespace walked
 
 constexpr int block_team = 128;
 // 48 KiB. A model that needs more is worked on in global memory.
 constexpr int most_shared_words = 6144;
-
-template <int Size>
-struct ModelTeam : Team<Size>, OneLane {
-  using OneLane::lanes;
-
-  __device__ static double multiply_add(double a, double b, double c) { return std::fma(a, b, c); }
-};
 
 template <class Job>
 struct JobArguments {
@@ -95,7 +91,7 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
     backtest_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of<Size>(arguments.layout, arguments.spares);
-  Backtester<ModelTeam<Size>, Port> backtester(arguments.job.walk, port, memory);
+  walked::Backtester<Team<Size>, Port> backtester(arguments.job.walk, port, memory);
   for_each_part<Size>(arguments.job.jobs, [&](const Stretch& part, const Stretch& whole) {
     if (part.first == whole.first) backtester.run({whole});
   });
@@ -106,7 +102,7 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
     leave_one_out_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of<Size>(arguments.layout, arguments.spares);
-  LeaverOut<ModelTeam<Size>, Port> leaver(arguments.job.walk, port, memory);
+  walked::LeaverOut<Team<Size>, Port> leaver(arguments.job.walk, port, memory);
   for_each_part<Size>(arguments.job.jobs,
                       [&](const Stretch& part, const Stretch& whole) { leaver.run({part}, {whole}); });
 }
@@ -120,7 +116,7 @@ template <int Size>
 __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
     ridge_kernel(const __grid_constant__ JobArguments<RidgeJob> arguments) {
   double* const memory = memory_of<Size>(arguments.layout, arguments.spares);
-  RidgeTuner<Team<Size>> tuner(arguments.job.walk, memory);
+  walked::RidgeTuner<Team<Size>> tuner(arguments.job.walk, memory);
   Crew<Size>::for_each_index(arguments.job.models, [&](std::int64_t model) {
     if (model < arguments.job.models) tuner.run(model);
   });

@@ -15,7 +15,7 @@ namespace pooled {
 using namespace one_lane;
 
 // clang-format off
-#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/lane_algebra.hpp"
 #include "kernels/math/pooling/group_fit.hpp"
 #include "kernels/math/pooling/group_sums.hpp"
 #include "kernels/math/pooling/group_posterior.hpp"

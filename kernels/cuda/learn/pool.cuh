@@ -55,9 +55,7 @@ PartialSums with_pool_team(int features, Work work) {
 template <class Team>
 __device__ __forceinline__ void widen_triangle(const Records& records, std::int64_t model, double* to) {
 #pragma unroll 1
-  for (int i = Team::rank(); i < triangle_size(records.order); i += Team::size) {
-    to[i] = records.state == Element::float64 ? records.triangle<double>(model)[i] : records.triangle<float>(model)[i];
-  }
+  for (int i = Team::rank(); i < triangle_size(records.order); i += Team::size) to[i] = entry_of(records, model, i);
   Team::sync();
 }
 

@@ -60,7 +60,6 @@ struct Fitting {
   bool keeps_weights = false;
 
   [[nodiscard]] constexpr int features() const { return own.records.features(); }
-  [[nodiscard]] constexpr bool may_have_sites() const { return !how.restart || sources.given(); }
 };
 
 /// One model's part in a call.

@@ -1,18 +1,14 @@
 // One pass over each lane's rows: forget, predict, absorb. `Walking` states the rules.
 
-namespace MANYBAYES_TEAM_NAMESPACE {
-
 template <class Team, class Port>
 class Backtester {
  public:
-  using Stretches = std::array<Stretch, Team::lanes>;
-
-  MANYBAYES_TEAMWORK Backtester(const Walk& walk, Port& port, typename Team::Value* memory)
+  MANYBAYES_TEAMWORK Backtester(const Walk& walk, Port& port, Value* memory)
       : walk_(walk), port_(port), model_(memory, walk.records.order, walk.records.state) {}
 
   MANYBAYES_TEAMWORK void run(const Stretches& stretches) {
     std::int64_t longest = 0;
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       const Tally& tally = walk_.records.tally(stretches[lane].model);
       priors_[lane] = tally.prior;
       totals_[lane] = {.rows = tally.rows, .log_weights = tally.log_weights};
@@ -25,19 +21,17 @@ class Backtester {
       if (walk_.factors.given()) forget(stretches, step);
       take_row(stretches, step);
     }
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       if (stretches[lane].count > 0) commit(lane, stretches[lane]);
     }
   }
 
  private:
-  using Lanes = typename WorkingModel<Team>::Lanes;
-
   MANYBAYES_TEAMWORK void forget(const Stretches& stretches, std::int64_t step) {
     Lanes factors;
     Lanes prior_factors;
     bool any = false;
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       Intake& total = totals_[lane];
       double factor =
           step < stretches[lane].count ? real_at(walk_.factors, port_.row_at(stretches[lane].first + step)) : 1;
@@ -52,14 +46,14 @@ class Backtester {
     if (!any) return;
     model_.decay(factors);
     for (int i = 0; i < walk_.records.order; ++i) {
-      for (int lane = 0; lane < Team::lanes; ++lane) model_.enter_row_of(lane, walk_.priors, priors_[lane], i);
+      for (int lane = 0; lane < lanes; ++lane) model_.enter_row_of(lane, walk_.priors, priors_[lane], i);
       model_.absorb(prior_factors, i);
     }
   }
 
   MANYBAYES_TEAMWORK void take_row(const Stretches& stretches, std::int64_t step) {
-    std::array<std::int64_t, Team::lanes> rows{};
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    std::array<std::int64_t, lanes> rows{};
+    for (int lane = 0; lane < lanes; ++lane) {
       rows[lane] = port_.row_at(stretches[lane].first + (step < stretches[lane].count ? step : 0));
       model_.enter(lane, walk_.x, rows[lane], real_at(walk_.y, rows[lane]));
     }
@@ -68,7 +62,7 @@ class Backtester {
     const Lanes squares = model_.entering_squares();
 
     Lanes factors{};
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       if (step >= stretches[lane].count) continue;
       const double weight = real_or_one(walk_.weights, rows[lane]);
       const double count = real_or_one(walk_.counts, rows[lane]);
@@ -102,9 +96,7 @@ class Backtester {
   const Walk& walk_;
   Port& port_;
   WorkingModel<Team> model_;
-  std::array<std::int32_t, Team::lanes> priors_{};
-  std::array<Intake, Team::lanes> totals_;
+  std::array<std::int32_t, lanes> priors_{};
+  std::array<Intake, lanes> totals_;
   Lanes extra_dofs_{};
 };
-
-}  // namespace MANYBAYES_TEAM_NAMESPACE

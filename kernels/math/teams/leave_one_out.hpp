@@ -4,20 +4,16 @@
 //
 //     leverage h / k,      residual e / k,      and r^2 - W e^2 / k.
 
-namespace MANYBAYES_TEAM_NAMESPACE {
-
 template <class Team, class Port>
 class LeaverOut {
  public:
-  using Stretches = std::array<Stretch, Team::lanes>;
-
-  MANYBAYES_TEAMWORK LeaverOut(const Walk& walk, Port& port, typename Team::Value* memory)
+  MANYBAYES_TEAMWORK LeaverOut(const Walk& walk, Port& port, Value* memory)
       : walk_(walk), port_(port), model_(memory, walk.records.order, walk.records.state) {}
 
   /// Answers for the rows of `parts`. Each lies within its entry of `wholes`, which has all that its model was given.
   MANYBAYES_TEAMWORK void run(const Stretches& parts, const Stretches& wholes) {
     std::int64_t longest = 0;
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       longest = std::max(longest, parts[lane].count);
       incomplete_[lane] = false;
     }
@@ -25,14 +21,14 @@ class LeaverOut {
     bool loaded = false;
     for (std::int64_t step = 0; step < longest; ++step) {
       if (!loaded) regular = load(parts);
-      for (int lane = 0; lane < Team::lanes; ++lane) {
+      for (int lane = 0; lane < lanes; ++lane) {
         rows_[lane] = port_.row_at(parts[lane].first + (step < parts[lane].count ? step : 0));
         model_.enter(lane, walk_.x, rows_[lane], real_at(walk_.y, rows_[lane]));
       }
       const auto solution = model_.solve(regular);
       entering_squares_ = model_.entering_squares();
       bool any_in_doubt = false;
-      for (int lane = 0; lane < Team::lanes; ++lane) {
+      for (int lane = 0; lane < lanes; ++lane) {
         answers_[lane] =
             take_out(lane, parts[lane].model, regular[lane] == 0, solution.mean[lane], solution.leverage[lane]);
         answers_[lane].in_doubt = answers_[lane].in_doubt && step < parts[lane].count && !incomplete_[lane];
@@ -41,7 +37,7 @@ class LeaverOut {
       Team::sync();  // Everyone has judged the rows before others enter.
       if (any_in_doubt) refit(wholes);
       loaded = !any_in_doubt;
-      for (int lane = 0; lane < Team::lanes; ++lane) {
+      for (int lane = 0; lane < lanes; ++lane) {
         if (step >= parts[lane].count || Team::rank() != 0) continue;
         port_.put(rows_[lane], parts[lane].model, answers_[lane].noise, answers_[lane].mean, answers_[lane].leverage);
       }
@@ -49,8 +45,6 @@ class LeaverOut {
   }
 
  private:
-  using Lanes = typename WorkingModel<Team>::Lanes;
-
   /// By default, that of an unidentified model.
   struct Answer {
     Noise noise = {};
@@ -61,7 +55,7 @@ class LeaverOut {
 
   MANYBAYES_TEAMWORK Lanes load(const Stretches& parts) {
     Team::sync();
-    for (int lane = 0; lane < Team::lanes; ++lane) model_.load(lane, triangles_of(walk_.records), parts[lane].model);
+    for (int lane = 0; lane < lanes; ++lane) model_.load(lane, triangles_of(walk_.records), parts[lane].model);
     model_.prepare();
     return model_.regular();
   }
@@ -99,20 +93,20 @@ class LeaverOut {
 
   /// Fits the lanes that are in doubt to their other rows, in place of the models that were loaded.
   MANYBAYES_TEAMWORK void refit(const Stretches& wholes) {
-    std::array<Intake, Team::lanes> intakes;
+    std::array<Intake, lanes> intakes;
     std::int64_t longest = 0;
     Team::sync();
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       model_.load(lane, walk_.priors, walk_.records.tally(wholes[lane].model).prior);
       if (answers_[lane].in_doubt) longest = std::max(longest, wholes[lane].count);
     }
     model_.prepare();
     for (std::int64_t step = 0; step < longest; ++step) absorb_other(wholes, step, intakes);
 
-    for (int lane = 0; lane < Team::lanes; ++lane) model_.enter(lane, walk_.x, rows_[lane], 0);
+    for (int lane = 0; lane < lanes; ++lane) model_.enter(lane, walk_.x, rows_[lane], 0);
     const Lanes regular = model_.regular();
     const auto solution = model_.solve(regular);
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       if (!answers_[lane].in_doubt) continue;
       const Tally& tally = walk_.records.tally(wholes[lane].model);
       incomplete_[lane] = !are_all_rows(intakes[lane].rows + real_or_one(walk_.counts, rows_[lane]), tally.rows);
@@ -123,10 +117,9 @@ class LeaverOut {
     }
   }
 
-  MANYBAYES_TEAMWORK void absorb_other(const Stretches& wholes, std::int64_t step,
-                                       std::array<Intake, Team::lanes>& intakes) {
+  MANYBAYES_TEAMWORK void absorb_other(const Stretches& wholes, std::int64_t step, std::array<Intake, lanes>& intakes) {
     Lanes factors{};
-    for (int lane = 0; lane < Team::lanes; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       if (!answers_[lane].in_doubt || step >= wholes[lane].count) continue;
       const std::int64_t row = port_.row_at(wholes[lane].first + step);
       const double y = real_at(walk_.y, row);
@@ -142,11 +135,9 @@ class LeaverOut {
   const Walk& walk_;
   Port& port_;
   WorkingModel<Team> model_;
-  std::array<std::int64_t, Team::lanes> rows_{};
+  std::array<std::int64_t, lanes> rows_{};
   Lanes entering_squares_{};
-  std::array<Answer, Team::lanes> answers_;
+  std::array<Answer, lanes> answers_;
   /// Whether the call has turned out to lack some of the model's rows, so that no refit can help.
-  std::array<bool, Team::lanes> incomplete_{};
+  std::array<bool, lanes> incomplete_{};
 };
-
-}  // namespace MANYBAYES_TEAM_NAMESPACE

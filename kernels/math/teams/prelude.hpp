@@ -1,14 +1,7 @@
 // Algorithms on one model, written once for SIMD lanes, a CPU thread and a CUDA team.
 //
-// Highway needs its own copy of them for each instruction set. So the other files here have no guards and include
-// nothing, and whoever includes them names their namespace in MANYBAYES_TEAM_NAMESPACE. They take a `Team` with:
-//
-//     Value, lanes                        a number for each of `lanes` models
-//     size, rank(), sync()                the threads that share those models, and all hold the same scalars
-//     splat, load, store                  between Values and doubles
-//     select, root, multiply_add, all     arithmetic beyond the operators
-//
-// and a `Port`, through which rows come and predictions go:
+// The other files here are included after lane_algebra.hpp, and as it says. Each of `lanes` has a model. They take a
+// `Port`, through which rows come and predictions go:
 //
 //     row_at(position)                            the row at a place in the order by model
 //     put(row, model, noise, mean, leverage)      as `put_prediction`
@@ -72,18 +65,5 @@ struct RidgeWalk {
 /// Odd, so that a column's entries fall in different banks and cache sets.
 constexpr int ridge_pitch(int features) { return (features + 1) | 1; }
 constexpr int ridge_values(int features) { return (features + 3) * ridge_pitch(features); }
-
-/// The part of a `Team` that has one model, and so plain numbers.
-struct OneLane {
-  using Value = double;
-  static constexpr int lanes = 1;
-
-  static constexpr double splat(double value) { return value; }
-  static constexpr double load(const double* from) { return *from; }
-  static constexpr void store(double value, double* to) { *to = value; }
-  static constexpr double select(bool condition, double yes, double no) { return condition ? yes : no; }
-  static constexpr bool all(bool condition) { return condition; }
-  MANYBAYES_TEAMWORK static double root(double value) { return std::sqrt(value); }
-};
 
 }  // namespace manybayes::kernels

@@ -1,7 +1,5 @@
 // One model's ridge strength and noise. `RidgeTuning` states the rules. It has one lane.
 
-namespace MANYBAYES_TEAM_NAMESPACE {
-
 template <class Team>
 class RidgeTuner {
  public:
@@ -101,9 +99,9 @@ class RidgeTuner {
     bool independent = true;
     for (int i = 0; i < features_; ++i) {
       const int below = features_ - i - 1;
-      const double pivot = reflect(row(i) + i, pitch_, below + 1, 1, below + 1);
+      const double pivot = reflect<Team>({row(i) + i, pitch_}, below + 1, 1, below + 1);
       const bool penalised = i >= walk_.unpenalised;
-      const double beside = penalised && below > 0 ? reflect(row(i) + i + 1, 1, below, pitch_, below) : 0;
+      const double beside = penalised && below > 0 ? reflect<Team>({row(i) + i + 1}, below, pitch_, below) : 0;
       independent =
           independent && (penalised || std::fabs(pivot) > limits_of(walk_.records.state).smallest_singular_value);
       if (Team::rank() != 0) continue;
@@ -114,31 +112,8 @@ class RidgeTuner {
     return independent;
   }
 
-  /// Applies the Householder reflection that folds the vector at `v` into its first entry, which it returns, to the
-  /// `others` vectors that follow it `apart` from each other. The entries of each are `step` apart.
-  MANYBAYES_TEAMWORK static double reflect(double* v, int step, int length, int apart, int others) {
-    double rest = 0;
-    for (int i = 1; i < length; ++i) rest += v[i * step] * v[i * step];
-    if (rest < 1e-280) return v[0];
-    const double norm = std::copysign(std::sqrt(v[0] * v[0] + rest), v[0]);
-    const double lead = v[0] + norm;
-    const double inverse = 1 / (norm * lead);
-    for (int other = 1 + Team::rank(); other <= others; other += Team::size) {
-      double* const u = v + other * apart;
-      double dot = lead * u[0];
-      for (int i = 1; i < length; ++i) dot += v[i * step] * u[i * step];
-      const double multiple = dot * inverse;
-      u[0] -= multiple * lead;
-      for (int i = 1; i < length; ++i) u[i * step] -= multiple * v[i * step];
-    }
-    Team::sync();
-    return -norm;
-  }
-
   const RidgeWalk& walk_;
   int features_;
   int pitch_;
   double* memory_;
 };
-
-}  // namespace MANYBAYES_TEAM_NAMESPACE

@@ -1,6 +1,6 @@
 // Products, reflections and special functions, for one model on a team of CUDA threads or a model in each SIMD lane.
 //
-// Highway must compile the algebra of pooling again for each instruction set. So this file and those that build on it
+// Highway must compile such algebra again for each instruction set. So this file and those that build on it
 // have no guards and include nothing. Include them inside a namespace that defines `Value`, `splat`, `select`, `any`,
 // `MulAdd`, `Sqrt`, `Exp`, `Expm1`, `Log` and `Log1p`. A `Team` has `size`, `rank()`, `sync()` and `sum(Value)`.
 //
