@@ -12,16 +12,12 @@
 // After highway.h.
 #include <hwy/contrib/math/math-inl.h>
 
-// A lambda does not inherit its instruction set.
-#undef MANYBAYES_TEAMWORK_LAMBDA
-#define MANYBAYES_TEAMWORK_LAMBDA MANYBAYES_INLINED
-
 HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "kernels/cpu/runtime/vector.hpp"
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/runtime/lane_math.hpp"
-#include "kernels/math/pooling/lane_algebra.hpp"
+#include "kernels/math/lane_algebra.hpp"
 #include "kernels/math/pooling/group_fit.hpp"
 #include "kernels/math/pooling/group_sums.hpp"
 #include "kernels/math/pooling/group_posterior.hpp"
@@ -47,11 +43,5 @@ PoolKernels pool_kernels() { return {pool_scratch_bytes, pool, shrink}; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace manybayes::kernels::cpu {
-
-HWY_EXPORT(pool_kernels);
-
-PoolKernels best_pool_kernels() { return HWY_DYNAMIC_DISPATCH(pool_kernels)(); }
-
-}  // namespace manybayes::kernels::cpu
+MANYBAYES_DISPATCH(pool_kernels)
 #endif
