@@ -449,11 +449,11 @@ TEST_P(TunedFamilyFit, AModelsBitsDependOnNeitherItsNeighboursNorTheLayout) {
   for (const Layout& layout : layouts()) {
     const Family family = iterated_families.at((turn + turn / 4) % 4);
     const auto model = static_cast<std::int64_t>(turn++ % 4);
+    const int width = turn % 5 == 0 ? 6 : 3;
+    const std::vector data = {Data::easy, Data::year_column};
     const Table table =
-        outcomes(family,
-                 {.features = 3, .lengths = {33, 2, 12, 1}, .data = {Data::easy, Data::year_column}, .weighted = true})
-            .shuffled(2);
-    const Prior prior = family_prior(family, 3, 25);
+        outcomes(family, {.features = width, .lengths = {33, 2, 12, 1}, .data = data, .weighted = true}).shuffled(2);
+    const Prior prior = family_prior(family, width, 25);
     Posterior together(context(), 4, prior);
     Posterior alone(context(), 1, prior);
     const Placed placed(table, layout);

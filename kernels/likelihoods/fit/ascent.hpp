@@ -187,7 +187,7 @@ class Ascent {
     const Flag at_mode =
         either(plan.reach < splat(least_reach), both(both(safe, length_ == splat(1)), plan.reach >= reach_));
     // A number's steps can fall far short, so it goes on until they are much smaller, or are rounding.
-    const Flag creeps = both(is_set(splat(is_number() ? 1 : 0)), either(plan.gain<gain_, length_> splat(1)));
+    const Flag creeps = both(is_set(splat(is_number() ? 1 : 0)), either(plan.gain < gain_, splat(1) < length_));
     const Flag arrived = either(both(was_wide, plan.gain < select(creeps, splat(least_gain / 1000), splat(least_gain))),
                                 both(splat(fit_.how.laplace ? 1 : 0) > guessing_, at_mode));
     const Flag strides = both(plan.reach > splat(1e-4), negate(is_set(wide_ + guessing_)));
