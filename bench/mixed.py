@@ -29,8 +29,8 @@ GPBOOST = """
 import sys, time, gpboost, numpy as np
 rows = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
 start = time.perf_counter(), time.process_time()
-model = gpboost.GPModel(group_data=rows[:, :2].astype(int), likelihood="gaussian")
-model.fit(y=rows[:, 3], X=np.column_stack([np.ones(len(rows)), rows[:, 2]]))
+model = gpboost.GPModel(group_data=rows[:, :2].astype(int).copy(), likelihood="gaussian")
+model.fit(y=rows[:, 3].copy(), X=np.column_stack([np.ones(len(rows)), rows[:, 2]]))
 print(time.perf_counter() - start[0], time.process_time() - start[1], np.ravel(model.get_coef())[1])
 """
 SLOPES, CROSSED = "y ~ x + (x | a)", "y ~ x + (1 | a) + (1 | b)"

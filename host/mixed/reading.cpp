@@ -62,6 +62,11 @@ std::vector<std::string> in_plain_order(std::vector<std::string> texts) {
   return texts;
 }
 
+bool is_crossed(const Formula& formula) {
+  const auto has_all_keys = [&](const Formula::Grouping& one) { return one.keys.size() == formula.keys.size(); };
+  return std::ranges::none_of(formula.groupings, has_all_keys);
+}
+
 void check_row_memory(double bytes, std::size_t rows) {
   if (bytes < 1e8 || 3 * bytes <= table::usable_memory()) return;
   fail("a mixed model keeps its rows, and {} of them need over {:.1f} GB of memory, but there are {:.1f}", rows,
@@ -242,14 +247,14 @@ ReadTable read_table(TableReader& table, const Formula& formula, const MixedSett
                                   .options = options.reading,
                                   .listener = listener,
                                   .keep_last_row = options.keep_last_row,
-                                  .keys_by_chunk = true};
+                                  .keys_by_chunk = is_crossed(formula)};
   table::RowReader reader(table, request);
   const std::size_t stride = reader.fields().layout().stride();
   std::vector<KeyIndex> texts(formula.keys.size());
   std::deque<std::pair<Chunk, std::vector<std::vector<std::int32_t>>>> chunks;
   for (std::size_t more = 1, length = 0; more != 0;) {
     auto& [chunk, keys] = chunks.emplace_back();
-    more = reader.read(chunk, table::chunk_rows(stride + texts.size())) ? 1 : 0;
+    more = reader.read(chunk, table::chunk_rows(stride + texts.size(), texts.empty() ? 0 : texts[0].size())) ? 1 : 0;
     keys = split_keys(reader, chunk, false, texts);
     chunk.keys = std::vector<std::int64_t>();
     length += chunk.rows();
@@ -266,6 +271,7 @@ ReadTable read_table(TableReader& table, const Formula& formula, const MixedSett
 
   auto data = std::make_unique<Data>(Data{reader.roles(), Terms(formula, reader.roles()), {}});
   check_row_memory(8.0 * static_cast<double>(digest.used * (data->terms.products.size() + 3)), digest.used);
+  data->rows.reserve(digest.used, data->terms.products.size());
   Converter converter(reader, formula, *data, settings.family);
   for (; !chunks.empty(); chunks.pop_front())
     data->rows.append(converter.convert(chunks.front().first, std::move(chunks.front().second)));

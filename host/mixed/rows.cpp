@@ -17,6 +17,10 @@ constexpr std::array row_numbers = {&RowSet::y, &RowSet::counts, &RowSet::weight
 template <class T>
 void gather(std::vector<T>& values, std::span<const std::int32_t> rows, std::size_t width = 1) {
   if (values.empty()) return;
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
+    values = std::vector<T>(rows.size() * width, values.front());
+    return;
+  }
   std::vector<T> chosen(rows.size() * width);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t j = 0; j < width; ++j) chosen[i * width + j] = values[rows[i] * width + j];
@@ -63,6 +67,11 @@ void summarise(RowSet& rows, std::size_t first, std::size_t end, std::span<const
 }  // namespace
 
 double RowSet::bytes() const { return static_cast<double>(size() * (8 * width + 24 + 4 * labels.size())); }
+
+void RowSet::reserve(std::size_t rows, std::size_t row_width) {
+  products.reserve(rows * row_width);
+  for (const auto numbers : row_numbers) (this->*numbers).reserve(rows);
+}
 
 void RowSet::append(const RowSet& more) {
   if (size() + more.size() > INT32_MAX) table::fail("a mixed model holds at most {} rows", INT32_MAX);

@@ -29,6 +29,7 @@ struct RowSet {
 
   [[nodiscard]] std::size_t size() const { return counts.size(); }
   [[nodiscard]] double bytes() const;
+  void reserve(std::size_t rows, std::size_t row_width);
   void append(const RowSet& more);
   /// Keeps these rows, in this order.
   void select(std::span<const std::int32_t> rows);

@@ -156,6 +156,15 @@ class Numbers(MixedTest):
             if target == "nb":
                 self.assert_near(first.rows[0], 0.4, dispersion=0.5)
 
+    def test_each_level_of_the_main_grouping_has_its_own_noise(self) -> None:
+        draw = random.Random(13)
+        rows = [{"w": w, "k": k, "x": draw.gauss(0, 1)} for k in range(20) for w in range(200)]
+        rows = [{**row, "y": row["k"] % 3 + draw.gauss(0, 1 + 2 * (row["k"] % 2))} for row in rows]
+        for line in self.fit_mixed(rows, "y ~ (1 | w) + (x | k)").rows:
+            self.assert_near(line, 0.2, noise_sd=1 + 2 * (int(line["k"]) % 2))
+        quiet, noisy = self.predict([rows[0], rows[200]])
+        self.assertAlmostEqual(float(noisy["variance"]) / float(quiet["variance"]), 9, delta=3)
+
     def test_an_item_that_never_sold_does_not_decide_a_common_term(self) -> None:
         draw = random.Random(5)
         rows = [{"k": k, "x": draw.gauss(0, 1)} for k in range(40) for _ in range(20)]
