@@ -106,7 +106,10 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
                                                                            : space.frames.of_block(blockIdx.x);
   for (int i = team.rank(); MostFeatures > 0 && i < arguments.layout.tile; i += Size) frame[i] = 0;
 
-  crew.for_each_job(what.jobs, [&](const Job& given) MANYBAYES_TEAMWORK_LAMBDA {
+  // `for_each_job` would wrap this in a lambda that nvcc finds too long to inline.
+  const std::int64_t count = what.jobs.size();
+  crew.for_each_index(count, [&](std::int64_t i) MANYBAYES_TEAMWORK_LAMBDA {
+    const Job given = i < count ? what.jobs[i] : Job{};
     const bool merges = what.jobs.kind == Jobs::Kind::by_id;
     const Job job{given.first_row, given.idle() || merges ? 0 : given.rows, given.target};
     const bool is_shared = job.rows <= space.shared_rows;
