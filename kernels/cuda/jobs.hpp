@@ -112,19 +112,23 @@ struct Jobs {
   }
 };
 
-/// Rows on the device. Jobs count positions in `order`, or in the arrays themselves if there is none.
+/// The row at each position that jobs count. With no `rows`, they count in the arrays themselves.
+struct RowOrder {
+  const std::uint32_t* rows = nullptr;
+
+  constexpr std::int64_t operator[](std::int64_t position) const { return rows != nullptr ? rows[position] : position; }
+};
+
+/// Rows on the device.
 struct RowSource {
   Array x = {};
   /// If it has a second axis, each target reads its own column.
   Array y = {};
   Array weights = {};
   Array counts = {};
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
   RowJudge judge = {};
 
-  [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
-    return order != nullptr ? order[position] : position;
-  }
   [[nodiscard]] constexpr bool weighted() const { return weights.given() || counts.given(); }
 };
 

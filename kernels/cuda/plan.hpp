@@ -53,7 +53,7 @@ struct SortedIds {
   static constexpr std::int64_t most_models = INT32_MAX;
 
   Segments segments;
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
 };
 
 /// Ids are good from `first_id` up to `models`. The cost does not depend on the number of models.

@@ -55,7 +55,7 @@ SortedIds sort_ids(Call& call, const Array& ids, std::int64_t first_id, std::int
     run_thrust(call.device().stream(), allocator,
                [=](const auto& policy) { thrust::stable_sort_by_key(policy, keys, keys + rows, order); });
   }
-  return {{.kind = Groups::Kind::ids, .count = std::min(rows, models - first_id), .rows = rows, .keys = keys}, order};
+  return {{.kind = Groups::Kind::ids, .count = std::min(rows, models - first_id), .rows = rows, .keys = keys}, {order}};
 }
 
 }  // namespace manybayes::kernels::cuda

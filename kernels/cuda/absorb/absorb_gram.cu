@@ -98,8 +98,8 @@ __device__ __forceinline__ bool looks_collinear(typename Own::Team& team, const 
   if (!team.any_in_step(steady >= 2)) return false;
 
   const int columns = steady >= 2 ? features : 0;
-  const std::int64_t middle = columns > 0 ? source.row_at(job.first_row + job.rows / 2) : 0;
-  const std::int64_t last = columns > 0 ? source.row_at(job.first_row + job.rows - 1) : 0;
+  const std::int64_t middle = columns > 0 ? source.order[job.first_row + job.rows / 2] : 0;
+  const std::int64_t last = columns > 0 ? source.order[job.first_row + job.rows - 1] : 0;
   steady = 0;
   bool drifts = false;
 #pragma unroll 2

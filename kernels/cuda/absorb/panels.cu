@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(plain_threads, 1) weigh_kernel(const __grid_co
     for (std::int64_t first = 0; first < job.rows; first += Block::size) {
       const std::int64_t i = first + Block::rank();
       const bool real = i < job.rows;
-      const std::int64_t row = real ? source.row_at(job.first_row + i) : 0;
+      const std::int64_t row = real ? source.order[job.first_row + i] : 0;
       const double weight = real ? real_or_one(source.weights, row) : 0;
       const double count = real ? real_or_one(source.counts, row) : 0;
       Fate fate = source.judge.of_weights(weight, count);
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(plain_threads, 1) pack_kernel(const __grid_con
     const Job job = rows.jobs[rows.first_job + b];
     const std::int64_t place = arguments.first + i;
     const double factor = place < job.rows ? rows.factors[b * rows.longest + place] : 0;
-    const std::int64_t row = factor != 0 ? rows.source.row_at(job.first_row + place) : 0;
+    const std::int64_t row = factor != 0 ? rows.source.order[job.first_row + place] : 0;
 
     const int first_column = static_cast<int>(strip % arguments.strips_per_row()) * PackArguments::strip_columns;
     constexpr std::size_t slots = PackArguments::strip_columns / warp_threads;

@@ -175,7 +175,7 @@ class RowTiles {
       const std::int64_t position = theirs.job.first_row + next;
       rows[i] = next < static_cast<int>(theirs.job.rows) ? position : 0;
     });
-    if (source_.order != nullptr) for_own_places([&](int i, Place) { rows[i] = source_.order[rows[i]]; });
+    if (source_.order.rows != nullptr) for_own_places([&](int i, Place) { rows[i] = source_.order.rows[rows[i]]; });
     return rows;
   }
 

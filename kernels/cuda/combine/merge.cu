@@ -33,8 +33,8 @@ struct MergeArguments {
   int fan_in = 0;
   /// Whether the records that are absorbed stand for other models, and not for rows.
   bool of_summaries = false;
-  /// If set, the others are counted in this order.
-  const std::uint32_t* order = nullptr;
+  /// The others are counted in this order.
+  RowOrder order = {};
   /// As in `Combination`.
   Combining how = {};
   const unsigned* spoiled = nullptr;
@@ -42,10 +42,6 @@ struct MergeArguments {
   JobList retries = {};
   Spares spares = {};
   Layout layout = {};
-
-  [[nodiscard]] constexpr std::int64_t other_at(std::int64_t position) const {
-    return order != nullptr ? order[position] : position;
-  }
 };
 
 // One record absorbs `count` others, which lie `step` apart.
@@ -160,7 +156,7 @@ __device__ __forceinline__ void conclude_summaries(const MergeArguments& argumen
     Tally sum;
 #pragma unroll 1
     for (int i = 0; i < merge.count; ++i) {
-      add_source(sum, arguments.others.tally(arguments.other_at(merge.first_other + i * merge.step)));
+      add_source(sum, arguments.others.tally(arguments.order[merge.first_other + i * merge.step]));
     }
     if (arguments.purpose == MergePurpose::subtrees || arguments.purpose == MergePurpose::sources_into_partials) {
       add_source(record.tally(), sum);
@@ -230,7 +226,7 @@ __global__ void __launch_bounds__(Shape<B>::Crew::block_threads, 1)
       const bool forgets = arguments.purpose == MergePurpose::forgetting;
       const double multiple = forgets ? fade(arguments, merge, team, record) : 1;
       for (int other = 0; other < merge.count; ++other) {
-        const std::int64_t index = arguments.other_at(merge.first_other + other * merge.step);
+        const std::int64_t index = arguments.order[merge.first_other + other * merge.step];
         reflect_triangle<buckets[B].merge.tile_rows, Own::slots>(
             team, r, words_of(arguments.others, index) + tally_words, arguments.others.state, multiple);
       }
@@ -321,7 +317,7 @@ void combine_models(const Device& device, const Combination& work) {
   last.purpose = MergePurpose::chunks_into_models;
   last.jobs = work.chunks;
   last.others = work.partials;
-  last.order = nullptr;
+  last.order = {};
   merge_tree(device, last, work.chunks.most);
 }
 

@@ -14,7 +14,7 @@ namespace manybayes::kernels::cuda {
 /// One team absorbs no more of a model's sources than this. The sums of such chunks merge in a tree.
 inline constexpr int sources_per_chunk = 16;
 
-/// The rows of these jobs are entries, counted in `order` if there is one. A job for model -1 is passed over.
+/// The rows of these jobs are entries, counted in `order`. A job for model -1 is passed over.
 struct Combination {
   /// Its arrays are on the device.
   Combining how;
@@ -22,7 +22,7 @@ struct Combination {
   Records sources = {};
   Jobs runs = {};
   Jobs chunks = {};
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
   /// One for each chunk.
   Records partials = {};
   /// If it has room, it gets the jobs that would have overflowed.

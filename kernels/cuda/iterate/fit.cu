@@ -59,9 +59,7 @@ struct FitTeam : Team<Size, Pace::warp> {
 template <class OwnTeam>
 __device__ __forceinline__ void load_sheet(const FitJobs& what, const Job& job, const Sheet<OwnTeam>& sheet) {
   const Fitting& fit = what.fit;
-  const auto row_at = [&](std::int64_t i) -> std::int64_t {
-    return what.order != nullptr ? what.order[job.first_row + i] : job.first_row + i;
-  };
+  const auto row_at = [&](std::int64_t i) { return what.order[job.first_row + i]; };
   if constexpr (OwnTeam::most_features == 0) {  // Neighbouring threads read neighbouring features.
     for (std::int64_t place = OwnTeam::rank(); place < job.rows * fit.features(); place += OwnTeam::size) {
       const std::int64_t i = place / fit.features();

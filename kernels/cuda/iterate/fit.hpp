@@ -27,7 +27,7 @@ struct FitSpace {
 struct FitJobs {
   Fitting fit;
   FitSpace space = {};
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
   /// Those by id have no rows, and their own number as their source.
   Jobs jobs = {};
 };

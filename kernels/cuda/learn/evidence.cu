@@ -52,9 +52,7 @@ class Port {
  public:
   __device__ explicit Port(const RowPass& pass) : pass_(pass) {}
 
-  [[nodiscard]] __device__ std::int64_t row_at(std::int64_t position) const {
-    return pass_.order != nullptr ? pass_.order[position] : position;
-  }
+  [[nodiscard]] __device__ std::int64_t row_at(std::int64_t position) const { return pass_.order[position]; }
 
   __device__ __forceinline__ void put(std::int64_t row, std::int64_t model, const Noise& noise, double mean,
                                       double leverage) {

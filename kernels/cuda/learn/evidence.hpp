@@ -18,8 +18,7 @@ struct RowPass {
   Predictions out = {};
   Request request = {};
   Jobs jobs = {};
-  /// As in `RowSource`.
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
 };
 
 /// `spares` are for `working_values`. In a backtest, the first chunk of a long model stands for all its rows.

@@ -27,7 +27,7 @@ __device__ __forceinline__ auto load_queries(const Prediction& prediction, const
 #pragma unroll
     for (int i = 0; i < static_cast<int>(Count); ++i) {
       if (first + i >= job.rows) break;
-      const std::int64_t row = prediction.row_at(job.first_row + first + i);
+      const std::int64_t row = prediction.order[job.first_row + first + i];
       for_own_columns<typename Own::Team, Own::slots>(0, prediction.models.records.features(), [&](int slot, int j) {
         x[slot][i] = at<Input>(prediction.queries.x, row, j);
       });
@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(SolveShape<B>::Crew::block_threads,
             solve_together(team, r, model.reciprocals, load_queries<queries_at_once<B>, Own>(prediction, job, first));
       }
       if (team.rank() >= queries_at_once<B> || first + team.rank() >= job.rows) continue;
-      put_prediction(prediction.queries, prediction.out, prediction.row_at(job.first_row + first + team.rank()),
+      put_prediction(prediction.queries, prediction.out, prediction.order[job.first_row + first + team.rank()],
                      forecast, found.mean, found.leverage, prediction.request);
     }
   });

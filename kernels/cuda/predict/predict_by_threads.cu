@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(Crew<TeamSize>::block_threads,
       tiles.receive();
 #pragma unroll 1
       for (int i = team.rank(); i < tiles.rows(); i += TeamSize) {
-        const std::int64_t row = prediction.row_at(job.first_row + first + i);
+        const std::int64_t row = prediction.order[job.first_row + first + i];
         const Moments found = solve_alone<width>(r, tiles.row(i));
         put_prediction(prediction.queries, prediction.out, row, forecast, found.mean, found.leverage,
                        prediction.request);

@@ -33,14 +33,9 @@ struct Prediction {
   Jobs jobs = {};
   ModelSource models = {};
   Queries queries = {};
-  /// As in `RowSource`.
-  const std::uint32_t* order = nullptr;
+  RowOrder order = {};
   Predictions out = {};
   Request request = {};
-
-  [[nodiscard]] constexpr std::int64_t row_at(std::int64_t position) const {
-    return order != nullptr ? order[position] : position;
-  }
 };
 
 /// v'z and v'v, where U'v is a query's x.
