@@ -13,6 +13,9 @@ namespace manybayes::kernels::cuda {
 
 inline constexpr int warp_threads = 32;
 
+/// The 48 KiB of shared memory that any block may have without asking.
+inline constexpr int plain_shared_words = 6 << 10;
+
 /// Up to here a model's record fits in the shared memory of every supported device.
 inline constexpr int most_fused_features = 128;
 

@@ -20,8 +20,6 @@ using namespace one_lane;
 }  // namespace walked
 
 constexpr int block_team = 128;
-// 48 KiB. A model that needs more is worked on in global memory.
-constexpr int most_shared_words = 6144;
 
 template <class Job>
 struct JobArguments {
@@ -123,7 +121,7 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
 }  // namespace
 
 Spares take_working_memory(Call& call, int words, std::int64_t most_jobs) {
-  return Layout::conflict_free(words, 16) <= most_shared_words ? Spares{} : take_spares(call, words, most_jobs);
+  return Layout::conflict_free(words, 16) <= plain_shared_words ? Spares{} : take_spares(call, words, most_jobs);
 }
 
 void walk_jobs(const Device& device, const RowPass& pass, const Spares& spares, bool backtests) {

@@ -15,9 +15,8 @@ struct Runs {
   template <int TeamSize>
   static Runs plan(Call& call, std::int64_t entries, int words, int sums) {
     constexpr std::int64_t most_runs = TeamSize == narrow_team ? 1 << 14 : 1 << 11;
-    constexpr int most_shared_words = 6 << 10;  // The 48 KiB that any block may have.
     constexpr int exchange = Team<TeamSize>::exchange_words();
-    const bool shared = Crew<TeamSize>::block_teams * (exchange + words + TeamSize) <= most_shared_words;
+    const bool shared = Crew<TeamSize>::block_teams * (exchange + words + TeamSize) <= plain_shared_words;
     const std::int64_t length = entries_per_sum(entries, 2, most_runs, std::int64_t{8} * (words + sums));
     const std::int64_t count = divide_up(entries, length);
     return {entries,

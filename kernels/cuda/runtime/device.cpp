@@ -156,8 +156,7 @@ void Device::wait() const {
 
 cudaLaunchConfig_t Device::configure(const void* kernel, int threads, std::int64_t blocks,
                                      std::size_t shared_bytes) const {
-  constexpr std::size_t shared_bytes_without_asking = std::size_t{48} << 10U;
-  if (shared_bytes > shared_bytes_without_asking) {
+  if (shared_bytes > plain_shared_words * sizeof(double)) {
     // Always the device's limit, so that concurrent launches of one kernel cannot undo each other's setting.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(properties_.sharedMemPerBlockOptin)),
