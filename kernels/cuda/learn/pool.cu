@@ -2,7 +2,8 @@
 #include <numbers>
 #include <type_traits>
 
-#include "kernels/cuda/learn/pool.cuh"
+#include "kernels/cuda/learn/pool.hpp"
+#include "kernels/cuda/runtime/crew.cuh"
 #include "kernels/interface/upkeep.hpp"
 #include "kernels/math/one_lane.hpp"
 #include "kernels/math/pooling/group_rows.hpp"
@@ -44,7 +45,9 @@ class Pooler {
     const double rows = records.tally(model).rows;
     const int size = triangle_size(records.order);
     Team::sync();
-    widen_triangle<Team>(records, model, triangle_);
+#pragma unroll 1
+    for (int i = Team::rank(); i < size; i += Team::size) triangle_[i] = entry_of(records, model, i);
+    Team::sync();
     const bool near = !is_far(triangle_, rows, pass_.population);
     if (!near && !even_far) return false;
     const int rank = make_rank_plain<Team>(triangle_, records.order, records.state, triangle_ + size);
@@ -63,6 +66,57 @@ class Pooler {
 };
 
 }  // namespace pooled
+
+/// Sum i of run r is at `values[i * runs + r]`.
+struct PartialSums {
+  double* values = nullptr;
+  std::int64_t runs = 0;
+  std::int64_t size = 0;
+};
+
+/// Runs of entries, one for each team. They depend on nothing but the sizes, so neither do the sums' bits.
+struct Runs {
+  static constexpr int narrow_team = 8;
+  static constexpr int wide_team = 128;
+
+  /// A team works on `words` of memory, besides its exchange.
+  template <int TeamSize>
+  static Runs plan(Call& call, std::int64_t entries, int words, int sums) {
+    constexpr std::int64_t most_runs = TeamSize == narrow_team ? 1 << 14 : 1 << 11;
+    constexpr int exchange = Team<TeamSize>::exchange_words();
+    const bool shared = Crew<TeamSize>::block_teams * (exchange + words + TeamSize) <= plain_shared_words;
+    const std::int64_t length = entries_per_sum(entries, 2, most_runs, std::int64_t{8} * (words + sums));
+    const std::int64_t count = divide_up(entries, length);
+    return {entries,
+            length,
+            {call.take<double>(count * sums), count, sums},
+            shared ? nullptr : call.take<double>(count * words),
+            words,
+            {.record = exchange, .pitch = Layout::conflict_free(exchange + (shared ? words : 0), narrow_team)}};
+  }
+
+  template <class Crew>
+  [[nodiscard]] __device__ double* memory(const Crew& crew, std::int64_t run) const {
+    return spare != nullptr ? spare + run * words : crew.memory() + layout.record;
+  }
+
+  [[nodiscard]] __device__ std::int64_t end(std::int64_t run) const { return std::min(entries, (run + 1) * length); }
+  [[nodiscard]] __device__ double& sum(std::int64_t run, int i) const { return partial.values[i * partial.runs + run]; }
+
+  std::int64_t entries = 0;
+  std::int64_t length = 0;
+  PartialSums partial;
+  /// Where the teams work, if not in shared memory.
+  double* spare = nullptr;
+  std::int64_t words = 0;
+  Layout layout;
+};
+
+/// Calls `work.operator()<TeamSize>()`.
+template <class Work>
+auto with_pool_team(int features, Work work) {
+  return features <= 16 ? work.template operator()<Runs::narrow_team>() : work.template operator()<Runs::wide_team>();
+}
 
 template <class Pass>
 struct PoolArguments {
@@ -136,8 +190,7 @@ __global__ void __launch_bounds__(plain_threads) add_up_kernel(const __grid_cons
   });
 }
 
-}  // namespace
-
+// In a fixed tree.
 std::vector<double> add_up(Call& call, const PartialSums& partial) {
   std::vector<double> totals(partial.size);
   auto* const on_device = call.take<double>(partial.size);
@@ -146,14 +199,16 @@ std::vector<double> add_up(Call& call, const PartialSums& partial) {
   return totals;
 }
 
-PartialSums pool_models(Call& call, const PoolPass& pass) {
+}  // namespace
+
+std::vector<double> pool_models(Call& call, const PoolPass& pass) {
   const int features = pass.population.features;
   return with_pool_team(features, [&]<int TeamSize>() {
     const int sums = PoolAnswer::size(features);
     const Runs runs =
         Runs::plan<TeamSize>(call, pass.entries, pooled::Pooler<Team<TeamSize>>::words(features) + sums, sums);
     launch(call.device(), pool_kernel<TeamSize>, Crew<TeamSize>::grid(runs.partial.runs, runs.layout), {pass, runs});
-    return runs.partial;
+    return add_up(call, runs.partial);
   });
 }
 
@@ -162,7 +217,6 @@ void shrink_models(Call& call, const ShrinkPass& pass) {
   with_pool_team(features, [&]<int TeamSize>() {
     const Runs runs = Runs::plan<TeamSize>(call, pass.from.entries, pooled::Pooler<Team<TeamSize>>::words(features), 0);
     launch(call.device(), shrink_kernel<TeamSize>, Crew<TeamSize>::grid(runs.partial.runs, runs.layout), {pass, runs});
-    return runs.partial;
   });
 }
 

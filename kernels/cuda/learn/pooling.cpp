@@ -6,6 +6,17 @@
 #include "kernels/cuda/runtime/host_groups.hpp"
 
 namespace manybayes::kernels::cuda {
+namespace {
+
+// A copy in the call's scratch.
+template <class T>
+const T* uploaded(Call& call, const std::vector<T>& values) {
+  T* const copy = call.take<T>(std::ssize(values));
+  if (!values.empty()) call.device().upload(copy, values.data(), values.size() * sizeof(T));
+  return copy;
+}
+
+}  // namespace
 
 PoolAnswer DeviceBatch::sum(const PoolQuestion& question) const {
   Call call(*gpu_, "manybayes::pool");
@@ -13,7 +24,7 @@ PoolAnswer DeviceBatch::sum(const PoolQuestion& question) const {
   const double* const numbers = uploaded(call, question.numbers);
   const std::int64_t* const ids = question.ids != nullptr ? uploaded(call, *question.ids) : nullptr;
   const std::int64_t entries = question.entries(models_);
-  return {add_up(call, pool_models(call, {records_, {numbers, records_.features()}, ids, entries}))};
+  return {pool_models(call, {records_, {numbers, records_.features()}, ids, entries})};
 }
 
 void DeviceBatch::shrink(const Shrinking& how) {
