@@ -30,16 +30,9 @@ Dense solved(const Dense& u, Dense b) {
   return b;
 }
 
-Dense factor_of_rows(const Dense& rows) {
-  Triangle triangle(static_cast<int>(rows.cols()));
-  const Dense transposed = rows.transpose();
-  if (rows.rows() > 0) triangle.absorb({transposed.data(), static_cast<std::size_t>(rows.size())});
-  return Dense::Map(triangle.rows().data(), rows.cols(), rows.cols()).transpose();
-}
-
 Factored::Factored(const Triangle& triangle) {
   const int features = triangle.features();
-  const Dense whole = Dense::Map(triangle.rows().data(), features + 1, features + 1).transpose();
+  const Dense whole = dense_of(triangle);
   u = whole.topLeftCorner(features, features);
   mean = solved(u, whole.topRightCorner(features, 1));
   for (const Wide pivot : u.diagonal()) {
@@ -49,12 +42,12 @@ Factored::Factored(const Triangle& triangle) {
 }
 
 Bound::Bound(const Triangle& prior) : prior_(prior) {
-  frozen_.push_back({prior_.u, prior_.mean, Dense1::Zero(prior.features()), 0});
+  frozen_.push_back({prior_.u, prior_.mean, Column::Zero(prior.features()), 0});
 }
 
 void Bound::add_row(const Likelihood& likelihood, const Row& row) {
   terms_.push_back(
-      {likelihood, Dense1::Map(row.x.data(), std::ssize(row.x)), row.y, row.weight, row.count, row.offset, false});
+      {likelihood, Column::Map(row.x.data(), std::ssize(row.x)), row.y, row.weight, row.count, row.offset, false});
 }
 
 void Bound::add_site(const Likelihood& likelihood, const Likelihood& earlier, const Model& model, const Triangle& prior,
@@ -62,11 +55,11 @@ void Bound::add_site(const Likelihood& likelihood, const Likelihood& earlier, co
   const Factored posterior(model.triangle);
   const Factored own_prior(prior);
   const Dense identity = Dense::Identity(prior.features(), prior.features());
-  const Dense root = solved(posterior.u, identity);
-  const Dense ratio = multiplied(own_prior.u, root);
-  const Dense1 miss = multiplied(own_prior.u, posterior.mean - own_prior.mean);
-  const Dense gained = semidefinite_root(identity - multiplied(ratio.transpose(), ratio), least_site_square(state));
-  Frozen site{multiplied(gained, posterior.u), posterior.mean, multiplied(own_prior.u.transpose(), miss),
+  const Dense root = inverse_of(posterior.u);
+  const Dense ratio = times(own_prior.u, root);
+  const Column miss = times(own_prior.u, posterior.mean - own_prior.mean);
+  const Dense gained = semidefinite_root(identity - times(ratio.transpose(), ratio), least_site_square(state));
+  Frozen site{times(gained, posterior.u), posterior.mean, times(own_prior.u.transpose(), miss),
               model.tally.log_weights + posterior.log_determinant - own_prior.log_determinant + miss.squaredNorm() / 2};
   const bool revives = (model.tally.site & site_lacks_intercept) == 0 && site.rows(0, 0) > 0;
 
@@ -81,14 +74,13 @@ void Bound::add_site(const Likelihood& likelihood, const Likelihood& earlier, co
   site.rows *= std::sqrt(power);
   site.slope *= power;
   if (revives) {
-    const Dense1 leans =
-        std::sqrt(power) * multiplied(solved(gained, identity).transpose(), multiplied(ratio.transpose(), miss));
+    const Column leans = std::sqrt(power) * times(inverse_of(gained).transpose(), times(ratio.transpose(), miss));
     revive(likelihood, model.tally, (model.tally.site & site_at_mode) != 0 ? Dense(root * 0) : root, leans, site);
   }
   frozen_.push_back(std::move(site));
 }
 
-void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Dense1& leans,
+void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Column& leans,
                    Frozen& site) {
   const Eigen::Index features = site.centre.size();
   const Wide axes = std::max<Wide>(features - 1, 3);
@@ -100,9 +92,9 @@ void Bound::revive(const Likelihood& likelihood, const Tally& tally, const Dense
   for (Eigen::Index i = 0; i < left.rows(); ++i) {
     const Wide arm = i == 0 ? 0 : i % 2 == 0 ? std::sqrt(axes) : -std::sqrt(axes);
     const Wide share = i == 0 ? 1 - (features - 1) / axes : 1 / (2 * axes);
-    const Dense1 x = (site.rows.row(0) + arm * site.rows.row((i + 1) / 2)).transpose() / pivot;
+    const Column x = (site.rows.row(0) + arm * site.rows.row((i + 1) / 2)).transpose() / pivot;
     const Wide m = x.dot(site.centre) + offset;
-    const Wide v = multiplied(root.transpose(), x).squaredNorm();
+    const Wide v = times(root.transpose(), x).squaredNorm();
     const Wide y = typical_response(likelihood, weight, m, v, (leans[0] + arm * leans[(i + 1) / 2]) / pivot);
     const Expected one = expected_terms(likelihood, y, weight, m, v);
     const Wide count = share * std::min<Wide>(pivot * pivot / std::abs(one.curvature), most_revived * tally.rows);
@@ -126,9 +118,9 @@ Bound::Expansion Bound::at(const Normal& normal, bool guessing) const {
   for (const Frozen& part : frozen_) height += part.rows.rows();
   Dense rows(height, features);
   const Dense x = design();
-  Expansion found{.gradient = Dense1::Zero(features),
-                  .predictors = multiplied(x.transpose(), normal.mean),
-                  .variances = multiplied(x.transpose(), normal.root).rowwise().squaredNorm()};
+  Expansion found{.gradient = Column::Zero(features),
+                  .predictors = times(x.transpose(), normal.mean),
+                  .variances = times(x.transpose(), normal.root).rowwise().squaredNorm()};
   const auto add = [&](Wide value) {
     found.value += value;
     found.size += std::abs(value);
@@ -148,15 +140,15 @@ Bound::Expansion Bound::at(const Normal& normal, bool guessing) const {
     rows.row(row++) = std::sqrt(-n * one.curvature) * term.x.transpose();
   }
   for (const Frozen& part : frozen_) {
-    const Dense1 away = normal.mean - part.centre;
-    const Dense1 image = multiplied(part.rows, away);
+    const Column away = normal.mean - part.centre;
+    const Column image = times(part.rows, away);
     add(part.value + part.slope.dot(away));
-    add(-(image.squaredNorm() + multiplied(part.rows, normal.root).squaredNorm()) / 2);
-    found.gradient += part.slope - multiplied(part.rows.transpose(), image);
+    add(-(image.squaredNorm() + times(part.rows, normal.root).squaredNorm()) / 2);
+    found.gradient += part.slope - times(part.rows.transpose(), image);
     rows.middleRows(row, part.rows.rows()) = part.rows;
     row += part.rows.rows();
   }
-  found.curvature = factor_of_rows(rows);
+  found.curvature = dense_of(triangle_of(rows));
   return found;
 }
 

@@ -1,28 +1,22 @@
 // The bound that a model of a family that iterates maximises. kernels/interface/iteration.hpp defines it.
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
+#include "kernels/reference/dense.hpp"
 #include "kernels/reference/iterate/likelihoods.hpp"
 #include "kernels/reference/model.hpp"
 #include "kernels/reference/rows.hpp"
 
 namespace manybayes::kernels::reference {
 
-using Dense = Eigen::Matrix<Wide, Eigen::Dynamic, Eigen::Dynamic>;
-using Dense1 = Eigen::Matrix<Wide, Eigen::Dynamic, 1>;
-
 /// U^-1 B, for an upper triangle.
 Dense solved(const Dense& u, Dense b);
-/// A B, by the plain sums, which compile far sooner than Eigen's blocked ones.
-inline Dense multiplied(const Dense& a, const Dense& b) { return a.lazyProduct(b); }
-/// The upper triangle with the cross products of `rows`.
-Dense factor_of_rows(const Dense& rows);
+inline Dense inverse_of(const Dense& u) { return solved(u, Dense::Identity(u.rows(), u.cols())); }
 
 /// A mean, and a root of the covariance. The root has no columns for a point.
 struct Normal {
-  Dense1 mean;
+  Column mean;
   Dense root;
 };
 
@@ -31,7 +25,7 @@ struct Factored {
   explicit Factored(const Triangle& triangle);
 
   Dense u;
-  Dense1 mean;
+  Column mean;
   /// Of the pivots that are not zero.
   Wide log_determinant = 0;
   bool flat = false;
@@ -53,13 +47,13 @@ class Bound {
     Wide value = 0;
     /// Of the value's terms.
     Wide size = 0;
-    Dense1 gradient;
+    Column gradient;
     /// The factor of minus the Hessian.
     Dense curvature = {};
     /// For each row, times its count.
     std::vector<Expected> terms = {};
-    Dense1 predictors;
-    Dense1 variances;
+    Column predictors;
+    Column variances;
   };
 
   /// If `guessing`, each new row has the quadratic that it has at a predictor which suits it.
@@ -70,19 +64,19 @@ class Bound {
  private:
   struct Term {
     Likelihood likelihood;
-    Dense1 x;
+    Column x;
     Wide y, weight, count, offset;
     bool revived;
   };
   /// value + slope'(w - centre) - |rows (w - centre)|^2 / 2
   struct Frozen {
     Dense rows;
-    Dense1 centre;
-    Dense1 slope;
+    Column centre;
+    Column slope;
     Wide value;
   };
 
-  void revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Dense1& leans, Frozen& site);
+  void revive(const Likelihood& likelihood, const Tally& tally, const Dense& root, const Column& leans, Frozen& site);
 
   Factored prior_;
   std::vector<Term> terms_;

@@ -14,9 +14,9 @@ namespace {
 Wide log_volume(const Dense& triangle) { return triangle.diagonal().array().abs().log().sum(); }
 
 // [U, U w] above a row of zeros.
-Triangle centred(const Dense& u, const Dense1& w) {
+Triangle centred(const Dense& u, const Column& w) {
   const auto features = static_cast<int>(w.size());
-  const Dense1 z = multiplied(u, w);
+  const Column z = times(u, w);
   std::vector<double> packed(triangle_size(features + 1));
   for (int i = 0; i < features; ++i) {
     for (int j = i; j <= features; ++j) {
@@ -31,9 +31,9 @@ struct Station {
   Station(const Bound& bound, Normal at, bool guessing = false)
       : normal(std::move(at)), here(bound.at(normal, guessing)) {
     const Eigen::Index features = normal.mean.size();
-    inverse = solved(here.curvature, Dense::Identity(features, features));
-    half_step = multiplied(inverse.transpose(), here.gradient);
-    step = multiplied(inverse, half_step);
+    inverse = inverse_of(here.curvature);
+    half_step = times(inverse.transpose(), here.gradient);
+    step = times(inverse, half_step);
     value = here.value + (wide() ? log_volume(normal.root) + features / 2.0L : 0);
   }
 
@@ -44,8 +44,8 @@ struct Station {
   Bound::Expansion here;
   /// Of the curvature's factor.
   Dense inverse;
-  Dense1 half_step;
-  Dense1 step;
+  Column half_step;
+  Column step;
   Wide value;
 };
 
@@ -95,25 +95,24 @@ class Climb {
   Station to_maximum(Station at) {
     const Eigen::Index features = at.normal.mean.size();
     for (;; --steps_left_) {
-      const Dense ratio = multiplied(at.here.curvature, at.normal.root);
-      const Wide gain = std::max<Wide>(
-          (ratio - solved(ratio, Dense::Identity(features, features)).transpose()).squaredNorm() / 2, 1e-300L);
+      const Dense ratio = times(at.here.curvature, at.normal.root);
+      const Wide gain = std::max<Wide>((ratio - inverse_of(ratio).transpose()).squaredNorm() / 2, 1e-300L);
       converged = gain + at.half_step.squaredNorm() < (is_unitless_ ? 1e-10L : 1e-11L);
       if (converged || steps_left_ <= 0) return at;
-      const Dense1 changes = goals_of(at) - at.here.variances;
-      const Dense1 skew = skew_of(at, changes);
+      const Column changes = goals_of(at) - at.here.variances;
+      const Column skew = skew_of(at, changes);
       Wide bend = 0;
       for (Eigen::Index i = 0; i < changes.size(); ++i) bend -= at.here.terms[i].fourth * changes[i] * changes[i] / 4;
       const Wide share = std::clamp<Wide>(
           (gain + skew.dot(at.half_step)) / std::max(gain + bend - skew.squaredNorm(), gain / 2), 0, 1);
-      const Dense1 move = at.step + share * multiplied(at.inverse, skew);
+      const Column move = at.step + share * times(at.inverse, skew);
       const auto along = [&](Wide length) {
         // Reversing the columns makes the root an upper triangle.
         Dense both(2 * features, features);
         both << std::sqrt(1 - length * share) * at.normal.root.transpose(),
             std::sqrt(length * share) * at.inverse.transpose();
-        return Station(
-            bound_, {at.normal.mean + length * move, factor_of_rows(both.rowwise().reverse()).transpose().reverse()});
+        return Station(bound_, {at.normal.mean + length * move,
+                                dense_of(triangle_of(both.rowwise().reverse())).transpose().reverse()});
       };
       Wide length = is_unitless_ ? std::min<Wide>(1, 3 / reach_of(at)) : 1;
       Station next = along(length);
@@ -129,15 +128,15 @@ class Climb {
   }
 
   // Each row's variance under the curvature's inverse.
-  [[nodiscard]] Dense1 goals_of(const Station& at) const {
-    return multiplied(x_.transpose(), at.inverse).rowwise().squaredNorm();
+  [[nodiscard]] Column goals_of(const Station& at) const {
+    return times(x_.transpose(), at.inverse).rowwise().squaredNorm();
   }
 
   // What changes in the rows' variances do to the gradient, in the columns in which the curvature is the identity.
-  [[nodiscard]] Dense1 skew_of(const Station& at, const Dense1& changes) const {
-    Dense1 sum = Dense1::Zero(x_.rows());
+  [[nodiscard]] Column skew_of(const Station& at, const Column& changes) const {
+    Column sum = Column::Zero(x_.rows());
     for (Eigen::Index i = 0; i < x_.cols(); ++i) sum += at.here.terms[i].third * changes[i] / 2 * x_.col(i);
-    return multiplied(at.inverse.transpose(), sum);
+    return times(at.inverse.transpose(), sum);
   }
 
  private:
@@ -172,7 +171,7 @@ bool has_mostly_outliers(const Likelihood& likelihood, const Tally& tally, Wide 
 struct Top {
   Station station;
   bool converged;
-  Dense1 skew;
+  Column skew;
 };
 
 // `near` is the Normal to start from, after a step to the rows' own guesses if `guessing`.
@@ -182,7 +181,7 @@ std::optional<Top> maximise(const Bound& bound, const Factored& near, bool guess
   Climb climb(bound, outcome, rows, how.max_steps);
   std::optional<Station> at;
   if (!guessing && !how.laplace) {
-    at.emplace(bound, Normal{near.mean, solved(near.u, Dense::Identity(features, features))});
+    at.emplace(bound, Normal{near.mean, inverse_of(near.u)});
   } else {
     Normal point{near.mean, Dense(features, 0)};
     if (guessing) point.mean += Station(bound, point, true).step;
@@ -264,9 +263,8 @@ bool ReferenceBatch::iterate_one(std::int64_t id, std::int64_t source_id, std::s
       static_cast<double>(at.value + bound.prior().log_determinant - (at.wide() ? 0 : log_volume(at.here.curvature)));
   tally.not_converged =
       top->converged && !has_mostly_outliers(likelihood, tally, at.here.curvature(0, 0), bound.prior().u(0, 0)) ? 0 : 1;
-  const Eigen::Index features = at.step.size();
   model.triangle = at.wide() && top->converged && (at.here.variances.array() > widest_for_curvature).any()
-                       ? centred(solved(at.normal.root, Dense::Identity(features, features)), at.normal.mean)
+                       ? centred(inverse_of(at.normal.root), at.normal.mean)
                        : centred(at.here.curvature, at.normal.mean + (top->converged ? 1 : 0) * at.step);
   for (int j = 0; what.skews.given() && j < records().features(); ++j) put_wide(what.skews, top->skew[j], id, j);
   return std::isfinite(tally.extra_dof) && store(id, model);
