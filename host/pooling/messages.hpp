@@ -138,6 +138,16 @@ class Shards {
   Shards(std::string_view call, int features, AskShards ask, Counting counting = {})
       : call_(call), features_(features), ask_(std::move(ask)), counting_(counting) {}
 
+  /// To ask one shard in this process, which must outlive the result.
+  template <class Answering>
+  static Shards only(Answering& shard, std::string_view call, int features) {
+    return {call, features, [&shard, call, features](const Numbers& question) {
+              std::vector<Numbers> answers;
+              answers.push_back(shard.answer(decode_question(call, features, question)));
+              return answers;
+            }};
+  }
+
   /// One answer from each.
   [[nodiscard]] std::vector<Numbers> ask(Topic topic, const Screen& screen, const Numbers& details = {});
   [[nodiscard]] Numbers sum(Topic topic, const Screen& screen, const Numbers& details = {});

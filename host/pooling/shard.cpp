@@ -3,28 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/interface/upkeep.hpp"
-#include "kernels/interface/watch.hpp"
 
 namespace manybayes::detail::pooling {
-
-template <class Visit>
-void Shard::for_each_model(Visit visit) const {
-  const std::int64_t size = kernels::triangle_size(order_);
-  const std::int64_t slab = (std::int64_t{1} << 16) / size + 1;
-  std::vector<std::int64_t> ids;
-  for (std::int64_t first = 0; first < size_; first += slab) {
-    kernels::stop_if_interrupted();
-    ids.resize(std::min(slab, size_ - first));
-    std::iota(ids.begin(), ids.end(), first);
-    kernels::Snapshot some = batch_.read(ids, kernels::Parts::all);
-    for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
-      if (some.tallies[i].rows > 0) visit(ids[i], some.tallies[i], &some.triangles[i * size]);
-    }
-  }
-}
 
 void Shard::measure(int intercept) {
   if (measured_intercept_ == intercept) return;
@@ -33,7 +15,7 @@ void Shard::measure(int intercept) {
   measured_.reserve(size_);
   moments_.reserve(size_ * order_);
   Numbers room(order_);
-  for_each_model([&](std::int64_t id, const kernels::Tally& tally, double* triangle) {
+  for_each_model(batch_, size_, order_, [&](std::int64_t id, const kernels::Tally& tally, double* triangle) {
     const kernels::ColumnMoments columns(triangle, order_, intercept, tally.rows);
     for (int j = 0; j < order_; ++j) moments_.push_back(columns.of(j));
     const int rank = kernels::make_rank_plain<kernels::LoneThread>(triangle, order_, models_.state(), room.data());
@@ -65,7 +47,7 @@ Numbers Shard::count_ones() const {
   const int features = order_ - 1;
   const double rounding = models_.state() == Element::float64 ? 1e-9 : 1e-3;
   Numbers counts(1 + 2 * features);
-  for_each_model([&](std::int64_t /*id*/, const kernels::Tally& tally, const double* triangle) {
+  for_each_model(batch_, size_, order_, [&](std::int64_t /*id*/, const kernels::Tally& tally, const double* triangle) {
     const bool weighted = tally.log_weights != 0;
     const double least = weighted ? tally.rows * std::exp(tally.log_weights / tally.rows) : tally.rows;
     counts[0] += weighted ? 1 : 0;
@@ -151,14 +133,6 @@ Numbers Shard::numbers_for(const Question& question) {
   if (question.topic == Topic::ones) return count_ones();
   measure(question.screen.intercept);
   return question.topic == Topic::triangle ? pooled_triangle(question.screen) : histograms(question);
-}
-
-Shards Shard::alone() {
-  return {call_, order_ - 1, [this](const Numbers& question) {
-            std::vector<Numbers> answers;
-            answers.push_back(answer(decode_question(call_, order_ - 1, question)));
-            return answers;
-          }};
 }
 
 }  // namespace manybayes::detail::pooling

@@ -13,7 +13,6 @@
 #include "host/time/timeline.hpp"
 #include "kernels/interface/iteration.hpp"
 #include "kernels/interface/upkeep.hpp"
-#include "kernels/interface/watch.hpp"
 
 namespace manybayes::detail::pooling {
 namespace {
@@ -25,21 +24,12 @@ using kernels::Tally;
 template <class Visit>
 void for_each_site(std::string_view call, const Models& models, Visit visit) {
   const auto order = static_cast<int>(models.features()) + 1;
-  const std::int64_t size = kernels::triangle_size(order);
-  const std::int64_t slab = (std::int64_t{1} << 16) / size + 1;
-  std::vector<std::int64_t> ids;
-  for (std::int64_t first = 0; first < models.size(); first += slab) {
-    kernels::stop_if_interrupted();
-    ids.resize(std::min(slab, models.size() - first));
-    std::iota(ids.begin(), ids.end(), first);
-    const kernels::Snapshot some = models.batch(call).read(ids, kernels::Parts::all);
-    for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
-      const double* const triangle = &some.triangles[i * size];
-      bool regular = some.tallies[i].rows > 0;
-      for (int j = 0; j + 1 < order; ++j) regular = regular && triangle[packed_index(order, j, j)] > 0;
-      if (regular) visit(ids[i], some.tallies[i], triangle);
-    }
-  }
+  const auto if_regular = [&](std::int64_t id, const Tally& tally, const double* triangle) {
+    bool regular = true;
+    for (int j = 0; j + 1 < order; ++j) regular = regular && triangle[packed_index(order, j, j)] > 0;
+    if (regular) visit(id, tally, triangle);
+  };
+  for_each_model(models.batch(call), models.size(), order, if_regular);
 }
 
 void add_terms(Standardised& model, const double* skew, const RefitView<double>& sums) {
@@ -290,13 +280,6 @@ Numbers SiteShard::answer(const Question& question) {
                           : question.topic == Topic::tails ? tails(question)
                                                            : design().numbers_for(question);
   return encode_answer(static_cast<int>(models_.features()), models_.state(), numbers);
-}
-
-Shards SiteShard::alone() {
-  const auto features = static_cast<int>(models_.features());
-  return {call_, features, [this, features](const Numbers& question) {
-            return std::vector<Numbers>{answer(decode_question(call_, features, question))};
-          }};
 }
 
 }  // namespace manybayes::detail::pooling

@@ -16,8 +16,7 @@ class SiteShard {
   SiteShard(std::string_view call, const Models& models, const Rows& rows);
 
   [[nodiscard]] Numbers answer(const Question& question);
-  /// To ask this one alone.
-  [[nodiscard]] Shards alone();
+  [[nodiscard]] Shards alone() { return Shards::only(*this, call_, static_cast<int>(models_.features())); }
   [[nodiscard]] std::vector<std::int64_t> far_models(const Screen& screen) { return design().far_models(screen); }
 
  private:
