@@ -268,11 +268,7 @@ class FamilyLearner {
         .by_covariance = (whitening_.live(unpacked_symmetric(sums.scores(), features)) - information) / 2};
     const Matrix precision = information + congruent(hyperprior, root);
     slope.mean_units = product(root, whitener_of(precision));
-    if (!plain_) {
-      const CovariancePenalty::Height penalty = penalty_->at(root, inverse_root);
-      slope.value += penalty.value;
-      slope.by_covariance += penalty.by_covariance;
-    }
+    if (!plain_) penalty_->add_to(slope, root, inverse_root);
     const Matrix inverse_factor = inverse_of_upper(trial.factor);
     slope.by_covariance = congruent(slope.by_covariance, inverse_factor);
     slope.information = congruent(precision, inverse_factor);

@@ -183,11 +183,7 @@ class LinearLearner {
     add_noise(slope, population, sums);
 
     slope.by_covariance = (sums[PoolMatrix::scores] - slope.information) / 2;
-    if (penalty_) {
-      const CovariancePenalty::Height penalty = penalty_->at(population.root, inverse_root);
-      slope.value += penalty.value;
-      slope.by_covariance += penalty.by_covariance;
-    }
+    if (penalty_) penalty_->add_to(slope, population.root, inverse_root);
     const Matrix inverse_factor = inverse_of_upper(trial.factor);
     slope.by_covariance = congruent(slope.by_covariance, inverse_factor);
     slope.information = congruent(slope.information, inverse_factor);

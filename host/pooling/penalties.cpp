@@ -43,7 +43,7 @@ Hump::Hump(double x, double peak) : value(std::log(x) / 2 - std::log(x + peak)),
 CovariancePenalty::CovariancePenalty(const Matrix& columns, Eigen::Index intercept)
     : stiffness_{symmetric_axes(columns, intercept), static_cast<double>(columns.size()) / 3, intercept < 0 ? 0 : 1} {}
 
-CovariancePenalty::Height CovariancePenalty::at(const Matrix& root, const Matrix& inverse_root) const {
+void CovariancePenalty::add_to(Slope& slope, const Matrix& root, const Matrix& inverse_root) const {
   const Eigen::Index size = root.cols();
   const double half_strength = stiffness_.correlations / 2;
   Matrix directions = product(inverse_root, stiffness_.axes.transpose());
@@ -70,7 +70,8 @@ CovariancePenalty::Height CovariancePenalty::at(const Matrix& root, const Matrix
   }
   Matrix by_covariance = product(directions * slopes.asDiagonal(), directions.transpose());
   by_covariance.diagonal().array() -= half_strength;
-  return {value, by_covariance};
+  slope.value += value;
+  slope.by_covariance += by_covariance;
 }
 
 double best_prior_variance(const Matrix& information, const Vector& score) {

@@ -20,14 +20,8 @@ class CovariancePenalty {
   /// The caller's live features, in whitened columns. `intercept` is the place of one of them, or -1.
   CovariancePenalty(const Matrix& columns, Eigen::Index intercept);
 
-  struct Height {
-    double value = 0;
-    /// In the columns in which the covariance is the identity.
-    Matrix by_covariance;
-  };
-
-  /// For the covariance `root * root'` of an upper triangle.
-  [[nodiscard]] Height at(const Matrix& root, const Matrix& inverse_root) const;
+  /// For the covariance `root * root'` of an upper triangle. The slope is in the columns in which that is the identity.
+  void add_to(Slope& slope, const Matrix& root, const Matrix& inverse_root) const;
   [[nodiscard]] const Stiffness& stiffness() const { return stiffness_; }
 
  private:
