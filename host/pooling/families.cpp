@@ -28,7 +28,7 @@ constexpr double least_noise_curvature = 0.25;
 
 // A response far from the others is an outlier, which the likelihood itself sets aside.
 Screen screen_of_features(Shards& shards, std::optional<std::int64_t> intercept, bool plain) {
-  Screen screen = find_screen(shards, intercept ? static_cast<int>(*intercept) : find_intercept(shards));
+  Screen screen = find_screen(shards, intercept);
   std::fill(plain ? screen.nearnesses.begin() : screen.nearnesses.end() - 1, screen.nearnesses.end(), 0);
   return screen;
 }

@@ -17,7 +17,7 @@ using kernels::PoolTerm;
 
 Screen screen_for(Shards& shards, std::optional<std::int64_t> intercept, bool plain) {
   if (plain) return {-1, Numbers(shards.features() + 1), Numbers(shards.features() + 1)};
-  return find_screen(shards, intercept ? static_cast<int>(*intercept) : find_intercept(shards));
+  return find_screen(shards, intercept);
 }
 
 }  // namespace

@@ -46,8 +46,7 @@ Quantiles find_quantiles(Shards& shards, Topic topic, const Screen& screen, doub
   return found;
 }
 
-}  // namespace
-
+// The first feature whose squares are those of a column of ones in every model, or -1.
 int find_intercept(Shards& shards) {
   const Numbers counts = shards.sum(Topic::ones, {});
   const bool weighted = counts[0] > 0;
@@ -55,21 +54,6 @@ int find_intercept(Shards& shards) {
     if (counts[1 + j + (weighted ? 0 : shards.features())] == 0) return j;
   }
   return -1;
-}
-
-Screen find_screen(Shards& shards, int intercept) {
-  constexpr double far = 20.0001;  // Whole numbers must not tie with it, or rounding would decide.
-  constexpr double fewest_models = 3;
-  Screen screen{intercept, Numbers(shards.features() + 1), Numbers(shards.features() + 1)};
-  if (intercept >= 0)
-    screen.centres = find_quantiles(shards, Topic::means, screen, 0, 0.5, Histogram::most_levels).values;
-  const double rounding = shards.state() == Element::float64 ? 1e-10 : 1e-5;
-  const Quantiles squares = find_quantiles(shards, Topic::distances, screen, rounding, 0.75, 2);
-  for (int j = 0; j <= shards.features(); ++j) {
-    if (j == intercept || squares.counts[j] < fewest_models || squares.values[j] <= 0) continue;
-    screen.nearnesses[j] = 1 / (far * std::sqrt(squares.values[j]));
-  }
-  return screen;
 }
 
 PooledRows pool_rows(Shards& shards, const Screen& screen) {
@@ -90,6 +74,24 @@ PooledRows pool_rows(Shards& shards, const Screen& screen) {
     misuse(shards.call(), "the columns' sums of squares are not finite; change the units of the data");
   }
   return pooled;
+}
+
+}  // namespace
+
+Screen find_screen(Shards& shards, std::optional<std::int64_t> given_intercept) {
+  constexpr double far = 20.0001;  // Whole numbers must not tie with it, or rounding would decide.
+  constexpr double fewest_models = 3;
+  const int intercept = given_intercept ? static_cast<int>(*given_intercept) : find_intercept(shards);
+  Screen screen{intercept, Numbers(shards.features() + 1), Numbers(shards.features() + 1)};
+  if (intercept >= 0)
+    screen.centres = find_quantiles(shards, Topic::means, screen, 0, 0.5, Histogram::most_levels).values;
+  const double rounding = shards.state() == Element::float64 ? 1e-10 : 1e-5;
+  const Quantiles squares = find_quantiles(shards, Topic::distances, screen, rounding, 0.75, 2);
+  for (int j = 0; j <= shards.features(); ++j) {
+    if (j == intercept || squares.counts[j] < fewest_models || squares.values[j] <= 0) continue;
+    screen.nearnesses[j] = 1 / (far * std::sqrt(squares.values[j]));
+  }
+  return screen;
 }
 
 PooledRows pool_near_rows(Shards& shards, Screen& screen) {

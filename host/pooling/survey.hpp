@@ -8,12 +8,9 @@
 
 namespace manybayes::detail::pooling {
 
-/// The first feature whose squares are those of a column of ones in every model, or -1.
-int find_intercept(Shards& shards);
-
 /// A model is far if, in some column, it lies 20 times as far from the median of the models' means as their upper
-/// quartile does. That takes three models which differ there.
-Screen find_screen(Shards& shards, int intercept);
+/// quartile does. That takes three models which differ there. An intercept that is not given is looked for.
+Screen find_screen(Shards& shards, std::optional<std::int64_t> given_intercept);
 
 /// All the rows of the near models.
 struct PooledRows {
@@ -25,7 +22,6 @@ struct PooledRows {
   Matrix triangle;
 };
 
-PooledRows pool_rows(Shards& shards, const Screen& screen);
 /// With many columns, each model may be far in one of them. Then this changes the screen, so that none is.
 PooledRows pool_near_rows(Shards& shards, Screen& screen);
 
