@@ -59,23 +59,19 @@ void Whitening::stretch(const Vector& factors) {
 
 Matrix Whitening::spread_rows(const Matrix& live) const {
   Matrix all = Matrix::Zero(features_, live.cols());
-  for (Eigen::Index i = 0; i < size(); ++i) all.row(live_[i]) = live.row(i);
+  all(live_, Eigen::all) = live;
   return all;
 }
 
 Matrix Whitening::spread(const Matrix& live, double idle_diagonal) const {
-  Matrix all = spread_rows(spread_rows(live.transpose()).transpose());
-  for (const std::int64_t j : idle_) all(j, j) = idle_diagonal;
+  Matrix all = idle_diagonal * Matrix::Identity(features_, features_);
+  all(live_, live_) = live;
   return all;
 }
 
-Matrix Whitening::live_rows(const Matrix& all) const {
-  Matrix live(size(), all.cols());
-  for (Eigen::Index i = 0; i < size(); ++i) live.row(i) = all.row(live_[i]);
-  return live;
-}
+Matrix Whitening::live_rows(const Matrix& all) const { return all(live_, Eigen::all); }
 
-Matrix Whitening::live(const Matrix& all) const { return live_rows(live_rows(all.transpose()).transpose()); }
+Matrix Whitening::live(const Matrix& all) const { return all(live_, live_); }
 
 std::vector<double> Whitening::coefficients(const Vector& whitened) const {
   const Vector mean =
