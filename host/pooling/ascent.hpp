@@ -3,24 +3,23 @@
 
 #include <deque>
 #include <functional>
-#include <vector>
+
+#include "host/pooling/algebra.hpp"
 
 namespace manybayes::detail::pooling {
 
 class Ascent {
  public:
-  using Point = std::vector<double>;
-
   /// A value that is not finite marks a point as out of bounds.
   struct Height {
     double value = 0;
-    Point gradient;
+    Vector gradient;
   };
 
-  using Function = std::function<Height(const Point&)>;
+  using Function = std::function<Height(const Vector&)>;
 
   /// Starts at zero, where the function is `start`. No step changes variable i by more than `reach[i]`.
-  Ascent(Function function, Height start, Point reach);
+  Ascent(Function function, Height start, Vector reach);
 
   /// What the quadratic model says is left to gain.
   [[nodiscard]] double expected_gain() const;
@@ -31,18 +30,18 @@ class Ascent {
 
  private:
   struct Change {
-    Point move;
-    Point turn;  ///< The fall in the gradient.
+    Vector move;
+    Vector turn;  ///< The fall in the gradient.
     double curvature;
   };
 
-  void accept(Point move, Height height);
+  void accept(Vector move, Height height);
 
   Function function_;
-  Point reach_;
-  Point point_;
+  Vector reach_;
+  Vector point_;
   Height height_;
-  Point direction_;
+  Vector direction_;
   std::deque<Change> history_;
 };
 

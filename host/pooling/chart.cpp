@@ -60,12 +60,10 @@ void Chart::add_stiff_root(const Slope& slope, const Stiffness& stiffness) {
   add(2 * slope.models * shares.tail(alike).squaredNorm() + 1, 2);
 }
 
-Chart::Move Chart::move_to(const Ascent::Point& point) const {
-  std::size_t i = 0;
-  const auto next = [&] {
-    ++i;
-    return point[i - 1] * units_[i - 1];
-  };
+Chart::Move Chart::move_to(const Vector& point) const {
+  const Vector changes = point.cwiseProduct(Vector::Map(units_.data(), point.size()));
+  Index i = 0;
+  const auto next = [&] { return changes[i++]; };
   Move move{Vector(origin_.mean.size()), Matrix::Zero(features(), features()), Vector(stiff() ? features() : 0),
             Vector(origin_.noise.size())};
   for (double& change : move.mean) change = next();
@@ -83,7 +81,7 @@ Chart::Move Chart::move_to(const Ascent::Point& point) const {
   return move;
 }
 
-Position Chart::at(const Ascent::Point& point) const {
+Position Chart::at(const Vector& point) const {
   const Move move = move_to(point);
   Position moved = origin_;
   moved.mean += product(mean_units_, move.mean);
@@ -96,10 +94,11 @@ Position Chart::at(const Ascent::Point& point) const {
   return moved;
 }
 
-Ascent::Height Chart::height(const Ascent::Point& point, const Position& position, const Slope& slope) const {
-  Ascent::Height height{slope.value, {}};
-  if (!std::isfinite(slope.value)) return height;
-  const auto put = [&](double derivative) { height.gradient.push_back(derivative * units_[height.gradient.size()]); };
+Ascent::Height Chart::height(const Vector& point, const Position& position, const Slope& slope) const {
+  if (!std::isfinite(slope.value)) return {slope.value, {}};
+  Vector gradient = Vector::Map(units_.data(), point.size());
+  Index i = 0;
+  const auto put = [&](double derivative) { gradient[i++] *= derivative; };
   const Move move = move_to(point);
   for (const double derivative : Vector(product(mean_units_.transpose(), slope.by_mean))) put(derivative);
 
@@ -125,7 +124,7 @@ Ascent::Height Chart::height(const Ascent::Point& point, const Position& positio
     by_noise[0] += position.least_variance() * product(slope.by_covariance, inverse).cwiseProduct(inverse).sum();
   }
   for (const double derivative : by_noise) put(derivative);
-  return height;
+  return {slope.value, gradient};
 }
 
 }  // namespace manybayes::detail::pooling

@@ -12,10 +12,10 @@ class Chart {
  public:
   Chart(const Peak& origin, const std::optional<Stiffness>& stiffness);
 
-  [[nodiscard]] const Ascent::Point& reach() const { return reach_; }
-  [[nodiscard]] Position at(const Ascent::Point& point) const;
+  [[nodiscard]] Vector reach() const { return Vector::Map(reach_.data(), std::ssize(reach_)); }
+  [[nodiscard]] Position at(const Vector& point) const;
   /// `position` and `slope` are those at the point.
-  [[nodiscard]] Ascent::Height height(const Ascent::Point& point, const Position& position, const Slope& slope) const;
+  [[nodiscard]] Ascent::Height height(const Vector& point, const Position& position, const Slope& slope) const;
 
  private:
   struct Move {
@@ -29,7 +29,7 @@ class Chart {
   void add(double curvature, double longest_move);
   void add_free_root(const Slope& slope);
   void add_stiff_root(const Slope& slope, const Stiffness& stiffness);
-  [[nodiscard]] Move move_to(const Ascent::Point& point) const;
+  [[nodiscard]] Move move_to(const Vector& point) const;
   [[nodiscard]] Eigen::Index features() const { return origin_.root.rows(); }
   [[nodiscard]] bool stiff() const { return to_axes_.size() > 0; }
 
@@ -41,8 +41,8 @@ class Chart {
   Matrix to_axes_;
   Matrix from_axes_;
   Eigen::Index first_alike_ = 0;
-  Ascent::Point units_;
-  Ascent::Point reach_;
+  std::vector<double> units_;
+  std::vector<double> reach_;
 };
 
 }  // namespace manybayes::detail::pooling

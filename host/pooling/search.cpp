@@ -63,10 +63,10 @@ class Climber {
 
   Round ascend(int length) {
     const Chart chart(peak_, problem_.stiffness);
-    const Ascent::Point origin(chart.reach().size());
+    const Vector origin = Vector::Zero(chart.reach().size());
     Position position;
     Slope slope;
-    const auto function = [&](const Ascent::Point& point) {
+    const auto function = [&](const Vector& point) {
       position = chart.at(point);
       slope = problem_.evaluate(position.trial());
       return chart.height(point, position, slope);
