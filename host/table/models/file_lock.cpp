@@ -1,6 +1,4 @@
 // Waits for the lock of a model file, which may be replaced meanwhile.
-#include "host/table/models/file_lock.hpp"
-
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -14,8 +12,9 @@
 #include "host/table/messages.hpp"
 #include "manybayes/interruption.hpp"
 #include "manybayes/status.hpp"
+#include "manybayes/table_models.hpp"
 
-namespace manybayes::table {
+namespace manybayes {
 namespace {
 
 class FileLock {
@@ -50,14 +49,17 @@ class FileLock {
 
 }  // namespace
 
-std::shared_ptr<void> lock_file(const std::string& path, const TableListener& listener) {
+// No writer may save over rows that it has not loaded. Readers need no lock, as a file is replaced whole.
+//
+// It waits for its turn, unless this thread has that already. It holds nothing if there is no such file.
+std::shared_ptr<void> TableModels::lock(const std::string& path, const TableListener& listener) {
   thread_local std::vector<std::weak_ptr<FileLock>> own_locks;
   std::erase_if(own_locks, [](const std::weak_ptr<FileLock>& lock) { return lock.expired(); });
   for (const std::weak_ptr<FileLock>& own : own_locks) {
     if (std::shared_ptr<FileLock> lock = own.lock(); lock && lock->is_of(path)) return lock;
   }
   const auto fail_to = [&path](std::string_view action) {
-    fail<FileError>("{}: cannot {}: {}", path, action, std::generic_category().message(errno));
+    table::fail<FileError>("{}: cannot {}: {}", path, action, std::generic_category().message(errno));
   };
   for (bool announced = false;;) {
     auto lock = std::make_shared<FileLock>(path);
@@ -66,7 +68,8 @@ std::shared_ptr<void> lock_file(const std::string& path, const TableListener& li
     // A wait inside flock could not be interrupted.
     while (!lock->try_lock()) {
       if (errno != EWOULDBLOCK) fail_to("be locked");
-      if (!std::exchange(announced, true)) note(listener, "{}: waiting for another writer to finish with it", path);
+      if (!std::exchange(announced, true))
+        table::note(listener, "{}: waiting for another writer to finish with it", path);
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
       Interruption::check();
     }
@@ -77,4 +80,4 @@ std::shared_ptr<void> lock_file(const std::string& path, const TableListener& li
   }
 }
 
-}  // namespace manybayes::table
+}  // namespace manybayes

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "host/files/header.hpp"
-#include "host/table/models/file_lock.hpp"
 #include "host/table/models/state.hpp"
 
 namespace manybayes {
@@ -128,10 +127,6 @@ bool has_rows(const State& state) {
 void TableModels::check_destination(const std::string& path) {
   const files::Replacement trial(path);  // Never committed, so it leaves no trace.
   table::require_model_or_nothing(path);
-}
-
-std::shared_ptr<void> TableModels::lock(const std::string& path, const TableListener& listener) {
-  return table::lock_file(path, listener);
 }
 
 void TableModels::save(const std::string& path, const TableListener& listener) const {
