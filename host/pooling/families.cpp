@@ -28,7 +28,7 @@ constexpr double least_noise_curvature = 0.25;
 
 // A response far from the others is an outlier, which the likelihood itself sets aside.
 Screen screen_of_features(Shards& shards, std::optional<std::int64_t> intercept, bool plain) {
-  Screen screen = find_screen(shards, intercept ? static_cast<int>(*intercept) : find_intercept(shards));
+  Screen screen = find_screen(shards, intercept);
   std::fill(plain ? screen.nearnesses.begin() : screen.nearnesses.end() - 1, screen.nearnesses.end(), 0);
   return screen;
 }
@@ -268,11 +268,7 @@ class FamilyLearner {
         .by_covariance = (whitening_.live(unpacked_symmetric(sums.scores(), features)) - information) / 2};
     const Matrix precision = information + congruent(hyperprior, root);
     slope.mean_units = product(root, whitener_of(precision));
-    if (!plain_) {
-      const CovariancePenalty::Height penalty = penalty_->at(root, inverse_root);
-      slope.value += penalty.value;
-      slope.by_covariance += penalty.by_covariance;
-    }
+    if (!plain_) penalty_->add_to(slope, root, inverse_root);
     const Matrix inverse_factor = inverse_of_upper(trial.factor);
     slope.by_covariance = congruent(slope.by_covariance, inverse_factor);
     slope.information = congruent(precision, inverse_factor);
