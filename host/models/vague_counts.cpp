@@ -1,4 +1,4 @@
-// Finds the queries whose expected count comes from the far tail of the weak prior.
+// Finds the queries whose expected count comes from the far tail of a wide pooled prior.
 #include "host/models/vague_counts.hpp"
 
 #include <algorithm>
@@ -11,15 +11,18 @@
 namespace manybayes::detail {
 namespace {
 
-bool is_weak(const Prior& prior) {
+// Beyond it, the mean of e^(x'w) is above its own 95% interval.
+constexpr double widest_variance = 16;
+
+// The weak prior, or a population whose levels alone come near that, as when half the keys never sell.
+bool is_wide(const Prior& prior) {
   const Learned<const double> learned = learned_by(prior);
-  return learned.numbers != nullptr && learned[Fact::models] == 0;
+  if (learned.numbers == nullptr) return false;
+  return learned[Fact::models] == 0 || std::pow(prior.precision_factor().front(), -2) > widest_variance / 2;
 }
 
 // Spoils `x`.
 bool is_vague(const kernels::Tally& tally, const double* triangle, std::vector<double>& x) {
-  // Beyond it, the mean of e^(x'w) is above its own 95% interval.
-  constexpr double widest_variance = 16;
   const auto features = static_cast<int>(x.size());
   double mean = 0;
   double variance = 0;
@@ -38,7 +41,7 @@ bool is_vague(const kernels::Tally& tally, const double* triangle, std::vector<d
 }  // namespace
 
 bool may_have_vague_counts(const Models& models) {
-  return facts_of(models.family()).outcome == Outcome::count && std::ranges::any_of(models.priors(), is_weak);
+  return facts_of(models.family()).outcome == Outcome::count && std::ranges::any_of(models.priors(), is_wide);
 }
 
 std::vector<std::int64_t> vague_counts(const Models& models, const kernels::Batch& batch, const Array& x,
@@ -60,7 +63,7 @@ std::vector<std::int64_t> vague_counts(const Models& models, const kernels::Batc
     const std::int64_t place = named.number_of(model_of_row[row] + 1);
     const kernels::Tally& tally = asked.tallies[place];
     for (std::int64_t j = 0; j < std::ssize(query); ++j) query[j] = kernels::real_at(on_host.array(), row, j);
-    if (is_weak(models.priors()[tally.prior]) && is_vague(tally, &asked.triangles[place * size], query))
+    if (is_vague(tally, &asked.triangles[place * size], query) && is_wide(models.priors()[tally.prior]))
       rows.push_back(row);
   }
   return rows;

@@ -213,9 +213,19 @@ class Dispersions(CommandTest):
         wild = "".join(f"{key},0\n" for key in range(10))
         self.assert_refused(1, "those keys have 33% of the rows", "drop", "m", "-", input=f"k,y\n{wild}".encode())
         self.assert_refused(1, "brings too few", "update", "m", "-", "--replace", input=f"k,y\n{wild}".encode())
-        mended = self.succeed("update", "m", "-", "--replace", input=("k,y\n" + rows_of(range(10))).encode())
-        self.assertAlmostEqual(float(mended.rows[0]["dispersion"]), 0.5, delta=0.1)
+        replace = ("update", "m", "-", "--replace")
+        self.assert_refused(1, "scatter less than", *replace, input=("k,y\n" + rows_of(range(10))).encode())
+        for keys in (range(16), range(20, 26)):  # Most of the rows learn it alone, and then fewer bear it out.
+            mended = self.succeed(*replace, input=("k,y\n" + rows_of(keys)).encode())
+            self.assertAlmostEqual(float(mended.rows[0]["dispersion"]), 0.5, delta=0.1)
+        self.assert_refused(1, "scatter less than", *replace, input=("k,y\n" + rows_of(range(6), 0.1)).encode())
         self.assertEqual(len(self.succeed("drop", "m", "-", input=b"k\n0\n").rows), 29)
+
+    def test_a_new_key_has_no_count_where_half_the_keys_never_sell(self) -> None:
+        table = "k,y\n" + "".join(f"{key},{key % 2 * (40 + row)}\n" for key in range(30) for row in range(10))
+        self.fit(table, "--by", "k", *POISSON, "--save", "m")
+        outcome = self.succeed("predict", "m", "-", input=b"k\n0\n1\nnew\n")
+        self.assertEqual(outcome.column("status"), ["ok", "ok", "unidentified"])
 
     def test_ties_that_leave_no_scale_are_refused(self) -> None:
         self.write("t.csv", "y\n" + "5\n" * 45 + "1\n2\n3\n8\n9\n")

@@ -76,25 +76,35 @@ void check_dispersion_without(const State& state, std::span<const std::int64_t> 
   }
 }
 
-bool must_relearn_dispersion(const State& state, std::span<const std::int64_t> ids, std::int64_t rows,
-                             bool keep_prior) {
+std::optional<StandingDispersion> prepare_dispersion(State& state, std::span<const std::int64_t> ids, std::int64_t rows,
+                                                     bool keep_prior) {
   const Removal removal = removal_of(state, ids);
-  if (!removal.leaves_a_trace(static_cast<double>(rows))) return false;
+  const auto added = static_cast<double>(rows);
+  if (!removal.leaves_a_trace(added)) return std::nullopt;
   if (keep_prior || static_cast<double>(rows - std::ssize(ids)) < std::min(removal.kept / 4, ample_spare_rows)) {
     fail(
         "`replace` would take out {:.0f}% of the rows that the dispersion was learned from, and {}; fit all the rows "
         "afresh",
         removal.percentage(), keep_prior ? "a shard cannot learn it again" : "brings too few to learn it again");
   }
-  return true;
+  state.ledger.drift = 1;
+  const Prior& prior = state.posterior->default_prior();
+  const double dispersion = prior.dispersion().value_or(1);
+  if (added < removal.kept)
+    return {{dispersion, prior.dispersion_error() * std::sqrt(1 / removal.kept - 1 / (removal.kept + added))}};
+  constexpr double boundless_error = 1e12;  // Zero would mean that it was given.
+  state.posterior = std::make_shared<Posterior>(
+      state.posterior->condition(with_dispersion(prior, dispersion, boundless_error), {.laplace = state.laplace()}));
+  return std::nullopt;
 }
 
-void forget_dispersion(State& state) {
-  constexpr double boundless_error = 1e12;  // Zero would mean that it was given.
-  const Prior& prior = state.posterior->default_prior();
-  state.posterior = std::make_shared<Posterior>(state.posterior->condition(
-      with_dispersion(prior, prior.dispersion().value_or(1), boundless_error), {.laplace = state.laplace()}));
-  state.ledger.drift = 1;
+void check_borne_out(const State& state, const StandingDispersion& before) {
+  const double now = state.posterior->default_prior().dispersion().value_or(1);
+  if (std::abs(std::log(now / before.value)) <= 4 * before.chance_move) return;
+  fail(
+      "`replace` brings rows that scatter {} than the dispersion says, and nothing shows whether that came from the "
+      "rows that go; fit all the rows afresh",
+      now > before.value ? "more" : "less");
 }
 
 }  // namespace manybayes::table

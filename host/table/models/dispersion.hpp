@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "host/table/models/state.hpp"
@@ -16,11 +17,19 @@ Prior merged_prior(const State& ours, const State& theirs, std::int64_t models);
 /// Throws if the dispersion rests on the models `ids`, which are to go. Ids that the state lacks are ignored.
 void check_dispersion_without(const State& state, std::span<const std::int64_t> ids);
 
-/// Before the models `ids` get so many `rows` in place of their own: returns whether those must teach the dispersion
-/// afresh. Throws if they must but cannot, as in a shard, which keeps its prior.
-bool must_relearn_dispersion(const State& state, std::span<const std::int64_t> ids, std::int64_t rows, bool keep_prior);
+struct StandingDispersion {
+  double value;
+  /// The standard deviation of the change in its logarithm, if the new rows are like the others.
+  double chance_move;
+};
 
-/// The next rows then learn it alone.
-void forget_dispersion(State& state);
+/// Before the models `ids` get so many `rows` in place of their own. If those will be most of the rows, they learn the
+/// dispersion alone. Otherwise they must bear it out, and this returns what `check_borne_out` needs. Throws if they can
+/// do neither, as in a shard, which keeps its prior.
+std::optional<StandingDispersion> prepare_dispersion(State& state, std::span<const std::int64_t> ids, std::int64_t rows,
+                                                     bool keep_prior);
+
+/// Afterwards. Throws if the rows moved it more than chance would: either they are unusual, or those that went were.
+void check_borne_out(const State& state, const StandingDispersion& before);
 
 }  // namespace manybayes::table

@@ -177,8 +177,9 @@ class Update {
     state.settings.columns.dates = columns.dates;
     if (is_first(state)) settle(state, columns, settings_.settled || digest.used > 0, staged_.prior);
 
+    std::optional<StandingDispersion> standing;
     if (options_.replace && !changed_.empty() && changed_.front() < state.models()) {
-      if (must_relearn_dispersion(state, changed_, digest.used, options_.keep_prior)) forget_dispersion(state);
+      standing = prepare_dispersion(state, changed_, digest.used, options_.keep_prior);
       state.ledger.note_removal(std::ranges::lower_bound(changed_, state.models()) - changed_.begin() ==
                                 state.models());
     }
@@ -194,6 +195,7 @@ class Update {
     record_change(state, digest.used > 0 ? std::ssize(changed_) : 0, digest.used, latest, information_);
     if (state.pooling_time) state.ledger.drift = 1;
     if (state.posterior && digest.used > 0) update_posterior(state, staged_rows(), options_.keep_prior, listener_);
+    if (standing) check_borne_out(state, *standing);
     state.ledger.record(digest, options_);
     if (digest.used > 0) check_changed_models(state, changed_, listener_);
   }
