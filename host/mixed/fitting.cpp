@@ -73,6 +73,10 @@ Problem problem_of(const State& state, Fit& fit) {
 void check_groupings(const Problem& problem, const TableListener& listener) {
   const double rows = std::reduce(problem.counts.begin(), problem.counts.end());
   for (const Problem::Grouping& grouping : problem.groupings) {
+    if (problem.family == Family::logistic && rows <= grouping.levels) {
+      table::fail("each level of {} has one trial, which says nothing of its spread; leave it out",
+                  table::shown(grouping.name));
+    }
     const bool crowded =
         problem.has_noise() && rows <= static_cast<double>(grouping.levels) * std::ranges::max(grouping.blocks);
     if (grouping.levels > 1 && !crowded) continue;

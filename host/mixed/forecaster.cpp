@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace manybayes {
 namespace mixed {
@@ -43,9 +44,15 @@ void Forecasts::set(std::size_t line, const Latent& latent, Transform transform)
   if (transform == Transform::none) {
     std::tie(mean[line], epistemic[line], aleatoric[line]) = std::tuple(m, latent.epistemic, latent.noise);
   } else if (transform == Transform::sqrt) {
-    mean[line] = m * m + whole;
-    epistemic[line] = (4 * m * m + 2 * latent.epistemic) * latent.epistemic;
-    aleatoric[line] = (4 * (m * m + latent.epistemic) + 2 * latent.noise) * latent.noise;
+    // A negative root stands for zero. The variance is shared out as it is for the plain square.
+    const double above = student_probability(m / std::sqrt(whole), HUGE_VAL);
+    const double edge = std::sqrt(whole / (2 * std::numbers::pi)) * std::exp(-m * m / (2 * whole));
+    const double plain = (4 * m * m + 2 * whole) * whole;
+    mean[line] = std::max((m * m + whole) * above + m * edge, 0.0);
+    const double fourth = (m * m * (m * m + 6 * whole) + 3 * whole * whole) * above + m * (m * m + 5 * whole) * edge;
+    const double variance = above == 1 ? plain : std::max(fourth - mean[line] * mean[line], 0.0);
+    epistemic[line] = variance * (4 * m * m + 2 * latent.epistemic) * latent.epistemic / plain;
+    aleatoric[line] = variance - epistemic[line];
   } else {
     const double level = std::exp(m + whole / 2);
     mean[line] = level - lift;
@@ -232,7 +239,10 @@ bool Forecaster::read(bool variances) {
     const double share = std::isfinite(whole) && whole > 0 ? latent.noise / whole : 1;
     latent.freedom = 1 / (1 / estimate.freedom(moments, whole) + share * share / noise.freedom);
     if (fit->status() != Status::ok) statuses[row] = fit->status();
-    if (!moments.determined) statuses[row] = Status::unidentified;
+    // As for any model of counts, so vague a rate has a mean that says nothing.
+    const bool vague = facts_of(state_.settings.family).outcome == Outcome::count && latent.epistemic > 16 &&
+                       latent.mean + latent.epistemic / 2 > 0;
+    if (!moments.determined || vague) statuses[row] = Status::unidentified;
   }
   return more;
 }

@@ -108,7 +108,9 @@ class GroupReport {
     for (const Quantity& quantity : quantities_) {
       const bool varies = std::ranges::any_of(outer_, [&](std::size_t g) { return !quantity.effects[g].empty(); });
       shared_.push_back(varies ? std::nullopt
-                               : std::optional(belief_in(*fit_, quantity, quantity.common, scratch_, thorough)));
+                               : std::optional(belief_in(*fit_, quantity, quantity.common, scratch_,
+                                                         thorough || fit_->estimate->problem().noisy ||
+                                                             !fit_->estimate->problem().has_noise())));
     }
   }
 

@@ -34,6 +34,7 @@ void for_each_tensor(Rows& rows, SomePoint& point, Flat& flat, Visit visit) {
   visit("offsets", "F64", rows.offsets);
   visit("axes", "F64", point.axes);
   visit("spreads", "F64", point.spreads);
+  visit("shifts", "F64", point.shifts);
   visit("precisions", "F64", point.precisions);
   visit("responses", "F64", point.responses);
   visit("key_counts", "I64", flat.key_counts);
@@ -66,8 +67,7 @@ std::string write_model(const State& state, const std::function<void(std::int64_
   Flat flat;
   flat.scalars = {rows.log_weights};
   if (&point != &no_point)
-    flat.scalars.insert(flat.scalars.end(),
-                        {point.noise_variance, point.padding, point.dispersion, point.steps, point.converged});
+    flat.scalars.insert(flat.scalars.end(), {point.noise_variance, point.dispersion, point.steps, point.converged});
   for (const std::vector<std::int32_t>& column : rows.labels)
     flat.labels.insert(flat.labels.end(), column.begin(), column.end());
   for (std::size_t j = 0; state.data && j < state.data->keys.size(); ++j) {
@@ -195,7 +195,7 @@ class Loader {
     }
     require(end == room, "its layout or its length is wrong");
     require(fmt::format("{:016x}", XXH3_64bits_digest(&hash)) == checksum(), "its checksum is wrong");
-    require(finite_ && (flat_.scalars.size() == 1 || flat_.scalars.size() == 6), "it has impossible numbers");
+    require(finite_ && (flat_.scalars.size() == 1 || flat_.scalars.size() == 5), "it has impossible numbers");
   }
 
   // Tables settle only these.
@@ -266,8 +266,8 @@ class Loader {
       axes += std::inner_product(part.blocks.begin(), part.blocks.end(), part.blocks.begin(), 0);
     }
     const std::vector<double>& scalars = flat_.scalars;
-    std::tie(point_.noise_variance, point_.padding, point_.dispersion, point_.steps, point_.converged) =
-        std::tie(scalars[1], scalars[2], scalars[3], scalars[4], scalars[5]);
+    std::tie(point_.noise_variance, point_.dispersion, point_.steps, point_.converged) =
+        std::tie(scalars[1], scalars[2], scalars[3], scalars[4]);
     const bool linear = family == Family::gaussian;
     const auto is_positive = [](double value) { return value > 0; };
     require(point_.spreads.size() == spreads && point_.axes.size() == axes &&
@@ -275,8 +275,8 @@ class Loader {
                 (point_.precisions.size() == data.rows.size() || (linear && point_.precisions.empty())) &&
                 std::ranges::all_of(point_.spreads, is_positive) &&
                 std::ranges::all_of(point_.precisions, is_positive) &&
-                (linear ? point_.noise_variance == 0 : point_.noise_variance > 0) && point_.padding >= 0 &&
-                point_.dispersion > 0 && point_.steps >= 0 && point_.steps < 1e9,
+                (linear ? point_.noise_variance == 0 : point_.noise_variance > 0) && point_.dispersion > 0 &&
+                point_.steps >= 0 && point_.steps < 1e9,
             "its variances do not fit its rows");
     return std::move(point_);
   }

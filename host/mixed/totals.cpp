@@ -97,21 +97,11 @@ class Totaliser {
     Forecasts forecasts(options_, totals_.size());
     std::vector<Status> statuses;
     columns.push_back({"rows"});
-    rates_.assign(totals_.size(), {});
     for (std::size_t line = 0; line < totals_.size(); ++line) {
       Interruption::check();
       finish(line, forecasts);
       statuses.push_back(totals_[line].status);
       columns.back().numbers.push_back(totals_[line].rows);
-    }
-    if (facts_of(state_.settings.family).outcome == Outcome::count) {
-      Forecasts whole({.quantiles = forecasts.probabilities}, totals_.size());
-      whole.set_by_family(state_.context, Family::poisson, NAN, rates_, {});
-      for (std::size_t j = 0; j < forecasts.bounds.size(); ++j) {
-        const auto place =
-            std::ranges::find(whole.probabilities.begin() + 2, whole.probabilities.end(), forecasts.probabilities[j]);
-        forecasts.bounds[j] = whole.bounds[place - whole.probabilities.begin()];
-      }
     }
     forecasts.tabulate(statuses, forecaster_.has_weights(), counts, columns);
     return columns;
@@ -148,7 +138,7 @@ class Totaliser {
     const Transform transform = state_.formula.transform;
     const double slope = is_linear_                                   ? 1
                          : state_.settings.family == Family::logistic ? trials * forecasts.aleatoric[row]
-                         : transform == Transform::sqrt               ? 2 * latent.mean
+                         : transform == Transform::sqrt               ? 2 * std::max(latent.mean, 0.0)
                                                         : forecasts.mean[row] + (transform == Transform::log1p ? 1 : 0);
     const double noise = is_linear_ ? latent.noise : trials * forecasts.aleatoric[row];
     total.trials += trials;
@@ -221,12 +211,24 @@ class Totaliser {
       out.set(line, {std::log(total.mean + lift) - spread / 2, 0, spread, freedom}, Transform::log);
       for (std::vector<double>& bounds : out.bounds) bounds[line] -= lift;
     } else if (state_.settings.family != Family::logistic) {
-      const double spread =
-          total.mean > 0 ? std::log1p(std::max(variance - total.mean, 0.0) / (total.mean * total.mean)) : 0;
+      const double square = total.mean * total.mean;
+      const double epistemic = variance - total.aleatoric;
+      const double spread = square > 0 ? std::log1p(epistemic / square) : 0;
+      const double dispersion = (total.aleatoric - total.mean) / (square + epistemic);
       // A Normal in place of the Student-t, as wide at the interval's ends.
       const double widening =
           student_quantile(out.probabilities[1], freedom) / student_quantile(out.probabilities[1], HUGE_VAL);
-      rates_[line] = {std::log(total.mean) - spread / 2, spread * widening * widening};
+      Forecasts one({.quantiles = out.probabilities}, 1);
+      one.set_by_family(state_.context,
+                        state_.settings.family == Family::poisson || !(dispersion > 1e-9 && dispersion < 1e9)
+                            ? Family::poisson
+                            : Family::negative_binomial,
+                        dispersion, {{std::log(total.mean) - spread / 2, spread * widening * widening}}, {});
+      for (std::size_t j = 0; j < out.bounds.size(); ++j) {
+        const auto place =
+            std::ranges::find(one.probabilities.begin() + 2, one.probabilities.end(), out.probabilities[j]);
+        out.bounds[j][line] = one.bounds[place - one.probabilities.begin()][0];
+      }
     } else {
       // A beta distribution, with half a trial beyond each end, that is then rounded.
       namespace policies = boost::math::policies;
@@ -251,8 +253,6 @@ class Totaliser {
   bool is_linear_;
   table::Labels labels_;
   std::vector<Total> totals_;
-  /// For counts, each total is a Poisson count with a lognormal rate.
-  std::vector<Latent> rates_;
 };
 
 }  // namespace

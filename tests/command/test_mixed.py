@@ -165,6 +165,33 @@ class Numbers(MixedTest):
         quiet, noisy = self.predict([rows[0], rows[200]])
         self.assertAlmostEqual(float(noisy["variance"]) / float(quiet["variance"]), 9, delta=3)
 
+    def test_own_noise_keeps_the_total_of_skewed_rows(self) -> None:
+        draw = random.Random(14)
+        rows = [{"k": k, "y": draw.expovariate(1 / (1 + k % 7) ** 2), "all": 1} for k in range(100) for _ in range(4)]
+        self.fit_mixed(rows, "y ~ (1 | k)")
+        self.assert_near(self.predict(rows, "--total-by", "all")[0], mean=sum(row["y"] for row in rows))
+
+    def test_with_rare_events_the_intercepts_error_has_the_doubt_in_the_spread(self) -> None:
+        draw = random.Random(15)
+        logits = [draw.gauss(-4, 1.5) for _ in range(1000)]
+        rows = [{"k": k, "y": draw.random() < 1 / (1 + math.exp(-logits[k]))} for k in range(1000) for _ in range(5)]
+        self.fit_mixed(rows, "y ~ (1 | k)", "--family", "logistic")
+        self.assertGreater(float(self.population()["intercept"]["standard_error"]), 0.11)
+        single = "fit", self.table(rows[::5]), "--formula", "y ~ (1 | k)", "--family", "logistic"
+        self.assert_refused(1, "has one trial", *single)
+
+    def test_a_total_of_one_count_is_that_count_and_far_queries_stay_sound(self) -> None:
+        draw = random.Random(16)
+        rows = [{"k": k % 9, "x": draw.random()} for k in range(400)]
+        rows = [{**row, "y": round(draw.expovariate(0.05) * (1 + 3 * row["x"]))} for row in rows]
+        self.fit_mixed(rows, "y ~ x + (1 | k)", "--family", "negative-binomial")
+        near, far = self.predict([rows[0], {**rows[0], "x": 1e4}], "--quantile", "0.95")
+        (total,) = self.predict(rows[:1], "--total-by", "k", "--level", "0.9")
+        self.assert_near(total, 0.03, upper=float(near["quantile"]))
+        self.assertEqual((far["mean"], far["status"]), ("", "unidentified"))
+        self.fit_mixed(rows, "sqrt(y) ~ x + (1 | k)")
+        self.assert_near(self.predict([{**rows[0], "x": -30}])[0], mean=0, upper=0)
+
     def test_an_item_that_never_sold_does_not_decide_a_common_term(self) -> None:
         draw = random.Random(5)
         rows = [{"k": k, "x": draw.gauss(0, 1)} for k in range(40) for _ in range(20)]

@@ -193,6 +193,19 @@ Progress improve_covariances(WorkingModel& model, Point& point, double tolerance
   return {gain, true};
 }
 
+std::vector<std::pair<Point, double>> neighbours(const WorkingModel& model, const Point& point) {
+  const Quadratic quadratic(model, point);
+  const Spectrum spectrum(quadratic.covariance);
+  std::vector<std::pair<Point, double>> all;
+  for (Index k = 0; k < spectrum.values.size(); ++k) {
+    const Vector step = spectrum.vectors.col(k) * std::sqrt(std::max(spectrum.values[k], 0.0));
+    const double errors = std::min(1.0, 0.3 / step.cwiseQuotient(quadratic.units).cwiseAbs().maxCoeff());
+    take_step(model, all.emplace_back(Point{.axes = point.axes, .spreads = point.spreads}, errors).first,
+              errors * step);
+  }
+  return all;
+}
+
 Matrix doubt_in_covariances(const WorkingModel& model, const Point& point) {
   const Quadratic quadratic(model, point);
   return quadratic.units.cwiseInverse().asDiagonal() * quadratic.covariance *

@@ -19,6 +19,10 @@ void start_covariances(const WorkingModel& model, Point& point);
 /// The model must be solved at the point, and is again afterwards. Nothing is done for a gain below the tolerance.
 Progress improve_covariances(WorkingModel& model, Point& point, double tolerance);
 
+/// Points that lie a little way along each principal direction of the doubt in the covariances, with how many standard
+/// errors that is. They have only their axes and spreads.
+std::vector<std::pair<Point, double>> neighbours(const WorkingModel& model, const Point& point);
+
 /// The covariance of the parameters' estimates.
 Matrix doubt_in_covariances(const WorkingModel& model, const Point& point);
 

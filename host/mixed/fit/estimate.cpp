@@ -32,6 +32,26 @@ bool noise_has_vanished(const WorkingModel& model, const Point& point) {
   });
 }
 
+// Behind a link the common coefficients follow the spreads: with rare events, a wider spread means a lower intercept.
+void find_shifts(WorkingModel& model, Point& point, Sites& sites, double tolerance) {
+  const Point best = point;
+  const Vector coefficients = model.solution.tail(model.common->width());
+  std::vector<double> shifts;
+  for (const auto& [near, errors] : neighbours(model, point)) {
+    point.axes = near.axes;
+    point.spreads = near.spreads;
+    const bool solved = model.solve(point);
+    for (int step = 0; solved && step < 30; ++step, ++point.steps) {
+      const Progress progress = sites.improve(tolerance);
+      if (progress.stalled || progress.gain < std::max(tolerance, 1e-3 * errors * errors)) break;
+    }
+    const Vector shift = (model.solution.tail(coefficients.size()) - coefficients) / errors;
+    for (const double one : shift) shifts.push_back(solved ? one : 0);
+    point = best;
+  }
+  point.shifts = std::move(shifts);
+}
+
 // The covariances and the sites take turns.
 Point search(WorkingModel& model, const TableListener& listener) {
   require_residuals(model);
@@ -55,6 +75,7 @@ Point search(WorkingModel& model, const TableListener& listener) {
         std::max(first.gain, second.gain) < std::max(tolerance, 1e-3) && !noise_has_vanished(model, point) ? 1 : 0;
     break;
   }
+  if (!model.problem.has_noise()) find_shifts(model, point, sites, tolerance);
   if (sites.conclude()) model.solve(point, true);
   return point;
 }
@@ -69,15 +90,27 @@ struct Estimate::State {
   Point point;
   Matrix doubt;
   std::optional<OwnNoise> own_noise;
+  std::vector<double> noise_reaches;
 };
 
 Estimate::Estimate(Problem problem, std::optional<Point> point, double memory, const TableListener& listener)
     : state_(std::make_unique<State>(std::move(problem), memory)) {
   WorkingModel& model = state_->model;
+  constexpr Index slow_width = 15'000;
+  if (const Index width = model.system->dense_width(); width > slow_width) {
+    table::warn(
+        listener,
+        "crossing ties {} coefficients into one dense system, so each step takes {:.0f} times as long as for 10,000",
+        width, std::pow(width / 1e4, 3));
+  }
+  const std::size_t shifts = state_->problem.has_noise() ? 0 : model.parameters.size() * model.common->width();
+  if (point && point->shifts.size() != shifts) table::fail("the saved variances do not suit the saved rows");
   if (point && !model.solve(*point, true)) table::fail("the saved variances do not suit the saved rows");
   state_->point = point ? std::move(*point) : search(model, listener);
   state_->doubt = doubt_in_covariances(model, state_->point);
-  if (state_->problem.noisy) state_->own_noise.emplace(model, state_->point);
+  if (!state_->problem.noisy) return;
+  state_->own_noise.emplace(model, state_->point);
+  state_->noise_reaches = noise_reaches(model);
 }
 
 Estimate::~Estimate() = default;
@@ -129,6 +162,9 @@ Moments Estimate::moments(const Combination& combination, Scratch& scratch, bool
     found.mean += model.baseline[vector.back().first - model.shape.effects] * vector.back().second;
   }
 
+  // What the levels' own noise adds to the variance, or takes from it.
+  const auto excess = [&](std::int32_t level) { return noise(level).variance - model.noise_variance; };
+  double own = 0;
   std::vector<double>& turned = scratch.given.values;
   while (at != combination.end()) {
     const Weight first = *at;
@@ -140,6 +176,11 @@ Moments Estimate::moments(const Combination& combination, Scratch& scratch, bool
     if (first.level < std::ssize(grouping.starts)) {
       for (std::int32_t j = 0; j < std::ssize(turned); ++j)
         vector.emplace_back(grouping.starts[first.level] + j, turned[j]);
+      const std::size_t width = turned.size();
+      for (std::size_t k = 0; problem().noisy == static_cast<std::size_t>(first.grouping) && k < width * width; ++k) {
+        own += excess(first.level) * turned[k / width] * turned[k % width] *
+               state_->noise_reaches[first.level * width * width + k];
+      }
       continue;
     }
     found.unseen += model.noise_variance * std::inner_product(turned.begin(), turned.end(), turned.begin(), 0.0);
@@ -153,11 +194,29 @@ Moments Estimate::moments(const Combination& combination, Scratch& scratch, bool
   }
   for (const auto& [column, value] : vector) found.mean += model.solution[column] * value;
   found.variance = found.unseen + model.noise_variance * model.system->variance(vector, scratch.zeros);
-  if (!thorough) return found;
+  if (!thorough) {
+    found.variance = std::max(found.variance + own, found.unseen);
+    return found;
+  }
 
   Vector solved = Vector::Zero(model.shape.size);
   for (const auto& [column, value] : vector) solved[column] = value;
   model.system->solve(solved);
+  for (std::int64_t row = 0; problem().noisy && row < model.rows.rows(); ++row) {
+    double reach = 0;
+    for (std::int64_t k = model.rows.starts[row]; k < model.rows.starts[row + 1]; ++k)
+      reach += model.rows.values[k] * solved[model.rows.columns[k]];
+    found.variance +=
+        excess(problem().groupings[*problem().noisy].level[row]) * model.own_precisions[row] * reach * reach;
+  }
+  found.variance = std::max(found.variance, found.unseen);
+  for (std::size_t first = 0; first < point().shifts.size(); first += model.common->width()) {
+    double shift = 0;
+    for (std::size_t k = 0; k < scratch.encoded.columns.size(); ++k) {
+      shift += scratch.encoded.values[k] * point().shifts[first + scratch.encoded.columns[k] - model.shape.effects];
+    }
+    found.variance += shift * shift;
+  }
   found.slopes.resize(model.parameters.size());
   Eigen::Map<Vector>(found.slopes.data(), std::ssize(found.slopes)) +=
       2 * model.noise_variance * model.outer_products(solved);

@@ -75,6 +75,7 @@ class Estimate {
   [[nodiscard]] Noise noise(std::int32_t level) const;
 
   /// The `slopes` of the levels that were seen cost a solve with the whole system, so only `thorough` has them.
+  /// So it is with what own noise and the doubt in the spreads add to a combination of common terms alone.
   [[nodiscard]] Moments moments(const Combination& combination, Scratch& scratch, bool thorough = false) const;
   /// Satterthwaite's degrees of freedom, for a variance that has these moments' and perhaps some noise.
   [[nodiscard]] double freedom(const Moments& moments, double variance) const;

@@ -63,10 +63,11 @@ struct Point {
   /// Each row stands for a Normal observation with this precision and this value. Left empty, they are the row's own.
   std::vector<double> precisions = {};
   std::vector<double> responses = {};
+  /// Without noise, for each principal direction of the doubt in the covariances: how far one standard error of it
+  /// moves the whitened common coefficients.
+  std::vector<double> shifts = {};
   /// Zero has it estimated from the residuals.
   double noise_variance = 0;
-  /// Added to their sum of squares, for levels that have too little of it.
-  double padding = 0;
   /// Of a negative binomial.
   double dispersion = 1;
   double steps = 0;

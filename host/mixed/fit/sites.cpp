@@ -1,4 +1,4 @@
-// Weighs levels by their own noise and outliers by their residuals, and fits other likelihoods variationally.
+// Learns the levels' own noise, weighs outliers by their residuals, and fits other likelihoods variationally.
 #include "host/mixed/fit/sites.hpp"
 
 #include <algorithm>
@@ -202,15 +202,13 @@ OwnNoise::OwnNoise(const WorkingModel& model, const Point& point) {
     freedoms[l] = std::max(freedoms[l], 1e-6);
     if (squares[l] > 0) plain.push_back(squares[l] / freedoms[l]);
   }
-  // An item that never sold has no noise, and would then decide the common terms alone.
+  // An item that never sold has no noise, and would take the scale of the population to zero.
   constexpr double least_share = 0.04;
   std::ranges::nth_element(plain, plain.begin() + 3 * std::ssize(plain) / 4);
   const double typical = plain.empty() ? model.noise_variance : plain[3 * plain.size() / 4];
   std::vector<double> padded = squares;
-  for (std::int32_t l = 0; l < grouping.levels; ++l) {
-    paddings.push_back(std::max(least_share * typical * freedoms[l] - squares[l], 0.0));
-    padded[l] += paddings[l];
-  }
+  for (std::int32_t l = 0; l < grouping.levels; ++l)
+    padded[l] = std::max(padded[l], least_share * typical * freedoms[l]);
   const NoisePopulation population(padded, freedoms, typical);
   squares.push_back(0);
   freedoms.push_back(0);
@@ -218,6 +216,24 @@ OwnNoise::OwnNoise(const WorkingModel& model, const Point& point) {
     freedoms[l] += 2 * population.shape;
     variances.push_back((2 * population.shape * population.scale + squares[l]) / freedoms[l]);
   }
+}
+
+// With the others' effects held, a level's u is inverse(D) Z'W y, where D = 1 + Z'WZ.
+std::vector<double> noise_reaches(const WorkingModel& model) {
+  const Problem::Grouping& grouping = model.problem.groupings[*model.problem.noisy];
+  const Index width = grouping.width;
+  std::vector<double> all(grouping.levels * width * width);
+  for (std::int64_t row = 0; row < model.rows.rows(); ++row) {
+    const double* const z = &model.rows.values[model.rows.starts[row] + model.groupings[*model.problem.noisy].offset];
+    double* const gram = &all[grouping.level[row] * width * width];
+    for (Index k = 0; k < width * width; ++k) gram[k] += model.own_precisions[row] * z[k / width] * z[k % width];
+  }
+  for (std::int32_t l = 0; l < grouping.levels; ++l) {
+    Eigen::Map<Matrix> own(&all[l * width * width], width, width);
+    const Spectrum spectrum(own);
+    own = spectrum.with(spectrum.values.array().max(0) / (1 + spectrum.values.array().max(0)).square());
+  }
+  return all;
 }
 
 // Each row starts near its own data.
@@ -237,48 +253,11 @@ Sites::Sites(WorkingModel& model, Point& point) : model_(model), point_(point) {
   }
 }
 
-bool Sites::iterates() const { return model_.problem.family != Family::gaussian || model_.problem.noisy; }
+bool Sites::iterates() const { return model_.problem.family != Family::gaussian; }
 
 Progress Sites::improve(double tolerance) {
   if (!model_.problem.has_noise()) return improve_bound();
-  if (model_.problem.family == Family::student_t) return improve_outliers(tolerance);
-  return iterates() ? improve_own_noise(tolerance) : Progress();
-}
-
-Progress Sites::move_to(std::vector<double> precisions, double padding, double gain, double tolerance) {
-  if (gain < tolerance) return {gain};
-  point_.precisions.swap(precisions);
-  std::swap(point_.padding, padding);
-  if (model_.solve(point_)) return {gain};
-  point_.precisions.swap(precisions);
-  point_.padding = padding;
-  model_.solve(point_);
-  return {gain, true};
-}
-
-Progress Sites::improve_own_noise(double tolerance) {
-  const OwnNoise noise(model_, point_);
-  const Problem::Grouping& grouping = model_.problem.groupings[*model_.problem.noisy];
-  const std::span<const double> before = model_.precisions(point_);
-  std::vector<double> factors(grouping.levels);
-  std::vector<double> counts(grouping.levels);
-  for (std::size_t row = 0; row < before.size(); ++row) {
-    factors[grouping.level[row]] = before[row] / model_.own_precisions[row];
-    counts[grouping.level[row]] += model_.problem.counts[row];
-  }
-  const auto padded = [&](std::int32_t l) { return noise.variances[l] + noise.paddings[l] / noise.freedoms[l]; };
-  double log_unit = 0;
-  for (std::int32_t l = 0; l < grouping.levels; ++l) log_unit += counts[l] * std::log(padded(l)) / model_.count;
-  double gain = 0;
-  double padding = 0;
-  for (std::int32_t l = 0; l < grouping.levels; ++l) {
-    const double factor = std::exp(log_unit) / padded(l);
-    gain += counts[l] * std::pow(std::log(factor / std::exchange(factors[l], factor)), 2) / 2;
-    padding += factor * noise.paddings[l];
-  }
-  std::vector<double> precisions = model_.own_precisions;
-  for (std::size_t row = 0; row < before.size(); ++row) precisions[row] *= factors[grouping.level[row]];
-  return move_to(std::move(precisions), padding, gain, tolerance);
+  return iterates() ? improve_outliers(tolerance) : Progress();
 }
 
 // A Student-t is a Normal whose precision varies from row to row. At the end those factors have the mean 1.
@@ -299,7 +278,12 @@ Progress Sites::improve_outliers(double tolerance) {
     precisions[row] *= model_.own_precisions[row] / mean;
     gain += counts[row] * std::pow(std::log(precisions[row] / before[row]), 2) / 2;
   }
-  return move_to(std::move(precisions), 0, gain, tolerance);
+  if (gain < tolerance) return {gain};
+  point_.precisions.swap(precisions);
+  if (model_.solve(point_)) return {gain};
+  point_.precisions.swap(precisions);
+  model_.solve(point_);
+  return {gain, true};
 }
 
 // A step of the natural gradient. For a wide posterior a whole one would oscillate.

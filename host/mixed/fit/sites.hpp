@@ -7,16 +7,18 @@
 
 namespace manybayes::mixed {
 
-/// Each level's noise variance has an inverse-gamma distribution, which is learned from all of them.
+/// Each level's noise variance has an inverse-gamma distribution, which is learned from all of them. It does not weigh
+/// the rows: where noise follows the level, as in skewed data, that would pull every mean toward the quiet levels.
 struct OwnNoise {
   /// From the residuals at the point.
   OwnNoise(const WorkingModel& model, const Point& point);
 
   /// For each level, and last for a new one: the scale of its variance, and the degrees of freedom of that.
   std::vector<double> variances, freedoms;
-  /// What each level's sum of squares is raised by, when its rows are weighed.
-  std::vector<double> paddings;
 };
+
+/// For each level that has its own noise, the covariance that a unit of that noise gives its u.
+std::vector<double> noise_reaches(const WorkingModel& model);
 
 class Sites {
  public:
@@ -31,10 +33,8 @@ class Sites {
   bool conclude();
 
  private:
-  Progress improve_own_noise(double tolerance);
   Progress improve_outliers(double tolerance);
   Progress improve_bound();
-  Progress move_to(std::vector<double> precisions, double padding, double gain, double tolerance);
 
   WorkingModel& model_;
   Point& point_;

@@ -34,6 +34,8 @@ class System {
   /// The rows must outlive it. Only their values may change.
   System(const SparseRows& rows, const Shape& shape, const CheckMemory& check);
 
+  [[nodiscard]] Index dense_width() const { return tail_.rows(); }
+
   /// Returns false if rounding has left H without a factor.
   bool factor(std::span<const double> weights, const Matrix& common_precision);
   /// Of H's first so many rows and columns, which include the effects. Only before `invert`.

@@ -212,7 +212,7 @@ void WorkingModel::locate(const Point& point) {
   penalty = solution.head(shape.effects).squaredNorm();
   const auto change = solution.tail(common->width());
   for (Index j = 0; j < change.size(); ++j) penalty += change[j] * common_precision.col(j).dot(change);
-  long double sum = penalty + point.padding;
+  long double sum = penalty;
   fitted.resize(rows.rows());
   for (std::int64_t row = 0; row < rows.rows(); ++row) {
     double value = 0;
