@@ -1,6 +1,6 @@
-// Which expected counts are only those of the weak prior, which pooling gives to fewer than three groups.
+// Which expected counts are only those of a wide pooled prior, such as the weak one for fewer than three groups.
 //
-// That prior allows any level, so a new key's expected count under it is e^50. So is that of a key whose rows have
+// That one allows any level, so a new key's expected count under it is e^50. So is that of a key whose rows have
 // faded, and one whose rows never varied a feature is nearly as far out.
 #pragma once
 

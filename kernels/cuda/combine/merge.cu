@@ -182,7 +182,8 @@ __device__ __forceinline__ bool conclude(const MergeArguments& arguments, const 
       if (!triangle_fits) tally = {.rejected_rows = tally.rejected_rows, .latest_rejected = rejected_call};
       tally.prior = static_cast<std::int32_t>(merge.first_other);
     }
-    if (!triangle_fits) record.restore_triangle(arguments.others, merge.first_other);
+    // Without rows it is the prior to the bit, which reflections would round.
+    if (!triangle_fits || tally.rows == 0) record.restore_triangle(arguments.others, merge.first_other);
     return true;
   }
 
