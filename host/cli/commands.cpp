@@ -4,10 +4,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "host/cli/backend.hpp"
-#include "host/cli/destination.hpp"
+#include "host/cli/merging.hpp"
 #include "host/cli/messages.hpp"
-#include "host/cli/output.hpp"
 #include "host/cli/prior_file.hpp"
 #include "host/cli/report.hpp"
 
@@ -88,35 +86,11 @@ void drop(const Job& job) {
 }
 
 void merge(const Job& job) {
-  Report report(job, job.save);
-  report.wait_for_turn();
-  const auto is_destination = [&](const std::string& path) { return is_same_file(path, job.save); };
-  if (!job.adding.batch_id.empty() && std::ranges::any_of(job.models, is_destination)) {
-    if (TableModels saved = TableModels::load(report.context(), job.save);
-        !saved.admit({}, {}, job.adding, listener())) {
-      report.leave_unsaved();
-      return conclude(report, job, saved);
-    }
-  }
-  AddOptions each = job.adding;
-  each.batch_id.clear();
-  TableModels whole = TableModels::load(report.context(), job.models.front());
-  change_pooling(whole, job);  // Also first, as a family that iterates learns its prior in each merge.
-  for (auto path = job.models.begin() + 1; path != job.models.end(); ++path) {
-    const TableModels more = TableModels::load(report.context(), *path);
-    try {
-      with_options([&] { whole.merge(more, each, listener()); });
-    } catch (const TableError& error) {
-      fail("{} and {}: {}", path == job.models.begin() + 1 ? job.models.front() : "the earlier files", *path,
-           error.what());
-    }
-    if (std::any_of(job.models.begin(), path, [&](const std::string& other) { return is_same_file(other, *path); })) {
-      say(fmt::format("warning: {} is named again, so its rows count again", *path));
-    }
-  }
-  whole.admit({}, {}, job.adding);
-  change_pooling(whole, job);
-  conclude(report, job, whole);
+  merge_files<TableModels>(
+      job, [&](TableModels& models, const TableListener& hearer) { return models.admit({}, {}, job.adding, hearer); },
+      // Also first, as a family that iterates learns its prior in each merge.
+      [&](TableModels& models) { change_pooling(models, job); },
+      [&](Report& report, const TableModels& models) { conclude(report, job, models); });
 }
 
 void show(const Job& job) {
@@ -125,22 +99,19 @@ void show(const Job& job) {
 }
 
 void population(const Job& job) {
-  check_destinations(job, "");
-  Output output(job.output);
-  const Context context = make_context(job);
-  TableModels::load(context, job.models.front()).population(output.taker(), job.level.value_or(0.95), listener());
-  conclude_verification(context, job);
-  output.commit();
+  Report report(job, "");
+  const TableModels models = TableModels::load(report.context(), job.models.front());
+  report.conclude([&](const TakeColumns& take, const TableListener& hearer) {
+    models.population(take, job.level.value_or(0.95), hearer);
+  });
 }
 
 void predict(const Job& job) {
-  check_destinations(job, "");
-  Output output(job.output);
-  const Context context = make_context(job);
-  const TableModels models = TableModels::load(context, job.models.front());
-  with_options([&] { models.predict(*open_table(job), output.taker(), forecast_options(job), listener()); });
-  conclude_verification(context, job);
-  output.commit();
+  Report report(job, "");
+  const TableModels models = TableModels::load(report.context(), job.models.front());
+  report.conclude([&](const TakeColumns& take, const TableListener& hearer) {
+    with_options([&] { models.predict(*open_table(job), take, forecast_options(job), hearer); });
+  });
 }
 
 }  // namespace manybayes::cli

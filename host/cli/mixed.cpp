@@ -2,7 +2,7 @@
 #include "host/cli/mixed.hpp"
 
 #include "host/cli/backend.hpp"
-#include "host/cli/destination.hpp"
+#include "host/cli/merging.hpp"
 #include "host/cli/report.hpp"
 #include "manybayes/mixed_model.hpp"
 
@@ -78,32 +78,10 @@ void update(const Job& job) {
 }
 
 void merge(const Job& job) {
-  Report report(job, job.save);
-  report.wait_for_turn();
-  const auto is_destination = [&](const std::string& path) { return is_same_file(path, job.save); };
-  if (!job.adding.batch_id.empty() && std::ranges::any_of(job.models, is_destination)) {
-    if (MixedModel saved = MixedModel::load(report.context(), job.save); !saved.admit(job.adding, listener())) {
-      report.leave_unsaved();
-      return print_groups(report, saved, job);
-    }
-  }
-  AddOptions each = job.adding;
-  each.batch_id.clear();
-  MixedModel whole = MixedModel::load(report.context(), job.models.front());
-  for (auto path = job.models.begin() + 1; path != job.models.end(); ++path) {
-    const MixedModel more = MixedModel::load(report.context(), *path);
-    try {
-      with_options([&] { whole.merge(more, each, listener()); });
-    } catch (const TableError& error) {
-      fail("{} and {}: {}", path == job.models.begin() + 1 ? job.models.front() : "the earlier files", *path,
-           error.what());
-    }
-    if (std::any_of(job.models.begin(), path, [&](const std::string& other) { return is_same_file(other, *path); })) {
-      say(fmt::format("warning: {} is named again, so its rows count again", *path));
-    }
-  }
-  whole.admit(job.adding);
-  print_groups(report, whole, job);
+  merge_files<MixedModel>(
+      job, [&](MixedModel& model, const TableListener& hearer) { return model.admit(job.adding, hearer); },
+      [](const MixedModel& /*model*/) {},
+      [&](Report& report, const MixedModel& model) { print_groups(report, model, job); });
 }
 
 void drop(const Job& job) {

@@ -36,7 +36,7 @@ void Report::conclude(const Print& print, const std::function<void(const std::st
   if (!prints_last) print(output_->taker(), listener());
   conclude_verification(*context_, job_);
   if (!prints_last) output_->commit();
-  save(model_);
+  if (save) save(model_);
   turn_.reset();
   if (prints_last) print(output_->taker(), listener());
 }

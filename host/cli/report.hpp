@@ -40,7 +40,7 @@ class Report {
 
   using Print = std::function<void(const TakeColumns& take, const TableListener& listener)>;
   /// Prints, verifies and saves. `save` gets the empty path if the models are not to be saved.
-  void conclude(const Print& print, const std::function<void(const std::string& model)>& save);
+  void conclude(const Print& print, const std::function<void(const std::string& model)>& save = {});
 
  private:
   const Job& job_;

@@ -63,7 +63,7 @@ Reader::Reader(const File& file) : file_(file) {
   check_metadata(file_, metadata());
   infer_sizes();
   check_layout();
-  check_checksum(std::move(bytes));
+  check_checksum(file_, std::move(bytes), entry(metadata(), "checksum"));
 }
 
 void Reader::damaged(std::string_view how) const { file_.fail(fmt::format("is damaged: {}", how)); }
@@ -138,14 +138,6 @@ void Reader::check_layout() const {
   const std::int64_t present = file_.size() - data_start_;
   if (present < needed) file_.fail(fmt::format("is cut short: it has {} of its {} bytes of data", present, needed));
   if (present > needed) damaged(fmt::format("{} bytes follow its data", present - needed));
-}
-
-void Reader::check_checksum(std::string header) const {
-  const std::string_view stated = entry(metadata(), "checksum");
-  const std::size_t place = header.find(stated);
-  if (stated.size() != blank_checksum.size() || place == std::string::npos) damaged("it has no checksum");
-  header.replace(place, stated.size(), blank_checksum);
-  if (checksum(file_, header) != stated) damaged("its checksum does not match its contents");
 }
 
 }  // namespace files

@@ -40,7 +40,6 @@ class Reader {
   [[nodiscard]] std::optional<double> positive_number(const char* name, std::string_view in_words) const;
   void infer_sizes();
   void check_layout() const;
-  void check_checksum(std::string header) const;
 
   const File& file_;
   Header header_;

@@ -10,56 +10,14 @@
 #include <vector>
 
 #include "host/files/schema.hpp"
+#include "host/files/writer.hpp"
 #include "host/models/models.hpp"
-#include "kernels/interface/watch.hpp"
 #include "manybayes/posterior.hpp"
 #include "manybayes/summary.hpp"
 
 namespace manybayes {
 namespace files {
 namespace {
-
-// Fills a file's tensors, each from its start, in any interleaving. With no path, the file is made in memory.
-class Writer {
- public:
-  Writer(const std::string* path, std::string header, Tensors tensors)
-      : header_(std::move(header)), unwritten_(std::move(tensors)) {
-    if (path != nullptr) {
-      on_disk_.emplace(*path);
-    } else {
-      in_memory_.resize(header_.size() + data_bytes(unwritten_));
-    }
-  }
-
-  template <class Values>
-  void append(const char* tensor, const Values& values) {
-    kernels::stop_if_interrupted();
-    std::int64_t& next = unwritten_.at(tensor).begin;
-    const auto bytes = static_cast<std::int64_t>(std::span(values).size_bytes());
-    write(std::ssize(header_) + next, values.data(), bytes);
-    next += bytes;
-  }
-
-  /// Returns the file that was made in memory.
-  std::string commit() {
-    const std::string sum = on_disk_ ? checksum(on_disk_->file(), header_) : checksum({"", in_memory_}, header_);
-    header_.replace(header_.find(blank_checksum), blank_checksum.size(), sum);
-    write(0, header_.data(), std::ssize(header_));
-    if (on_disk_) on_disk_->commit();
-    return std::move(in_memory_);
-  }
-
- private:
-  void write(std::int64_t offset, const void* bytes, std::int64_t count) {
-    if (on_disk_) return on_disk_->write(offset, bytes, count);
-    std::copy_n(static_cast<const char*>(bytes), count, in_memory_.begin() + offset);
-  }
-
-  std::string header_;
-  Tensors unwritten_;
-  std::optional<Replacement> on_disk_;
-  std::string in_memory_;
-};
 
 template <class Stored, class Field>
 std::vector<Stored> column_of(const std::vector<kernels::Tally>& tallies, Field kernels::Tally::*field) {

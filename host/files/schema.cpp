@@ -135,6 +135,13 @@ std::string checksum(const File& file, std::string_view header) {
   return fmt::format("{:016x}", XXH3_64bits_digest(&state));
 }
 
+void check_checksum(const File& file, std::string header, std::string_view stated) {
+  const std::size_t place = header.find(stated);
+  if (stated.size() != blank_checksum.size() || place == std::string::npos) file.fail("is damaged: it has no checksum");
+  header.replace(place, stated.size(), blank_checksum);
+  if (checksum(file, header) != stated) file.fail("is damaged: its checksum does not match its contents");
+}
+
 std::string impossible_value(const kernels::Snapshot& piece, const Sizes& sizes, std::int64_t first) {
   for (std::int64_t i = 0; i < std::ssize(piece.tallies); ++i) {
     if (!is_triangle(&piece.triangles[i * sizes.triangle()], sizes.features + 1)) {

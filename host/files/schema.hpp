@@ -62,6 +62,8 @@ std::int64_t data_bytes(const Tensors& tensors);
 
 /// The hash of `header`, in which the checksum is blank, and of the rest of the file after it.
 std::string checksum(const File& file, std::string_view header);
+/// Fails unless that is the one which the file's `header` states.
+void check_checksum(const File& file, std::string header, std::string_view stated);
 
 /// Says what no file may hold among the models from `first` on, or nothing if they are sound.
 std::string impossible_value(const kernels::Snapshot& piece, const Sizes& sizes, std::int64_t first);

@@ -1,6 +1,7 @@
 // Makes a `MixedModel`, refuses settings that contradict each other, and adds rows to it.
 #include "manybayes/mixed_model.hpp"
 
+#include "host/files/schema.hpp"
 #include "host/mixed/state.hpp"
 
 namespace manybayes {
@@ -54,7 +55,6 @@ void check_adding(const AddOptions& options) {
 
 void require_same_settings(const MixedSettings& ours, const MixedSettings& theirs) {
   const auto agreements = [](const MixedSettings& settings) {
-    constexpr std::array methods = {"bayes", "ml", "reml", "laplace"};
     const ColumnRoles& columns = settings.columns;
     std::string categories;
     for (const auto& [name, listed] : columns.categories)
@@ -62,7 +62,7 @@ void require_same_settings(const MixedSettings& ours, const MixedSettings& their
     return std::vector<std::pair<std::string_view, std::string>>{
         {"formula", settings.formula},
         {"family", std::string(facts_of(settings.family).name)},
-        {"method", methods.at(static_cast<std::size_t>(settings.method))},
+        {"method", std::string(files::method_names.at(static_cast<std::size_t>(settings.method)))},
         {"common_noise", settings.noise == PooledNoise::common ? "true" : "false"},
         {"weights", columns.weights},
         {"counts", columns.counts},

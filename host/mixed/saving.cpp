@@ -1,19 +1,14 @@
 // Writes and reads the model file of a mixed model, and never saves over what would be lost.
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "host/files/header.hpp"
+#include "host/files/writer.hpp"
 #include "host/mixed/state.hpp"
 
 namespace manybayes {
 namespace mixed {
 namespace {
-
-constexpr std::string_view blank_checksum = "0000000000000000";
-constexpr std::array<std::string_view, 3> method_names = {"bayes", "ml", "reml"};
 
 // What a file holds in another form than the model does.
 struct Flat {
@@ -45,21 +40,21 @@ void for_each_tensor(Rows& rows, SomePoint& point, Flat& flat, Visit visit) {
 
 files::Metadata metadata_of(const State& state) {
   const MixedSettings& settings = state.settings;
-  return {{"format", "manybayes"},
-          {"version", "1"},
+  return {{"format", files::format_name},
+          {"version", files::format_version},
           {"kind", "mixed"},
-          {"checksum", std::string(blank_checksum)},
+          {"checksum", std::string(files::blank_checksum)},
           {"formula", settings.formula},
           {"family", std::string(facts_of(settings.family).name)},
-          {"method", std::string(method_names.at(static_cast<std::size_t>(settings.method)))},
-          {"pooled", settings.noise == PooledNoise::own ? "own" : "common"},
+          {"method", std::string(files::method_names.at(static_cast<std::size_t>(settings.method)))},
+          {"pooled", settings.noise == PooledNoise::own ? files::own_noise : files::common_noise},
           {"given_columns", files::encode_roles("MixedModel", settings.columns)},
           {"columns", files::encode_roles("MixedModel", state.data ? state.data->roles : settings.columns)},
           {"history", state.ledger.text(state.data != nullptr)}};
 }
 
-// Returns the checksum. `write(offset, bytes, count)` gets the header last.
-std::string write_model(const State& state, const std::function<void(std::int64_t, const void*, std::int64_t)>& write) {
+// With no path, the file is made in memory. `commit` ends it.
+void write_model(const State& state, const std::string* path, const std::function<void(files::Writer&)>& commit) {
   const RowSet no_rows;
   const Point no_point;
   const RowSet& rows = state.data ? state.data->rows : no_rows;
@@ -87,19 +82,10 @@ std::string write_model(const State& state, const std::function<void(std::int64_
   std::string head = files::encode_header(header);
   if (std::ssize(head) > files::max_header_bytes)
     table::fail<FileError>("the model's categories take more room than a model file has for them");
-  XXH3_state_t hash{};
-  XXH3_64bits_reset(&hash);
-  XXH3_64bits_update(&hash, head.data(), head.size());
-  for_each_tensor(rows, point, flat, [&](const char* name, const char* /*type*/, const auto& values) {
-    const files::Tensor& tensor = header.tensors.at(name);
-    if (values.empty()) return;
-    XXH3_64bits_update(&hash, values.data(), tensor.end - tensor.begin);
-    write(std::ssize(head) + tensor.begin, values.data(), tensor.end - tensor.begin);
-  });
-  header.metadata["checksum"] = fmt::format("{:016x}", XXH3_64bits_digest(&hash));
-  head = files::encode_header(header);
-  write(0, head.data(), std::ssize(head));
-  return header.metadata["checksum"];
+  files::Writer out(path, std::move(head), std::move(header.tensors));
+  for_each_tensor(rows, point, flat,
+                  [&](const char* name, const char* /*type*/, const auto& values) { out.append(name, values); });
+  commit(out);
 }
 
 class Loader {
@@ -107,9 +93,9 @@ class Loader {
   explicit Loader(const files::File& file)
       : file_(file), head_(files::read_header_bytes(file)), header_(files::decode_header(file, head_)) {
     files::Metadata& metadata = header_.metadata;
-    if (metadata["format"] != "manybayes") file.fail("is a safetensors file, but not a model file");
+    if (metadata["format"] != files::format_name) file.fail("is a safetensors file, but not a model file");
     if (metadata["kind"] != "mixed") file.fail("holds no mixed model");
-    if (metadata["version"] != "1")
+    if (metadata["version"] != files::format_version)
       file.fail(R"(has another version than "1", which is all that this release of manybayes reads)");
     read_tensors();
   }
@@ -119,9 +105,9 @@ class Loader {
   MixedModel make(const Context& context) try {
     files::Metadata& metadata = header_.metadata;
     const auto family = std::ranges::find(families, metadata["family"], &FamilyFacts::name);
-    const auto method = std::ranges::find(method_names, metadata["method"]);
-    if (family == families.end() || method == method_names.end() ||
-        !table::is_among({"own", "common"}, metadata["pooled"])) {
+    const auto method = std::ranges::find(files::method_names, metadata["method"]);
+    if (family == families.end() || method == files::method_names.end() ||
+        !table::is_among({files::own_noise, files::common_noise}, metadata["pooled"])) {
       file_.fail("has a family, method or noise that this release of manybayes does not know");
     }
     ColumnRoles given = files::decode_roles(file_, metadata["given_columns"]);
@@ -133,8 +119,8 @@ class Loader {
             {.formula = metadata["formula"],
              .family = static_cast<Family>(family - families.begin()),
              .columns = std::move(given),
-             .noise = metadata["pooled"] == "own" ? PooledNoise::own : PooledNoise::common,
-             .method = static_cast<PoolMethod>(method - method_names.begin())}};
+             .noise = metadata["pooled"] == files::own_noise ? PooledNoise::own : PooledNoise::common,
+             .method = static_cast<PoolMethod>(method - files::method_names.begin())}};
   } catch (const std::invalid_argument& error) {
     file_.fail(fmt::format("is damaged, or of a later release: {}", error.what()));
   }
@@ -165,13 +151,6 @@ class Loader {
   }
 
   void read_tensors() {
-    const std::string field = R"("checksum":")" + checksum();
-    const std::size_t place = head_.find(field);
-    require(place != std::string::npos && checksum().size() == blank_checksum.size(), "it has no checksum");
-    head_.replace(place + field.size() - blank_checksum.size(), blank_checksum.size(), blank_checksum);
-    XXH3_state_t hash{};
-    XXH3_64bits_reset(&hash);
-    XXH3_64bits_update(&hash, head_.data(), head_.size());
     const std::int64_t room = file_.size() - std::ssize(head_);
     std::int64_t end = 0;
     for_each_tensor(rows_, point_, flat_, [&]<class T>(const char* name, const char* type, std::vector<T>& values) {
@@ -185,7 +164,6 @@ class Loader {
       if (length == 0) return;
       values.resize(length);
       file_.read(std::ssize(head_) + std::exchange(end, end + length * size), values.data(), length * size);
-      XXH3_64bits_update(&hash, values.data(), length * size);
       if constexpr (std::same_as<T, double>)
         finite_ = finite_ && std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
     });
@@ -194,7 +172,7 @@ class Loader {
                              header_.tensors.begin()->first));
     }
     require(end == room, "its layout or its length is wrong");
-    require(fmt::format("{:016x}", XXH3_64bits_digest(&hash)) == checksum(), "its checksum is wrong");
+    files::check_checksum(file_, head_, checksum());
     require(finite_ && (flat_.scalars.size() == 1 || flat_.scalars.size() == 5), "it has impossible numbers");
   }
 
@@ -290,23 +268,15 @@ class Loader {
   bool finite_ = true;
 };
 
-// Empty if there is none, or no such file.
-std::string metadata_in(const std::string& path, const char* name) try {
-  const files::File file(path);
-  return files::decode_header(file, files::read_header_bytes(file)).metadata[name];
-} catch (const FileError&) {
-  return {};
-}
-
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  return files::behind_links(path, error);
-}
-
 }  // namespace
 }  // namespace mixed
 
-bool MixedModel::is_in(const std::string& path) { return mixed::metadata_in(path, "kind") == "mixed"; }
+bool MixedModel::is_in(const std::string& path) try {
+  const files::File file(path);
+  return files::decode_header(file, files::read_header_bytes(file)).metadata["kind"] == "mixed";
+} catch (const FileError&) {
+  return false;
+}
 
 void MixedModel::check_destination(const std::string& path) {
   if (!is_in(path)) return TableModels::check_destination(path);
@@ -318,30 +288,18 @@ void MixedModel::save(const std::string& path, const TableListener& listener) co
   const mixed::State state = state_->copy();
   const std::shared_ptr<void> turn = TableModels::lock(path, listener);
   check_destination(path);
-  const std::string name = mixed::real_path(path);
-  const std::string present = mixed::metadata_in(path, "checksum");
-  if (const auto earlier = state.files.find(name);
-      earlier != state.files.end() && !present.empty() && earlier->second != present) {
-    table::fail<FileError>(
-        "{}: has been saved by another writer since this model was read from it, and its rows would be lost; load it "
-        "again, or hold its lock from loading to saving",
-        path);
-  }
-  files::Replacement file(path);
-  std::string checksum = mixed::write_model(
-      state, [&](std::int64_t offset, const void* bytes, std::int64_t count) { file.write(offset, bytes, count); });
-  const std::lock_guard lock(state_->mutex);
-  std::string& remembered = state_->files.try_emplace(name, present).first->second;
-  file.commit();
-  remembered.swap(checksum);
+  const std::string present = table::require_no_other_writer(state.files, path);
+  mixed::write_model(state, &path, [&](files::Writer& out) {
+    const std::lock_guard lock(state_->mutex);
+    std::string& remembered = state_->files.try_emplace(table::resolved(path), present).first->second;
+    out.commit();
+    remembered.swap(out.sum());
+  });
 }
 
 std::string MixedModel::to_bytes() const {
   std::string content;
-  mixed::write_model(mixed::held(state_).copy(), [&](std::int64_t offset, const void* bytes, std::int64_t count) {
-    content.resize(std::max<std::size_t>(content.size(), offset + count));
-    std::copy_n(static_cast<const char*>(bytes), count, &content[offset]);
-  });
+  mixed::write_model(mixed::held(state_).copy(), nullptr, [&](files::Writer& out) { content = out.commit(); });
   return content;
 }
 
@@ -350,7 +308,7 @@ MixedModel MixedModel::load(const Context& context, const std::string& path) {
   mixed::Loader loader(file);
   MixedModel model = loader.make(context);
   loader.fill(*model.state_);
-  model.state_->files[mixed::real_path(path)] = loader.checksum();
+  model.state_->files[table::resolved(path)] = loader.checksum();
   return model;
 }
 

@@ -243,7 +243,7 @@ class Upkeep(MixedTest):
         self.assert_refused(1, "no key can be dropped", "drop", "m", "t.csv")
         self.assert_refused(2, "takes no --replace", "update", "m", "t.csv", "--replace")
         self.assertEqual((self.folder / "m").read_bytes(), saved)
-        self.assert_refused(1, "checksum is wrong", "show", self.write("bad", saved[:-1] + b"?"))
+        self.assert_refused(1, "checksum does not match", "show", self.write("bad", saved[:-1] + b"?"))
         self.assert_refused(1, "is damaged", "show", self.write("bad", saved[:-1]))
 
 

@@ -11,13 +11,6 @@
 namespace manybayes::mixed {
 namespace {
 
-template <class T>
-std::size_t place_among(std::vector<T>& all, const T& one) {
-  const std::size_t place = std::ranges::find(all, one) - all.begin();
-  if (place == all.size()) all.push_back(one);
-  return place;
-}
-
 Interaction joined(const Interaction& first, const Interaction& second) {
   Interaction both;
   std::ranges::set_union(first, second, std::back_inserter(both));

@@ -1,6 +1,7 @@
 // What a formula says, before any table is seen.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -11,6 +12,14 @@
 #include "manybayes/attachments.hpp"
 
 namespace manybayes::mixed {
+
+/// It is added if it is not there.
+template <class T>
+std::size_t place_among(std::vector<T>& all, const T& one) {
+  const std::size_t place = std::ranges::find(all, one) - all.begin();
+  if (place == all.size()) all.push_back(one);
+  return place;
+}
 
 enum class Transform : std::uint8_t { none, log, log1p, sqrt };
 

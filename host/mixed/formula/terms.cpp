@@ -36,10 +36,10 @@ class Coder {
         const bool marginal = rest.empty() || std::any_of(block.begin(), term, holds_rest);
         const std::int32_t baselines = std::exchange(has_level, true) && marginal ? 1 : 0;
         const auto categories = static_cast<std::int32_t>(roles_.categories.at(*column).size());
-        run.codings.push_back({place_of(terms_.factors, *column), baselines, categories - baselines});
+        run.codings.push_back({place_among(terms_.factors, *column), baselines, categories - baselines});
         width *= categories - baselines;
       }
-      run.product = place_of(terms_.products, numbers);
+      run.product = place_among(terms_.products, numbers);
       if (static_cast<double>(part.terms.size()) + width > static_cast<double>(most)) {
         table::fail("{} makes {:.0f} terms {}, but {} in all are the most; many categories are better as a grouping",
                     table::shown(name_of(*term, run, std::nullopt).second), width, whose, most);
@@ -54,13 +54,6 @@ class Coder {
  private:
   /// One that no other column has, and one for people.
   using Names = std::pair<std::string, std::string>;
-
-  template <class T>
-  static std::size_t place_of(std::vector<T>& all, const T& one) {
-    const std::size_t place = std::ranges::find(all, one) - all.begin();
-    if (place == all.size()) all.push_back(one);
-    return place;
-  }
 
   // Beside factor(year), a bare year is a number.
   [[nodiscard]] std::optional<std::string> categorical(std::size_t variable) const {

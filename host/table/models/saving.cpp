@@ -27,13 +27,6 @@ std::string checksum_if_ours(const std::string& path, const Attachments& saved) 
   return {};
 }
 
-// A hash, since it goes into pickles.
-std::string resolved(const std::string& path) {
-  std::error_code error;
-  const std::string name = files::behind_links(path, error);
-  return fmt::format("{:x}", XXH3_64bits(name.data(), name.size()));
-}
-
 bool has_content(const std::string& path) {
   std::error_code error;
   return std::filesystem::file_size(path, error) > 0 && !error;
@@ -122,6 +115,26 @@ bool has_rows(const State& state) {
 }
 
 }  // namespace
+
+// A hash, since it goes into pickles.
+std::string resolved(const std::string& path) {
+  std::error_code error;
+  const std::string name = files::behind_links(path, error);
+  return fmt::format("{:x}", XXH3_64bits(name.data(), name.size()));
+}
+
+std::string require_no_other_writer(const std::map<std::string, std::string>& files, const std::string& path) {
+  if (!has_content(path)) return {};
+  std::string present = checksum_of(path);
+  if (const auto earlier = files.find(resolved(path)); earlier != files.end() && earlier->second != present) {
+    fail<FileError>(
+        "{}: has been saved by another writer since it was read, and its rows would be lost; load it again, or hold "
+        "its lock from loading to saving",
+        path);
+  }
+  return present;
+}
+
 }  // namespace table
 
 void TableModels::check_destination(const std::string& path) {
@@ -135,18 +148,10 @@ void TableModels::save(const std::string& path, const TableListener& listener) c
   const std::shared_ptr<void> turn = lock(path, listener);
   table::require_model_or_nothing(path);
   const std::string name = table::resolved(path);
-  if (table::has_content(path)) {
-    const auto files = state.copy().files;
-    const auto earlier = files.find(name);
-    if (earlier != files.end() && earlier->second != table::checksum_of(path)) {
-      table::fail<FileError>(
-          "{}: has been saved by another writer since these models were read from it, and its rows would "
-          "be lost; load it again, or hold its lock from loading to saving",
-          path);
-    }
-    if (earlier == files.end() && !table::has_rows(state) && table::has_rows(*load(state.context, path).state_)) {
-      table::fail<FileError>("{}: is not replaced, as the table had no usable rows", path);
-    }
+  const auto files = state.copy().files;
+  if (!table::require_no_other_writer(files, path).empty() && !files.contains(name) && !table::has_rows(state) &&
+      table::has_rows(*load(state.context, path).state_)) {
+    table::fail<FileError>("{}: is not replaced, as the table had no usable rows", path);
   }
   const Attachments attached = table::attachments_of(state);
   state.summary ? state.summary->save(path, attached) : state.posterior->save(path, attached);

@@ -131,6 +131,11 @@ bool learning_is_due(const State& state);
 /// again if that is due. `record_change` must have had them.
 void update_posterior(State& state, const Rows& rows, bool keep_prior, const TableListener& listener);
 
+/// What a file is called among the `files` that models were loaded from or saved to.
+std::string resolved(const std::string& path);
+/// Returns the checksum of the model file at `path`, if there is one. Throws if `files` remembers another.
+std::string require_no_other_writer(const std::map<std::string, std::string>& files, const std::string& path);
+
 /// The same prior with another dispersion.
 Prior with_dispersion(const Prior& prior, double dispersion, double error);
 
