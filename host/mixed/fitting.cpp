@@ -3,6 +3,8 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
+#include <set>
+#include <tuple>
 
 #include "host/mixed/state.hpp"
 
@@ -14,6 +16,20 @@ using Student = boost::math::students_t_distribution<
     double, policies::policy<policies::promote_double<false>, policies::overflow_error<policies::ignore_error>,
                              policies::domain_error<policies::ignore_error>,
                              policies::evaluation_error<policies::ignore_error>>>;
+
+// The one with the most terms, then keys, then levels, and then the first by name, as + commutes.
+std::optional<std::size_t> main_grouping(const Formula& formula, const std::vector<Levels>& levels) {
+  std::vector<std::tuple<std::ptrdiff_t, std::ptrdiff_t, std::int32_t, std::set<std::string>>> ranks;
+  for (const Formula::Grouping& grouping : formula.groupings) {
+    std::ptrdiff_t terms = 0;
+    for (const Interactions& block : grouping.blocks) terms += std::ssize(block);
+    std::set<std::string> names;
+    for (const std::size_t key : grouping.keys) names.insert(formula.keys[key]);
+    ranks.emplace_back(-terms, -std::ssize(names), -levels[ranks.size()].size(), names);
+  }
+  if (ranks.empty()) return std::nullopt;
+  return std::ranges::min_element(ranks) - ranks.begin();
+}
 
 Problem problem_of(const State& state, Fit& fit) {
   const Data& data = *state.data;
@@ -61,8 +77,9 @@ Problem problem_of(const State& state, Fit& fit) {
       });
     }
   }
-  if (settings.family == Family::gaussian && settings.noise == PooledNoise::own && !problem.groupings.empty()) {
-    const std::size_t main = state.formula.main_grouping();
+  fit.main = main_grouping(state.formula, fit.levels);
+  if (settings.family == Family::gaussian && settings.noise == PooledNoise::own && fit.main) {
+    const std::size_t main = *fit.main;
     // Single rows say nothing of their own noise.
     if (std::ranges::max(fit.counts[main]) > 1 && fit.levels[main].size() > 1) problem.noisy = main;
   }

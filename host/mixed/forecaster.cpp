@@ -257,7 +257,16 @@ Forecasts Forecaster::forecasts() const {
   }
   if (totals_) all.bounds.clear();
   for (std::size_t row = 0; row < latents.size(); ++row) all.set(row, latents[row], state_.formula.transform);
+  raise_to_zero(all);
   return all;
+}
+
+void Forecaster::raise_to_zero(Forecasts& all) const {
+  if (state_.formula.transform != Transform::log1p || fit->data->rows.has_negatives) return;
+  for (double& mean : all.mean) mean = std::max(mean, 0.0);
+  for (std::vector<double>& bounds : all.bounds) {
+    for (double& bound : bounds) bound = std::max(bound, 0.0);
+  }
 }
 
 TableColumn Forecaster::key_column(std::size_t j) const {

@@ -55,6 +55,8 @@ class Forecaster {
   /// Returns false after the last chunk, which may be empty. Without `variances`, rows get only their means and noise.
   bool read(bool variances);
   [[nodiscard]] Forecasts forecasts() const;
+  /// `log1p` reaches down to -1, but a target that has never been negative gets no mean or bound below zero.
+  void raise_to_zero(Forecasts& all) const;
   [[nodiscard]] const Combination& combination(std::size_t row);
   [[nodiscard]] bool has_weights() const;
   [[nodiscard]] double trials(std::size_t row) const;

@@ -101,6 +101,7 @@ class Converter {
     const std::string_view function = functions.at(static_cast<std::size_t>(formula_.transform));
     if (!function.empty()) std::ranges::transform(rows.y, rows.y.begin(), function_called(function));
     check(function.empty() ? formula_.target : fmt::format("{}({})", function, formula_.target), rows.y);
+    rows.has_negatives = std::ranges::any_of(used_, [&](std::int32_t row) { return rows.y[row] < 0; });
     check("the offset", rows.offsets);
     rows.counts = counts;
     if (has_noise_) {
@@ -158,6 +159,45 @@ void require_same_kinds(const ColumnRoles& ours, const ColumnRoles& theirs) {
       fail("column {} has held {}, but now holds {}", shown(name), kind(ours, name), kind(theirs, name));
     }
   }
+}
+
+// R makes categories of true and false. That is the same model as 1 and 0 make, unless neither is a baseline.
+void check_truths(const table::RowReader& reader, const Formula& formula, const Data& data) {
+  const auto width = [](const Terms& terms) {
+    std::size_t sum = terms.common.terms.size();
+    for (const Terms::Part& part : terms.groupings) sum += part.terms.size();
+    return sum;
+  };
+  for (const std::string& name : reader.fields().truths()) {
+    ColumnRoles roles = data.roles;
+    roles.categories[name] = {"false", "true"};
+    if (width(Terms(formula, roles)) == width(data.terms)) continue;
+    fail(
+        "{0}column {1} holds true and false, and here neither is a baseline; write factor({2}) in the `formula` for a "
+        "term of each, as R has, or I(1 * {2}) for the one of true",
+        table::about(reader.table()), shown(name), spelt_name(name));
+  }
+}
+
+// A category whose rows all weigh nothing is as if they were not there, unless it was listed.
+void drop_empty_categories(const Formula& formula, const ColumnRoles& given, Data& data) {
+  for (std::size_t factor = 0; factor < data.terms.factors.size(); ++factor) {
+    const std::string& name = data.terms.factors[factor];
+    if (given.categories.contains(name) && !given.categories.at(name).empty()) continue;
+    std::vector<std::int32_t>& ids = data.rows.labels[data.keys.size() + factor];
+    std::vector<std::string>& categories = data.roles.categories.at(name);
+    std::vector<std::int64_t> places(categories.size(), -1);
+    for (const std::int32_t id : ids) places[id] = 0;
+    std::vector<std::string> kept;
+    for (std::size_t id = 0; id < places.size(); ++id) {
+      if (places[id] < 0) continue;
+      places[id] = std::ssize(kept);
+      kept.push_back(std::move(categories[id]));
+    }
+    categories = std::move(kept);
+    renumber(ids, places);
+  }
+  data.terms = Terms(formula, data.roles);
 }
 
 }  // namespace
@@ -270,6 +310,7 @@ ReadTable read_table(TableReader& table, const Formula& formula, const MixedSett
   if (digest.used == 0) return found;
 
   auto data = std::make_unique<Data>(Data{reader.roles(), Terms(formula, reader.roles()), {}});
+  check_truths(reader, formula, *data);
   check_row_memory(8.0 * static_cast<double>(digest.used * (data->terms.products.size() + 3)), digest.used);
   data->rows.reserve(digest.used, data->terms.products.size());
   Converter converter(reader, formula, *data, settings.family);
@@ -284,7 +325,9 @@ ReadTable read_table(TableReader& table, const Formula& formula, const MixedSett
   for (const auto& [name, categories] : data->roles.categories) {
     table::warn_of_look_alikes(index_of(categories), fmt::format("in column {},", shown(name)), listener);
   }
-  if (data->rows.size() > 0) found.data = std::move(data);
+  if (data->rows.size() == 0) return found;
+  drop_empty_categories(formula, settings.columns, *data);
+  found.data = std::move(data);
   return found;
 }
 

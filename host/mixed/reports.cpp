@@ -69,7 +69,7 @@ Belief belief_in(const Fit& fit, const Quantity& quantity, const Combination& co
 
 // By its name, with its columns in any order, or by a column that no smaller grouping has.
 std::optional<std::size_t> grouping_called(const Formula& formula, const std::string& name) {
-  if (name.empty()) return formula.groupings.empty() ? std::nullopt : std::optional(formula.main_grouping());
+  if (name.empty()) return std::nullopt;
   std::vector<std::string> names;
   names.reserve(formula.groupings.size());
   for (const Formula::Grouping& grouping : formula.groupings) names.push_back(grouping.name);
@@ -99,6 +99,7 @@ class GroupReport {
       : state_(state), listener_(listener), grouping_(grouping_called(state.formula, options.grouping)) {
     if (options.level) table::check_probability("level", *options.level);
     fit_ = fit_of(state, listener);
+    if (!grouping_) grouping_ = fit_->main;
     quantities_ = quantities_of(*fit_, options.contrasts);
     if (grouping_) keys_ = state.formula.groupings[*grouping_].keys;
     for (std::size_t g = 0; g < fit_->levels.size(); ++g) {

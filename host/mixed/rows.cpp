@@ -82,6 +82,7 @@ void RowSet::append(const RowSet& more) {
   labels.resize(more.labels.size());
   for (std::size_t j = 0; j < labels.size(); ++j) add(labels[j], more.labels[j]);
   log_weights += more.log_weights;
+  has_negatives = has_negatives || more.has_negatives;
 }
 
 void RowSet::select(std::span<const std::int32_t> rows) {

@@ -26,6 +26,8 @@ struct RowSet {
   std::vector<std::vector<std::int32_t>> labels;
   /// The sum of count * log(weight).
   double log_weights = 0;
+  /// Some row's transformed target was below zero.
+  bool has_negatives = false;
 
   [[nodiscard]] std::size_t size() const { return counts.size(); }
   [[nodiscard]] double bytes() const;

@@ -60,7 +60,7 @@ void write_model(const State& state, const std::string* path, const std::functio
   const RowSet& rows = state.data ? state.data->rows : no_rows;
   const Point& point = state.fit ? state.fit->estimate->point() : state.point ? *state.point : no_point;
   Flat flat;
-  flat.scalars = {rows.log_weights};
+  flat.scalars = {rows.log_weights, rows.has_negatives ? 1.0 : 0.0};
   if (&point != &no_point)
     flat.scalars.insert(flat.scalars.end(), {point.noise_variance, point.dispersion, point.steps, point.converged});
   for (const std::vector<std::int32_t>& column : rows.labels)
@@ -139,7 +139,7 @@ class Loader {
     const ColumnRoles roles = read_roles(state.settings.columns);
     auto data = std::make_shared<Data>(Data{roles, Terms(state.formula, roles), read_keys(roles.keys.size())});
     read_rows(*data, facts_of(state.settings.family).outcome);
-    if (flat_.scalars.size() > 1) state.point = read_point(*data, state.settings.family);
+    if (flat_.scalars.size() > 2) state.point = read_point(*data, state.settings.family);
     state.data = std::move(data);
   } catch (const std::invalid_argument& error) {
     file_.fail(fmt::format("is damaged: {}", error.what()));
@@ -173,7 +173,7 @@ class Loader {
     }
     require(end == room, "its layout or its length is wrong");
     files::check_checksum(file_, head_, checksum());
-    require(finite_ && (flat_.scalars.size() == 1 || flat_.scalars.size() == 5), "it has impossible numbers");
+    require(finite_ && (flat_.scalars.size() == 2 || flat_.scalars.size() == 6), "it has impossible numbers");
   }
 
   // Tables settle only these.
@@ -217,6 +217,7 @@ class Loader {
     const bool has_noise = outcome == Outcome::number;
     rows_.width = data.terms.products.size();
     rows_.log_weights = flat_.scalars[0];
+    rows_.has_negatives = flat_.scalars[1] != 0;
     std::vector<std::int64_t> sizes = flat_.key_counts;
     for (const std::string& factor : data.terms.factors) sizes.push_back(std::ssize(data.roles.categories.at(factor)));
     require(length <= INT32_MAX && rows_.products.size() == length * rows_.width && rows_.y.size() == length &&
@@ -245,7 +246,7 @@ class Loader {
     }
     const std::vector<double>& scalars = flat_.scalars;
     std::tie(point_.noise_variance, point_.dispersion, point_.steps, point_.converged) =
-        std::tie(scalars[1], scalars[2], scalars[3], scalars[4]);
+        std::tie(scalars[2], scalars[3], scalars[4], scalars[5]);
     const bool linear = family == Family::gaussian;
     const auto is_positive = [](double value) { return value > 0; };
     require(point_.spreads.size() == spreads && point_.axes.size() == axes &&

@@ -19,6 +19,8 @@ struct Fit {
   /// Of each grouping, without their `order`, and how many of the table's rows each level has.
   std::vector<Levels> levels = {};
   std::vector<std::vector<double>> counts = {};
+  /// The main grouping, if there is any.
+  std::optional<std::size_t> main = {};
   std::optional<Estimate> estimate = {};
 
   [[nodiscard]] Status status() const { return estimate->point().converged != 0 ? Status::ok : Status::not_converged; }

@@ -103,6 +103,7 @@ class Totaliser {
       statuses.push_back(totals_[line].status);
       columns.back().numbers.push_back(totals_[line].rows);
     }
+    forecaster_.raise_to_zero(forecasts);
     forecasts.tabulate(statuses, forecaster_.has_weights(), counts, columns);
     return columns;
   }
@@ -139,7 +140,8 @@ class Totaliser {
     const double slope = is_linear_                                   ? 1
                          : state_.settings.family == Family::logistic ? trials * forecasts.aleatoric[row]
                          : transform == Transform::sqrt               ? 2 * std::max(latent.mean, 0.0)
-                                                        : forecasts.mean[row] + (transform == Transform::log1p ? 1 : 0);
+                         : transform == Transform::log1p ? std::exp(latent.mean + (latent.epistemic + latent.noise) / 2)
+                                                         : forecasts.mean[row];
     const double noise = is_linear_ ? latent.noise : trials * forecasts.aleatoric[row];
     total.trials += trials;
     total.mean += is_linear_ ? latent.mean : trials * forecasts.mean[row];

@@ -165,6 +165,34 @@ class Numbers(MixedTest):
         quiet, noisy = self.predict([rows[0], rows[200]])
         self.assertAlmostEqual(float(noisy["variance"]) / float(quiet["variance"]), 9, delta=3)
 
+    def test_the_main_grouping_does_not_depend_on_the_order_of_the_formula(self) -> None:
+        for weeks, name in (5, "w"), (4, "r"), (3, "r"):
+            rows = simulated(17, weeks=weeks)
+            first = self.fit_mixed(rows, "y ~ x + (1 | r) + (1 | w)")
+            self.assertEqual(next(iter(first.rows[0])), name)
+            self.assert_same_results(self.fit_mixed(rows, "y ~ x + (1 | w) + (1 | r)"), first, 1e-4)
+
+    def test_under_log1p_results_are_negative_only_if_a_row_has_been(self) -> None:
+        rows = [{"k": k % 3, "x": k % 5, "y": max(9 - 4 * (k % 5) + k % 2, 0)} for k in range(300)]
+        queries = [{"k": 0, "x": x} for x in (4, 9)]
+        self.fit_mixed(rows, "log1p(y) ~ x + (1 | k)")
+        for words in (), ("--total-by", "x"):
+            near, far = self.predict(queries, "--quantile", "0.1", *words)
+            self.assert_near(near, lower=0, quantile=0)
+            self.assertGreater(float(near["upper"]), 0)
+            self.assert_near(far, mean=0, lower=0)
+            self.assertTrue(0 <= float(far["upper"]) < 0.1)
+        self.succeed("update", "m", self.table([{**rows[4], "y": -0.1}]))
+        self.assertTrue(-1 < float(self.predict(queries)[1]["mean"]) < -0.9)
+
+    def test_a_category_that_weighs_nothing_is_no_baseline(self) -> None:
+        rows = [{**row, "n": int(row["s"] != "s0")} for row in simulated(18)]
+        formula = "y ~ s + (1 | w)"
+        expected = self.fit_mixed([row for row in rows if row["n"]], formula)
+        for option in "--weights", "--counts":
+            self.assert_same_results(self.fit_mixed(rows, formula, option, "n"), expected, 1e-6)
+            self.assertEqual(list(self.population()), ["intercept", "s[s2]"])
+
     def test_own_noise_keeps_the_total_of_skewed_rows(self) -> None:
         draw = random.Random(14)
         rows = [{"k": k, "y": draw.expovariate(1 / (1 + k % 7) ** 2), "all": 1} for k in range(100) for _ in range(4)]
@@ -221,7 +249,7 @@ class Upkeep(MixedTest):
             ("y ~ x + factor(w) + (x | r/s)",),
             ("count ~ x + (1 | r) + (1 | w)", "--family", "poisson"),
         ):
-            whole = self.fit_mixed(rows, formula, *words)
+            whole = self.fit_mixed(late + early, formula, *words)
             self.fit_mixed(late, formula, *words)
             self.fit_mixed(early, formula, *words, save="early")
             self.assert_same_results(self.succeed("merge", "m", "early", "--save", "both"), whole, 1e-6)
@@ -256,6 +284,8 @@ class Formulas(MixedTest):
             "f / x - 1": "f[a], f[b], f[a]:x, f[b]:x",
             "(x + f) * s - x:s - s:f + (0 + w | r)": "intercept, x, f[b], s[s1], s[s2], w",
             "`unit price` + I(-x^2/(w+1)) + log1p(w)": "intercept, unit price, I(-x^2/(w + 1)), log1p(w)",
+            "(x + f + w)^2": "intercept, x, f[b], w, x:f[b], x:w, f[b]:w",
+            "(x + f + w)^9": "intercept, x, f[b], w, x:f[b], x:w, f[b]:w, x:f[b]:w",
             "f:s": "intercept, " + ", ".join(f"f[{f}]:s[s{s}]" for s in range(3) for f in "ab"),
             "factor(w) + x:w": "intercept, " + "".join(f"factor(w)[{w}], " for w in range(1, 5)) + "x:w",
         }.items():
@@ -266,6 +296,28 @@ class Formulas(MixedTest):
         short = self.succeed("fit", "t.csv", "--target", "y", "--features", "x", "--by", "r,s", "--common", "f")
         self.assertEqual(short.out, self.fit_mixed(rows, "y ~ x + f + (x | r:s)").out)
 
+    def test_truth_values_with_no_baseline_must_be_said_to_be_one_term_or_two(self) -> None:
+        rows = [{**row, "b": str(row["f"] == "b").upper()} for row in simulated(19)]
+        for formula in "0 + b", "x:b", "b + (0 + b | r)":
+            self.assert_refused(1, "write factor(b)", "fit", self.table(rows), "--formula", f"y ~ {formula}")
+        for formula, count in {"0 + factor(b)": 2, "0 + I(1 * b)": 1, "x * b + (b | r)": 4, "0 + s + b": 4}.items():
+            self.fit_mixed(rows, f"y ~ {formula}")
+            self.assertEqual(len(self.population()), count)
+
+    def test_a_contrast_takes_names_with_or_without_backquotes(self) -> None:
+        rows = [{**row, "unit price": row["x"], "a`f": row["f"], "unit": row["w"]} for row in simulated(20)]
+        self.fit_mixed(rows, r"y ~ unit + `unit price` * `a\`f` + log(`unit price`)")
+        plain = self.population()
+        for text, term in {
+            "unit price": "unit price",
+            "`unit price`": "unit price",
+            r"`unit price`:`a\`f`[b]": "unit price:a`f[b]",
+            "log(`unit price`)": "log(`unit price`)",
+        }.items():
+            (line,) = self.population("--contrast", f"2 * {text} - `unit`").values()
+            self.assert_near(line, mean=2 * float(plain[term]["mean"]) - float(plain["unit"]["mean"]))
+        self.assert_refused(2, "at character 1", "population", "m", "--contrast", "`unit price")
+
     def test_a_mistake_is_pointed_at(self) -> None:
         for formula, message in {
             "y ~ x + * f": 'character 9: a name, a number or a bracket is needed: "y ~ x + " <here> "* f"',
@@ -273,6 +325,7 @@ class Formulas(MixedTest):
             "y ~ unit price": "character 10: an operator",
             "y ~ x | r": "in brackets of its own",
             "y ~ x^2": "put a power in I()",
+            "y ~ (x + w)^0.5": "character 13: a whole number is needed",
             "y ~ poly(x)": "character 5: the functions are",
             "exp(y) ~ x": "the target must be a column",
             "y ~ log(y)": "cannot explain itself",

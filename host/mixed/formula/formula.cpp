@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "host/table/messages.hpp"
 
@@ -93,7 +94,7 @@ class Interpreter {
     if (part.kind == Kind::brackets) return expand(part.operands.front());
     if (part.kind == Kind::name || part.kind == Kind::call) return {{variable(part)}};
     if (part.kind != Kind::chain) stop(part, "a number or a sign cannot be part of a term; put arithmetic in I()");
-    if (part.is_chain_of("^")) stop(part, "put a power in I(), as in I(x^2)");
+    if (part.is_chain_of("^")) return power(part);
     if (part.is_chain_of("|!")) stop(part, "a grouping must be added in brackets of its own, as in + (1 | group)");
     Interactions terms = expand(part.operands.front());
     for (std::size_t i = 0; i < part.operators.size(); ++i) {
@@ -114,6 +115,27 @@ class Interpreter {
         stop(operand, fmt::format("this makes more than {} terms", most_terms));
       for (const Interaction& first : left) {
         for (const Interaction& second : right) include(joined(first, second), operand, terms);
+      }
+    }
+    return terms;
+  }
+
+  // The interactions of up to so many of the terms. R takes x^2 for x, which nobody means.
+  Interactions power(const Expression& part) {
+    const Interactions base = expand(part.operands.front());
+    if (base.size() < 2) stop(part, "put a power in I(), as in I(x^2)");
+    const Expression& degree = part.operands.back();
+    if (degree.kind != Kind::number || degree.number < 1 || degree.number != std::floor(degree.number))
+      stop(degree, "a whole number is needed, as (a + b + c)^2 means the terms and their pairs");
+    Interactions terms = base;
+    std::set<Interaction> known(base.begin(), base.end());
+    for (std::size_t next = 0, reached = 1; next < terms.size() && static_cast<double>(reached) < degree.number;
+         ++reached) {
+      for (const std::size_t end = terms.size(); next < end; ++next) {
+        for (const Interaction& other : base) {
+          const Interaction both = joined(terms[next], other);
+          if (known.insert(both).second) include(both, degree, terms);
+        }
       }
     }
     return terms;
@@ -191,6 +213,22 @@ class Interpreter {
   std::vector<std::string> spellings_;
 };
 
+// How much of the text's start spells the term, with any backquotes that a formula would have. Else zero.
+std::size_t length_spelling(std::string_view text, std::string_view term) {
+  std::size_t at = 0;
+  bool quoted = false;
+  for (; at < text.size() && (quoted || !term.empty()); ++at) {
+    if (term.starts_with(text[at])) {
+      term.remove_prefix(1);
+    } else if (text[at] == '`') {
+      quoted = !quoted;
+    } else if (!quoted || text[at] != '\\') {
+      return 0;
+    }
+  }
+  return term.empty() && !quoted ? at : 0;
+}
+
 }  // namespace
 
 Formula::Formula(std::string_view given) {
@@ -199,15 +237,6 @@ Formula::Formula(std::string_view given) {
   const Expression whole = parse_expression(given);
   Interpreter(given, *this).read(whole);
   text = spelt(whole);
-}
-
-std::size_t Formula::main_grouping() const {
-  const auto rank = [](const Grouping& grouping) {
-    std::size_t terms = 0;
-    for (const Interactions& block : grouping.blocks) terms += block.size();
-    return std::pair(terms, grouping.keys.size());
-  };
-  return std::ranges::max_element(groupings, {}, rank) - groupings.begin();
 }
 
 std::string formula_of(const ColumnRoles& columns, const std::vector<std::string>& common) {
@@ -228,12 +257,15 @@ std::vector<double> parse_contrast(std::string_view text, const std::vector<std:
   // A term's name may hold any sign, so the longest that fits is taken.
   const auto take_term = [&] {
     std::optional<std::size_t> found;
+    std::size_t longest = 0;
     for (std::size_t j = 0; j < terms.size(); ++j) {
-      if (!rest().starts_with(terms[j]) || (found && terms[j].size() < terms[*found].size())) continue;
-      const std::string_view after = rest().substr(terms[j].size());
-      if (after.empty() || std::string_view(" +-*/").find(after[0]) != std::string_view::npos) found = j;
+      const std::size_t length = length_spelling(rest(), terms[j]);
+      const std::string_view after = rest().substr(length);
+      if (length <= longest || (!after.empty() && after.find_first_of(" +-*/") != 0)) continue;
+      found = j;
+      longest = length;
     }
-    if (found) at += terms[*found].size();
+    at += longest;
     return found;
   };
   const auto take_number = [&] {

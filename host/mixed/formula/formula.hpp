@@ -56,9 +56,6 @@ struct Formula {
   std::vector<std::string> keys;
   /// The features that stand in `factor`.
   std::vector<std::string> factors;
-
-  /// The grouping with the most terms, then with the most keys, and then the first. There must be one.
-  [[nodiscard]] std::size_t main_grouping() const;
 };
 
 /// The formula that the short way means: each key has its own features, and all have the `common` ones.

@@ -126,6 +126,7 @@ bool Fields::decide_feature(Undecided& feature, std::span<const Column> columns,
   std::int64_t dates = column.holds_dates() ? 1 : 0;
   std::int64_t words = 0;
   bool marks = false;
+  bool truth = column.type() == CellType::truth;
   Dates date_reader(request_.options.time_format);
   for_each_text(
       column, column.has_numbers() || column.categorical() ? 0 : rows, [&](std::int64_t row, std::string_view cell) {
@@ -136,7 +137,9 @@ bool Fields::decide_feature(Undecided& feature, std::span<const Column> columns,
           } else if (!is_number(text) && (date_reader.read(text) || Dates().read(text) || has_short_year(text))) {
             ++dates;
           } else {
-            ++(resembles_number(text) || is_one_of(text, {"true", "false"}) ? numbers : words);
+            const bool is_truth = is_one_of(text, {"true", "false"});
+            truth = truth || is_truth;
+            ++(resembles_number(text) || is_truth ? numbers : words);
           }
         }
         return numbers + dates + words == 0 || (seen.size() < enough_texts && row < enough_rows);
@@ -153,6 +156,7 @@ bool Fields::decide_feature(Undecided& feature, std::span<const Column> columns,
   }
   feature.skipped_words = feature.skipped_words || marks;
   if (numbers + dates == 0) return false;
+  if (truth) truths_.push_back(field.name);
   if (dates > numbers) {
     field.content = NumberField::Content::date;
     field.may_be_categories = true;

@@ -54,6 +54,8 @@ class Fields {
   void widen(std::vector<double>& numbers) const;
   /// Those of a categorical feature.
   [[nodiscard]] const Categories& categories(std::size_t slot) const { return categories_.at(slot); }
+  /// The features that this table has shown to hold true and false, which are read as 1 and 0.
+  [[nodiscard]] const std::vector<std::string>& truths() const { return truths_; }
 
  private:
   /// A feature whose kind the table has yet to show.
@@ -81,6 +83,7 @@ class Fields {
   /// By slot.
   std::map<std::size_t, Categories> categories_;
   std::vector<Undecided> undecided_;
+  std::vector<std::string> truths_;
   std::optional<NumberField> undecided_times_;
   std::optional<std::size_t> target_column_;
 };
