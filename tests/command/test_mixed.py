@@ -204,7 +204,7 @@ class Numbers(MixedTest):
         logits = [draw.gauss(-4, 1.5) for _ in range(1000)]
         rows = [{"k": k, "y": draw.random() < 1 / (1 + math.exp(-logits[k]))} for k in range(1000) for _ in range(5)]
         self.fit_mixed(rows, "y ~ (1 | k)", "--family", "logistic")
-        self.assertGreater(float(self.population()["intercept"]["standard_error"]), 0.11)
+        self.assertGreater(float(self.population()["intercept"]["standard_error"]), 0.15)
         single = "fit", self.table(rows[::5]), "--formula", "y ~ (1 | k)", "--family", "logistic"
         self.assert_refused(1, "has one trial", *single)
 

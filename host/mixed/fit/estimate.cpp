@@ -45,7 +45,11 @@ void find_shifts(WorkingModel& model, Point& point, Sites& sites, double toleran
       const Progress progress = sites.improve(tolerance);
       if (progress.stalled || progress.gain < std::max(tolerance, 1e-3 * errors * errors)) break;
     }
-    const Vector shift = (model.solution.tail(coefficients.size()) - coefficients) / errors;
+    // The sites have followed, so the pull back is weaker than it seemed with them held, and the doubt is greater.
+    const double pull =
+        solved ? std::sqrt(std::max(improve_covariances(model, point, HUGE_VAL).gain, 0.0)) / errors : 1;
+    const Vector shift = (model.solution.tail(coefficients.size()) - coefficients) / errors /
+                         std::sqrt(pull < 1 ? std::max(pull, 0.1) : 1);
     for (const double one : shift) shifts.push_back(solved ? one : 0);
     point = best;
   }
