@@ -29,7 +29,3 @@ manybayes_part(
   formula/formula.cpp
   formula/terms.cpp)
 target_link_libraries(manybayes_mixed PRIVATE Boost::headers fmt::fmt manybayes_xxhash)
-
-# More optimisation would take longer to compile, and gain little.
-target_compile_options(manybayes_mixed_fit PRIVATE $<$<CONFIG:Release>:-O2>)
-target_compile_options(manybayes_mixed PRIVATE $<$<CONFIG:Release>:-O1>)

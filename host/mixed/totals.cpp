@@ -220,7 +220,9 @@ class Totaliser {
       // A Normal in place of the Student-t, as wide at the interval's ends.
       const double widening =
           student_quantile(out.probabilities[1], freedom) / student_quantile(out.probabilities[1], HUGE_VAL);
-      Forecasts one({.quantiles = out.probabilities}, 1);
+      ForecastOptions asked;
+      asked.quantiles = out.probabilities;
+      Forecasts one(asked, 1);
       one.set_by_family(state_.context,
                         state_.settings.family == Family::poisson || !(dispersion > 1e-9 && dispersion < 1e9)
                             ? Family::poisson

@@ -82,5 +82,7 @@ function(manybayes_instrumented_parts executable variant level)
     target_link_libraries(${copy} PRIVATE manybayes_${variant}_flags)
     target_sources(${executable} PRIVATE $<TARGET_OBJECTS:${copy}>)
   endforeach()
+  # Under AddressSanitizer, Eigen would lay out its memory otherwise than in the reference, whose matrices these free.
+  target_compile_definitions(manybayes_host_${variant} PRIVATE EIGEN_MALLOC_ALREADY_ALIGNED=1)
   target_compile_options(manybayes_cpu_${variant} PRIVATE -march=native -DHWY_COMPILE_ONLY_STATIC)
 endfunction()
