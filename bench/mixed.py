@@ -34,6 +34,8 @@ model.fit(y=rows[:, 3].copy(), X=np.column_stack([np.ones(len(rows)), rows[:, 2]
 print(time.perf_counter() - start[0], time.process_time() - start[1], np.ravel(model.get_coef())[1])
 """
 SLOPES, CROSSED = "y ~ x + (x | a)", "y ~ x + (1 | a) + (1 | b)"
+PATIENCE = 90
+"""The seconds that a peer may take."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ def ours(command: str, workload: Workload, table: Path) -> tuple[float, float, f
 
 def peer(words: list[str], slope: float) -> str:
     try:
-        done = subprocess.run(words, capture_output=True, text=True, check=True)
+        done = subprocess.run(words, capture_output=True, text=True, check=True, timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        return f"stopped after {PATIENCE}"
     except (OSError, subprocess.CalledProcessError):
         return "not run"
     seconds, processors, theirs = map(float, done.stdout.split()[-3:])

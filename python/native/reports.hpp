@@ -14,7 +14,7 @@ namespace manybayes::python {
 
 /// A struct becomes a dict under the names of its fields, numbers a NumPy array, and an empty optional None.
 template <class T>
-nb::object to_python(T value) {
+nb::object to_python(T value) {  // NOLINT(performance-unnecessary-value-param): most types are moved from.
   if constexpr (std::same_as<T, PooledNoise>) {
     return nb::str(value == PooledNoise::common ? "common" : "own");
   } else if constexpr (std::same_as<T, PoolMethod>) {
