@@ -17,13 +17,13 @@ from manybayes._tables.fitted import Fitted, RowCounts
 from manybayes._tables.frames import Table, frame_of
 from manybayes._tables.hearing import hearing
 from manybayes._tables.options import AddOptions, FitOptions, PredictOptions, Time, native_options
+from manybayes._tables.saved import PICKLE_VERSION, check_pickle, turn_at
 from manybayes._tables.settings import Settings
 from manybayes._turns import changes, reads
 
 Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 View = TypeVar("View", Posterior, KeyIndex)
 
-_PICKLE_VERSION = 1
 _CHANGES = (
     "fit fit_and_describe fit_shared update update_shared update_pooled merge backtest forget advance reset add_models "
     "insert"
@@ -154,13 +154,10 @@ class GroupedModels:
 
         Other such blocks and the command's `update` wait meanwhile, so that no writer's rows are lost.
         """
-        turn = _native.TableModels.lock(os.fsencode(path))
-        try:
+        with turn_at(path):
             models = cls.load(path, context=context)
             yield models
             models.save(path)
-        finally:
-            turn.release()
 
     @property
     def family(self) -> Family:
@@ -224,7 +221,7 @@ class GroupedModels:
         """Every later release must read this, so it holds a model file and public types only."""
         with hearing() as heard:
             return {
-                "version": _PICKLE_VERSION,
+                "version": PICKLE_VERSION,
                 "settings": self._settings.to_plain(),
                 "models": self._state and self._state.to_plain(self._state.pooled(heard)),
                 "attributes": {
@@ -233,8 +230,7 @@ class GroupedModels:
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _PICKLE_VERSION:
-            raise FileError(f"this pickle is of version {state['version']}, so it needs a later release of manybayes")
+        check_pickle(state)
         vars(self).update(state["attributes"])
         self._settings = Settings.from_plain(state["settings"])
         self._state = state["models"] and Fitted.from_plain(state["models"], context_or_default(self._settings.context))

@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 from manybayes import _native
 from manybayes._attachments import ColumnRoles, Path, PoolMethod, listed
 from manybayes._context import Context, Verification, context_or_default
-from manybayes._errors import FileError, expect
+from manybayes._errors import expect
 from manybayes._prior import Family
 from manybayes._tables.fitted import RowCounts, chosen_library, predictions
 from manybayes._tables.frames import Table, frame_of
@@ -16,10 +16,9 @@ from manybayes._tables.grouped import Library, rows_in
 from manybayes._tables.hearing import hearing
 from manybayes._tables.options import AddOptions, FitOptions, Names, PredictOptions, native_options
 from manybayes._tables.results import table_of
+from manybayes._tables.saved import PICKLE_VERSION, check_pickle, turn_at
 from manybayes._tables.settings import Categories, column_names, marks, spelt_categories
 from manybayes._turns import changes, reads
-
-_PICKLE_VERSION = 1
 
 
 class MixedModel:
@@ -189,13 +188,10 @@ class MixedModel:
     @contextlib.contextmanager
     def updating(cls, path: Path, *, context: Context | None = None) -> Iterator[Self]:
         """As `GroupedRegression.updating`."""
-        turn = _native.TableModels.lock(os.fsencode(path))
-        try:
+        with turn_at(path):
             model = cls.load(path, context=context)
             yield model
             model.save(path)
-        finally:
-            turn.release()
 
     @property
     @reads
@@ -233,11 +229,10 @@ class MixedModel:
     def __getstate__(self) -> dict[str, Any]:
         """Every later release must read this, so it holds a model file and public types only."""
         fields = {name: value for name, value in vars(self).items() if name != "_handle"}
-        return {"version": _PICKLE_VERSION, "file": self._handle.to_bytes(), "attributes": fields}
+        return {"version": PICKLE_VERSION, "file": self._handle.to_bytes(), "attributes": fields}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _PICKLE_VERSION:
-            raise FileError(f"this pickle is of version {state['version']}, so it needs a later release of manybayes")
+        check_pickle(state)
         vars(self).update(state["attributes"])
         self._handle = _native.MixedModel.from_bytes(context_or_default(self._context)._handle, state["file"])
 
