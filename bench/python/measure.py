@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -48,23 +49,24 @@ def require_agreement(contender: Contender, found: pl.DataFrame, expected: pl.Da
     both = found.join(expected, on="key", suffix="_expected")
     terms = expected.drop("key").columns
     error = np.abs(both[terms].to_numpy() - both[[f"{term}_expected" for term in terms]].to_numpy()).max()
-    if round(len(both) * contender.scale) != len(expected) or not error <= contender.tolerance:
+    if len(both) != len(expected) or not error <= contender.tolerance:
         sys.exit(f"{contender.name} disagrees: it has {len(both)} of the keys, and is off by {error:.1e}")
 
 
 def time_tables(name: str, keys: int, rows: int, features: int) -> Iterator[Entry]:
-    entrants = contenders(unsorted_table(keys, rows, features))
-    times: dict[str, list[float]] = {entrant.name: [] for entrant in entrants}
-    expected = entrants[0].coefficients(entrants[0].run())
-    for _ in range(ROUNDS):
-        for entrant in entrants:
-            if sum(times[entrant.name]) < SECONDS_EACH:
-                seconds, result = timed(entrant.run)
-                if not times[entrant.name]:
-                    require_agreement(entrant, entrant.coefficients(result), expected)
-                times[entrant.name].append(seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        entrants = contenders(unsorted_table(keys, rows, features), Path(folder))
+        times: dict[str, list[float]] = {entrant.name: [] for entrant in entrants}
+        expected = entrants[0].coefficients(entrants[0].run())
+        for _ in range(ROUNDS):
+            for entrant in entrants:
+                if sum(times[entrant.name]) < SECONDS_EACH:
+                    seconds, result = timed(entrant.run)
+                    if not times[entrant.name]:
+                        require_agreement(entrant, entrant.coefficients(result), expected)
+                    times[entrant.name].append(seconds)
     for entrant in entrants:
-        yield entry(f"{name}/{entrant.name}", min(times[entrant.name]) * entrant.scale)
+        yield entry(f"{name}/{entrant.name}", min(times[entrant.name]))
 
 
 def time_steps(name: str, keys: int, rows: int, features: int) -> Iterator[Entry]:
@@ -136,7 +138,7 @@ def main() -> None:
     workloads: list[tuple[str, Callable[..., Iterator[Entry]], int, int, int]] = [
         ("array_call", arrays, 65_536, 64, 8),
         ("array_call", arrays, 8_192, 256, 32),
-        ("table", time_tables, 100_000, 100, 8),
+        *(("table", time_tables, keys, 10**7 // keys, width) for keys in (1_000, 100_000) for width in (2, 8)),
         *(("table_step", time_steps, keys, 4, 2) for keys in (100, 10_000, 1_000_000)),
     ]
     entries: list[Entry] = []
@@ -145,7 +147,7 @@ def main() -> None:
         name = f"{kind}/{models}x{rows}x{features}"
         if re.search(arguments.filter, name + "/"):
             entries += measure(name, models, rows, features)
-    packages = ("polars", "polars-ols", "pandas", "scikit-learn")
+    packages = ("polars", "duckdb", "numpy")
     versions = ", ".join(f"{package} {importlib.metadata.version(package)}" for package in packages)
     arguments.output.write_text(json.dumps({"context": {"python_peers": versions}, "benchmarks": entries}))
 

@@ -1,31 +1,30 @@
-"""Ways from an unsorted table with string keys to each key's coefficients."""
+"""Ways from a table with text keys in no order, in memory or in a CSV file, to each key's coefficients."""
 
-from collections.abc import Callable
+import subprocess
+import sysconfig
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from timeit import repeat
+from functools import reduce
+from itertools import combinations_with_replacement
+from operator import mul
+from pathlib import Path
 from typing import Any, Literal
 
+import duckdb
 import manybayes as mb
 import numpy as np
-import pandas as pd
 import polars as pl
-import polars_ols
 from numpy.typing import NDArray
-from sklearn.linear_model import BayesianRidge
-
-SAMPLED_KEYS = 1000
 
 
 @dataclass
 class Contender:
     name: str
     run: Callable[[], Any]
-    coefficients: Callable[[Any], pl.DataFrame]
+    coefficients: Callable[[Any], pl.DataFrame] = pl.DataFrame
     """From what `run` gave: "key", and a column for the intercept and each feature."""
     tolerance: float = 1e-9
     """How far they may be from those of the first contender."""
-    scale: float = 1
-    """The whole job over what `run` does of it."""
 
 
 def unsorted_table(keys: int, rows: int, features: int) -> pl.DataFrame:
@@ -38,11 +37,7 @@ def unsorted_table(keys: int, rows: int, features: int) -> pl.DataFrame:
     return pl.DataFrame({"key": pl.Series([f"store-{key:06d}" for key in range(keys)])[group], **columns})
 
 
-def features_of(table: pl.DataFrame) -> list[str]:
-    return table.columns[2:]
-
-
-def ours(name: str, table: Any, features: list[str], prior: Literal["flat", "pooled"]) -> Contender:
+def ours(name: str, table: Any, features: list[str], prior: Literal["flat", "pooled"] = "flat") -> Contender:
     def run() -> Any:
         return mb.GroupedRegression(by="key", target="y", features=features, prior=prior).fit(table).coefficients()
 
@@ -52,75 +47,70 @@ def ours(name: str, table: Any, features: list[str], prior: Literal["flat", "poo
     return Contender(name, run, widened, 1e-9 if prior == "flat" else 0.2)
 
 
-def sample_of(table: pl.DataFrame, keys: int) -> pl.DataFrame:
-    return table.filter(pl.col("key").is_in(table["key"].unique(maintain_order=True).head(keys).implode()))
+def our_command(csv: Path, features: list[str]) -> Contender:
+    """Unlike its peers, it pays for starting a process and for writing its results as text."""
+    program, results = Path(sysconfig.get_path("scripts"), "manybayes"), csv.with_name("results.csv")
+    options = ["--by=key", "--target=y", f"--features={','.join(features)}", "--prior=flat", "--backend=cpu"]
+
+    def run() -> None:
+        with results.open("wb") as output:
+            subprocess.run([program, "fit", csv, *options], stdout=output, stderr=subprocess.DEVNULL, check=True)
+
+    def read(_: None) -> pl.DataFrame:
+        return pl.read_csv(results).select("key", pl.col("^coef_.*$").name.map(lambda name: name.removeprefix("coef_")))
+
+    return Contender("command", run, read)
 
 
-def polars_ols_query(table: pl.DataFrame, mode: str) -> Callable[[], pl.DataFrame]:
-    """By Cholesky, its fastest method, with no search for nulls, and given its column of ones for nothing."""
-    given = table.with_columns(intercept=np.ones(len(table))).rechunk()
-    options = polars_ols.OLSKwargs(solve_method="chol", null_policy="ignore")
-    fit = polars_ols.compute_least_squares("y", "intercept", *features_of(table), mode=mode, ols_kwargs=options)
-    return lambda: given.lazy().group_by("key").agg(found=fit).collect(engine="in-memory")
+def products(features: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+    """Each sum that least squares needs, once: its place in X'[X y], and its factors other than the intercept."""
+    columns = [[], *([name] for name in features), ["y"]]
+    for i, j in combinations_with_replacement(range(len(columns)), 2):
+        if i <= len(features):
+            yield i, j, columns[i] + columns[j]
 
 
-def polars_ols_coefficients(table: pl.DataFrame) -> Contender:
-    """Two of its modes give coefficients. A sample shows which is the faster."""
-    sample, terms = sample_of(table, SAMPLED_KEYS), ["intercept", *features_of(table)]
-    mode = min(
-        "coefficients", "statistics", key=lambda mode: min(repeat(polars_ols_query(sample, mode), number=1, repeat=2))
-    )
-
-    def widened(result: pl.DataFrame) -> pl.DataFrame:
-        if mode == "statistics":
-            result = result.with_columns(found=pl.col("found").struct["coefficients"].list.to_struct(fields=terms))
-        return result.unnest("found")
-
-    return Contender("polars_ols", polars_ols_query(table, mode), widened)
+def solved(sums: pl.DataFrame, features: list[str]) -> pl.DataFrame:
+    """`sums` has the key, and then the `products`."""
+    size = len(features) + 1
+    gram = np.empty((size + 1, size + 1, len(sums)))
+    for (i, j, _), column in zip(products(features), sums.get_columns()[1:], strict=True):
+        gram[i, j] = gram[j, i] = column.to_numpy()
+    coefficients = np.linalg.solve(gram[:size, :size].T, gram[size:, :size].T)[:, :, 0]
+    return pl.DataFrame(coefficients, ["intercept", *features], orient="row").with_columns(sums["key"])
 
 
-def polars_ols_fitted(table: pl.DataFrame) -> Contender:
-    """Most of its time above goes into packing each key's result. This mode solves as much, and is spared that."""
-    terms, rows = ["intercept", *features_of(table)], 20
-
-    def recovered(result: pl.DataFrame) -> pl.DataFrame:
-        first = table.group_by("key").head(rows).sort("key", maintain_order=True).with_columns(intercept=1.0)
-        result = result.sort("key")
-        x = first[terms].to_numpy().reshape(-1, rows, len(terms))
-        fitted = result["found"].list.head(rows).list.to_array(rows).to_numpy()[:, :, np.newaxis]
-        coefficients = np.linalg.solve(x.mT @ x, x.mT @ fitted)[:, :, 0]
-        return pl.DataFrame(coefficients, terms, orient="row").with_columns(result["key"])
-
-    return Contender("polars_ols_fitted", polars_ols_query(table, "predictions"), recovered)
+def polars_sums(name: str, table: pl.LazyFrame, features: list[str]) -> Contender:
+    """By the streaming engine, which never stores a column of products, and is several times the faster."""
+    sums = {
+        f"{i},{j}": reduce(mul, map(pl.col, factors)).sum() if factors else pl.len()
+        for i, j, factors in products(features)
+    }
+    query = table.group_by("key").agg(**sums)
+    return Contender(name, lambda: solved(query.collect(engine="streaming"), features))
 
 
-def bayesian_ridge(table: pl.DataFrame) -> Contender:
-    """Only some keys' rows are grouped and fitted, which flatters it a little."""
-    features, sample = features_of(table), sample_of(table, SAMPLED_KEYS).to_pandas()
-
-    def fit(group: pd.DataFrame) -> NDArray[np.float64]:
-        values = group.to_numpy()
-        model = BayesianRidge().fit(values[:, 1:], values[:, 0])
-        return np.append(model.intercept_, model.coef_)
-
-    def widened(found: Any) -> pl.DataFrame:
-        coefficients = pl.DataFrame(np.stack(found.tolist()), ["intercept", *features], orient="row")
-        return coefficients.with_columns(key=pl.Series(found.index.tolist()))
-
-    def run() -> Any:
-        return sample.groupby("key", sort=False)[["y", *features]].apply(fit)
-
-    # Its prior shrinks each coefficient a little, as the pooled one does.
-    return Contender("bayesian_ridge", run, widened, 0.2, len(table) / len(sample))
+def duckdb_sums(name: str, source: str, features: list[str], table: pl.DataFrame | None = None) -> Contender:
+    connection = duckdb.connect(config={"preserve_insertion_order": False})
+    connection.execute("SET enable_progress_bar = false")
+    if table is not None:
+        connection.register(source, table.to_arrow())
+    sums = ", ".join(f"sum({' * '.join(factors)})" if factors else "count(*)" for _, _, factors in products(features))
+    query = f"SELECT key, {sums} FROM {source} GROUP BY key"
+    return Contender(name, lambda: solved(connection.sql(query).pl(), features))
 
 
-def contenders(table: pl.DataFrame) -> list[Contender]:
-    features = features_of(table)
+def contenders(table: pl.DataFrame, folder: Path) -> list[Contender]:
+    """The file is in the page cache, and DuckDB is told its dialect and types. It reads one faster than Polars does."""
+    features, csv = table.columns[2:], folder / "table.csv"
+    table.write_csv(csv)
+    types = {name: "VARCHAR" if name == "key" else "DOUBLE" for name in table.columns}
     return [
-        ours("polars", table, features, "flat"),
-        ours("pandas", table.to_pandas(), features, "flat"),
+        ours("ours", table, features),
+        ours("ours_pandas", table.to_pandas(), features),
         ours("pooled", table, features, "pooled"),
-        polars_ols_coefficients(table),
-        polars_ols_fitted(table),
-        bayesian_ridge(table),
+        polars_sums("polars", table.lazy(), features),
+        duckdb_sums("duckdb", "given", features, table),
+        our_command(csv, features),
+        duckdb_sums("duckdb_csv", f"read_csv('{csv}', columns={types}, header=true, auto_detect=false)", features),
     ]

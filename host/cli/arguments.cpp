@@ -313,7 +313,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   } catch (const CLI::ParseError& error) {
     if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
-  job.adding.reading.overlap = job.cpu.threads != 1;
+  job.adding.reading.threads = job.cpu.threads;
   if (fitting->parsed() && !job.settings.half_life && !job.adding.as_of.empty())
     throw UsageError("--as-of needs --half-life and --time");
   if (fitting->parsed() && job.formula.empty() && job.settings.columns.target.empty())

@@ -133,7 +133,7 @@ CsvHeader find_header(Records& records, const std::vector<std::string>& wanted, 
       if (title_lines > 0)
         note(listener, "{}: ignored {} above the header", records.name(), counted(title_lines, "line"));
       records.peek(best.header.dialect, record);
-      records.advance(record);
+      records.advance(record.bytes, record.lines);
       best.header.table.name = records.name();
       best.header.table.decimal_points = best.header.dialect.delimiter == ',';
       return std::move(best.header);

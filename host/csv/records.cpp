@@ -11,7 +11,8 @@
 namespace manybayes::table {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{1} << 19;
+// A block is read behind so much room, in which the end of the one before it nearly always fits.
+constexpr std::size_t room_in_front = std::size_t{1} << 14;
 
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
@@ -108,43 +109,51 @@ Split split_record(std::string_view text, Dialect dialect, Record& record) {
   }
 }
 
+std::size_t next_line(std::string_view text, std::size_t place) {
+  const std::size_t end = text.find_first_of("\r\n", place);
+  return end == std::string_view::npos ? text.size() : end + line_end_bytes(text.substr(end));
+}
+
 Records::Records(Input input) : input_(std::move(input)) {
   constexpr std::string_view byte_order_mark = "\ufeff";
   read_block();
-  if (buffer_.starts_with(byte_order_mark)) start_ = byte_order_mark.size();
+  if (std::string_view(buffer_).substr(start_).starts_with(byte_order_mark)) start_ += byte_order_mark.size();
   end_ = std::max(start_, end_);
 }
 
+void Records::read_ahead(std::size_t bytes) {
+  std::packaged_task<bool()> read([&] {
+    next_buffer_.resize(room_in_front);
+    return input_.append_to(next_buffer_, bytes);
+  });
+  ahead_ = read.get_future();
+  read();
+}
+
 void Records::read_block() {
-  buffer_.erase(0, start_);
-  start_ = 0;
+  const std::size_t left = buffer_.size() - start_;
   // Doubling keeps the rescanning of a long record linear.
-  more_ = input_.append_to(buffer_, std::max(block_bytes, std::min(buffer_.size(), max_record_bytes / 4)));
-  if (!more_ && !buffer_.empty() && !is_line_end(buffer_.back())) buffer_ += '\n';
+  if (!ahead_.valid()) read_ahead(std::max(block_bytes, std::min(left, max_record_bytes / 4)));
+  more_ = ahead_.get();
+  const std::size_t in_room = std::min(left, room_in_front);
+  next_buffer_.replace(room_in_front - in_room, in_room, buffer_, start_, left);
+  buffer_.swap(next_buffer_);
+  start_ = room_in_front - in_room;
+  if (!more_ && buffer_.size() > start_ && !is_line_end(buffer_.back())) buffer_ += '\n';
   // A CR that ends the block may be half of a CRLF.
-  const std::size_t undecided = more_ && buffer_.ends_with('\r') ? 1 : 0;
-  end_ = std::string_view(buffer_).substr(0, buffer_.size() - undecided).find_last_of("\r\n") + 1;
+  const std::size_t undecided = more_ && buffer_.size() > start_ && buffer_.ends_with('\r') ? 1 : 0;
+  end_ = start_ + (std::string_view(buffer_).substr(start_, buffer_.size() - start_ - undecided).find_last_of("\r\n") + 1);
 }
 
 void Records::turn_block() {
-  earlier_buffer_.reserve(block_bytes);  // A short string would lie in the object itself, and move with a swap.
-  earlier_buffer_.assign(buffer_, start_);
-  earlier_buffer_.swap(buffer_);
-  end_ -= std::exchange(start_, 0);
   if (more_) read_block();
-}
-
-Split Records::peek_in_block(Dialect dialect, Record& record) const {
-  if (start_ == end_) return Split::no_more;
-  const Split split = split_record({buffer_.data() + start_, end_ - start_}, dialect, record);
-  return split == Split::complete && record.bytes <= max_record_bytes ? split : Split::no_more;
 }
 
 Split Records::peek(Dialect dialect, Record& record) {
   constexpr std::size_t most = max_record_bytes + 2;  // With a CRLF.
   for (;; read_block()) {
     if (start_ < end_) {
-      const Split split = split_record({buffer_.data() + start_, end_ - start_}, dialect, record);
+      const Split split = split_record(lines(), dialect, record);
       if (split == Split::complete && record.bytes > most) return Split::too_long;
       if (split != Split::unclosed_quote || !more_) return split;
     }
@@ -153,13 +162,13 @@ Split Records::peek(Dialect dialect, Record& record) {
   }
 }
 
-void Records::advance(const Record& record) {
-  start_ += record.bytes;
-  line_ += record.lines;
+void Records::advance(std::size_t bytes, std::int64_t lines) {
+  start_ += bytes;
+  line_ += lines;
 }
 
 std::string_view Records::skip_line() {
-  const std::string_view text(buffer_.data() + start_, end_ - start_);
+  const std::string_view text = lines();
   const std::size_t length = text.find_first_of("\r\n");
   if (length > max_record_bytes) throw TableError(describe(Split::too_long, {}));
   start_ += length + line_end_bytes(text.substr(length));

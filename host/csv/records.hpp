@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,8 @@
 
 namespace manybayes::table {
 
+/// The least that is read at once.
+inline constexpr std::size_t block_bytes = std::size_t{1} << 19;
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 /// A cell takes far more memory than its delimiter does.
 inline constexpr std::size_t max_record_cells = std::size_t{1} << 20;
@@ -56,20 +59,25 @@ enum class Split : std::uint8_t {
 /// Splits the first record of `text`, which must end with a line end: LF, CRLF or CR.
 Split split_record(std::string_view text, Dialect dialect, Record& record);
 
-/// The records of an input, with no more than the longest of them and a block in memory.
+/// Where the first line starts that does so after `place`. `text` must end with a line end.
+std::size_t next_line(std::string_view text, std::size_t place);
+
+/// The records of an input, with no more than the longest of them and two blocks in memory.
 class Records {
  public:
   explicit Records(Input input);
 
   /// Splits the next record without moving past it. Its cells are valid until the next `peek`.
   Split peek(Dialect dialect, Record& record);
-  /// The same, but it reads no more of the input, so all the cells since `turn_block` stay valid. It gives `no_more`
-  /// where it would have to.
-  Split peek_in_block(Dialect dialect, Record& record) const;
-  /// Goes on in another block. The cells so far stay valid until the call after this one.
+  /// Moves past complete records.
+  void advance(std::size_t bytes, std::int64_t lines);
+  /// Adds another block to what is left, if there is one.
   void turn_block();
-  /// Moves past a complete record.
-  void advance(const Record& record);
+  /// The whole lines that are in memory, from the next record on. They are valid until the next `peek` or `turn_block`.
+  [[nodiscard]] std::string_view lines() const { return {buffer_.data() + start_, end_ - start_}; }
+  /// Reads a block of about so many bytes, for `turn_block`. Other threads may use the `lines` meanwhile.
+  void read_ahead(std::size_t bytes);
+  [[nodiscard]] bool can_read_ahead() const { return more_ && !ahead_.valid(); }
   /// Moves past one line, whatever its quotes, and returns it. `peek` must have found some record or fault there.
   std::string_view skip_line();
 
@@ -89,12 +97,14 @@ class Records {
 
   Input input_;
   std::string buffer_;
-  std::string earlier_buffer_;
   /// The whole lines of `buffer_` that are still to be read.
   std::size_t start_ = 0;
   std::size_t end_ = 0;
   bool more_ = true;
   std::int64_t line_ = 1;
+  /// The next block, once it has been asked for. Getting it gives whether there are more, or throws.
+  std::future<bool> ahead_;
+  std::string next_buffer_;
 };
 
 }  // namespace manybayes::table

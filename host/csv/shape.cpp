@@ -71,6 +71,11 @@ bool Shape::is_note(const Record& record) const {
   return (marked || words) && !has_a_number(record);
 }
 
+bool Shape::is_usual(const Record& record) const {
+  return first_width_ > 0 && fits(record) && !std::ranges::all_of(record.cells, is_blank_cell) &&
+         (record.lines == 1 || !may_hide_rows(record, header_.dialect.delimiter));
+}
+
 bool Shape::is_row(const Record& record, std::int64_t line) {
   // In a table of one column, "" is how a row with a missing cell differs from an empty line.
   const bool lone_quotes = header_.table.columns.size() == 1 && record.cells.front().quoted;

@@ -18,6 +18,9 @@ class Shape {
   /// For the record on this line. Returns false if it is empty or may be a note, and throws if it is neither and its
   /// cells do not fit the header.
   bool is_row(const Record& record, std::int64_t line);
+  /// While it is `settled`, such a record is a row, and `is_row` need not be told of it.
+  [[nodiscard]] bool is_usual(const Record& record) const;
+  [[nodiscard]] bool settled() const { return !apart_; }
   /// How many cells come before those that the header names: 1 if the rows have names, as R and pandas print them.
   [[nodiscard]] std::size_t row_names() const { return row_names_; }
   /// At the table's end: says what was ignored.

@@ -130,7 +130,8 @@ Forecaster::Forecaster(const State& state, TableReader& table, const ForecastOpt
                .reading = Reading::queries,
                .options = options.reading,
                .listener = listener,
-               .keep = std::move(kept)},
+               .keep = std::move(kept),
+               .context = state.context},
       reader_(table, request_),
       keys_(totals ? fit->data->keys : std::vector<table::Labels>()),
       new_levels_(fit->levels.size()) {

@@ -93,7 +93,7 @@ MANYBAYES_FIELDS(AddOptions, keep_last_row, trust_times, again, batch_id, replac
 MANYBAYES_FIELDS(Design, x, y, weights, counts, times, logit_offsets, exposures, term_features, used, ids, digest,
                  new_keys);
 MANYBAYES_FIELDS(ForecastOptions, level, quantile, quantiles, keep, as_of, carry);
-MANYBAYES_FIELDS(ReadOptions, decimal, time_format, overlap);
+MANYBAYES_FIELDS(ReadOptions, decimal, time_format, overlap, threads);
 MANYBAYES_FIELDS(ReportOptions, level, as_of, models);
 MANYBAYES_FIELDS(TableDigest, used, missing_cell, empty_key, ignored, hash, distinctive);
 MANYBAYES_FIELDS(TableSettings, columns, half_life, settled);

@@ -18,6 +18,7 @@ manybayes_part(
   rows/categories.cpp
   rows/far_times.cpp
   rows/fields.cpp
+  rows/label_cache.cpp
   rows/label_reader.cpp
   rows/margins.cpp
   rows/names.cpp

@@ -71,15 +71,17 @@ class ColumnReader final : public TableReader {
   bool next(TableBatch& batch) override {
     const std::size_t rows = std::min<std::size_t>((columns_.empty() ? 0 : columns_.front().rows()) - first_, 1 << 16);
     batch = {.rows = static_cast<std::int64_t>(rows)};
-    texts_.assign(selected_.size(), {});
+    texts_.resize(selected_.size());
     for (std::size_t j = 0; j < selected_.size() && rows > 0; ++j) {
       const TableColumn& column = columns_[selected_[j].place];
       if (!column.numbers.empty()) {
         batch.columns.push_back({.numbers = std::span(column.numbers).subspan(first_, rows)});
         continue;
       }
-      for (std::size_t row = first_; row < first_ + rows; ++row) texts_[j].emplace_back(column.text(row));
+      const auto texts = column.codes ? std::span(column.texts) : std::span(column.texts).subspan(first_, rows);
+      if (!column.codes || first_ == 0) texts_[j].assign(texts.begin(), texts.end());
       batch.columns.push_back({.texts = texts_[j], .values = column.spelt > CellType::text});
+      if (column.codes) batch.columns.back().codes = std::span(*column.codes).subspan(first_, rows);
     }
     first_ += rows;
     return rows > 0;

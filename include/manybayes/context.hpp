@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -86,6 +87,13 @@ class MANYBAYES_API Context {
   [[nodiscard]] std::optional<int> device() const;
   /// Why this backend was chosen, for people to read.
   [[nodiscard]] std::string reason() const;
+
+  /// How many threads work on the host: those of the `CpuOptions`, which for `cuda` are the default ones, or one for
+  /// the reference.
+  [[nodiscard]] int threads() const;
+  /// Calls `work(worker)` for each worker from 0 on those threads, the caller's among them, so that preparing rows and
+  /// fitting them do not contend for the cores. `workers` is from 1 to `threads()`. They may run one after another.
+  void share_out(int workers, const std::function<void(int worker)>& work) const;
 
   /// Returns when all calls so far are complete. Throws `DeviceError` if one failed, and `std::invalid_argument` if
   /// one was given bad ids or offsets in device memory.

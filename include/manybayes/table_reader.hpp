@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "manybayes/context.hpp"
 #include "manybayes/export.hpp"
 
 // Those of Arrow's C data interface.
@@ -50,8 +51,10 @@ struct ReadOptions {
   std::string decimal = {};
   /// In the notation of `strptime`, for dates that do not start with the year or name the month.
   std::string time_format = {};
-  /// Lets other threads read ahead and absorb rows meanwhile.
+  /// False reads the table on the calling thread alone.
   bool overlap = true;
+  /// At most so many of the context's threads read it. Zero means all. Results do not depend on it.
+  int threads = 0;
 };
 
 /// Some rows of one column, in Arrow's layout, or else as texts or as numbers. It owns nothing.
@@ -68,6 +71,8 @@ struct Cells {
   bool values = false;
   /// Makes the texts categories, in this order.
   std::optional<std::span<const std::string_view>> categories = {};
+  /// If given, row i holds `texts[codes[i]]`, or a null if that code is negative.
+  std::span<const std::int64_t> codes = {};
 };
 
 struct TableBatch {
@@ -111,6 +116,9 @@ class MANYBAYES_API TableReader {
   virtual void select(const std::vector<Selected>& columns) = 0;
   /// Returns false after the last batch. A batch is valid until the next call.
   virtual bool next(TableBatch& batch) = 0;
+
+  /// Comes before the others, if the reader may do its own work on the context's threads.
+  virtual void use_threads(const Context& /*context*/) {}
 };
 
 /// The last is an instant from a column with a time zone. It is spelt in UTC.

@@ -23,6 +23,8 @@ class CpuBackend final : public Backend {
     return std::make_unique<CpuBatch>(machine_, spec);
   }
 
+  [[nodiscard]] Threads& threads() { return machine_.threads; }
+
  private:
   Machine machine_;
 };
@@ -32,6 +34,12 @@ class CpuBackend final : public Backend {
 
 std::shared_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
   return std::make_shared<cpu::CpuBackend>(options);
+}
+
+int threads_of(Backend& cpu) { return dynamic_cast<cpu::CpuBackend&>(cpu).threads().count(); }
+
+void run_on_threads(Backend& cpu, int workers, const std::function<void(int)>& work) {
+  dynamic_cast<cpu::CpuBackend&>(cpu).threads().run(workers, work);
 }
 
 }  // namespace manybayes::kernels

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -139,6 +140,9 @@ class Backend {
 
 std::shared_ptr<Backend> make_reference_backend();
 std::shared_ptr<Backend> make_cpu_backend(const CpuOptions& options);
+/// These two take what `make_cpu_backend` made. See `Context::threads` and `Context::share_out`.
+int threads_of(Backend& cpu);
+void run_on_threads(Backend& cpu, int workers, const std::function<void(int)>& work);
 /// Throws `DeviceError` with the bare cause, such as "no CUDA driver was found".
 std::shared_ptr<Backend> make_cuda_backend(const CudaOptions& options);
 /// Loads cuBLAS and cuSOLVER, but starts neither. Throws `DeviceError` if one is missing.

@@ -37,10 +37,12 @@ class FrameReader final : public TableReader {
     }
   }
 
-  // A frame with no rows has one batch, as its columns' types count.
+  // A frame with no rows has one batch, as its columns' types count. The first batch is searched for what the columns
+  // hold, so it is short. The others are long, as a dictionary's codes are learned anew in each.
   bool next(TableBatch& batch) override {
-    if (std::exchange(begun_, true) && left_ == 0) return false;
-    batch = {.rows = std::min<std::int64_t>(left_, 1 << 16)};
+    const bool first = !std::exchange(begun_, true);
+    if (!first && left_ == 0) return false;
+    batch = {.rows = first ? std::min<std::int64_t>(left_, 1 << 16) : left_};
     for (std::optional<GivenColumn>& column : columns_)
       batch.rows = column ? std::min(batch.rows, column->run()) : batch.rows;
     for (std::optional<GivenColumn>& column : columns_)

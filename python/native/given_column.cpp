@@ -90,12 +90,8 @@ Cells GivenColumn::take(std::int64_t count) {
   if (chunks_.empty()) return {};
   if (schema_.format != nullptr) return {&schema_, &chunks_[chunk_], first};
   Cells cells = kind_;
-  decoded_.clear();
-  for (std::int64_t row = first; row < row_; ++row) {
-    const std::int64_t code = codes_ != nullptr ? codes_[row] : row;
-    decoded_.push_back(code < 0 ? "" : texts_.at(code));
-  }
-  cells.texts = decoded_;
+  cells.texts = codes_ != nullptr ? std::span(texts_) : std::span(texts_).subspan(first, count);
+  if (codes_ != nullptr) cells.codes = {codes_ + first, codes_ + row_};
   return cells;
 }
 

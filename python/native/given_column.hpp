@@ -27,7 +27,7 @@ class GivenColumn {
   [[nodiscard]] std::string_view format() const;
   /// How many of the next rows lie together.
   [[nodiscard]] std::int64_t run();
-  /// The next rows, no more than `run`. They are valid until the next call.
+  /// The next rows, no more than `run`.
   Cells take(std::int64_t count);
 
  private:
@@ -46,7 +46,6 @@ class GivenColumn {
   std::string text_;
   std::vector<std::string_view> texts_;
   const std::int64_t* codes_ = nullptr;
-  std::vector<std::string_view> decoded_;
   Cells kind_;
 
   std::int64_t size_ = 0;

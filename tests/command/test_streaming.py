@@ -1,6 +1,8 @@
 """Tables that span many blocks of text, chunks of rows and pieces of output."""
 
+import itertools
 import math
+import random
 
 from harness import UNIT_PRIOR, CommandTest, main
 
@@ -27,6 +29,39 @@ class Streaming(CommandTest):
                 table = "k,y" + " " * shift + "\r\n" + record * count + "b,bad\r\n"
                 message = f't.csv:{2 * count + 2}: column "y" holds "bad"'
                 self.assert_refused(1, message, "fit", self.write("t.csv", table), "--target", "y", "--by", "k", *flags)
+
+    def test_unusual_rows_count_as_they_should_on_any_number_of_threads(self) -> None:
+        """Keys of every length to 20, some padded or quoted over lines that look like rows, and cells of all kinds."""
+        chance = random.Random(0)
+        names = [f"{'k' * length}{digit}" for length in range(20) for digit in range(10)] + ["a\n7,8\n9,1\nb"]
+        lines, sums = ["k,y"], {}
+        for row in range(150_000):
+            name, y = names[-1 if row % 50 == 49 else chance.randrange(1 + row // 750)], chance.randrange(100)
+            key = f'"{name}"' if "\n" in name else chance.choice([name] * 30 + [f" {name}", ""])
+            cell = chance.choice([f"{y}"] * 30 + [f"{y}.0", f" {y}", "NA", "-999"])
+            lines += [f"{key},{cell}"] + [""] * (row % 9_001 == 0)
+            if key:
+                sums.setdefault(name, []).extend([y] if cell not in ("NA", "-999") else [])
+        options = ("--by", "k", "--prior", "flat", "--missing=-999", "--threads")
+        alone, shared = (self.fit("\n".join(lines), *options, threads) for threads in "15")
+        self.assertTrue(alone.out == shared.out)
+        self.assertEqual([row["k"] for row in shared.rows], list(sums))
+        for row, targets in zip(shared.rows, sums.values(), strict=True):
+            self.assert_cells(row, rows=str(len(targets)), coef_intercept=sum(targets) / len(targets))
+
+    def test_the_first_of_several_faults_is_named(self) -> None:
+        rows = "a,1\n" * 100_000
+        faults = {"a,one\n": 'column "y" holds "one"', "a,1,2\n": "the row has 3 cells", '"a,b"c,1\n': "column 1 opens"}
+        for first, second in itertools.permutations(faults, 2):
+            table = self.write("t.csv", "k,y\n" + 4 * rows + first + rows[:80_000] + second + rows)
+            self.assert_refused(1, f"t.csv:400002: {faults[first]}", "fit", table, "--target=y", "--by=k", "--threads=4")
+
+    def test_totals_are_noticed_at_the_end_of_a_long_table(self) -> None:
+        rows = "k,y\n" + "a,1\nb,2\n" * 150_000
+        for label, total in ("Total", 7), ("Average", 1.5):
+            table = self.write("t.csv", f"{rows}{label},{total}\n")
+            self.assert_refused(1, "t.csv:300002: the last row looks like totals", "fit", table, "--target=y", "--by=k")
+        self.assertIn("t.csv:300002: the last row's target is the sum", self.fit(rows + "a,450000\n", "--by=k").err)
 
     def test_an_error_far_into_the_table_names_its_line(self) -> None:
         table = self.write("t.csv", "y\n" + "1\n" * 300_000 + "one\n")

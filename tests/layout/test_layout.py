@@ -38,7 +38,7 @@ ALLOWED = {
     "host/table/": (*PUBLIC, "host/files/roles.hpp", "host/files/header.hpp"),
     "host/mixed/fit/": (*PUBLIC, "host/table/messages.hpp", "kernels/interface/huge_pages.hpp"),
     "host/mixed/": (*PUBLIC, "host/table/", "host/files/"),
-    "host/csv/": (*PUBLIC, "host/table/cells/", "host/table/rows/names.hpp", "host/table/messages.hpp"),
+    "host/csv/": (*PUBLIC, *(f"host/table/{part}" for part in ("cells/", "rows/names", "messages", "workers"))),
     "host/cli/": (*PUBLIC, "host/table/arrow.hpp", "host/table/messages.hpp", "host/files/file.hpp", "parquet_script"),
     "python/native/": (*PUBLIC, "host/table/arrow.hpp"),
 }

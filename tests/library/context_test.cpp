@@ -31,6 +31,14 @@ TEST_P(Contexts, ModelsKeepTheirsAlive) {
   EXPECT_TRUE(verified(posterior.context()));
 }
 
+TEST_P(Contexts, WorkIsSharedOutToEachThreadOnce) {
+  std::vector<int> calls(context().threads());
+  context().share_out(context().threads(), [&](int worker) { ++calls.at(worker); });
+  EXPECT_EQ(calls, std::vector(calls.size(), 1));
+  EXPECT_THROW(context().share_out(context().threads() + 1, [](int /*worker*/) {}), std::invalid_argument);
+  EXPECT_EQ(Context::cpu({.threads = 3}).verifying().threads(), 3);
+}
+
 class GpuContexts : public BackendTest {};
 MANYBAYES_RUN_ON(GpuContexts, {"cuda"});
 

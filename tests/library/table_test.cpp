@@ -56,6 +56,14 @@ TEST_P(Tables, EachKeyGetsItsLine) {
   EXPECT_EQ(predicted.back().text(1), "10");
 }
 
+TEST_P(Tables, CodesAreReadAsTheirTexts) {
+  TableColumns coded = two_lines;
+  coded[0] = {.name = "k", .texts = {"unused", "b", "a"}, .codes = std::vector<std::int64_t>{2, 1, 2, 1, 2, 1, 2}};
+  TableModels models = lines();
+  EXPECT_EQ(models.update(*column_reader(coded)).digest.hash, lines().update(*column_reader(two_lines)).digest.hash);
+  expect_column(described(models), "coef_x", {1.6, -1.5});
+}
+
 TEST_P(Tables, AFileIsFittedSavedAndUpdated) {
   const Folder folder;
   std::ofstream(folder / "first.csv") << "k;x;y\na;0;1\nb;0;5,5\na;1;3\nb;1;2,5\n";

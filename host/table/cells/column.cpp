@@ -82,6 +82,37 @@ std::string_view viewed(const ArrowArray& array, std::int64_t place) {
   return {static_cast<const char*>(buffer) + element_at<std::int32_t>(array, 4 * place + 3), length};
 }
 
+// The text, then zeros, and its length in the last byte. No byte beyond the text is read.
+Imprint imprint_of(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t size = text.size();
+  const auto load = [&]<class Word>(Word word, std::size_t place) -> std::uint64_t {
+    std::memcpy(&word, text.data() + place, sizeof word);
+    return word;
+  };
+  if (size >= 16) return Imprint::none();
+  if (size >= 8) return {load(std::uint64_t{}, 0), load(std::uint64_t{}, size - 8) >> 8 >> 8 * (15 - size) | size << 56};
+  if (size >= 4) return {load(std::uint32_t{}, 0) | load(std::uint32_t{}, size - 4) << 8 * (size - 4), size << 56};
+  const auto byte = [&](std::size_t place) { return load(std::uint8_t{}, place) << 8 * place; };
+  return size == 0 ? Imprint() : Imprint{byte(0) | byte(size / 2) | byte(size - 1), size << 56};
+}
+
+// A short text is padded with zeros already.
+Imprint imprint_of_view(const ArrowArray& array, std::int64_t place) {
+  const auto low = element_at<std::uint64_t>(array, 2 * place);
+  const auto high = element_at<std::uint64_t>(array, 2 * place + 1);
+  if (static_cast<std::uint32_t>(low) > 12) return imprint_of(viewed(array, place));
+  return {low >> 32 | high << 32, high >> 32 | low << 56};
+}
+
+// A null has zeros.
+template <class Number>
+Imprint imprint_of_number(Number value) {
+  Imprint imprint = {0, 1};
+  std::memcpy(&imprint.low, &value, sizeof value);
+  return imprint;
+}
+
 // The float32 nearest to 0.1 has the digits of the float64 that is.
 template <class Number>
 void append_number(Number value, std::string& storage) {
@@ -103,7 +134,8 @@ std::string decimal_text(const char* bytes, int size, int places) {
 
 }  // namespace
 
-Column::Column(const Cells& cells) : cells_(cells) {
+Column::Column(const Cells& cells)
+    : cells_(cells), coded_(cells.schema != nullptr ? cells.schema->dictionary != nullptr : !cells.codes.empty()) {
   if (cells.schema == nullptr) {
     storage_ = cells.numbers.empty() ? Storage::texts : Storage::doubles;
     type_ = cells.numbers.empty() ? CellType::text : CellType::real;
@@ -225,30 +257,93 @@ std::string_view Column::spell(const ArrowArray& array, std::int64_t row, std::s
   }
 }
 
-std::span<const std::string_view> Column::texts(std::int64_t first, std::int64_t count,
-                                                std::vector<std::string_view>& views, std::string& storage) const {
-  if (storage_ == Storage::texts) return cells_.texts.subspan(first, count);
-  views.assign(count, {});
+std::string_view Column::spell_row(std::int64_t row, std::string& storage) const {
+  const auto within = [&](std::int64_t code) {
+    if (code < 0 || code >= dictionary_size()) fail("a cell's index is outside its column's dictionary");
+    return code;
+  };
+  if (storage_ == Storage::texts) {
+    if (!coded_) return cells_.texts[row];
+    return cells_.codes[row] < 0 ? std::string_view() : cells_.texts[within(cells_.codes[row])];
+  }
+  row += cells_.offset;
+  if (storage_ == Storage::doubles) {
+    append_number(cells_.numbers[row], storage);
+    return {};
+  }
+  const ArrowArray& array = *cells_.array;
+  if (!coded_) return spell(array, row, storage);
+  if (is_null(array, array.offset + row)) return {};
+  return spell(*array.dictionary, within(integer_at(array, cells_.schema->format[0], array.offset + row)), storage);
+}
+
+template <class Row>
+void Column::spell_rows(Row row_at, std::vector<std::string_view>& views, std::string& storage) const {
   storage.clear();
-  std::vector<std::size_t> ends(holds_values() && storage_ != Storage::bits ? count : 0);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t row = cells_.offset + first + i;
-    if (storage_ == Storage::doubles) {
-      append_number(cells_.numbers[row], storage);
-    } else if (const ArrowArray& array = *cells_.array; !categorical()) {
-      views[i] = spell(array, row, storage);
-    } else if (!is_null(array, array.offset + row)) {
-      const std::int64_t code = integer_at(array, cells_.schema->format[0], array.offset + row);
-      if (code < 0 || code >= array.dictionary->length) fail("a cell's index is outside its column's dictionary");
-      views[i] = spell(*array.dictionary, code, storage);
-    }
+  std::vector<std::size_t> ends(type_ != CellType::text && storage_ != Storage::bits ? views.size() : 0);
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    views[i] = spell_row(row_at(static_cast<std::int64_t>(i)), storage);
     if (!ends.empty()) ends[i] = storage.size();
   }
   // Only now has the storage stopped moving.
   for (std::size_t i = 0; !storage.empty() && i < ends.size(); ++i) {
     views[i] = {storage.data() + (i > 0 ? ends[i - 1] : 0), storage.data() + ends[i]};
   }
+}
+
+std::span<const std::string_view> Column::texts(std::int64_t first, std::int64_t count,
+                                                std::vector<std::string_view>& views, std::string& storage) const {
+  if (storage_ == Storage::texts && !coded_) return cells_.texts.subspan(first, count);
+  views.resize(count);
+  spell_rows([first](std::int64_t i) { return first + i; }, views, storage);
   return views;
+}
+
+void Column::texts_of(std::int64_t first, std::span<const std::int32_t> rows, std::vector<std::string_view>& views,
+                      std::string& storage) const {
+  views.resize(rows.size());
+  spell_rows([first, rows](std::int64_t i) { return first + rows[i]; }, views, storage);
+}
+
+std::optional<std::int64_t> Column::dictionary_size() const {
+  if (!coded_) return std::nullopt;
+  return cells_.schema != nullptr ? cells_.array->dictionary->length : std::ssize(cells_.texts);
+}
+
+void Column::imprints(std::int64_t first, std::int64_t count, Imprint* out, std::size_t stride) const {
+  const auto fill = [&](auto imprint_at) {
+    for (std::int64_t i = 0, start = first; i < count; ++i) out[i * stride] = imprint_at(start + i);
+  };
+  if (storage_ == Storage::texts) {
+    if (coded_) return fill([codes = cells_.codes](std::int64_t row) { return imprint_of_number(codes[row]); });
+    return fill([texts = cells_.texts](std::int64_t row) { return imprint_of(texts[row]); });
+  }
+  if (storage_ == Storage::doubles)
+    return fill([&](std::int64_t row) { return imprint_of_number(cells_.numbers[cells_.offset + row]); });
+  const ArrowArray array = *cells_.array;  // A copy, whose fields the stores below cannot change.
+  first += array.offset + cells_.offset;
+  const auto fill_cells = [&](auto imprint_at) {
+    if (!may_have_nulls(array)) return fill(imprint_at);
+    fill([&](std::int64_t place) { return is_null(array, place) ? Imprint() : imprint_at(place); });
+  };
+  if (const char element = coded_ ? cells_.schema->format[0] : element_; element != 0) {
+    with_type(element, [&]<class T>(T) {
+      fill_cells([&](std::int64_t place) { return imprint_of_number(element_at<T>(array, place)); });
+    });
+  } else if (storage_ == Storage::views) {
+    fill_cells([&](std::int64_t place) { return imprint_of_view(array, place); });
+  } else if (storage_ == Storage::offsets32) {
+    fill_cells([&](std::int64_t place) { return imprint_of(between_offsets<std::int32_t>(array, place)); });
+  } else if (storage_ == Storage::offsets64) {
+    fill_cells([&](std::int64_t place) { return imprint_of(between_offsets<std::int64_t>(array, place)); });
+  } else {
+    fill([](std::int64_t /*place*/) { return Imprint::none(); });
+  }
+}
+
+bool Column::imprints_like(const Column& earlier) const {
+  return !coded_ && !earlier.coded_ && type_ == earlier.type_ && element_ == earlier.element_ &&
+         ticks_per_second_ == earlier.ticks_per_second_;
 }
 
 std::string Column::text(std::int64_t row) const {

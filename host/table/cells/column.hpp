@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,17 @@
 #include "manybayes/table_reader.hpp"
 
 namespace manybayes::table {
+
+/// A cell in 16 bytes, which are far quicker to look up than its text. Cells with the same imprint have the same text.
+struct Imprint {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  /// That of a long text, which says nothing.
+  static constexpr Imprint none() { return {0, UINT64_MAX}; }
+  [[nodiscard]] constexpr bool given() const { return high != none().high; }
+  constexpr bool operator==(const Imprint&) const = default;
+};
 
 class Column {
  public:
@@ -36,9 +48,18 @@ class Column {
   /// Empty for a null. Values get their usual spelling, in `storage`. The result may or may not be in `views`.
   std::span<const std::string_view> texts(std::int64_t first, std::int64_t count, std::vector<std::string_view>& views,
                                           std::string& storage) const;
+  /// The same for some rows, which count from `first`. The result is in `views`.
+  void texts_of(std::int64_t first, std::span<const std::int32_t> rows, std::vector<std::string_view>& views,
+                std::string& storage) const;
   [[nodiscard]] std::string text(std::int64_t row) const;
   /// The size from which the column's floats cannot hold every integer, or infinity if it has none.
   [[nodiscard]] double exact_below() const;
+
+  /// How many entries its dictionary has, if its cells are codes. Those are then their imprints.
+  [[nodiscard]] std::optional<std::int64_t> dictionary_size() const;
+  void imprints(std::int64_t first, std::int64_t count, Imprint* out, std::size_t stride) const;
+  /// Do the imprints mean what they did in an earlier batch's column, whose cells may be gone?
+  [[nodiscard]] bool imprints_like(const Column& earlier) const;
 
  private:
   enum class Storage : std::uint8_t {
@@ -60,8 +81,13 @@ class Column {
   void learn_format(std::string_view format);
   /// Returns the cell's text if the array holds one, and else appends it to `storage`.
   std::string_view spell(const ArrowArray& array, std::int64_t row, std::string& storage) const;
+  /// The same for one of the column's rows.
+  std::string_view spell_row(std::int64_t row, std::string& storage) const;
+  template <class Row>
+  void spell_rows(Row row_at, std::vector<std::string_view>& views, std::string& storage) const;
 
   Cells cells_;
+  bool coded_ = false;
   Storage storage_ = Storage::unknown;
   CellType type_ = CellType::text;
   /// Arrow's letter for the type of a number, of which a date is a count.

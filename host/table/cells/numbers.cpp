@@ -84,6 +84,14 @@ bool remove_sign(std::string_view& text, char sign) {
   return stop == end && error != std::errc::invalid_argument && std::isfinite(value);
 }
 
+[[gnu::flatten]] void read_all_plain(std::span<const std::string_view> texts, char mark, double* out,
+                                     std::size_t stride) {
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    double value = 0;
+    out[i * stride] = read_plain(texts[i], mark, value) ? value : NAN;
+  }
+}
+
 std::optional<double> read_number(std::string_view text) {
   double value = 0;
   if (!read_plain(text, '.', value)) return std::nullopt;

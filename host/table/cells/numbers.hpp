@@ -1,7 +1,9 @@
 // What a text means as a number.
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,7 +12,10 @@ namespace manybayes::table {
 /// Says whether all of `text` is a finite number in its plain form, with this decimal mark.
 bool read_plain(std::string_view text, char mark, double& value);
 
-/// The same with a point.
+/// Writes each text's number, or NaN if it is not plain.
+void read_all_plain(std::span<const std::string_view> texts, char mark, double* out, std::size_t stride);
+
+/// One text, with a point.
 std::optional<double> read_number(std::string_view text);
 inline bool is_number(std::string_view text) { return read_number(text).has_value(); }
 

@@ -18,7 +18,12 @@ inline bool is_ascii(std::string_view text) {
 }
 
 /// Without the spaces, tabs, line ends and padding of zero bytes around it.
-std::string_view trimmed(std::string_view text);
+constexpr std::string_view trimmed(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\0' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 /// Would `tidied` surely leave it as it is?
 inline bool is_tidy(std::string_view text) { return is_ascii(text) && trimmed(text).size() == text.size(); }

@@ -40,7 +40,8 @@ class Predictor {
                  .keys = state.keys.get(),
                  .had_times = state.latest.has_value(),
                  .own_times = options.as_of.empty(),
-                 .keep = options.carry ? kept_ : std::vector<std::string>()},
+                 .keep = options.carry ? kept_ : std::vector<std::string>(),
+                 .context = state.context},
         reader_(table, request_),
         layout_(reader_.fields().wide_layout()),
         prior_(learned_prior(state, listener)) {

@@ -1,9 +1,8 @@
-// Drops the rows with gaps, and absorbs each chunk of the rest while the next is read.
+// Drops the rows with gaps, and absorbs each chunk of the rest.
 #include "host/table/models/staging.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <numeric>
 
 #include "host/table/models/state.hpp"
@@ -11,39 +10,31 @@
 namespace manybayes::table {
 namespace {
 
-// Moves the rows for which `keep(row)` holds to the front, and drops the rest.
-template <class Keep>
-void filter_rows(UsedRows& rows, std::size_t stride, Keep keep) {
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < rows.keys.size(); ++row) {
-    if (!keep(row)) continue;
-    if (kept != row) std::copy_n(&rows.numbers[row * stride], stride, &rows.numbers[kept * stride]);
-    rows.keys[kept++] = rows.keys[row];
-  }
-  rows.keys.resize(kept);
-  rows.numbers.resize(kept * stride);
+// `gone` is rising.
+void drop_rows(UsedRows& rows, std::size_t stride, std::span<const std::size_t> gone) {
+  const auto close_up = [gone](auto& cells, std::size_t width) {
+    const auto at = [&](std::size_t row) { return cells.begin() + static_cast<std::ptrdiff_t>(row * width); };
+    for (std::size_t i = 0; i < gone.size(); ++i)
+      std::copy(at(gone[i] + 1), i + 1 < gone.size() ? at(gone[i + 1]) : cells.end(), at(gone[i] - i));
+    cells.resize(cells.size() - gone.size() * width);
+  };
+  close_up(rows.numbers, stride);
+  close_up(rows.keys, 1);
 }
 
 class Summariser {
  public:
   Summariser(const Context& context, const Request& request, const RowLayout& layout)
       : layout_(layout),
-        overlap_(request.options.overlap),
         summary_(context, 0, static_cast<std::int64_t>(layout.features), {.half_life = request.settings.half_life}) {}
 
-  /// Takes the rows, and leaves others in their place.
-  void add(UsedRows& rows, std::int64_t keys, bool last) {
-    wait();
+  void add(UsedRows& rows, std::int64_t keys, bool extremes) {
     summary_.add_models(keys - summary_.models());
-    std::swap(rows, absorbing_);
-    work_ = std::async(overlap_ && !last ? std::launch::async : std::launch::deferred, [this] {
-      set_extremes_aside(absorbing_);
-      absorb(absorbing_);
-    });
+    if (extremes) set_extremes_aside(rows);
+    absorb(rows);
   }
 
   void finish(std::int64_t keys, Staged& staged) {
-    wait();
     summary_.add_models(keys - summary_.models());
     absorb(extreme_);
     std::ranges::sort(extreme_.keys);
@@ -57,10 +48,6 @@ class Summariser {
   }
 
  private:
-  void wait() {
-    if (work_.valid()) work_.get();
-  }
-
   void absorb(const UsedRows& used) {
     if (used.keys.empty()) return;
     Rows rows = layout_.rows_of(used.numbers);
@@ -71,23 +58,19 @@ class Summariser {
   // A model's status speaks of its latest call. So the rows that may overflow come last, and it does not depend on
   // where the chunks were cut.
   void set_extremes_aside(UsedRows& rows) {
-    const auto is_large = [](double value) { return std::abs(value) > 1e70; };  // Four such factors cannot overflow.
-    if (std::ranges::none_of(rows.numbers, is_large)) return;
-    filter_rows(rows, layout_.stride(), [&](std::size_t row) {
+    std::vector<std::size_t> gone;
+    for (std::size_t row = 0; row < rows.keys.size(); ++row) {
       const auto numbers = std::span(rows.numbers).subspan(row * layout_.stride(), layout_.stride());
-      if (std::ranges::none_of(numbers, is_large)) return true;
+      if (are_usual(numbers)) continue;
       extreme_.append({{numbers.begin(), numbers.end()}, {rows.keys[row]}});
-      return false;
-    });
+      gone.push_back(row);
+    }
+    drop_rows(rows, layout_.stride(), gone);
   }
 
   RowLayout layout_;
-  bool overlap_;
   Summary summary_;
-  UsedRows absorbing_;
   UsedRows extreme_;
-  /// Last, so that it is waited for before the others are destroyed.
-  std::future<void> work_;
 };
 
 std::vector<double> latest_times(const UsedRows& rows, const RowLayout& layout, std::int64_t keys) {
@@ -108,7 +91,7 @@ Staged stage(const Context& context, RowReader& reader, const Request& request, 
   const auto keys = [&] { return reader.keys() != nullptr ? reader.keys()->raw().size() : 1; };
   Staged staged;
   std::optional<Summariser> summariser;
-  const auto take = [&](UsedRows& rows, bool last) {
+  const auto take = [&](UsedRows& rows) {
     check_size(context, reader.roles(), keys());
     // As soon as the terms are known, so that a bad prior does not wait for the table's end.
     if (!staged.prior && request.settings.prior && wants.prior)
@@ -116,7 +99,7 @@ Staged stage(const Context& context, RowReader& reader, const Request& request, 
     fields.widen(rows.numbers);
     if (!wants.summary) return staged.rows.append(rows);
     if (!summariser) summariser.emplace(context, request, fields.wide_layout());
-    summariser->add(rows, keys(), last);
+    summariser->add(rows, keys(), reader.has_extremes());
   };
   const auto rows_at_once = [&] {
     return chunk_rows(fields.finding_categories() ? stride : fields.wide_layout().stride(), keys());
@@ -127,14 +110,16 @@ Staged stage(const Context& context, RowReader& reader, const Request& request, 
   UsedRows rows;
   for (bool more = true, spooling = fields.finding_categories(); more;) {
     more = reader.read(chunk, rows_at_once());
-    rows.numbers.swap(chunk.numbers);
-    rows.keys.swap(chunk.keys);
-    filter_rows(rows, stride, [&](std::size_t row) { return chunk.gaps[row] == Gap::none; });
+    rows = {std::move(chunk.numbers), std::move(chunk.keys)};
+    drop_rows(rows, stride, chunk.skipped);
     spooling = fields.finding_categories() || (spooling && fields.has_categories());
-    spooling ? spool.add(rows) : take(rows, !more);
+    spooling ? spool.add(rows) : take(rows);
+    chunk.numbers = std::move(rows.numbers);  // So that the memory is used again.
+    chunk.keys = std::move(rows.keys);
   }
-  while (spool.take(rows, rows_at_once())) take(rows, false);
-  if (!summariser) take(rows = {}, true);
+  chunk = {};
+  while (spool.take(rows, rows_at_once())) take(rows);
+  if (!summariser) take(rows = {});
   if (summariser) {
     summariser->finish(keys(), staged);
   } else {

@@ -69,7 +69,8 @@ Request request_of(const State& state, const TableSettings& settings, Reading re
           .listener = listener,
           .keys = state.keys.get(),
           .had_times = state.latest.has_value(),
-          .keep_last_row = options.keep_last_row || reading != Reading::rows};
+          .keep_last_row = options.keep_last_row || reading != Reading::rows,
+          .context = state.context};
 }
 
 void check_size(const Context& context, const ColumnRoles& columns, std::int64_t models) {

@@ -37,22 +37,36 @@ void Categories::take_known(const std::vector<std::string>& categories) {
   known_.emplace(std::move(index));
 }
 
-void Categories::read(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries,
-                      ColumnRoles& roles) {
-  ids_.resize(slice.count);
-  labels_.read(columns, slice, ids_.data(), Slice::missing_cell);
-  const KeyIndex& raw = labels_.raw();
-  if (std::exchange(settling_, false)) {
-    labels_.settle(roles);
-    own_order_ = columns[source_.column].category_order();
-    if (known_ && is_among(roles.by_value, source_.name)) {
-      std::vector<std::string> usual;
-      for (const std::string& text : roles.categories.at(source_.name)) {
-        if (!is_among(usual, usual_spelling(text))) usual.push_back(usual_spelling(text));
-      }
-      take_known(roles.categories[source_.name] = usual);
-    }
+void Categories::begin_batch(std::span<const Column> columns, std::int64_t rows, ColumnRoles& roles) {
+  labels_.begin_batch(columns, rows);
+  if (!std::exchange(settling_, false)) return;
+  labels_.settle(roles);
+  own_order_ = columns[source_.column].category_order();
+  if (!known_ || !is_among(roles.by_value, source_.name)) return;
+  std::vector<std::string> usual;
+  for (const std::string& text : roles.categories.at(source_.name)) {
+    if (!is_among(usual, usual_spelling(text))) usual.push_back(usual_spelling(text));
   }
+  take_known(roles.categories[source_.name] = usual);
+}
+
+void Categories::skim(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries,
+                      Scratch& scratch) const {
+  scratch.ids.resize(slice.count);
+  labels_.find(columns, slice.first, scratch.ids, scratch);
+  for (std::int64_t row = 0; row < slice.count; ++row) {
+    const std::int64_t id = scratch.ids[row];
+    slice.row(row)[slot] = static_cast<double>(id);
+    if (id < 0 || (queries ? places_[id] < 0 : used_[id] == 0)) slice.set_aside(row);
+  }
+}
+
+void Categories::read(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries,
+                      const ColumnRoles& roles) {
+  ids_.resize(slice.count);
+  for (std::int64_t row = 0; row < slice.count; ++row) ids_[row] = static_cast<std::int64_t>(slice.row(row)[slot]);
+  if (std::ranges::find(ids_, -1) != ids_.end()) labels_.add(columns, slice.first, ids_);
+  const KeyIndex& raw = labels_.raw();
   if (!known_ && raw.size() > 100 * max_features) {
     fail("column {} has more than {} categories, but {} features are the most", shown(source_.name), 100 * max_features,
          max_features);
@@ -65,8 +79,9 @@ void Categories::read(std::span<const Column> columns, Slice& slice, std::size_t
   }
   used_.resize(places_.size());
 
-  for (std::int64_t row = 0; row < slice.count; ++row) {
-    slice.numbers[row * slice.stride + slot] = static_cast<double>(ids_[row]);
+  for (const std::int32_t row : slice.unusual) {
+    slice.row(row)[slot] = static_cast<double>(ids_[row]);
+    if (labels_.valid()[ids_[row]] == 0) labels_.judge(columns, slice, row, Slice::missing_cell);
     if (!known_ || places_[ids_[row]] >= 0 || slice.flaws[row] != 0) continue;
     if (queries) {
       slice.flaws[row] |= Slice::missing_cell;
@@ -76,11 +91,6 @@ void Categories::read(std::span<const Column> columns, Slice& slice, std::size_t
                                listed(roles.categories.at(source_.name))));
     }
   }
-}
-
-std::uint64_t Categories::use(double raw_id) {
-  used_[static_cast<std::size_t>(raw_id)] = 1;
-  return labels_.hash(static_cast<std::int64_t>(raw_id));
 }
 
 void Categories::settle(ColumnRoles& roles, const TableHeader& table) {

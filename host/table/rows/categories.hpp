@@ -19,10 +19,15 @@ class Categories {
   Categories(const LabelReader::Source& source, const ColumnRoles& roles, bool from_text, bool asked_for,
              bool settling);
 
-  /// Puts each row's raw id in its `slot`. An unknown category is a missing cell in a query, and else a fault.
-  void read(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries, ColumnRoles& roles);
-  /// Tells it of a row that is used, and returns the hash of its text.
-  std::uint64_t use(double raw_id);
+  void begin_batch(std::span<const Column> columns, std::int64_t rows, ColumnRoles& roles);
+  /// Puts each row's raw id in its `slot`. A row is unusual unless its category has been in one that was used.
+  void skim(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries, Scratch& scratch) const;
+  /// Reads the unusual rows. An unknown category is a missing cell in a query, and else a fault.
+  void read(std::span<const Column> columns, Slice& slice, std::size_t slot, bool queries, const ColumnRoles& roles);
+  /// Tells it of a row that is used.
+  void use(double raw_id) { used_[static_cast<std::size_t>(raw_id)] = 1; }
+  /// That of the category's text.
+  [[nodiscard]] std::uint64_t hash(double raw_id) const { return labels_.hash(static_cast<std::int64_t>(raw_id)); }
 
   [[nodiscard]] bool to_be_found() const { return !known_; }
   /// At the table's end: puts the categories of the used rows in `roles`, or takes the column out if there are none.

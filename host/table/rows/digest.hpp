@@ -15,12 +15,23 @@ namespace manybayes::table {
 
 class Digester {
  public:
-  /// `labels` is a hash of the row's key and categories.
-  void add(std::span<const double> row, double target, std::uint64_t labels) {
+  /// `labels` is a hash of the row's key and categories. Model files hold sums of these, so it must not change.
+  static std::uint64_t hash(std::span<const double> row, std::uint64_t labels) {
+    return XXH3_64bits_withSeed(row.data(), row.size_bytes(), labels);
+  }
+
+  /// Takes the sum of their hashes, so that neither the order of the rows nor a split into parts matters.
+  void add(std::int64_t rows, std::uint64_t hashes) {
+    rows_ += rows;
+    hash_ += hashes;
+  }
+
+  /// Until then, it must also be shown each row in turn.
+  [[nodiscard]] bool has_seen_enough() const { return seen_ >= 100 && varied() >= 5; }
+
+  void see(std::span<const double> row, double target) {
     const auto is_fraction = [](double value) { return value != std::floor(value); };
-    ++rows_;
-    // A sum, so that neither the order of the rows nor a split into parts matters.
-    hash_ += XXH3_64bits_withSeed(row.data(), row.size_bytes(), labels);
+    ++seen_;
     fractions_ = fractions_ || std::ranges::any_of(row, is_fraction);
     for (auto& [value, count] : first_targets_) {
       if (count > 0 && value != target) continue;
@@ -32,10 +43,9 @@ class Digester {
 
   /// Two days of rare events can be identical, down to the prices.
   void conclude(bool has_times, TableDigest& digest) const {
-    const std::int64_t varied = rows_ - std::max(first_targets_[0].count, first_targets_[1].count);
     digest.used = rows_;
     digest.hash = hash_;
-    digest.distinctive = (rows_ >= 5 && (has_times || (fractions_ && varied >= 2))) || (rows_ >= 100 && varied >= 5);
+    digest.distinctive = (rows_ >= 5 && (has_times || (fractions_ && varied() >= 2))) || has_seen_enough();
   }
 
  private:
@@ -44,7 +54,12 @@ class Digester {
     std::int64_t count = 0;
   };
 
+  [[nodiscard]] std::int64_t varied() const {
+    return seen_ - std::max(first_targets_[0].count, first_targets_[1].count);
+  }
+
   std::int64_t rows_ = 0;
+  std::int64_t seen_ = 0;
   std::uint64_t hash_ = 0;
   bool fractions_ = false;
   /// If nearly all targets are alike, theirs is one of the first two values.

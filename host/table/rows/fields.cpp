@@ -114,6 +114,7 @@ void Fields::begin_batch(std::span<const Column> columns, std::int64_t rows) {
     if (field.content != NumberField::Content::date) with_numbers.push_back(&columns[field.column]);
   }
   reader_.begin_batch(rows, std::move(with_numbers));
+  for (auto& [slot, categories] : categories_) categories.begin_batch(columns, rows, roles_);
 }
 
 // One stray word must not turn a column of prices into categories, so the distinct texts vote.
@@ -187,52 +188,70 @@ void Fields::decide_times(const Column& column, std::int64_t rows) {
   add_numbers(*std::exchange(undecided_times_, std::nullopt));
 }
 
+void Fields::skim(std::span<const Column> columns, Slice& slice, Scratch& scratch) const {
+  const auto fill = [&](std::size_t slot, double value) {
+    for (std::int64_t row = 0; row < slice.count; ++row) slice.row(row)[slot] = value;
+  };
+  if (roles_.intercept && slice.stride > 0) fill(0, 1);
+  for (const NumberField& field : numbers_) reader_.skim(field, columns[field.column], slice, scratch.texts);
+  if (undecided_times_) fill(undecided_times_->slot, NAN);
+  for (const Undecided& feature : undecided_) fill(feature.field.slot, NAN);
+  for (const auto& [slot, categories] : categories_)
+    categories.skim(columns, slice, slot, request_.reading == Reading::queries, scratch);
+
+  if (!are_usual({slice.numbers, slice.count * slice.stride})) {
+    for (std::int64_t row = 0; row < slice.count; ++row) {
+      if (!are_usual({slice.row(row), slice.stride})) slice.set_aside(row);
+    }
+  }
+  for (std::int64_t row = 0; layout_.y && (layout_.exposure || !roles_.trials.empty()) && row < slice.count; ++row) {
+    if (!slice.is_aside(row)) relate_target(slice, row);
+    if (slice.flaws[row] != 0) slice.set_aside(row);
+  }
+  slice.list_unusual();
+}
+
 void Fields::read(std::span<const Column> columns, Slice& slice) {
-  for (std::int64_t row = 0; row < slice.count && roles_.intercept && slice.stride > 0; ++row)
-    slice.numbers[row * slice.stride] = 1;
+  if (slice.unusual.empty()) return;
   for (NumberField& field : numbers_) reader_.read(field, columns[field.column], slice);
   // No row can be used yet, but a word among the times is still an error.
   if (undecided_times_) reader_.read(*undecided_times_, columns[undecided_times_->column], slice);
-  for (const Undecided& feature : undecided_) {
-    for (std::int64_t row = 0; row < slice.count; ++row) slice.flaws[row] |= Slice::missing_cell;
-    for (std::int64_t row = 0; row < slice.count; ++row) slice.numbers[row * slice.stride + feature.field.slot] = NAN;
+  for (const std::int32_t row : slice.unusual) {
+    if (!undecided_.empty()) slice.flaws[row] |= Slice::missing_cell;
+    if (layout_.y) relate_target(slice, row);
   }
-  if (layout_.y && !roles_.trials.empty()) divide_by_trials(slice);
-  if (layout_.y && layout_.exposure) check_exposures(slice);
   // Last, as an unknown category does no harm in a row that is skipped.
   for (auto& [slot, categories] : categories_) {
     categories.read(columns, slice, slot, request_.reading == Reading::queries, roles_);
   }
 }
 
-void Fields::divide_by_trials(Slice& slice) const {
-  for (std::int64_t row = 0; row < slice.count; ++row) {
-    double* const others = slice.numbers + row * slice.stride + layout_.features;
-    double& ones = others[*layout_.y];
+void Fields::relate_target(Slice& slice, std::int64_t row) const {
+  double* const others = slice.row(row) + layout_.features;
+  double& target = others[*layout_.y];
+  if (!roles_.trials.empty()) {
     const double trials = others[*layout_.count];
-    if (ones < 0 || ones > trials || ones > std::floor(ones)) {
-      slice.refuse(row, roles_.target, fmt::format("{}", ones),
+    if (target < 0 || target > trials || target > std::floor(target)) {
+      slice.refuse(row, roles_.target, fmt::format("{}", target),
                    fmt::format("but must be a whole number from 0 to the row's {} trials", trials));
     } else if (trials > 0) {
-      ones /= trials;
+      target /= trials;
     }
+  }
+  // The models would omit such a row, and so lose its count.
+  if (layout_.exposure && others[*layout_.exposure] == 0 && target > 0) {
+    slice.refuse(row, roles_.target, fmt::format("{}", target), "but the row's exposure is 0");
   }
 }
 
-// The models would omit such a row, and so lose its count.
-void Fields::check_exposures(Slice& slice) const {
-  for (std::int64_t row = 0; row < slice.count; ++row) {
-    const double* const others = slice.numbers + row * slice.stride + layout_.features;
-    if (others[*layout_.exposure] == 0 && others[*layout_.y] > 0) {
-      slice.refuse(row, roles_.target, fmt::format("{}", others[*layout_.y]), "but the row's exposure is 0");
-    }
-  }
+void Fields::use(const double* row) {
+  for (auto& [slot, categories] : categories_) categories.use(row[slot]);
 }
 
-std::uint64_t Fields::use(const double* row) {
-  std::uint64_t hash = 0;
-  for (auto& [slot, categories] : categories_) hash += categories.use(row[slot]);
-  return hash;
+std::uint64_t Fields::hash(const double* row) const {
+  std::uint64_t sum = 0;
+  for (const auto& [slot, categories] : categories_) sum += categories.hash(row[slot]);
+  return sum;
 }
 
 void Fields::settle() {

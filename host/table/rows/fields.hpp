@@ -35,9 +35,14 @@ class Fields {
 
   /// Decides what the columns hold, as far as that is still open.
   void begin_batch(std::span<const Column> columns, std::int64_t rows);
+  /// Comes last, as it lists the slice's unusual rows.
+  void skim(std::span<const Column> columns, Slice& slice, Scratch& scratch) const;
+  /// Reads those rows.
   void read(std::span<const Column> columns, Slice& slice);
-  /// Tells it of a row that is used, and returns a hash of its categories.
-  std::uint64_t use(const double* row);
+  /// Tells it of an unusual row that is used.
+  void use(const double* row);
+  /// That of a row's categories.
+  [[nodiscard]] std::uint64_t hash(const double* row) const;
   /// At the table's end.
   void settle();
 
@@ -71,8 +76,8 @@ class Fields {
   /// Returns whether the batch has shown what the feature is.
   bool decide_feature(Undecided& feature, std::span<const Column> columns, std::int64_t rows);
   void decide_times(const Column& column, std::int64_t rows);
-  void divide_by_trials(Slice& slice) const;
-  void check_exposures(Slice& slice) const;
+  /// Holds the target against the row's trials or its exposure, and makes a number of ones their share.
+  void relate_target(Slice& slice, std::int64_t row) const;
 
   const Request& request_;
   const TableHeader& table_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/table/cells/labels.hpp"
+#include "host/table/rows/label_cache.hpp"
 #include "host/table/rows/slice.hpp"
 #include "manybayes/attachments.hpp"
 #include "manybayes/key_index.hpp"
@@ -24,8 +25,13 @@ class LabelReader {
 
   LabelReader(std::vector<Source> sources, const ColumnRoles& roles, bool from_text);
 
-  /// Puts each row's raw id in `ids`, and gives a row with an empty label the flaw `if_empty`.
-  void read(std::span<const Column> columns, Slice& slice, std::int64_t* ids, Slice::Flaw if_empty);
+  void begin_batch(std::span<const Column> columns, std::int64_t rows);
+  /// Gives the raw ids of the rows from `first`. It may leave -1, as for a new label, and then returns false.
+  bool find(std::span<const Column> columns, std::int64_t first, std::span<std::int64_t> ids, Scratch& scratch) const;
+  /// Gives those that were left. New labels are numbered in the order of these calls.
+  void add(std::span<const Column> columns, std::int64_t first, std::span<std::int64_t> ids);
+  /// For a row whose label is not valid: gives it the flaw `if_empty`, or refuses it.
+  void judge(std::span<const Column> columns, Slice& slice, std::int64_t row, Slice::Flaw if_empty);
   /// Forgets the labels so far.
   void clear();
 
@@ -35,6 +41,8 @@ class LabelReader {
   [[nodiscard]] const std::vector<std::uint8_t>& valid() const { return valid_; }
   /// Of the texts, so it does not depend on the order of the rows.
   [[nodiscard]] std::uint64_t hash(std::int64_t id) const { return hashes_[id]; }
+  /// The raw id that rows get for this label.
+  [[nodiscard]] std::int64_t first_alike(std::int64_t id) const { return first_alike_[id]; }
 
   /// Adds the columns that hold values to `roles.by_value`.
   void settle(ColumnRoles& roles) const;
@@ -42,6 +50,15 @@ class LabelReader {
   [[nodiscard]] std::vector<Likeness> likeness(const ColumnRoles& roles) const;
 
  private:
+  /// Leaves the rows' imprints in the scratch, or none if the cache is not in use.
+  void take_imprints(std::span<const Column> columns, std::int64_t first, std::size_t count, Scratch& scratch) const;
+  /// Those of one row, or none unless all are given.
+  [[nodiscard]] std::span<const Imprint> imprints_of(std::size_t row, const Scratch& scratch) const;
+  /// Those of the scratch's sought rows, as a `KeyIndex` takes them.
+  std::span<const std::string_view> sought_texts(std::span<const Column> columns, std::int64_t first,
+                                                 Scratch& scratch) const;
+  /// Takes each new label once.
+  void examine(std::span<const Column> columns, std::span<const std::string_view> label);
   /// Labels that are the same once tidied share a raw id, so that a stray space changes no bit of a result.
   std::int64_t find_first_alike(std::span<const std::string_view> label, std::int64_t id);
   /// Why the text is no label: nothing if it is one, and the empty text if it is a null.
@@ -59,8 +76,11 @@ class LabelReader {
   std::vector<std::int64_t> first_alike_;
   std::vector<std::uint8_t> valid_;
   std::vector<std::uint64_t> hashes_;
-  std::vector<TextSpace> spaces_;
-  std::vector<std::string_view> interleaved_;
+  LabelCache cache_;
+  bool caching_ = false;
+  /// The latest batch's, for their kinds of imprints.
+  std::vector<Column> earlier_;
+  Scratch scratch_;
 };
 
 }  // namespace manybayes::table

@@ -12,8 +12,20 @@ void Margins::throw_fault(const Incomplete& row) const {
   if (row.fault) throw TableError(about(table_, row.place) + row.fault->message);
 }
 
-void Margins::settle_before(std::int64_t key) {
-  if (key == units_key_) throw_fault(*units_);  // It was a row of this key after all.
+void Margins::add_complete(std::int64_t first_place, std::int64_t last_place, std::int64_t rows,
+                           std::span<const std::int64_t> keys, std::int64_t all_keys) {
+  // The units were a row of this key after all.
+  if (!keys.empty() && keys.front() == units_key_) throw_fault(*units_);
+  settle();
+  if (units_key_ >= 0 && std::ranges::find(keys, units_key_) != keys.end()) throw_fault(*units_);
+  spaced_ = spaced_ || (has_rows_ && first_place > latest_place_ + 1) || last_place - first_place >= rows;
+  latest_place_ = last_place;
+  if (data_keys_ < all_keys) data_keys_ = std::max(data_keys_, std::ranges::max(keys) + 1);
+  has_rows_ = true;
+  unit_lines_left_ = 0;
+}
+
+void Margins::settle() {
   for (const Incomplete& row : trailing_) {
     throw_fault(row);
     data_keys_ = std::max(data_keys_, row.key + 1);
@@ -33,7 +45,7 @@ bool Margins::add_incomplete(Incomplete row) {
     return true;
   }
   if (row.numbers > 0 || (!has_rows_ && !units_)) throw_fault(row);
-  if (trailing_.size() == most_notes) settle_before(-1);
+  if (trailing_.size() == most_notes) settle();
   // A data frame has no lines to skip, but keeps a spreadsheet's empty row as one of nulls.
   const bool after_nulls = !trailing_.empty() && trailing_.back().key < 0 && trailing_.back().numbers == 0;
   row.apart = has_rows_ && ((row.place > previous_place + 1 && !spaced_) || after_nulls);
@@ -42,7 +54,7 @@ bool Margins::add_incomplete(Incomplete row) {
 }
 
 void Margins::end_chunk(bool new_keys) {
-  settle_before(-1);
+  settle();
   if (!new_keys) return;
   data_keys_ = 0;
   units_key_ = -2;

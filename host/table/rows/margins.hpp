@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -39,14 +40,10 @@ class Margins {
   Margins(const TableHeader& table, std::function<bool(std::int64_t)> is_known, bool queries)
       : table_(table), is_known_(std::move(is_known)), queries_(queries) {}
 
-  void add_complete(std::int64_t place, std::int64_t key) {
-    if (!trailing_.empty() || key == units_key_) settle_before(key);
-    spaced_ = spaced_ || (has_rows_ && place > latest_place_ + 1);
-    latest_place_ = place;
-    data_keys_ = std::max(data_keys_, key + 1);
-    has_rows_ = true;
-    unit_lines_left_ = 0;
-  }
+  /// Complete rows that follow one another, from one place to another. `keys` has their raw ids, of which the table has
+  /// had `all_keys`, or is empty if there are none.
+  void add_complete(std::int64_t first_place, std::int64_t last_place, std::int64_t rows,
+                    std::span<const std::int64_t> keys, std::int64_t all_keys);
   /// The header has come again, as where files were joined.
   void add_header() { unit_lines_left_ = most_unit_lines; }
   /// Returns true for a line of units.
@@ -63,7 +60,8 @@ class Margins {
   static constexpr std::size_t most_notes = 100;
   static constexpr std::int64_t most_unit_lines = 3;
 
-  void settle_before(std::int64_t key);
+  /// Takes the trailing rows for data.
+  void settle();
   void throw_fault(const Incomplete& row) const;
   [[nodiscard]] bool is_prose(const KeyIndex& keys, const Incomplete& row) const;
 

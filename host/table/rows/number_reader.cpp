@@ -61,6 +61,22 @@ bool may_leave_off(const std::string& unit, double value) {
   return value == 0 || unit.empty() || (unit == "%" ? std::abs(value) <= 1 : currency_symbol_at(unit) > 0);
 }
 
+bool takes_numbers(const NumberField& field, const Column& column) {
+  return column.has_numbers() && column.holds_dates() == (field.content == Content::date);
+}
+
+bool wants_fractions(const NumberField& field, const Column& column) {
+  return field.unit == "%" && column.holds_values();
+}
+
+// Why a number that is not missing cannot be in the field, or nothing.
+const char* objection_to(double value, const NumberField& field, bool fractions) {
+  if (std::isinf(value)) return "which is not finite";
+  if (fractions && !may_leave_off("%", value))
+    return "but earlier numbers of the column were percentages, so give it as a fraction";
+  return objection_to(value, field.content);
+}
+
 }  // namespace
 
 NumberReader::NumberReader(const TableHeader& table, const ReadOptions& options, const ColumnRoles& roles,
@@ -83,35 +99,67 @@ bool NumberReader::is_missing(std::string_view text) const {
   return means_missing(text) || is_among(missing_texts_, text);
 }
 
-void NumberReader::read(NumberField& field, const Column& column, Slice& slice) {
-  if (slice.count == 0) return;
-  if (column.has_numbers() && column.holds_dates() == (field.content == Content::date)) {
-    column.numbers(slice.first, slice.count, slice.numbers + field.slot, slice.stride);
+bool NumberReader::is_marked(const NumberField& field, double value) const {
+  return field.content != Content::date && std::ranges::count(missing_numbers_, value) > 0;
+}
+
+// While a plain number might be in doubt or out of place, every cell takes the slow way. A digit stands in for a mark
+// that is not known, so that only numbers without one pass. What passes once would also pass later in the table.
+char NumberReader::plain_mark(const NumberField& field, const Column& column) const {
+  if (field.content == Content::date || !field.unit || !may_leave_off(*field.unit, 2)) return '\0';
+  return column.holds_values() ? '.' : mark_ == 0 ? '0' : mark_;
+}
+
+void NumberReader::skim(const NumberField& field, const Column& column, Slice& slice, TextSpace& space) const {
+  double* const out = slice.numbers + field.slot;
+  if (takes_numbers(field, column)) {
+    column.numbers(slice.first, slice.count, out, slice.stride);
+  } else if (field.content == Content::date) {
+    skim_dates(field, space.read(column, slice.first, slice.count), slice);
+  } else if (const char mark = plain_mark(field, column); mark != 0) {
+    read_all_plain(space.read(column, slice.first, slice.count), mark, out, slice.stride);
   } else {
-    read_texts(field, column, slice);
+    for (std::int64_t row = 0; row < slice.count; ++row) out[row * slice.stride] = absent;
   }
+  const bool fractions = wants_fractions(field, column);
+  if (objection_to(-2, field, fractions) == nullptr && missing_numbers_.empty()) return;  // Any number will do.
+  for (std::int64_t row = 0; row < slice.count; ++row) {
+    const double value = out[row * slice.stride];
+    if (is_marked(field, value) || objection_to(value, field, fractions) != nullptr) slice.set_aside(row);
+  }
+}
+
+void NumberReader::skim_dates(const NumberField& field, std::span<const std::string_view> texts, Slice& slice) const {
+  Dates dates = field.dates;
+  double days = absent;
+  for (std::int64_t row = 0; row < slice.count; ++row) {
+    if (const std::string_view text = texts[row]; row == 0 || text != texts[row - 1]) {
+      const std::optional<Instant> instant = is_tidy(text) && !is_missing(text) ? dates.read(text) : std::nullopt;
+      days = instant ? instant->days() : absent;
+    }
+    slice.row(row)[field.slot] = days;
+  }
+}
+
+void NumberReader::read(NumberField& field, const Column& column, Slice& slice) {
+  if (!takes_numbers(field, column)) read_texts(field, column, slice);
   check(field, column, slice);
 }
 
 void NumberReader::read_texts(NumberField& field, const Column& column, Slice& slice) {
-  const std::span<const std::string_view> texts = space_.read(column, slice.first, slice.count);
+  const std::span<const std::string_view> texts = space_.read(column, slice.first, slice.unusual);
   const bool values = column.holds_values();
-  // While a plain number might be in doubt or out of place, every cell takes the slow way. A digit stands in for a mark
-  // that is not known, so that only numbers without one pass.
-  const auto plain_mark = [&] {
-    if (field.content == Content::date || !field.unit || !may_leave_off(*field.unit, 2)) return '\0';
-    return values ? '.' : mark_ == 0 ? '0' : mark_;
-  };
-  char mark = plain_mark();
-  double* out = slice.numbers + field.slot;
-  for (std::int64_t row = 0; row < slice.count; ++row, out += slice.stride) {
-    if (mark != 0 && read_plain(texts[row], mark, *out)) continue;
-    const std::optional<std::string> tidy = is_tidy(texts[row]) ? std::nullopt : tidied(texts[row]);
-    const std::string_view text = tidy ? *tidy : texts[row];
+  char mark = plain_mark(field, column);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const std::int32_t row = slice.unusual[i];
+    double* const out = slice.row(row) + field.slot;
+    if (!std::isnan(*out) || (mark != 0 && read_plain(texts[i], mark, *out))) continue;
+    const std::optional<std::string> tidy = is_tidy(texts[i]) ? std::nullopt : tidied(texts[i]);
+    const std::string_view text = tidy ? *tidy : texts[i];
     std::string complaint;
     const std::optional<double> value = read_unusual(field, text, values, complaint);
     *out = value.value_or(absent);
-    mark = plain_mark();
+    mark = plain_mark(field, column);
     if (value) continue;
     if (!tidy && !is_tidy(text)) complaint = fmt::format("which is not UTF-8; {}", encoding_advice);
     const bool wordy = std::ranges::count(text, ' ') > 1 || !(resembles_number(text) || is_digit(text.front()));
@@ -195,23 +243,15 @@ void NumberReader::seek_mark(const Amount& doubtful) {
 }
 
 void NumberReader::check(const NumberField& field, const Column& column, Slice& slice) const {
-  const bool limited = objection_to(-1, field.content) != nullptr;
-  const bool percentages = field.unit == "%" && column.holds_values();
-  const bool marked = !missing_numbers_.empty() && field.content != Content::date;
-  double* value = slice.numbers + field.slot;
-  const bool any_will_do = !limited && !percentages && !marked;
-  for (std::int64_t row = 0, rows = slice.count, stride = slice.stride; row < rows; ++row, value += stride) {
-    if (any_will_do && std::isfinite(*value)) [[likely]]
-      continue;
-    if (marked && std::ranges::count(missing_numbers_, *value) > 0) *value = absent;
+  const bool fractions = wants_fractions(field, column);
+  for (const std::int32_t row : slice.unusual) {
+    double* const value = slice.row(row) + field.slot;
+    if (is_marked(field, *value)) *value = absent;
     if (std::isnan(*value)) {
       slice.flaws[row] |= Slice::missing_cell;
       continue;
     }
-    const char* const objection = std::isinf(*value) ? "which is not finite"
-                                  : percentages && !may_leave_off("%", *value)
-                                      ? "but earlier numbers of the column were percentages, so give it as a fraction"
-                                      : objection_to(*value, field.content);
+    const char* const objection = objection_to(*value, field, fractions);
     if (objection == nullptr) continue;
     if (!slice.faults.contains(row)) slice.refuse(row, field.name, trimmed(column.text(slice.first + row)), objection);
     *value = absent;

@@ -54,7 +54,10 @@ class NumberReader {
   /// Gives the batch's rows and its columns of numbers, in which to look for the mark if a number leaves it in doubt.
   void begin_batch(std::int64_t rows, std::vector<const Column*> columns);
 
-  /// Fills the field's slot in each row, with NaN where it gives the row a flaw.
+  /// Fills the field's slot in each row, with NaN for a cell that is not plain. It sets aside the rows whose numbers
+  /// the field may not take, but not those that are NaN or huge.
+  void skim(const NumberField& field, const Column& column, Slice& slice, TextSpace& space) const;
+  /// Reads the unusual rows, and leaves NaN where it gives one a flaw.
   void read(NumberField& field, const Column& column, Slice& slice);
 
   /// Takes a tidied text.
@@ -65,6 +68,10 @@ class NumberReader {
   std::optional<double> read_unusual(NumberField& field, std::string_view text, bool values, std::string& complaint);
   std::optional<double> read_amount(NumberField& field, const Amount& amount, std::string& complaint);
   void seek_mark(const Amount& doubtful);
+  /// The decimal mark with which a plain number needs no second look, or zero.
+  [[nodiscard]] char plain_mark(const NumberField& field, const Column& column) const;
+  [[nodiscard]] bool is_marked(const NumberField& field, double value) const;
+  void skim_dates(const NumberField& field, std::span<const std::string_view> texts, Slice& slice) const;
   void read_texts(NumberField& field, const Column& column, Slice& slice);
   void check(const NumberField& field, const Column& column, Slice& slice) const;
 

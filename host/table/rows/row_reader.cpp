@@ -1,7 +1,8 @@
-// Reads a table slice by slice: its columns in turn, and then a verdict on each row.
+// Reads a table in rounds: all threads skim its slices, and then one gives a verdict on each row that is unusual.
 #include "host/table/rows/row_reader.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "host/table/cells/text.hpp"
 #include "manybayes/interruption.hpp"
@@ -18,6 +19,12 @@ std::optional<LabelReader> key_reader(Selection& selection, const ColumnRoles& r
   return LabelReader(std::move(sources), roles, selection.table().line > 0);
 }
 
+// What an earlier chunk has left is written over, and not cleared first.
+template <class T>
+void lengthen(std::vector<T>& cells, std::size_t size) {
+  if (cells.size() < size) cells.resize(size);
+}
+
 }  // namespace
 
 std::size_t chunk_rows(std::size_t stride, std::int64_t models) {
@@ -30,6 +37,7 @@ std::size_t chunk_rows(std::size_t stride, std::int64_t models) {
 RowReader::RowReader(TableReader& reader, const Request& request)
     : reader_(reader),
       request_(request),
+      workers_(request.context, request.options),
       selection_(reader, request),
       keys_(key_reader(selection_, request.settings.columns)),
       fields_(selection_, request),
@@ -51,24 +59,38 @@ RowReader::RowReader(TableReader& reader, const Request& request)
 }
 
 bool RowReader::read(Chunk& chunk, std::size_t rows) {
-  chunk.numbers.clear();
-  chunk.keys.clear();
-  chunk.gaps.clear();
+  filled_ = 0;
+  chunk.skipped.clear();
   chunk.kept.assign(kept_columns_.size(), {});
   const bool own_keys = request_.reading == Reading::queries || request_.keys_by_chunk;
-  if (own_keys && keys_) keys_->clear();
-  if (own_keys) wanted_.clear();
-  while (chunk.rows() < rows || margins_.undecided()) {
-    if (position_ < batch_.rows) {
-      read_slice(chunk, std::min(Slice::most_rows, batch_.rows - position_));
-    } else if (!next_batch()) {
-      finish(chunk);
-      return false;
-    }
+  if (own_keys && keys_) {
+    keys_->clear();
+    wanted_.clear();
+    oddities_.clear();
+    all_wanted_ = 0;
   }
-  margins_.end_chunk(own_keys);
-  count(chunk);
-  return true;
+  bool more = true;
+  while (more && (filled_ < rows || margins_.undecided())) {
+    if (position_ == batch_.rows) {
+      more = next_batch();
+      continue;
+    }
+    constexpr std::int64_t longest_round = 256;
+    const std::size_t lacking = std::min<std::size_t>(rows - std::min(rows - 1, filled_), round_ * Slice::most_rows);
+    const auto slices = static_cast<std::int64_t>(lacking + Slice::most_rows - 1) / Slice::most_rows;
+    read_round(chunk, std::min(slices * Slice::most_rows, batch_.rows - position_));
+    round_ = std::min(2 * round_, longest_round);
+  }
+  chunk.numbers.resize(filled_ * fields_.layout().stride());
+  chunk.keys.resize(filled_);
+  chunk.gaps.resize(filled_);
+  if (more) {
+    margins_.end_chunk(own_keys);
+    count(chunk);
+  } else {
+    finish(chunk);
+  }
+  return more;
 }
 
 bool RowReader::next_batch() {
@@ -85,70 +107,196 @@ bool RowReader::next_batch() {
   const auto type_of = [this](std::size_t j) { return columns_[j].type(); };
   std::ranges::transform(key_columns_, key_types_.begin(), type_of);
   std::ranges::transform(kept_columns_, kept_types_.begin(), type_of);
+  if (keys_) keys_->begin_batch(columns_, batch_.rows);
   fields_.begin_batch(columns_, batch_.rows);
-  if (batch_.rows == 0) {  // The columns' types still count.
-    Chunk none;
-    none.kept.resize(kept_columns_.size());
-    read_slice(none, 0);
-  }
+  if (!request_.keep_last_row) choose_label_columns();
   return true;
 }
 
-void RowReader::read_slice(Chunk& chunk, std::int64_t count) {
-  Interruption::check();
-  const RowLayout& layout = fields_.layout();
-  const std::size_t start = chunk.rows();
-  const std::size_t stride = layout.stride();
-  chunk.numbers.resize((start + count) * stride);
-  chunk.keys.resize(start + count);
-  chunk.gaps.resize(start + count);
-  slice_.first = position_;
-  slice_.count = count;
-  slice_.numbers = chunk.numbers.data() + start * stride;
-  slice_.stride = stride;
-  slice_.flaws.assign(count, 0);
-  slice_.faults.clear();
-
-  if (keys_) keys_->read(columns_, slice_, chunk.keys.data() + start, Slice::empty_key);
-  fields_.read(columns_, slice_);
-  for (std::size_t j = 0; j < kept_columns_.size(); ++j) {
-    const std::span<const std::string_view> texts = space_.read(columns_[kept_columns_[j]], position_, count);
-    chunk.kept[j].insert(chunk.kept[j].end(), texts.begin(), texts.end());
+void RowReader::choose_label_columns() {
+  label_columns_.clear();
+  const auto look_in = [&](std::size_t j) {
+    const Cells& cells = batch_.columns[j];
+    if (!columns_[j].readable() || columns_[j].holds_values() || (cells.schema == nullptr && cells.texts.empty()))
+      return;
+    label_columns_.push_back(
+        {j, std::ranges::count(key_columns_, j) > 0, table().columns[selection_.selected()[j].place].empty()});
+  };
+  std::ranges::for_each(first_columns_, look_in);
+  for (const std::size_t j : key_columns_) {
+    if (std::ranges::count(first_columns_, j) == 0) look_in(j);
   }
-
-  for (std::int64_t row = 0; row < count; ++row) {
-    const std::int64_t key = chunk.keys[start + row];
-    if (slice_.flaws[row] != 0) {
-      chunk.gaps[start + row] = judge_incomplete(chunk, start, row);
-      continue;
-    }
-    margins_.add_complete(place_of(row), keys_ ? key : -1);
-    if (!layout.y) continue;
-    const double* const numbers = slice_.numbers + row * stride;
-    const double* const others = numbers + layout.features;
-    digester_.add({numbers, stride}, others[*layout.y], fields_.use(numbers) + (keys_ ? keys_->hash(key) : 0));
-    if (times_) times_->add(others[*layout.time], place_of(row));
-  }
-  if (!request_.keep_last_row) look_for_totals(chunk, start);
-  position_ += count;
-  if (request_.listener.rows_read) request_.listener.rows_read(count);
 }
 
-Gap RowReader::judge_incomplete(const Chunk& chunk, std::size_t start, std::int64_t row) {
-  const std::uint8_t flaws = slice_.flaws[row];
-  const std::int64_t key = chunk.keys[start + row];
-  const std::int64_t numbers = fields_.numbers_in(slice_.numbers + row * slice_.stride);
+void RowReader::read_round(Chunk& chunk, std::int64_t rows) {
+  const std::size_t stride = fields_.layout().stride();
+  lengthen(chunk.numbers, (filled_ + rows) * stride);
+  lengthen(chunk.keys, filled_ + rows);
+  lengthen(chunk.gaps, filled_ + rows);
+  const std::size_t slices = (rows + Slice::most_rows - 1) / Slice::most_rows;
+  lengthen(parts_, slices);
+  lengthen(scratches_, std::min(slices, workers_.count()));
+  const std::span<Part> parts(parts_.data(), slices);
+  for (const std::int64_t end = position_ + rows; Part& part : parts) {
+    const std::int64_t count = std::min(Slice::most_rows, end - position_);
+    part.slice.first = std::exchange(position_, position_ + count);
+    part.start = std::exchange(filled_, filled_ + count);
+    part.slice.count = count;
+    part.slice.numbers = chunk.numbers.data() + part.start * stride;
+    part.slice.stride = stride;
+    part.keys = std::span(chunk.keys).subspan(part.start, count);
+  }
+  if (keys_) find_keys(parts);
+  workers_.for_each(slices, [&](std::size_t task, std::size_t worker) {
+    std::fill_n(&chunk.gaps[parts[task].start], parts[task].slice.count, Gap::none);
+    skim(parts[task], scratches_[worker]);
+  });
+  for (Part& part : parts) judge(chunk, part);
+}
+
+void RowReader::find_keys(std::span<Part> parts) {
+  workers_.for_each(parts.size(), [&](std::size_t task, std::size_t worker) {
+    parts[task].keys_found = keys_->find(columns_, parts[task].slice.first, parts[task].keys, scratches_[worker]);
+  });
+  for (const Part& part : parts) {
+    if (!part.keys_found) keys_->add(columns_, part.slice.first, part.keys);
+  }
+  const KeyIndex& raw = keys_->raw();
+  for (std::int64_t id = std::ssize(wanted_); id < raw.size(); ++id) {
+    Oddity oddity = keys_->valid()[id] != 0 ? Oddity::none : Oddity::invalid;
+    for (std::int64_t j = 0; !request_.keep_last_row && j < raw.columns(); ++j) {
+      if (Totals::label_of(raw.key(id, j)) != Totals::Label::ordinary) oddity = Oddity::labelled;
+    }
+    if (oddity == Oddity::none) continue;
+    const std::size_t given = keys_->first_alike(id);
+    lengthen(oddities_, given + 1);
+    oddities_[given] = std::max(oddities_[given], oddity);
+  }
+  wanted_.resize(raw.size());
+  while (all_wanted_ < wanted_.size() && wanted_[all_wanted_] != 0) ++all_wanted_;
+}
+
+void RowReader::skim(Part& part, Scratch& scratch) {
+  Slice& slice = part.slice;
+  slice.flaws.assign(slice.count, 0);
+  slice.faults.clear();
+  slice.aside.clear();
+  part.labelled = false;
+  if (!keys_) std::ranges::fill(part.keys, 0);
+  for (std::int64_t row = 0; !oddities_.empty() && row < slice.count; ++row) {
+    const Oddity oddity = part.keys[row] < std::ssize(oddities_) ? oddities_[part.keys[row]] : Oddity::none;
+    if (oddity != Oddity::none) slice.set_aside(row);
+    if (oddity == Oddity::labelled) part.labelled = true;
+  }
+  for (const LabelColumn& label : label_columns_) {
+    if (label.is_key) continue;
+    for (std::int64_t row = 0; const std::string_view text : scratch.texts.read(columns_[label.column], slice.first, slice.count)) {
+      if (Totals::label_of(text) != Totals::Label::ordinary) {
+        slice.set_aside(row);
+        part.labelled = true;
+      }
+      ++row;
+    }
+  }
+  fields_.skim(columns_, slice, scratch);
+
+  for (std::int64_t row = 0; all_wanted_ < wanted_.size() && row < slice.count; ++row) {
+    const std::atomic_ref wanted(wanted_[part.keys[row]]);
+    if (wanted.load(std::memory_order_relaxed) == 0 && !slice.is_aside(row)) wanted.store(1, std::memory_order_relaxed);
+  }
+  part.runs.clear();
+  std::int64_t first = 0;
+  const auto end_run = [&](std::int64_t end) {
+    if (end > first) part.runs.push_back(run_of(part, first, end - first));
+    first = end + 1;
+  };
+  std::ranges::for_each(slice.unusual, end_run);
+  end_run(slice.count);
+}
+
+[[gnu::flatten]] RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int64_t count) const {
+  const RowLayout& layout = fields_.layout();
+  if (!layout.y) return {first, count};
+  const std::size_t stride = layout.stride();
+  const std::size_t target = layout.features + *layout.y;
+  const bool categories = fields_.has_categories();
+  std::uint64_t hashes = 0;
+  Totals::Targets targets;
+  for (std::int64_t row = first; row < first + count; ++row) {
+    const double* const numbers = part.slice.row(row);
+    const std::uint64_t labels = (categories ? fields_.hash(numbers) : 0) + (keys_ ? keys_->hash(part.keys[row]) : 0);
+    hashes += Digester::hash({numbers, stride}, labels);
+    if (row + 1 < first + count) targets.add(numbers[target]);
+  }
+  return {first, count, hashes, targets};
+}
+
+void RowReader::judge(Chunk& chunk, Part& part) {
+  Interruption::check();
+  Slice& slice = part.slice;
+  for (const std::int32_t row : slice.unusual) {
+    if (keys_ && keys_->valid()[part.keys[row]] == 0) keys_->judge(columns_, slice, row, Slice::empty_key);
+  }
+  fields_.read(columns_, slice);
+  for (std::size_t j = 0; j < kept_columns_.size(); ++j) {
+    const std::span<const std::string_view> texts = space_.read(columns_[kept_columns_[j]], slice.first, slice.count);
+    chunk.kept[j].insert(chunk.kept[j].end(), texts.begin(), texts.end());
+  }
+  auto run = part.runs.begin();
+  for (const std::int32_t row : slice.unusual) {
+    if (run != part.runs.end() && run->first < row) add_run(part, *run++);
+    judge_row(chunk, part, row);
+  }
+  if (run != part.runs.end()) add_run(part, *run);
+  if (request_.listener.rows_read) request_.listener.rows_read(slice.count);
+}
+
+void RowReader::add_run(const Part& part, const Run& run, Totals::Label label) {
+  const Slice& slice = part.slice;
+  const std::int64_t last = run.first + run.count - 1;
+  margins_.add_complete(place_of(slice.first + run.first), place_of(slice.first + last), run.count,
+                        part.keys.subspan(run.first, keys_ ? run.count : 0), std::ssize(wanted_));
+  const RowLayout& layout = fields_.layout();
+  if (!layout.y) return;
+  digester_.add(run.count, run.hashes);
+  for (std::int64_t row = run.first; row <= last && !digester_.has_seen_enough(); ++row)
+    digester_.see({slice.row(row), slice.stride}, slice.row(row)[layout.features + *layout.y]);
+  for (std::int64_t row = run.first; row <= last && times_; ++row)
+    times_->add(slice.row(row)[layout.features + *layout.time], place_of(slice.first + row));
+  totals_.add_ordinary(run.targets);
+  add_to_totals(part, last, Gap::none, label);
+}
+
+void RowReader::judge_row(Chunk& chunk, const Part& part, std::int64_t row) {
+  const Slice& slice = part.slice;
+  const Totals::Label label = part.labelled ? label_of(slice.first + row) : Totals::Label::ordinary;
+  if (slice.flaws[row] != 0) {
+    chunk.skipped.push_back(part.start + row);
+    chunk.gaps[part.start + row] = judge_incomplete(part, row);
+    return add_to_totals(part, row, chunk.gaps[part.start + row], label);
+  }
+  if (keys_) wanted_[part.keys[row]] = 1;
+  if (fields_.layout().y) fields_.use(slice.row(row));
+  extremes_ = extremes_ || !are_usual({slice.row(row), slice.stride});
+  add_run(part, run_of(part, row, 1), label);
+}
+
+Gap RowReader::judge_incomplete(const Part& part, std::int64_t row) {
+  const Slice& slice = part.slice;
+  const std::uint8_t flaws = slice.flaws[row];
+  const std::int64_t key = part.keys[row];
+  const std::int64_t numbers = fields_.numbers_in(slice.row(row));
   const bool has_key = keys_ && keys_->valid()[key] != 0;
-  Incomplete incomplete = {.row = start + row,
-                           .place = place_of(row),
+  Incomplete incomplete = {.row = part.start + row,
+                           .place = place_of(slice.first + row),
                            .key = has_key ? key : -1,
                            .numbers = numbers,
                            .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0,
                            .lacks_its_key = keys_ && !has_key,
                            .dash_for_key = has_key && trimmed(keys_->raw().key(key)) == "-",
-                           .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(row)};
-  if ((flaws & Slice::faulty) != 0) incomplete.fault = slice_.faults.at(row);
-  if (incomplete.fault && repeats_header(row)) {
+                           .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(slice.first + row)};
+  if ((flaws & Slice::faulty) != 0) incomplete.fault = slice.faults.at(row);
+  if (incomplete.fault && repeats_header(slice.first + row)) {
     margins_.add_header();
     return Gap::note;
   }
@@ -156,9 +304,29 @@ Gap RowReader::judge_incomplete(const Chunk& chunk, std::size_t start, std::int6
   return keys_ && !has_key ? Gap::key : Gap::cell;
 }
 
+void RowReader::add_to_totals(const Part& part, std::int64_t row, Gap gap, Totals::Label label) {
+  if (request_.keep_last_row) return;
+  const RowLayout& layout = fields_.layout();
+  const std::int64_t place = place_of(part.slice.first + row);
+  totals_.add_target(place, part.slice.row(row)[layout.features + *layout.y], gap == Gap::none);
+  if (gap == Gap::none || (gap == Gap::cell && keys_)) totals_.add_label(place, label, gap == Gap::none);
+}
+
+// It is that of the row's first text, or of any of its keys.
+Totals::Label RowReader::label_of(std::int64_t row) {
+  Totals::Label label = Totals::Label::ordinary;
+  bool has_text = false;
+  for (const auto& [column, is_key, row_names] : label_columns_) {
+    const std::string_view text = space_.read(columns_[column], row, 1).front();
+    if (is_key || !has_text) label = std::max(label, Totals::label_of(text));
+    has_text = has_text || (!row_names && !trimmed(text).empty());
+  }
+  return label;
+}
+
 bool RowReader::has_mark(std::int64_t row) const {
   for (std::size_t j = 0; j < used_columns_; ++j) {
-    const std::string text = columns_[j].text(position_ + row);
+    const std::string text = columns_[j].text(row);
     if (!trimmed(text).empty() && means_missing(trimmed(text))) return true;
   }
   return false;
@@ -168,53 +336,21 @@ bool RowReader::repeats_header(std::int64_t row) const {
   for (std::size_t j = 0; j < used_columns_; ++j) {
     const std::string& name = table().columns[selection_.selected()[j].place];
     // A byte-order mark before a quote keeps that in the cell.
-    const std::string cell = loose_name(columns_[j].text(position_ + row));
+    const std::string cell = loose_name(columns_[j].text(row));
     if (cell != loose_name(name) && cell != '"' + loose_name(name) + '"') return false;
   }
   return true;
 }
 
 std::int64_t RowReader::place_of(std::int64_t row) const {
-  return batch_.lines.empty() ? earlier_rows_ + position_ + row : batch_.lines[position_ + row];
-}
-
-// A row's label is its first text, or any of its keys.
-void RowReader::look_for_totals(const Chunk& chunk, std::size_t start) {
-  std::vector<Totals::Label> labels(slice_.count);
-  std::vector<std::uint8_t> has_text(slice_.count);
-  const auto look_in = [&](std::size_t j, bool is_key) {
-    const Cells& cells = batch_.columns[j];
-    if (!columns_[j].readable() || columns_[j].holds_values() || (cells.schema == nullptr && cells.texts.empty()))
-      return;
-    const bool row_names = table().columns[selection_.selected()[j].place].empty();
-    const std::span<const std::string_view> texts = space_.read(columns_[j], position_, slice_.count);
-    for (std::int64_t row = 0; row < slice_.count; ++row) {
-      if (is_key || has_text[row] == 0) labels[row] = std::max(labels[row], Totals::label_of(texts[row]));
-      if (!row_names && !trimmed(texts[row]).empty()) has_text[row] = 1;
-    }
-  };
-  for (const std::size_t j : first_columns_) look_in(j, std::ranges::count(key_columns_, j) > 0);
-  for (const std::size_t j : key_columns_) {
-    if (std::ranges::count(first_columns_, j) == 0) look_in(j, true);
-  }
-  const RowLayout& layout = fields_.layout();
-  for (std::int64_t row = 0; row < slice_.count; ++row) {
-    const Gap gap = chunk.gaps[start + row];
-    totals_.add_target(place_of(row), slice_.numbers[row * slice_.stride + layout.features + *layout.y],
-                       gap == Gap::none);
-    if (gap == Gap::none || (gap == Gap::cell && keys_))
-      totals_.add_label(place_of(row), labels[row], gap == Gap::none);
-  }
+  return batch_.lines.empty() ? earlier_rows_ + row : batch_.lines[row];
 }
 
 void RowReader::count(const Chunk& chunk) {
-  digest_.missing_cell += std::ranges::count(chunk.gaps, Gap::cell);
-  digest_.empty_key += std::ranges::count(chunk.gaps, Gap::key);
-  digest_.ignored += std::ranges::count(chunk.gaps, Gap::note);
-  if (!keys_) return;
-  wanted_.resize(keys_->raw().size());
-  for (std::size_t row = 0; row < chunk.rows(); ++row) {
-    if (chunk.gaps[row] <= Gap::cell) wanted_[chunk.keys[row]] = 1;
+  for (const std::size_t row : chunk.skipped) {
+    const Gap gap = chunk.gaps[row];
+    ++(gap == Gap::cell ? digest_.missing_cell : gap == Gap::key ? digest_.empty_key : digest_.ignored);
+    if (keys_ && gap == Gap::cell) wanted_[chunk.keys[row]] = 1;
   }
 }
 

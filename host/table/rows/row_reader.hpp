@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "host/table/rows/fields.hpp"
 #include "host/table/rows/margins.hpp"
 #include "host/table/rows/totals.hpp"
+#include "host/table/workers.hpp"
 
 namespace manybayes::table {
 
@@ -24,6 +26,8 @@ struct Chunk {
   /// Raw ids, or zeros if there are no key columns.
   std::vector<std::int64_t> keys;
   std::vector<Gap> gaps;
+  /// The rows that have one, rising.
+  std::vector<std::size_t> skipped;
   /// The texts of each kept column.
   std::vector<std::vector<std::string>> kept;
 
@@ -52,6 +56,8 @@ class RowReader {
   [[nodiscard]] const std::vector<CellType>& key_types() const { return key_types_; }
   /// The models of the raw keys that have come in a row which is no note.
   [[nodiscard]] Matches match_keys();
+  /// Has a used row had numbers that are not usual?
+  [[nodiscard]] bool has_extremes() const { return extremes_; }
 
   // These are whole once the table has ended.
   [[nodiscard]] const ColumnRoles& roles() { return fields_.roles(); }
@@ -59,19 +65,60 @@ class RowReader {
   [[nodiscard]] const std::optional<FarTimes>& times() const { return times_; }
 
  private:
+  /// Usual rows that follow one another in a slice.
+  struct Run {
+    std::int64_t first = 0;
+    std::int64_t count = 0;
+    std::uint64_t hashes = 0;
+    /// Of all but the last.
+    Totals::Targets targets = {};
+  };
+
+  /// A slice, and what skimming has made of it.
+  struct alignas(128) Part {
+    Slice slice;
+    /// Its place in the chunk.
+    std::size_t start = 0;
+    std::span<std::int64_t> keys;
+    bool keys_found = false;
+    /// Some row may have a word for totals.
+    bool labelled = false;
+    std::vector<Run> runs;
+  };
+
+  /// A column in which to look for a word for totals.
+  struct LabelColumn {
+    std::size_t column = 0;
+    bool is_key = false;
+    bool row_names = false;
+  };
+
   bool next_batch();
-  void read_slice(Chunk& chunk, std::int64_t count);
-  void look_for_totals(const Chunk& chunk, std::size_t start);
-  Gap judge_incomplete(const Chunk& chunk, std::size_t start, std::int64_t row);
-  [[nodiscard]] bool is_known(std::int64_t key);
+  void choose_label_columns();
+  void read_round(Chunk& chunk, std::int64_t rows);
+  void find_keys(std::span<Part> parts);
+
+  // These change only the part, and `wanted_`.
+  void skim(Part& part, Scratch& scratch);
+  [[nodiscard]] Run run_of(const Part& part, std::int64_t first, std::int64_t count) const;
+
+  void judge(Chunk& chunk, Part& part);
+  void add_run(const Part& part, const Run& run, Totals::Label label = Totals::Label::ordinary);
+  void judge_row(Chunk& chunk, const Part& part, std::int64_t row);
+  Gap judge_incomplete(const Part& part, std::int64_t row);
+  void add_to_totals(const Part& part, std::int64_t row, Gap gap, Totals::Label label);
+  // A row is one of the batch for the next four.
+  [[nodiscard]] Totals::Label label_of(std::int64_t row);
   [[nodiscard]] bool has_mark(std::int64_t row) const;
   [[nodiscard]] bool repeats_header(std::int64_t row) const;
   [[nodiscard]] std::int64_t place_of(std::int64_t row) const;
+  [[nodiscard]] bool is_known(std::int64_t key);
   void count(const Chunk& chunk);
   void finish(Chunk& chunk);
 
   TableReader& reader_;
   const Request& request_;
+  Workers workers_;
   Selection selection_;
   std::optional<LabelReader> keys_;
   Fields fields_;
@@ -89,11 +136,23 @@ class RowReader {
   /// Before the batch, and in it.
   std::int64_t earlier_rows_ = 0;
   std::int64_t position_ = 0;
-  Slice slice_;
+  std::vector<LabelColumn> label_columns_;
+  /// The chunk's rows so far. Until it is full, its vectors may be longer.
+  std::size_t filled_ = 0;
+  /// How many slices to skim at once. The first are few, as each shows much of what is usual.
+  std::int64_t round_ = 1;
+  std::vector<Part> parts_;
+  std::vector<Scratch> scratches_;
   TextSpace space_;
 
   /// For each raw key, whether it gets a model.
   std::vector<std::uint8_t> wanted_;
+  /// All raw keys below this are wanted.
+  std::size_t all_wanted_ = 0;
+  /// For each raw key up to the last that has one, the cause of its rows' being unusual.
+  enum class Oddity : std::uint8_t { none, invalid, labelled };
+  std::vector<Oddity> oddities_;
+  bool extremes_ = false;
   Margins margins_;
   Totals totals_;
   Digester digester_;

@@ -21,10 +21,15 @@ std::vector<std::string> required_columns(const Request& request) {
   return names;
 }
 
+TableHeader header_of(TableReader& reader, const Request& request) {
+  if (request.context) reader.use_threads(*request.context);
+  return reader.header(required_columns(request), request.options, request.listener);
+}
+
 }  // namespace
 
 Selection::Selection(TableReader& reader, const Request& request)
-    : table_(reader.header(required_columns(request), request.options, request.listener)), finder_(table_.columns) {}
+    : table_(header_of(reader, request)), finder_(table_.columns) {}
 
 std::size_t Selection::require(const std::string& name, TableReader::Use use) {
   const std::optional<std::size_t> column = take(name, use);

@@ -28,6 +28,8 @@ struct Request {
   std::vector<std::string> keep = {};
   /// Each chunk has raw keys of its own, as for queries. Crossed keys would otherwise be as many as the rows.
   bool keys_by_chunk = false;
+  /// Its threads read the table. With none, the calling thread does.
+  std::optional<Context> context = {};
 };
 
 class Selection {

@@ -10,8 +10,7 @@
 
 namespace manybayes::table {
 
-Totals::Label Totals::label_of(std::string_view cell) {
-  if (cell.empty() || is_digit(cell.back())) return Label::ordinary;
+Totals::Label Totals::label_of_word(std::string_view cell) {
   cell = trimmed(cell);
   if (cell.ends_with(':')) cell.remove_suffix(1);
   // What people type, and what pivot tables write.
@@ -39,14 +38,13 @@ void Totals::add_label(std::int64_t place, Label label, bool complete) {
 }
 
 void Totals::add_target(std::int64_t place, double target, bool used) {
-  is_mean_ = targets_ > 2 && std::abs(target * targets_ - sum_) <= 0.01 * std::abs(sum_);
+  const auto [count, sum, largest] = targets_;
+  is_mean_ = count > 2 && std::abs(target * count - sum) <= 0.01 * std::abs(sum);
   if (std::isnan(target)) return;
-  ++targets_;
   // Totals are rounded for display. A sum that is not well beyond every one of its terms is often met by chance.
-  const bool is_sum = std::abs(sum_) > 2 * largest_ && std::abs(target - sum_) <= 1e-3 * std::abs(sum_);
+  const bool is_sum = std::abs(sum) > 2 * largest && std::abs(target - sum) <= 1e-3 * std::abs(sum);
   if (used) place_of_sum_ = is_sum ? std::optional(place) : std::nullopt;
-  sum_ += target;
-  largest_ = std::max(largest_, std::abs(target));
+  targets_.add(target);
 }
 
 void Totals::conclude(const TableHeader& table, const TableListener& listener) const {

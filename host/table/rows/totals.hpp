@@ -1,10 +1,13 @@
 // The watch for rows of totals.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "host/table/cells/text.hpp"
 #include "manybayes/table_reader.hpp"
 
 namespace manybayes::table {
@@ -15,8 +18,29 @@ class Totals {
  public:
   enum class Label : std::uint8_t { ordinary, average, subtotal, total };
 
-  static Label label_of(std::string_view cell);
+  static Label label_of(std::string_view cell) {
+    return cell.empty() || is_digit(cell.back()) ? Label::ordinary : label_of_word(cell);
+  }
 
+  /// The targets of some rows.
+  struct Targets {
+    std::int64_t count = 0;
+    double sum = 0;
+    double largest = 0;
+
+    void add(const Targets& more) {
+      count += more.count;
+      sum += more.sum;
+      largest = std::max(largest, more.largest);
+    }
+    void add(double target) { add({1, target, std::abs(target)}); }
+  };
+
+  /// Complete rows with ordinary labels, which another such row follows.
+  void add_ordinary(const Targets& targets) {
+    rows_ += targets.count;
+    targets_.add(targets);
+  }
   /// A row that reaches a model. `complete` says that it has all its numbers.
   void add_label(std::int64_t place, Label label, bool complete);
   /// `used` says that the row is fitted. A skipped row's target is in the totals all the same.
@@ -26,6 +50,8 @@ class Totals {
   void conclude(const TableHeader& table, const TableListener& listener) const;
 
  private:
+  static Label label_of_word(std::string_view cell);
+
   std::int64_t rows_ = 0;
   std::int64_t labelled_rows_ = 0;
   std::int64_t first_labelled_ = 0;
@@ -35,9 +61,7 @@ class Totals {
   /// The latest target is the mean of those before it.
   bool is_mean_ = false;
   bool had_average_ = false;
-  std::int64_t targets_ = 0;
-  double sum_ = 0;
-  double largest_ = 0;
+  Targets targets_;
 };
 
 }  // namespace manybayes::table

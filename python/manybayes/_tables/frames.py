@@ -139,11 +139,12 @@ def _from_polars(column: Any, name: str, use: Use) -> Given | None:
         return Arrow.of(column) if dtype == polars.String else None
     if dtype == polars.Object:
         return coded_objects(name, column.to_list(), np.arange(len(column)), labels=use == "labels")
-    # Polars 1.33 cannot export categories.
+    if dtype == polars.Categorical and use == "labels":
+        # Polars 1.33 cannot export categories.
+        return Arrow.of(column.cast(polars.String) if polars.__version__.startswith("1.") else column)
     if dtype == polars.Categorical:
         column = column.cast(polars.String)
-        if use == "numbers":
-            column = column.cast(polars.Enum(column.drop_nulls().unique().sort()))
+        column = column.cast(polars.Enum(column.drop_nulls().unique().sort()))
     if column.dtype == polars.Enum:
         codes = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
         return Texts(column.dtype.categories.to_list(), codes, are_categories=True)
