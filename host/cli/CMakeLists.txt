@@ -13,6 +13,7 @@ add_library(
   backend.cpp
   commands.cpp
   destination.cpp
+  history.cpp
   main.cpp
   messages.cpp
   mixed.cpp

@@ -17,6 +17,7 @@ constexpr auto overview = R"(Examples:
   manybayes fit sales.csv --by store --target units --features price,promoted --save sales.model
   manybayes predict sales.model next_week.csv --level 0.9
   manybayes update sales.model this_week.csv
+  manybayes backtest sales.csv --by store --target units --features price --time week
 
 Results are CSV on standard output; counts and warnings go to standard error.
 Exit status: 0 if the job ran, even if some models have a bad status; 1 for bad input, a failed
@@ -61,6 +62,23 @@ the result is only near that one.)";
 constexpr auto population_details =
     R"(Prints a line for each term: its mean over the groups, with standard_error, lower and upper,
 and its spread, which is the standard deviation from group to group.)";
+
+constexpr auto path_details =
+    R"(Prints a line for each row, in the table's order: the keys, the kept columns, and the columns of
+fit as of just after that row. Rows are taken in the order of --time, or else as they come. A
+model has all its key's rows so far, unless a window or a half-life says otherwise. A skipped
+row keeps its line, but takes no place in a window. A pooled prior is learned from earlier
+times only, and again whenever the rows have grown by an eighth. Only for gaussian models.)";
+
+constexpr auto backtest_details =
+    R"(Prints a line for each row: the keys, the time, the kept columns, what predict would have given
+from earlier times only, and then actual, log_density and earlier_rows. A pooled prior is
+learned from those times too, and again whenever the rows have grown by an eighth.
+
+The scores go to standard error, overall and by how many earlier rows the key had. Beside the
+model they have one_for_all, one regression for all keys, and each_alone, one with no prior
+for each key. A baseline that cannot forecast a row borrows the forecast of the line above.
+A higher log_score is better, and coverage should be near --level.)";
 
 constexpr auto reading = "Reading the table";
 constexpr auto computing = "Computing";
@@ -178,17 +196,13 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
   return command;
 }
 
-CLI::App* add_fit(CLI::App& app, Job& job) {
-  CLI::App& command = *add_command(app, "fit", "Fit a Bayesian regression to each group of a table", fit_details);
+void add_settings(CLI::App& command, Job& job) {
   TableSettings& settings = job.settings;
   ColumnRoles& columns = settings.columns;
   add_text(command, "--target", "COL", columns.target, "The column to predict");
   add_names(command, "--features", "A,B", columns.features, "Columns to predict it from (default: only the intercept)");
   add_names(command, "--by", "KEY1,KEY2", columns.keys,
             "Key columns: each key is a group, with a model (default: one model)");
-  add_names(command, "--common", "A,B", job.common, "More features, each with one coefficient for all groups");
-  add_text(command, "--formula", "TEXT", job.formula,
-           "In place of those four, as in lme4: y ~ x + (x | region/store) + (1 | week)");
   add_list(command, "--categories", "A,B=x",
            "Features that are categories; B=x,B=y lists those of B, the baseline first",
            [&columns](const std::string& entry) {
@@ -229,12 +243,21 @@ CLI::App* add_fit(CLI::App& app, Job& job) {
                                                             : PoolMethod::bayes;
             })
       ->check(CLI::IsMember({"bayes", "ml", "reml", "laplace"}).description(""));
-  add_value(command, "--half-life", "H", "A row counts half after H of --time: days for dates, or such as 12h",
-            [&settings](const std::string& text) { settings.set_half_life(text); });
+  add_value(command, "--half-life", "H",
+            "A row counts half after H of --time: days for dates, or such as 12h; auto picks it by backtest",
+            [&job](const std::string& text) {
+              job.auto_half_life = text == "auto";
+              if (!job.auto_half_life && text != "none") job.settings.set_half_life(text);
+            });
   add_text(command, "--time", "COL", columns.time, "When each row was observed: a number or a date");
-  add_destination(command, "--save", "MODEL", job.save, "Save the models, for the other subcommands");
   add_names(command, "--missing", "A,B", columns.missing, "More marks of a missing cell, such as -999")->group(reading);
-  return &command;
+}
+
+void add_windows(CLI::App& command, Job& job) {
+  command.add_option("--window-rows", job.history.window_rows, "Keep only each key's last N usable rows")
+      ->type_name("N");
+  add_text(command, "--window", "SPAN", job.history.window, "Keep only the rows later than this ago, such as 90d");
+  add_names(command, "--keep", "A,B", job.forecast.keep, "Columns of the table to put after the keys");
 }
 
 }  // namespace
@@ -245,7 +268,7 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   app.require_subcommand(0, 1);
 
   Job job;
-  CLI::App* fitting = add_fit(app, job);
+  CLI::App* fitting = add_command(app, "fit", "Fit a Bayesian regression to each group of a table", fit_details);
   CLI::App* predicting =
       add_command(app, "predict", "Predict each row of a table, with its uncertainty", predict_details, &job);
   CLI::App* updating = add_command(app, "update", "Add a table's rows to saved models", update_details, &job);
@@ -254,12 +277,32 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   CLI::App* showing = add_command(app, "show", "Print saved models, as fit did", "", &job);
   CLI::App* summing =
       add_command(app, "population", "Print how the coefficients vary over the groups", population_details, &job);
+  CLI::App* tracing = add_command(app, "path", "Print how the coefficients moved, row by row", path_details);
+  CLI::App* testing = add_command(app, "backtest", "Predict each row from the past, and score that", backtest_details);
   CLI::App* informing = add_command(app, "info", "Say which backend would be used, and why", "");
 
-  add_list(*predicting, "--quantile", "Q1,Q2",
-           "Add a column for each: the value that is not exceeded with probability Q", [&job](const std::string& text) {
-             job.forecast.quantiles.push_back(number_in(detail::probability_range, text));
-           });
+  for (CLI::App* command : {fitting, tracing, testing}) add_settings(*command, job);
+  add_names(*fitting, "--common", "A,B", job.common, "More features, each with one coefficient for all groups");
+  add_text(*fitting, "--formula", "TEXT", job.formula,
+           "In place of the target, the features and the keys, as in lme4: y ~ x + (x | region/store) + (1 | week)");
+  add_destination(*fitting, "--save", "MODEL", job.save, "Save the models, for the other subcommands");
+  for (CLI::App* command : {tracing, testing}) {
+    add_windows(*command, job);
+    command->get_option("--target")->required();
+  }
+  testing->get_option("--time")->required();
+  add_text(*testing, "--horizon", "SPAN", job.history.horizon,
+           "Predict from rows at least this much older, such as 7d");
+  add_destination(*testing, "--scores", "FILE", job.scores, "Write the scores there too, as a table");
+  add_destination(*testing, "--save", "MODEL", job.save, "Then fit all the rows, and save the models")
+      ->excludes("--window", "--window-rows");
+  for (CLI::App* command : {predicting, testing}) {
+    add_list(*command, "--quantile", "Q1,Q2",
+             "Add a column for each: the value that is not exceeded with probability Q",
+             [&job](const std::string& text) {
+               job.forecast.quantiles.push_back(number_in(detail::probability_range, text));
+             });
+  }
   add_names(*predicting, "--keep", "A,B", job.forecast.keep, "Columns of the table to put after the results");
   add_names(*predicting, "--total-by", "A,B", job.total_by,
             "Of a mixed model: predict the sums of the rows that agree in those");
@@ -277,18 +320,20 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   updating->add_flag("--changed-only", job.changed_only, "Print only the models of the table's keys");
   merging->add_option("MODEL", job.models, "Files that fit --save wrote")->required()->type_name("");
   add_destination(*merging, "--save", "MODEL", job.save, "Where the result goes, which may be one of them")->required();
-  for (CLI::App* command : {fitting, predicting, updating, dropping}) add_table(*command, job);
-  for (CLI::App* command : {fitting, updating}) {
+  for (CLI::App* command : {fitting, predicting, updating, dropping, tracing, testing}) add_table(*command, job);
+  for (CLI::App* command : {fitting, updating, tracing, testing}) {
     command->add_flag("--keep-last-row", job.adding.keep_last_row, "The last row is data, though it looks like totals")
         ->group(reading);
   }
   for (CLI::App* command : {updating, merging}) {
     command->add_flag("--again", job.adding.again, "Count rows that the models have had already once more");
   }
-  for (CLI::App* command : {fitting, updating, merging}) {
+  for (CLI::App* command : {fitting, updating, merging, testing}) {
     add_text(*command, "--batch-id", "ID", job.adding.batch_id,
              "Name these rows, so that adding them again does nothing");
     command->add_flag("--trust-times", job.adding.trust_times, "Take rows whose times are far beyond all others");
+  }
+  for (CLI::App* command : {fitting, updating, merging, tracing, testing}) {
     add_value(*command, "--variance-floor", "V", "Pool with no variance below V (default: as saved, or 1e-8)",
               [&job](const std::string& text) { job.variance_floor = number_in(detail::logit_floor_range, text); });
   }
@@ -299,7 +344,9 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
   add_results(*predicting, job, "The probability between lower and upper (default: 0.95)",
               "With a half-life, predict as of then (default: each row's time)");
-  add_results(*summing, job, "The probability between lower and upper (default: 0.95)", nullptr);
+  for (CLI::App* command : {summing, testing})
+    add_results(*command, job, "The probability between lower and upper (default: 0.95)", nullptr);
+  add_results(*tracing, job, "Add each coefficient's interval of this probability", nullptr);
   add_backend(*informing, job);
   app.footer(overview);  // Last, or the subcommands would inherit it.
 
@@ -315,7 +362,8 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
   }
   job.adding.reading.overlap = job.cpu.threads != 1;
   if (fitting->parsed() && !job.settings.half_life && !job.adding.as_of.empty())
-    throw UsageError("--as-of needs --half-life and --time");
+    throw UsageError(job.auto_half_life ? "--as-of needs a --half-life other than auto, which may choose none"
+                                        : "--as-of needs --half-life and --time");
   if (fitting->parsed() && job.formula.empty() && job.settings.columns.target.empty())
     throw UsageError("--target is required, or --formula");
   for (const auto& [command, plain, of_mixed] : {std::tuple(fitting, &fit, &mixed::fit),
@@ -325,11 +373,14 @@ std::function<void()> parse_arguments(int count, const char* const* arguments) {
                                                  {dropping, &drop, &mixed::drop},
                                                  {showing, &show, &mixed::show},
                                                  {summing, &population, &mixed::population},
+                                                 {tracing, &path, &path},
+                                                 {testing, &backtest, &backtest},
                                                  {informing, &info, &info}}) {
     if (command->parsed())
       return [job, works = std::pair(plain, of_mixed)] { (mixed::is_wanted(job) ? works.second : works.first)(job); };
   }
-  throw UsageError("the first word must be fit, predict, update, merge, drop, show, population or info");
+  throw UsageError(
+      "the first word must be fit, predict, update, merge, drop, show, population, path, backtest or info");
 }
 
 }  // namespace manybayes::cli

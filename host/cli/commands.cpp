@@ -1,9 +1,9 @@
 // The subcommands that work on models.
 #include "host/cli/commands.hpp"
 
-#include <filesystem>
 #include <utility>
 
+#include "host/cli/history.hpp"
 #include "host/cli/merging.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/prior_file.hpp"
@@ -11,21 +11,6 @@
 
 namespace manybayes::cli {
 namespace {
-
-// `named` gets the terms of a prior file, once that is read.
-TableSettings settings_of(const Job& job, std::vector<std::string>* named = nullptr) {
-  TableSettings settings = job.settings;
-  settings.pooling.variance_floor = job.variance_floor.value_or(settings.pooling.variance_floor);
-  if (job.prior == "flat") {
-    settings.prior = flat_prior(settings.family);
-  } else if (job.prior != "pooled") {
-    if (!std::filesystem::exists(job.prior)) fail(R"(--prior: {} is not "pooled", "flat" or a file)", shown(job.prior));
-    settings.prior = [&job, named](std::int64_t terms) {
-      return read_prior_file(job.prior, job.settings.family, terms, named);
-    };
-  }
-  return settings;
-}
 
 void change_pooling(TableModels& models, const Job& job) {
   if (!job.variance_floor) return;
@@ -58,11 +43,12 @@ Report changing(const Job& job) {
 }  // namespace
 
 void fit(const Job& job) {
-  // On a context that costs nothing, so that bad usage is found first.
-  with_options([&] { return TableModels(Context::reference(), settings_of(job)); });
+  check_usage(job);
+  if (!job.settings.half_life && !job.auto_half_life && !job.settings.columns.time.empty())
+    say("warning: --time changes nothing in a fit without --half-life");
   Report report(job, job.save);
   std::vector<std::string> named;
-  TableModels models(report.context(), settings_of(job, &named));
+  TableModels models(report.context(), with_half_life(report.context(), job, settings_of(job, &named)));
   with_options([&] { return models.update(*open_table(job), job.adding, listener()); });
   check_prior_terms(job.prior, named, models.terms());
   conclude(report, job, models);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "manybayes/table_models.hpp"
+#include "manybayes/table_history.hpp"
 
 namespace manybayes::cli {
 
@@ -22,6 +22,7 @@ struct Job {
   std::vector<std::string> models;
 
   TableSettings settings = {.columns = {.intercept = true}};
+  bool auto_half_life = false;
   std::string prior = "pooled";
   std::optional<double> variance_floor;
   /// Its `reading` and `as_of` serve every subcommand.
@@ -29,6 +30,10 @@ struct Job {
   ForecastOptions forecast;
   std::optional<double> level;
   bool changed_only = false;
+
+  /// For a path or a backtest. The other options are those above.
+  HistoryOptions history;
+  std::string scores;
 
   /// For mixed models.
   std::string formula;
@@ -50,6 +55,8 @@ void drop(const Job& job);
 void predict(const Job& job);
 void show(const Job& job);
 void population(const Job& job);
+void path(const Job& job);
+void backtest(const Job& job);
 void info(const Job& job);
 
 /// The work that a command line asks for, which may be to print the help. Throws `UsageError`.

@@ -57,8 +57,9 @@ void check_destinations(const Job& job, const std::string& model) {
   if (is_wanted("--save-prior", job.save_prior, "the prior file") && !may_be_prior_file(job.save_prior)) {
     fail("--save-prior: {} is not a prior file, so it is not replaced", job.save_prior);
   }
-  if (is_wanted("--output", job.output, "") && is_model_file(job.output)) {
-    fail("--output: {} is a model file, so it is not replaced", job.output);
+  for (const auto& [option, path] : {std::pair("--output", job.output), {"--scores", job.scores}}) {
+    if (is_wanted(option, path, "the output") && is_model_file(path))
+      fail("{}: {} is a model file, so it is not replaced", option, path);
   }
 }
 

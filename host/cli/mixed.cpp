@@ -9,7 +9,7 @@
 namespace manybayes::cli::mixed {
 namespace {
 
-MixedSettings settings_of(const Job& job) {
+MixedSettings mixed_settings(const Job& job) {
   const TableSettings& settings = job.settings;
   return {job.formula, settings.family, settings.columns, job.common, settings.pooling.noise, settings.pooling.method};
 }
@@ -51,7 +51,7 @@ bool is_wanted(const Job& job) {
   for (const auto& [given, option] :
        {Given(job.prior != "pooled", "--prior"), Given(!job.save_prior.empty(), "--save-prior"),
         Given(job.variance_floor.has_value(), "--variance-floor"),
-        Given(job.settings.half_life.has_value(), "--half-life"), Given(!job.adding.as_of.empty(), "--as-of"),
+        Given(job.settings.half_life || job.auto_half_life, "--half-life"), Given(!job.adding.as_of.empty(), "--as-of"),
         Given(job.changed_only, "--changed-only")}) {
     if (wanted && given) fail<UsageError>("a mixed model takes no {}", option);
   }
@@ -62,9 +62,9 @@ bool is_wanted(const Job& job) {
 
 void fit(const Job& job) {
   // On a context that costs nothing, so that bad usage is found first.
-  with_options([&] { return MixedModel(Context::reference(), settings_of(job)); });
+  with_options([&] { return MixedModel(Context::reference(), mixed_settings(job)); });
   Report report(job, job.save);
-  MixedModel model(report.context(), settings_of(job));
+  MixedModel model(report.context(), mixed_settings(job));
   with_options([&] { return model.update(*open_table(job), job.adding, listener()); });
   print_groups(report, model, job);
 }

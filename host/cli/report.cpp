@@ -1,12 +1,32 @@
-// Opens a job's table, and ends the job in the order that loses nothing.
+// Gives a job its settings and its table, and ends the job in the order that loses nothing.
 #include "host/cli/report.hpp"
 
+#include <filesystem>
 #include <utility>
 
 #include "host/cli/backend.hpp"
 #include "host/cli/destination.hpp"
+#include "host/cli/prior_file.hpp"
 
 namespace manybayes::cli {
+
+TableSettings settings_of(const Job& job, std::vector<std::string>* named) {
+  TableSettings settings = job.settings;
+  settings.pooling.variance_floor = job.variance_floor.value_or(settings.pooling.variance_floor);
+  if (job.prior == "flat") {
+    settings.prior = flat_prior(settings.family);
+  } else if (job.prior != "pooled") {
+    if (!std::filesystem::exists(job.prior)) fail(R"(--prior: {} is not "pooled", "flat" or a file)", shown(job.prior));
+    settings.prior = [&job, named](std::int64_t terms) {
+      return read_prior_file(job.prior, job.settings.family, terms, named);
+    };
+  }
+  return settings;
+}
+
+void check_usage(const Job& job) {
+  with_options([&] { return TableModels(Context::reference(), settings_of(job)); });
+}
 
 std::unique_ptr<TableReader> open_table(const Job& job) {
   return names_parquet(job.table) ? parquet_reader(job.table)

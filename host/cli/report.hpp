@@ -24,6 +24,10 @@ auto with_options(Work work) {
   }
 }
 
+/// `named` gets the terms of a prior file, once that is read.
+TableSettings settings_of(const Job& job, std::vector<std::string>* named = nullptr);
+/// Of the settings, before anything that costs.
+void check_usage(const Job& job);
 std::unique_ptr<TableReader> open_table(const Job& job);
 ForecastOptions forecast_options(const Job& job);
 

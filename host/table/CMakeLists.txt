@@ -28,6 +28,7 @@ manybayes_part(
   models/descriptions.cpp
   models/design.cpp
   models/dispersion.cpp
+  models/estimates.cpp
   models/file_lock.cpp
   models/information.cpp
   models/learning.cpp
@@ -40,7 +41,15 @@ manybayes_part(
   models/staging.cpp
   models/state.cpp
   models/table_models.cpp
-  models/updating.cpp)
+  models/updating.cpp
+  history/backtest.cpp
+  history/forecasts.cpp
+  history/half_life.cpp
+  history/history.cpp
+  history/path.cpp
+  history/ranges.cpp
+  history/replay.cpp
+  history/scores.cpp)
 set_target_properties(manybayes_table PROPERTIES UNITY_BUILD_BATCH_SIZE 13)
 target_include_directories(manybayes_table SYSTEM PRIVATE ${DATE_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(manybayes_table PRIVATE Boost::headers FastFloat::fast_float fmt::fmt Iconv::Iconv manybayes_xxhash

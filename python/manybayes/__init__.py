@@ -25,6 +25,7 @@ from manybayes._summary import Summary
 from manybayes._tables.classifier import GroupedClassifier
 from manybayes._tables.fitted import RowCounts
 from manybayes._tables.hearing import FitWarning
+from manybayes._tables.history import Backtest
 from manybayes._tables.mixed import MixedModel
 from manybayes._tables.regression import GroupedRegression
 
@@ -33,6 +34,7 @@ __version__ = _version()
 __all__ = [
     "Actions",
     "Attachments",
+    "Backtest",
     "Choices",
     "ColumnRoles",
     "Context",

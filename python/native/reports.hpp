@@ -33,6 +33,7 @@ nb::object to_python(T value) {  // NOLINT(performance-unnecessary-value-param):
     nb::dict fields;
     const auto add = [&](const char* name, auto& field) { fields[name] = to_python(std::move(field)); };
     detail::for_each_field(add, value);
+    if constexpr (std::same_as<T, Design>) add("dates", value.columns.dates);
     if constexpr (std::same_as<T, PooledPrior>) {
       add("prior", value.prior);
       add("idle_features", value.idle_features);

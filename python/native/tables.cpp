@@ -1,10 +1,11 @@
-// TableModels and MixedModel, whose results become lists and NumPy arrays.
+// TableModels, MixedModel and a table's history, whose results become lists and NumPy arrays.
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string_view.h>
 
 #include <array>
 #include <iterator>
 
+#include "host/options/history_fields.hpp"
 #include "host/options/mixed_fields.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/frame_reader.hpp"
@@ -50,6 +51,16 @@ TakeColumns joining(TableColumns& whole) {
   };
 }
 
+// A result may be as large as its table, so NumPy gets the vector itself.
+template <class T>
+nb::object handed_to_numpy(std::vector<T> values) {
+  if (values.empty()) return to_numpy(values);
+  auto held = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(held.get(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  std::vector<T>& vector = *held.release();
+  return nb::cast(nb::ndarray<nb::numpy, T>(vector.data(), {vector.size()}, owner));
+}
+
 // Each is its name, its numbers or its texts, its codes, and what its texts spell.
 nb::list to_lists(TableColumns columns) {
   constexpr std::array types = {"text", "integer", "real", "truth", "date", "instant", "zoned"};
@@ -58,14 +69,14 @@ nb::list to_lists(TableColumns columns) {
     nb::list texts;
     for (const std::string& text : column.texts) texts.append(decoded(text));
     lists.append(nb::make_tuple(column.name,
-                                column.spelt ? nb::object(texts) : to_numpy(std::exchange(column.numbers, {})),
-                                column.codes ? to_numpy(*column.codes) : nb::none(),
+                                column.spelt ? nb::object(texts) : handed_to_numpy(std::move(column.numbers)),
+                                column.codes ? handed_to_numpy(std::move(*column.codes)) : nb::none(),
                                 column.spelt ? types.at(static_cast<std::size_t>(*column.spelt)) : ""));
   }
   return lists;
 }
 
-TableModels create(const Context& context, const nb::dict& given) {
+TableSettings settings_from(const nb::dict& given) {
   Arguments in(given);
   auto settings = in.get<TableSettings>();
   settings.pooling = in.get<PoolOptions>();
@@ -80,7 +91,35 @@ TableModels create(const Context& context, const nb::dict& given) {
   if (flat) settings.prior = flat_prior(settings.family);
   if (prior) settings.prior = [one = *prior](std::int64_t /*terms*/) { return one; };
   if (in.find("half_life_text").is_valid()) settings.set_half_life(half_life);
-  return {context, std::move(settings)};
+  return settings;
+}
+
+TableModels create(const Context& context, const nb::dict& given) { return {context, settings_from(given)}; }
+
+// `work` gets what the three calls on a history have in common.
+auto on_history(auto work) {
+  return [work](const Context& context, const nb::dict& chosen, nb::handle source, const nb::dict& given,
+                nb::handle hearing) {
+    const TableSettings settings = settings_from(chosen);
+    auto options = Arguments(given).get<HistoryOptions>();
+    options.whole = true;
+    const auto table = reader_of(source);
+    return work(context, settings, *table, options, listener_of(hearing));
+  };
+}
+
+nb::list path_lists(const Context& context, const TableSettings& settings, TableReader& table,
+                    const HistoryOptions& options, const TableListener& listener) {
+  TableColumns lines;
+  run({}, [&] { coefficient_path(context, settings, table, joining(lines), options, listener); });
+  return to_lists(std::move(lines));
+}
+
+nb::tuple backtest_lists(const Context& context, const TableSettings& settings, TableReader& table,
+                         const HistoryOptions& options, const TableListener& listener) {
+  TableColumns lines;
+  TableColumns scores = run({}, [&] { return backtest(context, settings, table, joining(lines), options, listener); });
+  return nb::make_tuple(to_lists(std::move(lines)), to_lists(std::move(scores)));
 }
 
 nb::object settings_of(const TableModels& self) {
@@ -220,6 +259,10 @@ void bind_tables(nb::module_& module) {
       .def("settings", [](const MixedModel& self) { return to_python(self.settings()); })
       .def("terms", &MixedModel::terms)
       .def("groupings", &MixedModel::groupings);
+  module.def("coefficient_path", on_history(path_lists));
+  module.def("backtest", on_history(backtest_lists));
+  module.def("best_half_life",
+             on_history([](auto&&... arguments) { return run({}, [&] { return best_half_life(arguments...); }); }));
   module.def("find_column", find_column);
   module.def("usual_spellings", [](const std::vector<std::string>& texts) {
     nb::list usual;

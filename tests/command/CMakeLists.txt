@@ -18,7 +18,7 @@ endfunction()
 foreach(backend cpu reference cuda)
   manybayes_command_tests(${backend} manybayes_command ${backend})
 endforeach()
-foreach(topic mixed tables cells dates repeats streaming failures limits saving manual families calibration)
+foreach(topic mixed tables cells dates repeats streaming failures limits saving manual families calibration history)
   manybayes_command_test(command.${topic} test_${topic}.py manybayes_command cpu)
 endforeach()
 

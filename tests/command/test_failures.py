@@ -48,7 +48,6 @@ class Usage(CommandTest):
             ((*FIT, "--method", "laplace"), "linear models are exact"),
             ((*FIT, "--method", "reml", "--family", "student-t"), "have only bayes and laplace"),
             ((*FIT, "--half-life", "3"), "--half-life needs --time"),
-            ((*FIT, "--time", "x"), "--time needs --half-life"),
             ((*FIT, "--as-of", "3"), "--as-of needs --half-life"),
             ((*FIT, "--time", "x", "--half-life", "3", "--time-format", "%Y-%M-%d"), "%M the minute"),
             ((*FIT, "--trials", "x"), "needs the logistic --family"),

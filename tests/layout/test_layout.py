@@ -35,7 +35,7 @@ ALLOWED = {
     "host/api/": (*MODELS, "host/verify/"),
     "host/keys/": PUBLIC,
     "host/c/": (*PUBLIC, "kernels/interface/array.hpp"),
-    "host/table/": (*PUBLIC, "host/files/roles.hpp", "host/files/header.hpp"),
+    "host/table/": (*PUBLIC, "host/files/roles.hpp", "host/files/header.hpp", "kernels/interface/huge_pages.hpp"),
     "host/mixed/fit/": (*PUBLIC, "host/table/messages.hpp", "kernels/interface/huge_pages.hpp"),
     "host/mixed/": (*PUBLIC, "host/table/", "host/files/"),
     "host/csv/": (*PUBLIC, "host/table/cells/", "host/table/rows/names.hpp", "host/table/messages.hpp"),

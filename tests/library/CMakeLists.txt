@@ -9,6 +9,7 @@ target_sources(
           fresh_draws_test.cpp
           half_life_test.cpp
           held_out_test.cpp
+          history_test.cpp
           interruption_test.cpp
           layout_test.cpp
           merge_test.cpp

@@ -291,9 +291,7 @@ std::string time_text(double time, bool dates) {
   return Instant::of(std::llround(time * day_seconds * 1000), 1000).text();
 }
 
-}  // namespace table
-
-void TableSettings::set_half_life(std::string_view text) {
+Duration read_duration(std::string_view option, std::string_view text) {
   struct Unit {
     std::string_view symbol;
     std::string_view word;
@@ -306,22 +304,28 @@ void TableSettings::set_half_life(std::string_view text) {
                                           {"d", "day", 86'400},
                                           {"w", "week", 604'800},
                                           {"y", "year", 31'557'600}}};
-  const std::size_t end = text.find_last_of(table::decimal_digits) + 1;
-  double length = table::read_number(table::trimmed(text.substr(0, end))).value_or(0);
-  const std::string_view name = table::trimmed(text.substr(end));
+  const std::size_t end = text.find_last_of(decimal_digits) + 1;
+  double length = read_number(trimmed(text.substr(0, end))).value_or(0);
+  const std::string_view name = trimmed(text.substr(end));
   if (!name.empty()) {
     const std::string_view singular = name.substr(0, name.size() - (name.ends_with('s') ? 1 : 0));
     const auto* const unit =
         std::ranges::find_if(units, [&](const Unit& one) { return name == one.symbol || singular == one.word; });
-    length = unit == units.end() ? 0 : length * unit->seconds / table::day_seconds;
+    length = unit == units.end() ? 0 : length * unit->seconds / day_seconds;
   }
   if (length <= 0 || std::isinf(length)) {
-    table::fail<std::invalid_argument>(
-        "`half_life`: {} is not a positive number, alone or with one of the units s, min, h, d, w and y",
-        table::shown(text));
+    fail<std::invalid_argument>(
+        "`{}`: {} is not a positive number, alone or with one of the units s, min, h, d, w and y", option, shown(text));
   }
-  half_life = length;
-  columns.dates = !name.empty();
+  return {length, !name.empty()};
+}
+
+}  // namespace table
+
+void TableSettings::set_half_life(std::string_view text) {
+  const table::Duration duration = table::read_duration("half_life", text);
+  half_life = duration.length;
+  columns.dates = duration.has_unit;
 }
 
 }  // namespace manybayes

@@ -60,6 +60,15 @@ class Dates {
 /// As 5-Jan-24 and Jan-24 do, in which a number may be the day or the year.
 bool has_short_year(std::string_view text);
 
+struct Duration {
+  double length = 0;
+  /// Then the length is in days, and the times must be dates.
+  bool has_unit = false;
+};
+
+/// From a text such as "30", "12h" or "2 weeks". Throws `std::invalid_argument` unless it is positive.
+Duration read_duration(std::string_view option, std::string_view text);
+
 /// As a table or `as_of` would give it.
 std::string time_text(double time, bool dates);
 

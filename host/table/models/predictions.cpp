@@ -11,20 +11,6 @@ namespace manybayes {
 namespace table {
 namespace {
 
-// The results' numbers, in their order. The quantiles follow.
-constexpr std::array moments = {
-    &Predictions::mean,  &Predictions::variance, &Predictions::epistemic_variance, &Predictions::aleatoric_variance,
-    &Predictions::lower, &Predictions::upper};
-constexpr std::array moment_names = {"mean", "variance", "epistemic_variance", "aleatoric_variance", "lower", "upper"};
-
-std::vector<std::string> kept_names(const ForecastOptions& options, const ColumnRoles& roles) {
-  std::vector<std::string> names;
-  for (const std::string& name : options.keep) {
-    if (!is_among(names, name) && !is_among(roles.keys, name)) names.push_back(name);
-  }
-  return names;
-}
-
 class Predictor {
  public:
   Predictor(const State& state, TableReader& table, const ForecastOptions& options, const TableListener& listener)
@@ -32,7 +18,7 @@ class Predictor {
         options_(options),
         listener_(listener),
         time_(report_time(options.as_of, state, listener)),
-        kept_(kept_names(options, state.settings.columns)),
+        kept_(kept_names(options.keep, state.settings.columns)),
         request_{.settings = state.settings,
                  .reading = Reading::queries,
                  .options = options.reading,
@@ -43,13 +29,8 @@ class Predictor {
                  .keep = options.carry ? kept_ : std::vector<std::string>()},
         reader_(table, request_),
         layout_(reader_.fields().wide_layout()),
-        prior_(learned_prior(state, listener)) {
-    if (options.quantile) quantiles_.emplace_back("quantile", *options.quantile);
-    for (const double probability : options.quantiles) {
-      const std::pair quantile(fmt::format("quantile_{}", probability), probability);
-      if (std::ranges::count(quantiles_, quantile) == 0) quantiles_.push_back(quantile);
-    }
-    for (const auto& [name, probability] : quantiles_) check_probability("quantile", probability);
+        prior_(learned_prior(state, listener)),
+        quantiles_(quantile_columns(options.quantile, options.quantiles)) {
     check_probability("level", options.level);
   }
 
@@ -104,8 +85,7 @@ class Predictor {
     // Once the rows have named about as many models as there are, conditioning all of them once is cheaper.
     rows_so_far_ += std::ssize(ids_);
     if (!layout_.time && !whole_ && rows_so_far_ >= state_.models()) {
-      whole_ = conditioned_at(*state_.summary, prior_, first_ids(state_.models()),
-                              std::vector(time_ ? state_.models() : 0, time_.value_or(0)));
+      whole_ = aged(state_.summary->condition(prior_), std::vector(time_ ? state_.models() : 0, time_.value_or(0)));
     }
     if (whole_) return predict_rows(*whole_, 0, ids_, false);
     for (std::size_t first = 0; first < ids_.size();) first = predict_some(first);
@@ -130,7 +110,7 @@ class Predictor {
       if (is_new && time_) times.push_back(time);
       ids.push_back(copy->second);
     }
-    predict_rows(conditioned_at(*state_.summary, prior_, models, times), first, ids, false);
+    predict_rows(aged(state_.summary->select(models).condition(prior_), times), first, ids, false);
     return first + ids.size();
   }
 

@@ -1,23 +1,50 @@
-// Conditions only the models that a result needs, names columns and counts statuses.
+// Ages the models of a result, names columns and counts statuses.
 #include "host/table/models/results.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "host/options/ranges.hpp"
+#include "kernels/interface/huge_pages.hpp"
 
 namespace manybayes::table {
 
-Posterior conditioned_at(const Summary& summary, const Prior& prior, std::span<const std::int64_t> ids,
-                         std::span<const double> times) {
-  Posterior some = summary.select(ids).condition(prior);
+std::vector<std::pair<std::string, double>> quantile_columns(std::optional<double> quantile,
+                                                             const std::vector<double>& quantiles) {
+  std::vector<std::pair<std::string, double>> columns;
+  if (quantile) columns.emplace_back("quantile", *quantile);
+  for (const double probability : quantiles) {
+    const std::pair column(fmt::format("quantile_{}", probability), probability);
+    if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+  }
+  for (const auto& [name, probability] : columns) check_probability("quantile", probability);
+  return columns;
+}
+
+std::vector<std::string> kept_names(const std::vector<std::string>& keep, const ColumnRoles& roles) {
+  std::vector<std::string> names;
+  for (const std::string& name : keep) {
+    if (!is_among(names, name) && !is_among(roles.keys, name)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<double> undefined_column(std::size_t lines) {
+  std::vector<double> column;
+  column.reserve(lines);
+  kernels::prefer_huge_pages(column.data(), lines * sizeof(double));
+  column.resize(lines, NAN);
+  return column;
+}
+
+Posterior aged(Posterior models, std::span<const double> times) {
   std::vector<double> factors(times.size());
   for (std::size_t i = 0; i < times.size(); ++i) {
-    const double own = some.times()[i];
-    factors[i] = std::isfinite(own) && own < times[i] ? std::exp2((own - times[i]) / *summary.half_life()) : 1;
+    const double own = models.times()[i];
+    factors[i] = std::isfinite(own) && own < times[i] ? std::exp2((own - times[i]) / *models.half_life()) : 1;
   }
-  if (!factors.empty()) some.forget(factors);
-  return some;
+  if (!factors.empty()) models.forget(factors);
+  return models;
 }
 
 std::size_t models_at_once(std::int64_t terms) {

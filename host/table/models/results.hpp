@@ -11,9 +11,22 @@
 
 namespace manybayes::table {
 
-/// The posteriors of some of a summary's models, each aged until its own time if `times` has those.
-Posterior conditioned_at(const Summary& summary, const Prior& prior, std::span<const std::int64_t> ids,
-                         std::span<const double> times);
+/// A forecast's numbers, in their order.
+inline constexpr std::array moments = {
+    &Predictions::mean,  &Predictions::variance, &Predictions::epistemic_variance, &Predictions::aleatoric_variance,
+    &Predictions::lower, &Predictions::upper};
+inline constexpr std::array moment_names = {"mean",  "variance", "epistemic_variance", "aleatoric_variance",
+                                            "lower", "upper"};
+/// The name and the probability of each, once.
+std::vector<std::pair<std::string, double>> quantile_columns(std::optional<double> quantile,
+                                                             const std::vector<double>& quantiles);
+/// Each once, and none that is a key.
+std::vector<std::string> kept_names(const std::vector<std::string>& keep, const ColumnRoles& roles);
+/// All NaN.
+std::vector<double> undefined_column(std::size_t lines);
+
+/// Ages each model until its own time, if `times` has those.
+Posterior aged(Posterior models, std::span<const double> times);
 /// How many models to condition at once.
 std::size_t models_at_once(std::int64_t terms);
 

@@ -86,6 +86,8 @@ Models& unshared(std::shared_ptr<Models>& models) {
   }
 }
 
+/// Throws if they contradict each other.
+TableSettings checked(TableSettings settings);
 /// Until a table has had a usable row, each starts from the settings as they were given.
 TableSettings settings_for_table(const State& state);
 Request request_of(const State& state, const TableSettings& settings, Reading reading, const AddOptions& options,
@@ -109,6 +111,7 @@ void add_keys(State& state, KeyIndex fresh);
 /// their `information_share`.
 void record_change(State& state, std::int64_t models, std::int64_t rows, std::optional<double> latest,
                    double information = 0);
+void note_row_counts(const TableHeader& table, const TableDigest& digest, const TableListener& listener);
 void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener);
 void warn_of_overflow(std::int64_t rows, const TableListener& listener);
 std::optional<double> latest_of(std::span<const double> times);

@@ -60,6 +60,8 @@ void check_pooling(const PoolOptions& pooling, bool pools, Family family) {
             pooling.variance_floor, detail::logit_floor_range.words);
 }
 
+}  // namespace
+
 TableSettings checked(TableSettings settings) {
   const ColumnRoles& columns = settings.columns;
   check_columns(settings.columns);
@@ -76,7 +78,6 @@ TableSettings checked(TableSettings settings) {
   const std::optional<double> half_life = settings.half_life;
   refuse_if(half_life && columns.time.empty(),
             "`half_life` needs `time`, the column that says when each row was observed");
-  refuse_if(!half_life && !columns.time.empty(), "`time` needs `half_life`");
   refuse_if(half_life && !(*half_life > 0 && std::isfinite(*half_life)), "`half_life` is not a positive number");
   const auto is_unsettled = [](const auto& entry) { return entry.second.empty(); };
   refuse_if(settings.settled && std::ranges::any_of(columns.categories, is_unsettled),
@@ -84,7 +85,6 @@ TableSettings checked(TableSettings settings) {
   return settings;
 }
 
-}  // namespace
 }  // namespace table
 
 using table::held;
@@ -93,6 +93,10 @@ using table::with_models;
 
 TableModels::TableModels(const Context& context, TableSettings settings) {
   settings = table::checked(std::move(settings));
+  if (!settings.half_life) {  // Then the order of the rows makes no difference.
+    settings.columns.time.clear();
+    settings.columns.dates = false;
+  }
   state_ = std::make_unique<State>(State{context, settings, settings});
 }
 

@@ -11,6 +11,14 @@
 namespace manybayes {
 namespace table {
 
+void note_row_counts(const TableHeader& table, const TableDigest& digest, const TableListener& listener) {
+  std::string skipped;
+  if (digest.missing_cell > 0)
+    skipped += fmt::format("; skipped {} with a missing cell", counted(digest.missing_cell, "row"));
+  if (digest.empty_key > 0) skipped += fmt::format("; skipped {} with an empty key", counted(digest.empty_key, "row"));
+  note(listener, "{}used {}{}", about(table), counted(digest.used, "row"), skipped);
+}
+
 // They may well differ, as codes do, so they are kept apart. Among very many codes, some look alike by chance.
 void warn_of_look_alikes(const KeyIndex& labels, std::string_view what, const TableListener& listener) {
   constexpr std::int64_t most_labels = 10'000;
@@ -31,12 +39,7 @@ namespace {
 bool is_first(const State& state) { return !state.settings.settled || !(state.summary || state.posterior); }
 
 void note_counts(const State& state, const RowReader& reader, const KeyIndex& fresh, const TableListener& listener) {
-  const TableDigest& digest = reader.digest();
-  std::string skipped;
-  if (digest.missing_cell > 0)
-    skipped += fmt::format("; skipped {} with a missing cell", counted(digest.missing_cell, "row"));
-  if (digest.empty_key > 0) skipped += fmt::format("; skipped {} with an empty key", counted(digest.empty_key, "row"));
-  note(listener, "{}used {}{}", about(reader.table()), counted(digest.used, "row"), skipped);
+  note_row_counts(reader.table(), reader.digest(), listener);
   // It is the only sign of keys that a spreadsheet has respelt, as 007 to 7.
   if (state.models() > 0 && fresh.size() > 0) {
     note(listener, "{}has {}, such as {}", about(reader.table()), counted(fresh.size(), "new key"),

@@ -4,8 +4,8 @@ from manybayes._attachments import ColumnRoles, PoolMethod
 from manybayes._context import Context
 from manybayes._pooling import PoolOptions
 from manybayes._tables.grouped import GroupedModels
-from manybayes._tables.options import Names
-from manybayes._tables.settings import Categories, Duration, PriorChoice, Settings, marks
+from manybayes._tables.options import Duration, Names
+from manybayes._tables.settings import Categories, PriorChoice, Settings, marks
 
 
 class GroupedClassifier(GroupedModels):

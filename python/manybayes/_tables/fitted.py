@@ -62,6 +62,8 @@ class Design:
     """Each row's model, or -1 if it has no key. Ids beyond the models' are those of `new_keys`."""
     new_keys: KeyIndex
     digest: dict[str, Any]
+    dates: bool
+    """The times are days since 1970."""
 
     def given(self, places: NDArray[np.int64]) -> dict[str, Any]:
         """For some rows, the keywords that both `Rows` and `Queries` have, where the table has them."""

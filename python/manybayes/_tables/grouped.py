@@ -1,6 +1,7 @@
 """What the grouped regression and the grouped classifier have in common."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias, TypeVar, Unpack
@@ -15,8 +16,17 @@ from manybayes._posterior import Posterior
 from manybayes._prior import Family, Prior
 from manybayes._tables.fitted import Fitted, RowCounts
 from manybayes._tables.frames import Table, frame_of
-from manybayes._tables.hearing import hearing
-from manybayes._tables.options import AddOptions, FitOptions, PredictOptions, Time, native_options
+from manybayes._tables.hearing import Hearing, hearing
+from manybayes._tables.history import Backtest, History
+from manybayes._tables.options import (
+    AddOptions,
+    BacktestOptions,
+    FitOptions,
+    PathOptions,
+    PredictOptions,
+    Time,
+    native_options,
+)
 from manybayes._tables.saved import PICKLE_VERSION, check_pickle, turn_at
 from manybayes._tables.settings import Settings
 from manybayes._turns import changes, reads
@@ -42,7 +52,7 @@ class GroupedModels:
     @changes
     def fit(self, table: Table, **options: Unpack[FitOptions]) -> Self:
         """Starts afresh from the table's rows. If it raises, the earlier models remain."""
-        fitted = Fitted.start(self._settings, context_or_default(self._settings.context))
+        fitted = self._start(table, native_options(options, FitOptions))
         with hearing("Fitting", rows_in(table)) as heard:
             fitted.update(table, native_options(options, FitOptions), heard)
             fitted.prior(heard)
@@ -56,7 +66,7 @@ class GroupedModels:
         A pooled prior is learned again if the rows could have moved it. For linear models that waits until a result is
         asked for, and any split of a table gives the result of one `fit`. The other families come near it.
         """
-        fitted = self._state or Fitted.start(self._settings, context_or_default(self._settings.context))
+        fitted = self._state or self._start(table, native_options(options, AddOptions))
         with hearing("Fitting", rows_in(table)) as heard:
             fitted.update(table, native_options(options, AddOptions), heard)
             self._state = fitted
@@ -92,6 +102,28 @@ class GroupedModels:
         """
         with hearing("Predicting", rows_in(table)) as heard:
             return self._fitted.predict(table, native_options(options, PredictOptions), heard)
+
+    @reads
+    def path(self, table: Table, **options: Unpack[PathOptions]) -> Table:
+        """For each row of the table, in its order: what `describe` would have said of its key just after that row.
+
+        Rows are taken in the order of `time`, or else as they come. A skipped row keeps its line, but takes no place in
+        a window. Only for linear models.
+
+        This and `backtest` start from no rows and change nothing, so they need no `fit`. A pooled prior is learned from
+        earlier times only, and again whenever the rows have grown by an eighth.
+        """
+        with hearing("Reading", rows_in(table)) as heard:
+            return self._history(table, native_options(options, PathOptions), heard).path()
+
+    @reads
+    def backtest(self, table: Table, **options: Unpack[BacktestOptions]) -> Backtest:
+        """Predicts each row of the table from earlier times only, and scores that beside two baselines.
+
+        "one_for_all" is one regression for all keys, and "each_alone" one with no prior for each key.
+        """
+        with hearing("Reading", rows_in(table)) as heard:
+            return self._history(table, native_options(options, BacktestOptions), heard).backtest()
 
     @reads
     def coefficients(
@@ -162,6 +194,13 @@ class GroupedModels:
     @property
     def family(self) -> Family:
         return self._settings.family
+
+    @property
+    @reads
+    def half_life(self) -> float | None:
+        """The one in use, whether it was given or chosen, in the unit of the time column. That is days for dates."""
+        found: float | None = self._fitted.handle.settings()["half_life"]
+        return found
 
     @property
     @reads
@@ -240,6 +279,20 @@ class GroupedModels:
         if self._state is None:
             raise ValueError(f"this {type(self).__name__} has no models yet: call fit first")
         return self._state
+
+    def _start(self, table: Table, options: dict[str, Any]) -> Fitted:
+        settings = self._settings
+        if settings.half_life == "auto":
+            with hearing("Choosing the half-life", rows_in(table)) as heard:
+                settings = History(settings, table, options, heard).settings
+        return Fitted.start(settings, context_or_default(settings.context))
+
+    def _history(self, table: Table, options: dict[str, Any], heard: Hearing) -> History:
+        """A half-life that `fit` has chosen stands."""
+        settings = self._settings
+        if settings.half_life == "auto" and self._state is not None:
+            settings = dataclasses.replace(settings, half_life=self._state.handle.settings()["half_life"])
+        return History(settings, table, options, heard)
 
     @reads
     def _snapshot(self) -> Fitted:

@@ -11,6 +11,7 @@ from manybayes._tables.objects import text_of
 
 Names: TypeAlias = str | Sequence[str]
 Time: TypeAlias = float | str | dt.date | np.datetime64
+Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
 
 
 class ReadOptions(TypedDict, total=False):
@@ -52,6 +53,37 @@ class PredictOptions(ReadOptions, total=False):
     """With a half-life. Left out, each row is as of its own time, or else of the latest row learned from."""
 
 
+class PathOptions(ReadOptions, total=False):
+    time: str | None
+    """The column that orders the rows, in place of the models' own."""
+    window_rows: int | None
+    """A model has only its key's last so many usable rows."""
+    window: Duration | None
+    """A model has only the rows later than this span ago. It is given as a half-life is."""
+    level: float | None
+    """The probability inside an interval. A path has intervals only if this is given."""
+    keep: Names
+    """Columns of the table to put after the keys."""
+    keep_last_row: bool
+    """The last row is data, though it looks like totals."""
+
+
+class BacktestOptions(PathOptions, total=False):
+    horizon: Duration | None
+    """A forecast knows only the rows that are at least this much older. Left out, all earlier ones."""
+    quantile: float | Sequence[float] | None
+    """As in `predict`. The pinball loss is that of these, or else of the interval's ends."""
+
+
+def duration_text(given: Duration) -> str:
+    if not isinstance(given, dt.timedelta | np.timedelta64):
+        return given if isinstance(given, str) else repr(float(given))
+    try:
+        return f"{float(np.timedelta64(given) / np.timedelta64(1, 's'))!r}s"
+    except TypeError:  # Months and years have no fixed length, so the engine refuses them.
+        return str(given).replace("year", "calendar year")
+
+
 def native_options(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
     if strangers := options.keys() - kind.__annotations__.keys():
         raise TypeError(f"got an unexpected keyword argument {min(strangers)!r}")
@@ -60,6 +92,8 @@ def native_options(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
         fields[name] = text_of(fields[name])
         if not fields[name]:
             raise ValueError(f"{name} is {options[name]!r}, which says nothing; leave it out")
+    for name in fields.keys() & {"window", "horizon"}:
+        fields[name] = duration_text(fields[name])
     if np.ndim(fields.get("quantile", 0)) > 0:
         fields["quantiles"] = np.array(fields.pop("quantile"), dtype=np.float64)
     if "keep" in fields:

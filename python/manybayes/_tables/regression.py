@@ -5,8 +5,8 @@ from manybayes._context import Context
 from manybayes._pooling import PoolOptions
 from manybayes._prior import Family
 from manybayes._tables.grouped import GroupedModels
-from manybayes._tables.options import Names
-from manybayes._tables.settings import Categories, Duration, PriorChoice, Settings, marks
+from manybayes._tables.options import Duration, Names
+from manybayes._tables.settings import Categories, PriorChoice, Settings, marks
 
 
 class GroupedRegression(GroupedModels):
@@ -33,8 +33,9 @@ class GroupedRegression(GroupedModels):
             "laplace" gives each model's mode and its curvature, and pools as glmer does.
         variance_floor: Keeps a pooled prior's variances up, so that it is worth at most 1 / floor typical rows.
         half_life: Makes a row count half as much for each such span after its time. A number in the unit of `time`,
-            which is days for dates; a timedelta; or a text such as "12h".
-        time: The column of numbers or dates that says when each row was observed.
+            which is days for dates; a timedelta; or a text such as "12h". "auto" takes the one with the best backtest
+            on the first table, which may be none.
+        time: The column of numbers or dates that says when each row was observed. `half_life` and `backtest` need it.
         missing: More marks of a missing cell, such as -999.
         context: Where the models live. Left out, `Context.automatic()`.
     """

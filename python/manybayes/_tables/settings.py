@@ -1,12 +1,9 @@
 """What is to be fitted, before any table is seen."""
 
 import dataclasses
-import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
-
-import numpy as np
 
 from manybayes import _native
 from manybayes._attachments import ColumnRoles
@@ -15,9 +12,9 @@ from manybayes._errors import expect
 from manybayes._pooling import PoolOptions
 from manybayes._prior import Family, Prior, handle_of
 from manybayes._tables.objects import text_of
+from manybayes._tables.options import Duration, duration_text
 
 PriorChoice: TypeAlias = Literal["pooled", "flat"] | Prior
-Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
 Categories: TypeAlias = Mapping[str, Iterable[object] | None]
 """Features that are to be categorical, each with its categories, or with None to have them found."""
 
@@ -65,10 +62,12 @@ class Settings:
             categories={} if categories is None else spelt_categories(categories),
             prior=prior,
             pooling=pooling,
-            half_life=None if half_life is None else _duration_text(half_life),
+            half_life=None if half_life is None else duration_text(half_life),
             context=None if context is None else context_or_default(context),
         )
-        settings.start(Context.reference())
+        dataclasses.replace(settings, half_life=1 if settings.half_life == "auto" else settings.half_life).start(
+            Context.reference()
+        )
         return settings
 
     @classmethod
@@ -89,6 +88,13 @@ class Settings:
 
     def start(self, context: Context) -> _native.TableModels:
         """Models with no rows."""
+        if self.half_life == "auto":
+            raise ValueError(
+                "half_life 'auto' needs the whole table in one place: choose it on a sample, and give that"
+            )
+        return _native.TableModels.create(context._handle, self.native())
+
+    def native(self) -> dict[str, Any]:
         categories = {name: texts or () for name, texts in self.categories.items()}
         fields = {
             "columns": vars(self.roles) | {"categories": categories},
@@ -98,7 +104,7 @@ class Settings:
             "half_life_text" if isinstance(self.half_life, str) else "half_life": self.half_life,
             "settled": self.settled,
         }
-        return _native.TableModels.create(context._handle, fields | dict(self.pooling))
+        return fields | dict(self.pooling)
 
     def afresh(self) -> Self:
         """With only the roles that a caller could have given, and no dispersion that rows have taught."""
@@ -129,15 +135,6 @@ def marks(missing: object) -> tuple[str, ...]:
     """Takes one mark of a missing cell, or several."""
     each = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     return tuple(dict.fromkeys(filter(None, map(text_of, each))))
-
-
-def _duration_text(given: Duration) -> str:
-    if not isinstance(given, dt.timedelta | np.timedelta64):
-        return given if isinstance(given, str) else repr(float(given))
-    try:
-        return f"{float(np.timedelta64(given) / np.timedelta64(1, 's'))!r}s"
-    except TypeError:  # Months and years have no fixed length, so the engine refuses them.
-        return str(given).replace("year", "calendar year")
 
 
 def spelt_categories(categories: Categories) -> dict[str, tuple[str, ...] | None]:

@@ -1,20 +1,17 @@
 """Predictive bands for chosen keys."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from manybayes._prior import outcome_of
 from manybayes._results import Predictions
-from manybayes._tables.fitted import Design, Fitted
-from manybayes._tables.frames import Table, frame_of_columns
+from manybayes._tables.fitted import Design
+from manybayes._tables.frames import Table
 from manybayes._tables.grouped import GroupedModels
-from manybayes._tables.hearing import Hearing
 from manybayes.plots._common import (
     BLUE,
     MID_BLUE,
@@ -24,6 +21,7 @@ from manybayes.plots._common import (
     label_axes,
     read_table,
 )
+from manybayes.plots._panels import SomeAxes, add_legend, find_keys, panels_for
 
 _NO_NOISE = 1e100  # The weight of an observation whose interval is that of the mean.
 _GRID = 101
@@ -36,7 +34,7 @@ def predictive_bands(
     along: str,
     keys: Sequence[object] = (),
     level: float = 0.95,
-    axes: Axes | Sequence[Axes] | NDArray[Any] | None = None,
+    axes: SomeAxes | None = None,
 ) -> list[Axes]:
     """For each of some keys: its rows in the table, its prediction, and how unsure that is.
 
@@ -54,8 +52,8 @@ def predictive_bands(
     numeric = [name for name in roles.features if name not in roles.categories]
     if along not in numeric:
         raise ValueError(f"along is {along!r}, but must be one of the numeric features {numeric}")
-    found = _find(keys, fitted, rows, models)
-    panels, outcome = _panels(axes, len(found)), outcome_of(models.family)
+    found = find_keys(keys, fitted, rows)
+    panels, outcome = panels_for(axes, len(found)), outcome_of(models.family)
     term = rows.term_features.tolist().index(roles.features.index(along))
     grid = np.linspace(rows.x[rows.used, term].min(), rows.x[rows.used, term].max(), _GRID)
     posterior, time = models.posterior, fitted.handle.latest_time()
@@ -102,39 +100,8 @@ def predictive_bands(
         if along in roles.trends:
             ax.xaxis_date()  # Matplotlib too counts days since 1970.
 
-    if axes is None:
-        _label_as_one(panels)
-    else:
-        panels[0].legend(fontsize="small", frameon=False)
+    add_legend(panels, own_grid=axes is None)
     return panels
-
-
-def _find(
-    keys: Sequence[object], fitted: Fitted, rows: Design, models: GroupedModels
-) -> list[tuple[tuple[str, ...], int, NDArray[np.int64]]]:
-    """Each key's texts, its model and its rows. A value finds the model that it would find in a table."""
-    if isinstance(keys, str) or not isinstance(keys, Iterable):
-        raise TypeError(f"keys must be a list, such as [{keys!r}]")
-    given = [key if isinstance(key, tuple | list | np.ndarray) else [key] for key in keys] or [()]
-    names, known = fitted.columns.keys, models.keys
-    if any(len(key) != len(names) for key in given):
-        raise ValueError(f"the models have {len(names)} key column(s), so keys must list keys of that many values")
-    if known is None:
-        return [((), 0, rows.used)] * len(given)
-
-    found = []
-    for key in given:
-        table = frame_of_columns({name: [value] for name, value in zip(names, key, strict=True)})
-        asked = fitted.design(table, "keys", {}, Hearing())
-        model = in_table = int(asked.ids[0])
-        if model < 0:
-            raise ValueError(f"keys holds {key!r}, which is empty")
-        texts = asked.new_keys.key(0) if asked.new_keys else known.key(model)
-        if asked.new_keys:
-            (place,) = rows.new_keys.find(*([text] for text in texts))
-            model, in_table = -1, -1 if place < 0 else len(known) + place
-        found.append((texts, model, rows.used[rows.ids[rows.used] == in_table]))
-    return found
 
 
 def _typical(rows: Design, some: NDArray[np.int64], numeric: Sequence[bool]) -> Numbers:
@@ -150,35 +117,3 @@ def _varied(typical: Numbers, term: int, values: Numbers) -> Numbers:
     x = np.tile(typical, (len(values), 1))
     x[:, term] = values
     return x
-
-
-def _columns(panels: int) -> int:
-    return panels if panels <= 4 else 3 if panels in (5, 6, 9) else 4
-
-
-def _panels(axes: Axes | Sequence[Axes] | NDArray[Any] | None, count: int) -> list[Axes]:
-    if axes is not None:
-        given = list(np.ravel(np.asarray(axes, dtype=object)))
-        if len(given) != count:
-            raise ValueError(f"there are {len(given)} axes for {count} key(s)")
-        return given
-    columns = _columns(count)
-    lines = math.ceil(count / columns)
-    figure = plt.figure(figsize=(max(5, 0.6 + 2.8 * columns), 0.9 + 2.4 * lines), layout="constrained")
-    first = figure.add_subplot(lines, columns, 1)
-    others = [figure.add_subplot(lines, columns, place + 1, sharex=first, sharey=first) for place in range(1, count)]
-    return [first, *others]
-
-
-def _label_as_one(panels: list[Axes]) -> None:
-    """Leaves labels only at the edges of a grid from `_panels`, and puts one legend below it."""
-    columns = _columns(len(panels))
-    for place, ax in enumerate(panels):
-        if place + columns < len(panels):
-            ax.set_xlabel("")
-        if place % columns:
-            ax.set_ylabel("")
-            ax.tick_params(labelleft=False)
-    handles, labels = panels[0].get_legend_handles_labels()
-    across = len(labels) if columns > 2 else 2
-    panels[0].figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False, fontsize="small")

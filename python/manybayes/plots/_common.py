@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
+import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
@@ -26,6 +27,11 @@ def read_table(models: GroupedModels, table: Table) -> tuple[Fitted, Design]:
     if not len(rows.used):
         raise ValueError("the table has no complete row to show")
     return fitted, rows
+
+
+def numbers_of(results: nw.DataFrame[Any], name: str) -> Numbers:
+    """A null is NaN."""
+    return np.asarray(results[name].to_numpy(), dtype=np.float64)
 
 
 def new_axes(width: float, height: float) -> Axes:

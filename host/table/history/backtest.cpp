@@ -1,0 +1,67 @@
+// Forecasts each row of a table from earlier times, beside two baselines.
+#include <cmath>
+
+#include "host/table/history/scores.hpp"
+
+namespace manybayes {
+namespace table {
+namespace {
+
+Replaying baseline(const History& history, bool by_key) {
+  Replaying how = {history.settings, history.reach};
+  how.settings.prior = flat_prior(how.settings.family);
+  how.settings.pooling = {};
+  if (by_key) return how;
+  how.settings.columns.keys.clear();
+  // So many rows for each key.
+  how.reach.rows = how.reach.rows < history.lines() ? how.reach.rows * history.models : INT64_MAX;
+  return how;
+}
+
+}  // namespace
+}  // namespace table
+
+TableColumns backtest(const Context& context, const TableSettings& settings, TableReader& table,
+                      const TakeColumns& take, const HistoryOptions& options, const TableListener& listener) {
+  table::require_time(settings, "a backtest");
+  const double level = options.level.value_or(ForecastOptions().level);
+  table::check_probability("level", level);
+  auto quantiles = table::quantile_columns(options.quantile, options.quantiles);
+  // The interval of a count is that of its mean, which cannot be scored.
+  if (quantiles.empty() && facts_of(settings.family).outcome == Outcome::count)
+    quantiles = {{"lower_count", (1 - level) / 2}, {"upper_count", (1 + level) / 2}};
+  std::vector<double> probabilities;
+  for (const auto& [name, probability] : quantiles) probabilities.push_back(probability);
+  HistoryOptions with_time = options;
+  with_time.keep.insert(with_time.keep.begin(), settings.columns.time);
+  table::History history(context, settings, table, with_time, listener);
+
+  const auto forecast = [&](const table::Replaying& how) {
+    return table::Forecasts(context, history, how, level, probabilities);
+  };
+  table::Forecasts model = forecast({history.settings, history.reach});
+  TableColumns scores = table::scores_of(
+      history, {model, forecast(table::baseline(history, false)), forecast(table::baseline(history, true))}, level,
+      probabilities);
+
+  table::StatusCounts counts;
+  TableColumns columns;
+  for (std::size_t j = 0; j < table::moments.size(); ++j)
+    columns.push_back({table::moment_names[j], std::move(model.results[j])});
+  columns.push_back(counts.add(model.statuses));
+  for (std::size_t j = 0; j < quantiles.size(); ++j)
+    columns.push_back({quantiles[j].first, std::move(model.quantiles[j])});
+  columns.push_back({"actual"});
+  for (std::int64_t line = 0; line < history.lines(); ++line) {
+    const bool lacks_trials = std::isnan(history.other(line, history.layout.count));
+    columns.back().numbers.push_back(lacks_trials ? NAN : history.other(line, history.layout.y));
+  }
+  columns.push_back({"log_density", std::move(model.log_density)});
+  columns.push_back({"earlier_rows", std::move(model.earlier_rows)});
+  history.deliver(std::move(columns), take, listener);
+  table::note(listener, "{} on {}{}", counts.summary("prediction"), context.name(),
+              table::learning_in_words(model.priors_learned));
+  return scores;
+}
+
+}  // namespace manybayes

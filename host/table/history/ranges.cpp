@@ -1,0 +1,122 @@
+// Builds each range's model from that of its core.
+#include "host/table/history/ranges.hpp"
+
+#include <algorithm>
+
+#include "host/table/models/results.hpp"
+#include "manybayes/interruption.hpp"
+
+namespace manybayes::table {
+namespace {
+
+constexpr std::int64_t blocks_in_a_block = 4;
+
+Range core_of(const Range& range, std::int64_t block) {
+  const Range core = {range.origin, (range.from + block - 1) & -block, range.to & -block};
+  return core.from < core.to ? core : Range();
+}
+
+template <class Models>
+class RangeFitter {
+ public:
+  RangeFitter(const Models& blank, Runs& runs, const UpdateOptions& options)
+      : blank_(blank),
+        runs_(runs),
+        options_(options),
+        // Those of a CPU stay in its cache.
+        at_once_(std::max<std::size_t>(models_at_once(blank.features()) / (blank.context().device() ? 1 : 16), 8)) {}
+
+  void fit_cores(std::span<const Range> ranges, std::int64_t block, const TakeFits<Models>& take) {
+    std::vector<Range> cores;
+    std::vector<std::size_t> firsts;
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      const Range core = core_of(ranges[i], block);
+      if (i > 0 && core == cores.back()) continue;
+      cores.push_back(core);
+      firsts.push_back(i);
+    }
+    firsts.push_back(ranges.size());
+    std::vector<std::int64_t> ids;
+    const auto give = [&](std::size_t first_core, const Models& fitted) {
+      ids.clear();
+      for (std::int64_t id = 0; id < fitted.models(); ++id)
+        ids.insert(ids.end(), firsts[first_core + id + 1] - firsts[first_core + id], id);
+      take(firsts[first_core], ids, fitted);
+    };
+    if (cores == std::vector{Range()}) return give(0, blank_);
+    fit_cores(cores, block * blocks_in_a_block,
+              [&](std::size_t first, std::span<const std::int64_t> inner_ids, const Models& inner) {
+                for (std::size_t done = 0; done < inner_ids.size(); done += at_once_) {
+                  const auto some = inner_ids.subspan(done, std::min(at_once_, inner_ids.size() - done));
+                  give(first + done, extended(inner, some, std::span(cores).subspan(first + done), block));
+                }
+              });
+  }
+
+ private:
+  Models extended(const Models& inner, std::span<const std::int64_t> inner_ids, std::span<const Range> ranges,
+                  std::int64_t block) {
+    // Rows that have no mode teach a model nothing, so its successors start afresh. A key may never get one, and then
+    // that would take its rows squared. So a long range waits for a larger block.
+    constexpr std::int64_t most_blocks_afresh = 256;
+    Interruption::check();
+    std::vector<std::int64_t> ids(inner_ids.begin(), inner_ids.end());
+    std::vector<Status> statuses(ids.size(), Status::ok);
+    if constexpr (std::same_as<Models, Posterior>) inner.describe({.status = statuses}, {.ids = ids});
+    runs_.clear();
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const Range& range = ranges[i];
+      const Range core = core_of(range, block * blocks_in_a_block);
+      if (core != Range() && statuses[i] != Status::unidentified) {
+        runs_.add({range.origin, range.from, core.from});
+        runs_.add({range.origin, core.to, range.to});
+      } else if (range.to - range.from <= most_blocks_afresh * block) {
+        ids[i] = -1;
+        runs_.add(range);
+      }
+      runs_.end_run();
+    }
+    Models models = inner.select(ids);
+    models.update(runs_.rows(), options_);
+    return models;
+  }
+
+  const Models& blank_;
+  Runs& runs_;
+  const UpdateOptions& options_;
+  std::size_t at_once_;
+};
+
+}  // namespace
+
+void Runs::add(const Range& range) {
+  const std::size_t stride = history_.layout.stride();
+  const std::size_t needed = (rows_ + range.to - range.from) * stride;
+  if (needed > numbers_.size()) numbers_.resize(needed + needed / 4);
+  for (std::int64_t place = range.origin + range.from; place < range.origin + range.to; ++place)
+    std::copy_n(history_.row(listed_[place]), stride, &numbers_[rows_++ * stride]);
+}
+
+void Runs::clear() {
+  rows_ = 0;
+  offsets_.resize(1);
+}
+
+Rows Runs::rows() const {
+  Rows rows = history_.layout.rows_of(std::span(numbers_).first(rows_ * history_.layout.stride()));
+  rows.groups = Groups::offsets(offsets_);
+  if (!timed_) rows.times = {};
+  return rows;
+}
+
+template <class Models>
+void fit_ranges(const Models& blank, Runs& runs, std::span<const Range> ranges, const TakeFits<Models>& take,
+                const UpdateOptions& options) {
+  if (!ranges.empty()) RangeFitter(blank, runs, options).fit_cores(ranges, 1, take);
+}
+
+template void fit_ranges(const Summary&, Runs&, std::span<const Range>, const TakeFits<Summary>&, const UpdateOptions&);
+template void fit_ranges(const Posterior&, Runs&, std::span<const Range>, const TakeFits<Posterior>&,
+                         const UpdateOptions&);
+
+}  // namespace manybayes::table
