@@ -89,12 +89,32 @@ class RangeFitter {
 
 }  // namespace
 
+Runs::Runs(const History& history, std::span<const std::int64_t> listed, bool timed)
+    : history_(history), listed_(listed) {
+  const RowLayout& layout = history.layout;
+  for (const auto& [role, place] : {std::pair(&Rows::y, layout.y),
+                                    {&Rows::weights, layout.weight},
+                                    {&Rows::counts, layout.count},
+                                    {&Rows::times, timed ? layout.time : std::nullopt},
+                                    {&Rows::logit_offsets, layout.logit_offset},
+                                    {&Rows::exposures, layout.exposure}}) {
+    if (place) others_.push_back({role, layout.features + *place});
+  }
+}
+
 void Runs::add(const Range& range) {
-  const std::size_t stride = history_.layout.stride();
-  const std::size_t needed = (rows_ + range.to - range.from) * stride;
-  if (needed > numbers_.size()) numbers_.resize(needed + needed / 4);
-  for (std::int64_t place = range.origin + range.from; place < range.origin + range.to; ++place)
-    std::copy_n(history_.row(listed_[place]), stride, &numbers_[rows_++ * stride]);
+  const std::size_t features = history_.layout.features;
+  if (const std::size_t needed = rows_ + range.to - range.from; needed * features > x_.size()) {
+    x_.resize((needed + needed / 2) * features);
+    for (Other& other : others_) other.values.resize(needed + needed / 2);
+  }
+  for (const std::int64_t line : listed_.subspan(range.origin + range.from, range.to - range.from)) {
+    const double* const row = history_.row(line);
+    double* const x = &x_[rows_ * features];
+    for (std::size_t j = 0; j < features; ++j) x[j] = row[j];  // A call of memmove would cost more.
+    for (Other& other : others_) other.values[rows_] = row[other.place];
+    ++rows_;
+  }
 }
 
 void Runs::clear() {
@@ -103,9 +123,8 @@ void Runs::clear() {
 }
 
 Rows Runs::rows() const {
-  Rows rows = history_.layout.rows_of(std::span(numbers_).first(rows_ * history_.layout.stride()));
-  rows.groups = Groups::offsets(offsets_);
-  if (!timed_) rows.times = {};
+  Rows rows = {.x = {x_.data(), {rows_, history_.layout.features}}, .groups = Groups::offsets(offsets_)};
+  for (const Other& other : others_) rows.*other.role = std::span(other.values).first(rows_);
   return rows;
 }
 

@@ -28,8 +28,7 @@ struct Range {
 class Runs {
  public:
   /// `listed` is that list of all keys' rows.
-  Runs(const History& history, std::span<const std::int64_t> listed, bool timed)
-      : history_(history), listed_(listed), timed_(timed) {}
+  Runs(const History& history, std::span<const std::int64_t> listed, bool timed);
 
   void add(const Range& range);
   void end_run() { offsets_.push_back(rows_); }
@@ -41,9 +40,16 @@ class Runs {
  private:
   const History& history_;
   std::span<const std::int64_t> listed_;
-  bool timed_;
+  /// One of a row's other numbers. The kernels are fastest with each in an array of its own.
+  struct Other {
+    View<const Real, 1> Rows::*role;
+    std::size_t place;
+    std::vector<double> values = {};
+  };
+
   std::int64_t rows_ = 0;
-  std::vector<double> numbers_;
+  std::vector<double> x_;
+  std::vector<Other> others_;
   std::vector<std::int64_t> offsets_ = {0};
 };
 

@@ -1,8 +1,11 @@
 """Goes through a table in the order of time: coefficient paths, backtests and the choice of a half-life."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
+
+import narwhals as nw
 
 from manybayes import _native
 from manybayes._context import context_or_default
@@ -23,7 +26,12 @@ class Backtest:
     """`rmse`, `mae`, `log_score`, `pinball` and `coverage` for each `method`, overall and by `earlier_rows`."""
 
     def __repr__(self) -> str:
-        return f"Backtest of {len(self.predictions):,} rows, with the scores\n{self.scores}"
+        scores = nw.from_native(self.scores, eager_only=True).head(3).drop("earlier_rows", "borrowed")
+        lines = [f"Backtest of {len(self.predictions):,} rows", "".join(f"{name:>12}" for name in scores.columns)]
+        for method, rows, *numbers in scores.rows():
+            cells = ("" if number is None or math.isnan(number) else f"{number:.4g}" for number in numbers)
+            lines.append("".join(f"{cell:>12}" for cell in (method, f"{rows:,.0f}", *cells)))
+        return "\n".join(lines)
 
 
 class History:

@@ -23,9 +23,13 @@ def table_of(
     for place, (name, values, codes, spelt) in enumerate(results):
         if isinstance(given := own.get(place), nw.Series):
             column = given
+        elif not spelt and library == "polars":  # It spares a copy.
+            column = nw.from_native(
+                nw.dependencies.get_polars().Series(name, values, nan_to_null=True), series_only=True
+            )
         elif not spelt:
             column = nw.new_series(name, values, backend=library)
-            if library != "pandas" and np.isnan(values).any():
+            if library == "pyarrow" and np.isnan(values).any():
                 column = column.fill_nan(None)
         elif place in own:
             column = _typed(name, values, spelt, given, library)

@@ -44,9 +44,8 @@ def coefficient_path(
     if term not in terms:
         raise ValueError(f"term is {term!r}, but must be one of {shortened(terms)}")
     mean, lower, upper = (numbers_of(path, f"{prefix}_{term}") for prefix in ("coef", "lower", "upper"))
-    shown = np.zeros(len(path), dtype=bool)
-    panels = []
-    for ax, times, own in _timelines(models, table, keys, axes, options, f"Coefficient of {term}"):
+    panels, shown = [], np.zeros(len(path), dtype=bool)
+    for ax, times, own in _timelines(models, table, keys, axes, options, f"Coefficient of {term}", share_y=True):
         ax.fill_between(times, lower[own], upper[own], color=MID_BLUE, lw=0, label=f"{100 * level:g}% interval")
         ax.plot(times, mean[own], color=BLUE, lw=1.5, label="Estimate")
         shown[own] = True
@@ -76,19 +75,17 @@ def forecasts(
     ends = ("lower_count", "upper_count") if outcome == "count" else ("lower", "upper")
     mean, actual, lower, upper = (numbers_of(found, name) for name in ("mean", "actual", *ends))
     outside = ((actual < lower) | (actual > upper)) & (outcome != "share")
-    shown = np.zeros(len(found), dtype=bool)
     panels = []
     up = f"Probability of {target}" if outcome == "share" else target
-    for ax, times, own in _timelines(models, table, keys, axes, options, up):
+    for ax, times, own in _timelines(models, table, keys, axes, options, up, share_y=False):
         ax.fill_between(times, lower[own], upper[own], color=PALE_BLUE, lw=0, label=f"{100 * level:g}% interval")
         ax.plot(times, mean[own], color=BLUE, lw=1.2, label="Forecast")
         size, missed = 12 if len(own) < 100 else 5, outside[own]
         ax.scatter(times[~missed], actual[own][~missed], s=size, color="black", lw=0, zorder=3, label="Outcome")
         if outcome != "share":
             ax.scatter(times[missed], actual[own][missed], s=2 * size, c=VERMILION, marker="x", lw=1, label="Outside")
-        shown[own] = True
+        _frame([ax], lower[own], upper[own], actual[own])
         panels.append(ax)
-    _frame(panels, lower[shown], upper[shown], actual[shown])
     add_legend(panels, own_grid=axes is None)
     return panels
 
@@ -100,6 +97,8 @@ def _timelines(
     axes: SomeAxes | None,
     options: Mapping[str, Any],
     up: str,
+    *,
+    share_y: bool,
 ) -> Iterator[tuple[Axes, Numbers, NDArray[np.int64]]]:
     """Each key's labelled panel, and its times and rows in their order."""
     settings = models._settings
@@ -114,7 +113,7 @@ def _timelines(
     found = find_keys(keys, reader, rows)
     if absent := [", ".join(key) for key, _, own in found if not len(own)]:
         raise ValueError(f"the table has no complete row of {shortened(absent)}")
-    for ax, (key, _, own) in zip(panels_for(axes, len(found), 4.4, 2), found, strict=True):
+    for ax, (key, _, own) in zip(panels_for(axes, len(found), 4.4, 2, share_y=share_y), found, strict=True):
         times = rows.times[own] if roles.time else np.arange(1.0, len(own) + 1)
         title = ", ".join(f"{name} {text}" for name, text in zip(roles.keys, key, strict=True))
         label_axes(ax, roles.time or "Rows so far", up, title)

@@ -46,7 +46,9 @@ def find_keys(
     return found
 
 
-def panels_for(axes: SomeAxes | None, count: int, width: float = 2.8, most_columns: int = 4) -> list[Axes]:
+def panels_for(
+    axes: SomeAxes | None, count: int, width: float = 2.8, most_columns: int = 4, *, share_y: bool = True
+) -> list[Axes]:
     if axes is not None:
         given = list(np.ravel(np.asarray(axes, dtype=object)))
         if len(given) != count:
@@ -56,8 +58,8 @@ def panels_for(axes: SomeAxes | None, count: int, width: float = 2.8, most_colum
     lines = math.ceil(count / columns)
     figure = plt.figure(figsize=(max(5, 0.6 + width * columns), 0.9 + 2.4 * lines), layout="constrained")
     first = figure.add_subplot(lines, columns, 1)
-    others = [figure.add_subplot(lines, columns, place + 1, sharex=first, sharey=first) for place in range(1, count)]
-    return [first, *others]
+    shared = {"sharex": first, "sharey": first if share_y else None}
+    return [first, *(figure.add_subplot(lines, columns, place + 1, **shared) for place in range(1, count))]
 
 
 def add_legend(panels: list[Axes], *, own_grid: bool) -> None:
@@ -72,7 +74,7 @@ def add_legend(panels: list[Axes], *, own_grid: bool) -> None:
             ax.set_xlabel("")
         if place % columns:
             ax.set_ylabel("")
-            ax.tick_params(labelleft=False)
+            ax.tick_params(labelleft=not ax.get_shared_y_axes().joined(ax, panels[0]))
     handles, labels = panels[0].get_legend_handles_labels()
     across = len(labels) if columns > 2 or len(labels) < 4 else 2
     panels[0].figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False, fontsize="small")
