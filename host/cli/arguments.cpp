@@ -68,17 +68,19 @@ constexpr auto path_details =
 fit as of just after that row. Rows are taken in the order of --time, or else as they come. A
 model has all its key's rows so far, unless a window or a half-life says otherwise. A skipped
 row keeps its line, but takes no place in a window. A pooled prior is learned from earlier
-times only, and again whenever the rows have grown by an eighth. Only for gaussian models.)";
+times only, and again whenever the rows have grown by an eighth, or sooner if the models forget.
+Only for gaussian models.)";
 
 constexpr auto backtest_details =
     R"(Prints a line for each row: the keys, the time, the kept columns, what predict would have given
 from earlier times only, and then actual, log_density and earlier_rows. A pooled prior is
-learned from those times too, and again whenever the rows have grown by an eighth.
+learned from those times too, and again whenever the rows have grown by an eighth, or sooner if
+the models forget.
 
 The scores go to standard error, overall and by how many earlier rows the key had. Beside the
 model they have one_for_all, one regression for all keys, and each_alone, one with no prior
-for each key. A baseline that cannot forecast a row borrows the forecast of the line above.
-A higher log_score is better, and coverage should be near --level.)";
+or half-life for each key. A baseline that cannot forecast a row borrows the forecast of the
+line above. A higher log_score is better, and coverage should be near --level.)";
 
 constexpr auto reading = "Reading the table";
 constexpr auto computing = "Computing";

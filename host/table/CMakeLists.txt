@@ -44,6 +44,7 @@ manybayes_part(
   models/table_models.cpp
   models/updating.cpp
   history/backtest.cpp
+  history/eras.cpp
   history/forecasts.cpp
   history/half_life.cpp
   history/history.cpp

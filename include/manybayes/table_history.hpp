@@ -35,7 +35,7 @@ struct HistoryOptions {
 };
 
 // These three hold the table in memory. The settings' `time` needs no half-life. A pooled prior is learned from earlier
-// times only, and again whenever the rows have grown by an eighth.
+// times only, and again whenever the rows have grown by an eighth, or sooner if the models forget.
 
 /// A line for each row, in the table's order: the keys, the kept columns, and what `TableModels::describe` would give
 /// just after that row. Without a time column, the rows are taken as they come. Only for linear models.

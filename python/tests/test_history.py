@@ -114,6 +114,8 @@ def test_the_plot_of_forecasts_marks_the_outcomes_outside_the_band():
     (ax,) = plots.forecasts(regression(), pl.from_pandas(table), keys=[2], level=0.5)
     outside = own.query("actual < lower or actual > upper")
     np.testing.assert_array_equal(ax.collections[2].get_offsets()[:, 1], outside["actual"])
+    (ax,) = plots.forecasts(regression(), table.assign(y=table["y"].where(table["day"] < "2024-02-20")), keys=[2])
+    assert np.isfinite(ax.lines[0].get_ydata()).sum() == len(own) - 1
     clicks = GroupedClassifier(by="store", target="y", features="x", time="day")
     assert len(plots.forecasts(clicks, table.assign(y=table["y"] > 2))) == 4
 

@@ -110,7 +110,7 @@ class Backtest(HistoryTest):
                 pinball=statistics.fmean(max(0.3 * gap, -0.7 * gap) for gap in beyond),
                 coverage=statistics.fmean(row["lower"] <= row["actual"] <= row["upper"] for row in own),
             )
-        self.assertRegex(found.err, r"\nall +each_alone +168 +24 ")
+        self.assertRegex(found.err, r"\nall +each_alone +168 +48 ")
 
     def test_the_baselines_are_flat_backtests_without_keys_and_with_them(self):
         table = panel(12, 15)
@@ -146,6 +146,36 @@ class Backtest(HistoryTest):
                 shorter = self.backtest("".join(table.splitlines(keepends=True)[:351]), *words)[0]
                 self.assertEqual(shorter.rows, found.rows[:350])
 
+    def test_a_category_that_comes_later_changes_no_earlier_forecast(self):
+        head, *rows = panel(5, 12).splitlines()
+        table = "\n".join([f"{head},c", *(f"{row},{'mz'[place % 2]}" for place, row in enumerate(rows)), ""])
+        for prior in "flat", "pooled":
+            words = ("--target", "y", "--features", "x,c", "--by", "k", "--prior", prior)
+            before = self.backtest(table, *words)[0]
+            after = self.backtest(table + "k0,12,0,1,a\nk0,13,0,2,a\n", *words)[0]
+            self.assertEqual(after.rows[:60], before.rows)
+            self.assertEqual(after.column("status")[59:], ["ok", "invalid_data", "ok"])
+
+    def test_an_exact_fit_has_no_density_to_score(self):
+        found, scores = self.backtest("t,y\n" + "".join(f"{t},{y}\n" for t, y in enumerate("5555671")), "--target", "y")
+        self.assertEqual(found.column("log_density")[:5], [""] * 5)
+        mean = statistics.fmean(map(float, found.column("log_density")[5:]))
+        self.assert_cells(scores["all", "model"], rows=5, log_score=mean)
+
+    def test_the_prior_keeps_up_with_models_that_forget(self):
+        draw, level, lines = Random(1), 0, ["k,t,y"]
+        for time in range(64):
+            level += draw.gauss(0, 0.5)
+            lines += [f"k{key},{time},{level + draw.gauss(0, 1)}" for key in draw.sample(range(30), 8)]
+        words = ("--by", "k", "--half-life", "2")
+        found = self.backtest("\n".join(lines), "--target", "y", *words)[0]
+        for time in 60, 61, 62, 63:
+            past, now = lines[: 1 + 8 * time], slice(8 * time, 8 * time + 8)
+            self.fit("\n".join(past), *words, "--time", "t", "--save", f"m{time}")
+            live = self.succeed("predict", f"m{time}", self.write("q.csv", "\n".join([lines[0], *lines[1:][now]])))
+            for row, right in zip(found.rows[now], live.rows, strict=True):
+                self.assertAlmostEqual(float(row["mean"]), float(right["mean"]), delta=0.03)
+
     def test_rows_without_a_mode_are_not_lost(self):
         outcomes = [0] * 21 + [1, 0, 0, 1] + [0] * 15
         table = "t,y\n" + "".join(f"{time},{y}\n" for time, y in enumerate(outcomes))
@@ -176,6 +206,10 @@ class AutomaticHalfLife(HistoryTest):
             found = self.fit(table, *MODEL[2:], "--time", "t", "--half-life", "auto", "--save", f"m{seed}")
             self.assertIn("half-life none", found.err)
             self.assert_same_results(self.succeed("show", f"m{seed}"), self.fit(table, *MODEL[2:]))
+
+    def test_one_wild_row_does_not_choose_for_all_keys(self):
+        table = panel(20, 60) + "k3,10,0,1000\n"
+        self.assertIn("half-life none", self.fit(table, *MODEL[2:], "--time", "t", "--half-life", "auto").err)
 
     def test_a_pipe_is_refused(self):
         words = ("fit", "-", *MODEL, "--time", "t", "--half-life", "auto")

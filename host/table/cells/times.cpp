@@ -272,7 +272,7 @@ bool has_short_year(std::string_view text) {
 std::string Dates::complaint(std::string_view text) const {
   if (!given_.empty()) return fmt::format("is not a date of the `time_format` {}", shown(given_));
   if (is_number(text)) {
-    return "is a number, but dates are needed, as the half-life has a unit or earlier rows had dates; for Unix "
+    return "is a number, but dates are needed, as a span of time has a unit or earlier rows had dates; for Unix "
            "seconds, "
            "give the `time_format` %s, and for years, %Y";
   }

@@ -8,10 +8,13 @@ namespace table {
 namespace {
 
 Replaying baseline(const History& history, bool by_key) {
-  Replaying how = {history.settings, history.reach};
+  Replaying how = {.settings = history.settings, .reach = history.reach, .known_categories = true};
   how.settings.prior = flat_prior(how.settings.family);
   how.settings.pooling = {};
-  if (by_key) return how;
+  if (by_key) {  // Faded rows would leave least squares no degrees of freedom.
+    how.settings.half_life.reset();
+    return how;
+  }
   how.settings.columns.keys.clear();
   // So many rows for each key.
   how.reach.rows = how.reach.rows < history.lines() ? how.reach.rows * history.models : INT64_MAX;
@@ -39,7 +42,7 @@ TableColumns backtest(const Context& context, const TableSettings& settings, Tab
   const auto forecast = [&](const table::Replaying& how) {
     return table::Forecasts(context, history, how, level, probabilities);
   };
-  table::Forecasts model = forecast({history.settings, history.reach});
+  table::Forecasts model = forecast(table::as_asked(history));
   TableColumns scores = table::scores_of(
       history, {model, forecast(table::baseline(history, false)), forecast(table::baseline(history, true))}, level,
       probabilities);
@@ -59,8 +62,7 @@ TableColumns backtest(const Context& context, const TableSettings& settings, Tab
   columns.push_back({"log_density", std::move(model.log_density)});
   columns.push_back({"earlier_rows", std::move(model.earlier_rows)});
   history.deliver(std::move(columns), take, listener);
-  table::note(listener, "{} on {}{}", counts.summary("prediction"), context.name(),
-              table::learning_in_words(model.priors_learned));
+  table::note_replay(context, settings, counts.summary("prediction"), model.priors_learned, listener);
   return scores;
 }
 

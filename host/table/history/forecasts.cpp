@@ -6,18 +6,24 @@
 
 namespace manybayes::table {
 
-Forecasts::Forecasts(const Context& context, const History& history, const Replaying& how, std::optional<double> level,
+Forecasts::Forecasts(const Context& context, const History& history, const Replaying& how, double level,
                      const std::vector<double>& probabilities)
     : log_density(undefined_column(history.lines())), statuses(history.lines(), Status::invalid_data) {
-  if (level) {
-    results.fill(log_density);
-    quantiles.assign(probabilities.size(), log_density);
-    earlier_rows = log_density;
-    if (facts_of(how.settings.family).outcome == Outcome::count) exceedance = log_density;
-  }
+  results.fill(log_density);
+  quantiles.assign(probabilities.size(), log_density);
+  earlier_rows = log_density;
+  const Outcome outcome = facts_of(how.settings.family).outcome;
+  if (outcome == Outcome::count && !probabilities.empty()) exceedance = log_density;
   priors_learned = replay(context, history, how, [&](const Moments& some) {
-    predict(history, how, some, level.value_or(PredictOptions().level), probabilities);
+    predict(history, how, some, level, probabilities);
   });
+  const std::vector<double>& lower = of(&Predictions::lower);
+  const std::vector<double>& upper = of(&Predictions::upper);
+  for (std::int64_t line = 0; line < history.lines(); ++line) {
+    constexpr double rounding = 1e-12;
+    const bool exact = outcome == Outcome::number && std::abs(1 - lower[line] / upper[line]) <= rounding;
+    if (exact || std::isinf(log_density[line])) log_density[line] = NAN;
+  }
 }
 
 const std::vector<double>& Forecasts::of(View<Real, 1> Predictions::*moment) const {
@@ -27,21 +33,20 @@ const std::vector<double>& Forecasts::of(View<Real, 1> Predictions::*moment) con
 void Forecasts::predict(const History& history, const Replaying& how, const Moments& some, double level,
                         const std::vector<double>& probabilities) {
   const std::size_t count = some.lines.size();
-  const std::size_t stride = history.layout.stride();
-  std::vector<double> numbers(count * stride);
   std::vector<std::int64_t> ids(some.ids.begin(), some.ids.end());
   for (std::size_t i = 0; i < count; ++i) {
-    std::copy_n(history.row(some.lines[i]), stride, &numbers[i * stride]);
     if (some.ranges[i].to == 0 && !how.settings.columns.keys.empty()) ids[i] = -1;
-    if (!earlier_rows.empty()) earlier_rows[some.lines[i]] = static_cast<double>(some.ranges[i].to);
+    earlier_rows[some.lines[i]] = static_cast<double>(some.ranges[i].to);
   }
-  const Rows rows = history.layout.rows_of(numbers);
+  Runs own_rows(history, some.terms, some.lines, how.settings.half_life.has_value());
+  own_rows.add({0, 0, std::ssize(some.lines)});
+  const Rows rows = own_rows.rows();
   const Queries queries = {.x = rows.x,
                            .y = rows.y,
                            .weights = rows.weights,
                            .groups = Groups::ids(ids),
                            .thresholds = rows.y,
-                           .times = how.settings.half_life ? rows.times : View<const Real, 1>(),
+                           .times = rows.times,
                            .logit_offsets = rows.logit_offsets,
                            .exposures = rows.exposures};
 
@@ -66,6 +71,10 @@ void Forecasts::predict(const History& history, const Replaying& how, const Mome
     for (std::size_t i = 0; i < count; ++i) (*column)[some.lines[i]] = values[i];
   }
   for (std::size_t i = 0; i < count; ++i) statuses[some.lines[i]] = found_statuses[i];
+}
+
+Replaying as_asked(const History& history) {
+  return {.settings = history.settings, .reach = history.reach, .known_categories = !history.prior_fixes_terms};
 }
 
 double say_of(const History& history, std::int64_t line) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "host/table/history/replay.hpp"
@@ -12,8 +11,7 @@ namespace manybayes::table {
 
 /// Each vector that is not empty has an entry for each line.
 struct Forecasts {
-  /// Without a `level`, only the log densities and the statuses.
-  Forecasts(const Context& context, const History& history, const Replaying& how, std::optional<double> level = {},
+  Forecasts(const Context& context, const History& history, const Replaying& how, double level = PredictOptions().level,
             const std::vector<double>& probabilities = {});
 
   [[nodiscard]] const std::vector<double>& of(View<Real, 1> Predictions::*moment) const;
@@ -22,8 +20,9 @@ struct Forecasts {
   std::array<std::vector<double>, moments.size()> results;
   /// One for each of the probabilities.
   std::vector<std::vector<double>> quantiles;
+  /// NaN too where a forecast has no spread, as after an exact fit.
   std::vector<double> log_density;
-  /// Of a count's own value.
+  /// Of a count's own value, if there are probabilities.
   std::vector<double> exceedance;
   std::vector<double> earlier_rows;
   std::vector<Status> statuses;
@@ -33,6 +32,9 @@ struct Forecasts {
   void predict(const History& history, const Replaying& how, const Moments& some, double level,
                const std::vector<double>& probabilities);
 };
+
+/// For the forecasts of the history's own settings.
+Replaying as_asked(const History& history);
 
 /// How much a line counts in a score. It is zero if the models could not learn from it.
 double say_of(const History& history, std::int64_t line);

@@ -47,22 +47,30 @@ struct Gain {
 };
 
 Gain gain_of(const History& history, const Forecasts& forgetting, const Forecasts& plain) {
-  double rows = 0;
-  double squares = 0;
-  Gain gain;
+  struct Sums {
+    double gain = 0;
+    double squares = 0;
+    double rows = 0;
+    double lost = 0;
+  };
+  std::vector<Sums> keys(history.models);
   for (std::int64_t line = 0; line < history.lines(); ++line) {
-    const double say = std::isfinite(plain.log_density[line]) ? say_of(history, line) : 0;
-    const double difference = forgetting.log_density[line] - plain.log_density[line];
-    rows += say;
-    if (!std::isfinite(difference)) {
-      gain.lost += say;
-      continue;
-    }
-    gain.mean += say * difference;
-    // A row's trials are all forecast at once, so they err together.
-    squares += std::pow(say * difference, 2);
+    const double say = std::isnan(plain.log_density[line]) ? 0 : say_of(history, line);
+    if (say == 0) continue;
+    Sums& own = keys[history.keys[line]];
+    const double gain = say * (forgetting.log_density[line] - plain.log_density[line]);
+    own.rows += say;
+    own.lost += std::isnan(gain) ? say : 0;
+    own.gain += std::isnan(gain) ? 0 : gain;
+    own.squares += std::isnan(gain) ? 0 : gain * gain;  // A row's trials are forecast at once, so they err together.
   }
-  return rows > 0 ? Gain{gain.mean / rows, std::sqrt(squares) / rows, gain.lost / rows} : Gain();
+  // A key with one wild row gains much by forgetting it, and must not choose for all the others.
+  std::ranges::sort(keys, {}, &Sums::gain);
+  const std::size_t left_out = keys.size() < 10 ? 0 : (keys.size() + 49) / 50;
+  Sums all;
+  for (const Sums& own : std::span(keys).subspan(left_out, keys.size() - 2 * left_out))
+    all = {all.gain + own.gain, all.squares + own.squares, all.rows + own.rows, all.lost + own.lost};
+  return all.rows > 0 ? Gain{all.gain / all.rows, std::sqrt(all.squares) / all.rows, all.lost / all.rows} : Gain();
 }
 
 }  // namespace
@@ -82,7 +90,7 @@ std::optional<double> best_half_life(const Context& context, const TableSettings
   // The job that follows reads the table too, and says what it finds.
   const table::History history(context, unfading, table, reading, {.rows_read = listener.rows_read});
 
-  table::Replaying how = {history.settings, history.reach};
+  table::Replaying how = table::as_asked(history);
   const table::Forecasts plain(context, history, how);
   std::optional<double> best;
   table::Gain best_gain;
@@ -95,8 +103,9 @@ std::optional<double> best_half_life(const Context& context, const TableSettings
     best_gain = gain;
   }
   if (best) {
-    table::note(listener, "half-life {}{}: its backtest has the best log score, {:.3g} a row above that with none",
-                *best, history.settings.columns.dates ? "d" : "", best_gain.mean);
+    table::note(listener,
+                "half-life {}{}: its backtest has the best log score, about {:.2g} a row above that with none", *best,
+                history.settings.columns.dates ? "d" : "", best_gain.mean);
   } else {
     table::note(listener, "half-life none: forgetting makes the backtest's log score no better");
   }

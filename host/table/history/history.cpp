@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "host/table/cells/numbers.hpp"
+#include "host/table/cells/text.hpp"
 #include "host/table/cells/times.hpp"
 #include "host/table/models/results.hpp"
 
@@ -29,24 +30,10 @@ Reach reach_of(const HistoryOptions& options, TableSettings& settings) {
   reach.rows = options.window_rows.value_or(reach.rows);
   if (reach.rows < 1) fail<std::invalid_argument>("`window_rows` is {}, but must be 1 or more", reach.rows);
   if (!options.window.empty()) reach.span = length_of("window", options.window);
-  if (!options.horizon.empty() && read_number(options.horizon) != 0.0)
-    reach.horizon = length_of("horizon", options.horizon);
+  const std::string& horizon = options.horizon;
+  if (!horizon.empty() && read_number(horizon.substr(0, horizon.find_last_of(decimal_digits) + 1)) != 0.0)
+    reach.horizon = length_of("horizon", horizon);
   return reach;
-}
-
-// Such a row is skipped, but must not be forecast as if it had the baseline category.
-std::vector<std::size_t> rows_without_a_category(RowReader& reader, const Chunk& chunk) {
-  const ColumnRoles& roles = reader.roles();
-  const std::size_t stride = reader.fields().layout().stride();
-  std::vector<std::size_t> rows;
-  for (std::size_t j = 0; j < roles.features.size(); ++j) {
-    if (!roles.categories.contains(roles.features[j])) continue;
-    const std::size_t slot = j + (roles.intercept ? 1 : 0);
-    for (std::size_t row = 0; row < chunk.rows(); ++row) {
-      if (reader.fields().categories(slot).place(chunk.numbers[row * stride + slot]) < 0) rows.push_back(row);
-    }
-  }
-  return rows;
 }
 
 void drop_notes(Chunk& chunk, std::size_t stride) {
@@ -116,15 +103,19 @@ History::History(const Context& context, const TableSettings& given, TableReader
   settings.columns = reader.roles();
   models = asked.columns.keys.empty() ? 1 : matches.fresh.size();
   check_size(context, settings.columns, settings.prior ? 0 : models);
-  if (settings.prior) settings.prior = [one = given_prior(settings, settings.columns)](std::int64_t) { return one; };
+  if (settings.prior) {
+    const Prior prior = given_prior(settings, settings.columns);
+    const bool flat = is_same_prior(prior, Prior::flat(prior.features(), settings.family)) && !prior.dispersion();
+    settings.prior = flat ? flat_prior(settings.family) : [prior](std::int64_t /*terms*/) { return prior; };
+    prior_fixes_terms = !flat;
+  }
   if (options.check_terms) options.check_terms(term_names(settings.columns));
 
-  const std::vector<std::size_t> unknown = rows_without_a_category(reader, chunk);
+  // The notes of a text file get no line. A data frame's results must still fit its rows.
+  if (reader.table().line > 0 && reader.digest().ignored > 0) drop_notes(chunk, reader.fields().layout().stride());
+  note_arrivals(reader.fields(), chunk);
   reader.fields().widen(chunk.numbers);
   layout = reader.fields().wide_layout();
-  for (const std::size_t line : unknown) chunk.numbers[line * layout.stride()] = NAN;
-  // The notes of a text file get no line. A data frame's results must still fit its rows.
-  if (reader.table().line > 0 && reader.digest().ignored > 0) drop_notes(chunk, layout.stride());
   labels_ = labels_of(reader, chunk, kept, options.carry);
   numbers_ = std::move(chunk.numbers);
   gaps_ = std::move(chunk.gaps);
@@ -132,6 +123,27 @@ History::History(const Context& context, const TableSettings& given, TableReader
   for (std::int64_t line = 0; line < lines(); ++line) {
     const bool placed = is_usable(line) || (gaps_[line] == Gap::cell && std::isfinite(time(line)));
     keys[line] = placed ? matches.ids[keys[line]] : -1;
+  }
+}
+
+void History::note_arrivals(const Fields& fields, const Chunk& chunk) {
+  const ColumnRoles& roles = settings.columns;
+  const RowLayout& narrow = fields.layout();
+  const auto cell = [&](std::size_t line, std::size_t slot) { return chunk.numbers[line * narrow.stride() + slot]; };
+  for (std::size_t j = 0; j < roles.features.size(); ++j) {
+    if (!roles.categories.contains(roles.features[j])) continue;
+    const std::size_t slot = j + (roles.intercept ? 1 : 0);
+    const auto category = [&](std::size_t line) { return fields.categories(slot).place(cell(line, slot)); };
+    std::vector<double>& firsts = arrivals[roles.features[j]];
+    firsts.assign(roles.categories.at(roles.features[j]).size(), std::numeric_limits<double>::max());
+    for (std::size_t line = 0; line < chunk.rows(); ++line) {
+      if (chunk.gaps[line] != Gap::none) continue;
+      double& first = firsts[category(line)];
+      first = std::min(first, narrow.time ? cell(line, narrow.features + *narrow.time) : static_cast<double>(line));
+    }
+    category_times_.resize(chunk.rows(), -HUGE_VAL);
+    for (std::size_t line = 0; line < chunk.rows(); ++line)
+      category_times_[line] = std::max(category_times_[line], category(line) < 0 ? HUGE_VAL : firsts[category(line)]);
   }
 }
 

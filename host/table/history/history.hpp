@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "host/table/rows/row_reader.hpp"
@@ -39,21 +41,33 @@ class History {
   }
   [[nodiscard]] bool is_usable(std::int64_t line) const { return gaps_[line] == Gap::none; }
 
+  /// Is each of its categories one that a usable row has had by then?
+  [[nodiscard]] bool has_known_categories(std::int64_t line, double until) const {
+    return category_times_.empty() || category_times_[line] <= until;
+  }
+
   /// Puts the keys and the kept columns before the results, and hands them over. Call it last.
   void deliver(TableColumns results, const TakeColumns& take, const TableListener& listener);
 
   /// With all that the table has settled.
   TableSettings settings;
+  bool prior_fixes_terms = false;
   Reach reach;
   RowLayout layout;
   /// Each line's model, or -1 if it lacks its key or its time.
   std::vector<std::int64_t> keys;
   std::int64_t models = 0;
+  /// For each categorical feature, the time of each category's first usable row, or the greatest number.
+  std::map<std::string, std::vector<double>> arrivals;
   int threads = 1;
 
  private:
+  void note_arrivals(const Fields& fields, const Chunk& chunk);
+
   std::vector<double> numbers_;
   std::vector<Gap> gaps_;
+  /// The latest arrival among each line's categories, or infinity if it lacks one.
+  std::vector<double> category_times_;
   TableColumns labels_;
   bool whole_;
 };

@@ -2,6 +2,7 @@
 #include "host/table/history/ranges.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/table/models/results.hpp"
 #include "manybayes/interruption.hpp"
@@ -56,8 +57,10 @@ class RangeFitter {
  private:
   Models extended(const Models& inner, std::span<const std::int64_t> inner_ids, std::span<const Range> ranges,
                   std::int64_t block) {
-    // Rows that have no mode teach a model nothing, so its successors start afresh. A key may never get one, and then
-    // that would take its rows squared. So a long range waits for a larger block.
+    // In a family that iterates, an update only comes near one fit, and least near while the rows are few. Rows that
+    // have no mode teach a model nothing at all. But a key may never get one, and to start afresh each time would take
+    // its rows squared. So a long range waits for a larger block.
+    constexpr std::int64_t few_rows = std::same_as<Models, Posterior> ? 96 : 0;
     constexpr std::int64_t most_blocks_afresh = 256;
     Interruption::check();
     std::vector<std::int64_t> ids(inner_ids.begin(), inner_ids.end());
@@ -67,7 +70,7 @@ class RangeFitter {
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const Range& range = ranges[i];
       const Range core = core_of(range, block * blocks_in_a_block);
-      if (core != Range() && statuses[i] != Status::unidentified) {
+      if (core != Range() && range.to - range.from > few_rows && statuses[i] != Status::unidentified) {
         runs_.add({range.origin, range.from, core.from});
         runs_.add({range.origin, core.to, range.to});
       } else if (range.to - range.from <= most_blocks_afresh * block) {
@@ -89,8 +92,8 @@ class RangeFitter {
 
 }  // namespace
 
-Runs::Runs(const History& history, std::span<const std::int64_t> listed, bool timed)
-    : history_(history), listed_(listed) {
+Runs::Runs(const History& history, const Terms& terms, std::span<const std::int64_t> listed, bool timed)
+    : history_(history), terms_(terms), listed_(listed) {
   const RowLayout& layout = history.layout;
   for (const auto& [role, place] : {std::pair(&Rows::y, layout.y),
                                     {&Rows::weights, layout.weight},
@@ -103,7 +106,7 @@ Runs::Runs(const History& history, std::span<const std::int64_t> listed, bool ti
 }
 
 void Runs::add(const Range& range) {
-  const std::size_t features = history_.layout.features;
+  const std::size_t features = terms_.places.size();
   if (const std::size_t needed = rows_ + range.to - range.from; needed * features > x_.size()) {
     x_.resize((needed + needed / 2) * features);
     for (Other& other : others_) other.values.resize(needed + needed / 2);
@@ -111,7 +114,8 @@ void Runs::add(const Range& range) {
   for (const std::int64_t line : listed_.subspan(range.origin + range.from, range.to - range.from)) {
     const double* const row = history_.row(line);
     double* const x = &x_[rows_ * features];
-    for (std::size_t j = 0; j < features; ++j) x[j] = row[j];  // A call of memmove would cost more.
+    for (std::size_t j = 0; j < features; ++j) x[j] = row[terms_.places[j]];
+    if (!history_.has_known_categories(line, terms_.until)) x[0] = NAN;
     for (Other& other : others_) other.values[rows_] = row[other.place];
     ++rows_;
   }
@@ -123,7 +127,7 @@ void Runs::clear() {
 }
 
 Rows Runs::rows() const {
-  Rows rows = {.x = {x_.data(), {rows_, history_.layout.features}}, .groups = Groups::offsets(offsets_)};
+  Rows rows = {.x = {x_.data(), {rows_, terms_.places.size()}}, .groups = Groups::offsets(offsets_)};
   for (const Other& other : others_) rows.*other.role = std::span(other.values).first(rows_);
   return rows;
 }

@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "host/table/history/history.hpp"
+#include "host/table/history/eras.hpp"
 
 namespace manybayes::table {
 
@@ -24,11 +24,11 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// Copies of rows, in a run for each model.
+/// Copies of rows, in a run for each model. One with a category that the terms lack gets a NaN.
 class Runs {
  public:
   /// `listed` is that list of all keys' rows.
-  Runs(const History& history, std::span<const std::int64_t> listed, bool timed);
+  Runs(const History& history, const Terms& terms, std::span<const std::int64_t> listed, bool timed);
 
   void add(const Range& range);
   void end_run() { offsets_.push_back(rows_); }
@@ -39,6 +39,7 @@ class Runs {
 
  private:
   const History& history_;
+  const Terms& terms_;
   std::span<const std::int64_t> listed_;
   /// One of a row's other numbers. The kernels are fastest with each in an array of its own.
   struct Other {

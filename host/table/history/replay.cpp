@@ -1,4 +1,4 @@
-// Cuts time into eras that each have one prior, and each era's lines into tasks of whole keys.
+// Goes through the eras, learns each one's prior, and shares its lines out in tasks of whole keys.
 #include "host/table/history/replay.hpp"
 
 #include <algorithm>
@@ -26,24 +26,25 @@ class Replay {
       if (key == lines_.keys() || lines_.starts[key] - lines_.starts[tasks_.back()] >= lines_in_a_task)
         tasks_.push_back(key);
     }
-    if (how.settings.prior) given_ = given_prior(how.settings, how.settings.columns);
   }
 
   int run(const std::function<void(const Moments&)>& visit) {
-    const State blank = blank_state(given_, 1);
-    const bool learns = blank.summary ? blank.pools() && !how_.settings.columns.keys.empty() : blank.learns();
-    std::optional<Prior> prior = learns ? std::nullopt : given_;
-    const std::vector<double> ends = learns ? schedule() : std::vector<double>();
+    Era era = {Terms(history_)};
+    const State first = blank_state(era.terms, given(era.terms), 1);
+    const bool learns = first.summary ? first.pools() && !how_.settings.columns.keys.empty() : first.learns();
+    if (!learns) era.prior = given(era.terms);
     int learned = 0;
-    for (std::size_t era = 0; era <= ends.size(); ++era) {
-      const std::optional<double> end = era < ends.size() ? std::optional(ends[era]) : std::nullopt;
-      const State state = blank_state(prior, 1);
+    for (const double end : ends_of_eras(learns)) {
+      const State blank = blank_state(era.terms, era.prior, 1);
       in_parallel(history_.threads, std::ssize(tasks_) - 1,
-                  [&](std::int64_t task) { run_task(task, state, prior, end, visit); });
-      // Only the lines that are left would gain by it.
-      if (!end || !has_lines_left()) break;
-      if (std::optional<Prior> next = learn(*end)) {
-        prior = std::move(next);
+                  [&](std::int64_t task) { run_task(task, era, blank, end, visit); });
+      if (!has_lines_left()) break;
+      const std::size_t terms_before = era.terms.places.size();
+      if (how_.known_categories) era.terms = Terms(history_, end);
+      if (era.terms.places.size() != terms_before) era.prior = learns ? std::nullopt : given(era.terms);
+      if (!learns) continue;
+      if (std::optional<Prior> next = learn(era, end)) {
+        era.prior = std::move(next);
         ++learned;
       }
     }
@@ -51,6 +52,12 @@ class Replay {
   }
 
  private:
+  struct Era {
+    Terms terms;
+    /// Nothing until one has been learned.
+    std::optional<Prior> prior = {};
+  };
+
   /// How far a key has got: its next line, and the range of the one before.
   struct Cursor {
     std::int64_t line = 0;
@@ -69,30 +76,39 @@ class Replay {
     return false;
   }
 
-  [[nodiscard]] State blank_state(const std::optional<Prior>& prior, std::int64_t models) const {
+  [[nodiscard]] std::optional<Prior> given(const Terms& terms) const {
+    return how_.settings.prior ? std::optional(given_prior(how_.settings, terms.columns)) : std::nullopt;
+  }
+
+  [[nodiscard]] State blank_state(const Terms& terms, const std::optional<Prior>& prior, std::int64_t models) const {
     State state{context_, how_.settings, how_.settings};
-    settle(state, how_.settings.columns, true, prior);
+    ColumnRoles columns = terms.columns;
+    columns.keys = how_.settings.columns.keys;
+    settle(state, columns, true, prior);
     state.keys.reset();
     state.summary ? state.summary->add_models(models) : state.posterior->add_models(models);
     return state;
   }
 
-  /// The latest time that each prior is learned from. Each depends on earlier rows alone.
-  [[nodiscard]] std::vector<double> schedule() const {
-    constexpr std::size_t growth = 8;
-    std::vector<double> times(usable_.lines.size());
-    std::ranges::transform(usable_.lines, times.begin(), [this](std::int64_t line) { return history_.time(line); });
-    std::ranges::sort(times);
-    std::vector<double> ends;
-    for (std::size_t due = 1; due <= times.size();) {
-      const std::size_t rows = std::ranges::upper_bound(times, ends.emplace_back(times[due - 1])) - times.begin();
-      due = rows + (rows + growth - 1) / growth;
+  /// The latest time of the rows that each next era knows. The last is infinite.
+  [[nodiscard]] std::vector<double> ends_of_eras(bool learns) const {
+    std::vector<double> times;
+    std::vector<double> first_times;
+    for (std::int64_t key = 0; learns && key < usable_.keys(); ++key) {
+      for (const std::int64_t line : own(usable_, key)) times.push_back(history_.time(line));
+      if (!own(usable_, key).empty()) first_times.push_back(times[usable_.starts[key]]);
     }
+    std::vector<double> ends =
+        learning_times(std::move(times), std::move(first_times), how_.settings.half_life, how_.reach);
+    if (how_.known_categories) std::ranges::copy(arrival_times(history_), std::back_inserter(ends));
+    ends.push_back(HUGE_VAL);
+    std::ranges::sort(ends);
+    ends.erase(std::ranges::unique(ends).begin(), ends.end());
     return ends;
   }
 
   /// As a fit would, of each key's window as of its own latest row until `end`.
-  [[nodiscard]] std::optional<Prior> learn(double end) const {
+  [[nodiscard]] std::optional<Prior> learn(const Era& era, double end) const {
     const auto time_of = [this](std::int64_t line) { return history_.time(line); };
     const Reach window = {how_.reach.rows, how_.reach.span};
     std::vector<Range> ranges;
@@ -109,17 +125,23 @@ class Replay {
     std::ranges::sort(ranges, {}, [&](const Range& range) {
       return std::pair(time_of(usable_.lines[range.origin]), usable_.lines[range.origin]);
     });
-    Runs runs(history_, usable_.lines, how_.settings.half_life.has_value());
+    Runs runs(history_, era.terms, usable_.lines, how_.settings.half_life.has_value());
     for (const Range& range : ranges) {
       runs.add(range);
       runs.end_run();
     }
 
-    State state = blank_state(given_, runs.runs());
+    State state = blank_state(era.terms, given(era.terms), runs.runs());
     if (how_.settings.half_life) state.latest = end;
     if (state.summary) {
       state.summary->update(runs.rows());
-      return learned_prior(state, {});
+      // It is learned more often then, and the last one shortens the search.
+      if (how_.settings.half_life || how_.reach.span || how_.reach.rows < INT64_MAX) {
+        state.prior = era.prior;
+        state.ledger.drift = small_drift;
+      }
+      const Prior prior = learned_prior(state, {});
+      return state.pooled ? std::optional(prior) : std::nullopt;
     }
     try {
       update_posterior(state, runs.rows(), false, {});
@@ -142,25 +164,26 @@ class Replay {
     return {usable_.starts[key], from, to};
   }
 
-  void run_task(std::int64_t task, const State& blank, const std::optional<Prior>& prior, std::optional<double> end,
+  void run_task(std::int64_t task, const Era& era, const State& blank, double end,
                 const std::function<void(const Moments&)>& visit) {
     std::vector<std::int64_t> lines;
     std::vector<Range> ranges;
     for (std::int64_t key = tasks_[task]; key < tasks_[task + 1]; ++key) {
       for (const std::int64_t line : own(lines_, key).subspan(cursors_[key].line)) {
-        if (end && how_.reach.knows(*end, history_.time(line))) break;
+        if (how_.reach.knows(end, history_.time(line))) break;
         lines.push_back(line);
         Range& range = ranges.emplace_back(advance(key, line));
-        if (blank.posterior && !prior) range.from = range.to;  // There is no dispersion to fit them with yet.
+        if (blank.posterior && !era.prior) range.from = range.to;  // There is no dispersion to fit them with yet.
       }
     }
-    Runs runs(history_, usable_.lines, how_.settings.half_life.has_value());
+    Runs runs(history_, era.terms, usable_.lines, how_.settings.half_life.has_value());
     const TakeFits<Posterior> show = [&](std::size_t first, std::span<const std::int64_t> ids,
                                          const Posterior& models) {
-      visit({std::span(lines).subspan(first, ids.size()), std::span(ranges).subspan(first, ids.size()), ids, models});
+      visit({std::span(lines).subspan(first, ids.size()), std::span(ranges).subspan(first, ids.size()), ids, models,
+             era.terms});
     };
     if (blank.posterior) return fit_ranges(*blank.posterior, runs, ranges, show, {.laplace = blank.laplace()});
-    const Prior in_force = prior.value_or(Prior::flat(blank.terms()));
+    const Prior in_force = era.prior.value_or(Prior::flat(blank.terms()));
     fit_ranges<Summary>(*blank.summary, runs, ranges, [&](std::size_t first, auto ids, const Summary& summaries) {
       show(first, ids, summaries.condition(in_force));
     });
@@ -174,7 +197,6 @@ class Replay {
   std::vector<Cursor> cursors_;
   /// The first key of each.
   std::vector<std::int64_t> tasks_ = {0};
-  std::optional<Prior> given_;
 };
 
 }  // namespace
@@ -208,8 +230,12 @@ int replay(const Context& context, const History& history, const Replaying& how,
   return Replay(context, history, how).run(visit);
 }
 
-std::string learning_in_words(int priors) {
-  return priors == 0 ? "" : fmt::format("; the prior was learned {}, from earlier rows only", counted(priors, "time"));
+void note_replay(const Context& context, const TableSettings& settings, const std::string& counts, int priors,
+                 const TableListener& listener) {
+  if (priors == 0 && !settings.prior && !settings.columns.keys.empty())
+    warn(listener, "the prior is flat: the earlier rows were never enough to pool");
+  note(listener, "{} on {}{}", counts, context.name(),
+       priors == 0 ? "" : fmt::format("; the prior was learned {}, from earlier rows only", counted(priors, "time")));
 }
 
 }  // namespace manybayes::table

@@ -27,6 +27,7 @@ struct Moments {
   std::span<const Range> ranges;
   std::span<const std::int64_t> ids;
   const Posterior& models;
+  const Terms& terms;
 };
 
 struct Replaying {
@@ -35,12 +36,15 @@ struct Replaying {
   Reach reach;
   /// A model has its line's own row, and those before it. Otherwise it has only what a forecast may know.
   bool after_row = false;
+  /// A model has only the categories that have come, as a fit at the time would. Not with `after_row`.
+  bool known_categories = false;
 };
 
 /// Visits each line that has a key and a time once, from several threads. Returns how often it learned the prior.
 int replay(const Context& context, const History& history, const Replaying& how,
            const std::function<void(const Moments&)>& visit);
-/// To end a note.
-std::string learning_in_words(int priors);
+/// Of the lines' statuses and of the priors that `replay` learned.
+void note_replay(const Context& context, const TableSettings& settings, const std::string& counts, int priors,
+                 const TableListener& listener);
 
 }  // namespace manybayes::table

@@ -25,7 +25,7 @@ double pinball_loss(double outcome, double quantile, double probability) {
 double share_inside(double exceedance, double chance, double level) {
   const double tail = (1 - level) / 2;
   const double top = exceedance + chance;
-  if (top == exceedance) return exceedance >= tail && exceedance <= 1 - tail ? 1 : 0;
+  if (!(top > exceedance)) return exceedance >= tail && exceedance <= 1 - tail ? 1 : 0;
   return std::max(std::min(top, 1 - tail) - std::max(exceedance, tail), 0.0) / (top - exceedance);
 }
 
@@ -35,13 +35,15 @@ struct Losses {
   double borrowed = 0;
   double squared = 0;
   double absolute = 0;
+  /// The rows whose forecasts have a density.
+  double dense = 0;
   double log_density = 0;
   double pinball = 0;
   double inside = 0;
 
   void add(const Losses& one, double times) {
-    for (const auto sum : {&Losses::rows, &Losses::borrowed, &Losses::squared, &Losses::absolute, &Losses::log_density,
-                           &Losses::pinball, &Losses::inside})
+    for (const auto sum : {&Losses::rows, &Losses::borrowed, &Losses::squared, &Losses::absolute, &Losses::dense,
+                           &Losses::log_density, &Losses::pinball, &Losses::inside})
       this->*sum += times * one.*sum;
   }
 };
@@ -51,11 +53,18 @@ class Judge {
   Judge(const History& history, double level, const std::vector<double>& probabilities)
       : history_(history), level_(level), probabilities_(probabilities) {}
 
+  /// Nobody would use a baseline that has no spread, an infinite one, or a count's mean that is all doubt.
+  [[nodiscard]] bool is_credible(const Forecasts& forecasts, std::int64_t line) const {
+    const double doubt = std::sqrt(forecasts.of(&Predictions::epistemic_variance)[line]);
+    const bool counts = facts_of(history_.settings.family).outcome == Outcome::count;
+    return !std::isnan(forecasts.log_density[line]) &&
+           doubt < (counts ? 2 * forecasts.of(&Predictions::mean)[line] : HUGE_VAL);
+  }
+
   [[nodiscard]] Losses losses(const Forecasts& forecasts, std::int64_t line) const {
     const double outcome = history_.other(line, history_.layout.y);
     const double miss = outcome - forecasts.of(&Predictions::mean)[line];
     Losses found = {.rows = 1, .squared = miss * miss, .absolute = std::abs(miss)};
-    found.log_density = forecasts.log_density[line];
     const Outcome kind = facts_of(history_.settings.family).outcome;
     if (kind == Outcome::share) {  // The interval and the quantiles are of a probability, which is never seen.
       found.pinball = found.inside = NAN;
@@ -64,7 +73,7 @@ class Judge {
     const double lower = forecasts.of(&Predictions::lower)[line];
     const double upper = forecasts.of(&Predictions::upper)[line];
     found.inside = kind == Outcome::count
-                       ? share_inside(forecasts.exceedance[line], std::exp(found.log_density), level_)
+                       ? share_inside(forecasts.exceedance[line], std::exp(forecasts.log_density[line]), level_)
                        : static_cast<double>(outcome >= lower && outcome <= upper);
     if (probabilities_.empty()) {
       found.pinball =
@@ -90,15 +99,17 @@ TableColumns scores_of(const History& history, const Contenders& contenders, dou
   std::array<std::array<Losses, methods.size()>, bands.size() + 1> sums = {};
   for (std::int64_t line = 0; line < history.lines(); ++line) {
     const double say = say_of(history, line);
-    if (say == 0 || std::isnan(contenders.model.log_density[line])) continue;
+    if (say == 0 || std::isnan(contenders.model.of(&Predictions::mean)[line])) continue;
     const std::size_t band = std::ranges::upper_bound(bands, contenders.model.earlier_rows[line]) - bands.begin();
+    const bool has_density = !std::isnan(contenders.model.log_density[line]);
     Losses losses;
     for (std::size_t method = 0; method < all.size(); ++method) {
-      // After an exact fit a baseline has no spread at all, which nobody would take for a forecast.
-      const bool answers = method == 0 || (std::isfinite(all[method]->log_density[line]) &&
-                                           all[method]->of(&Predictions::variance)[line] > 0);
       losses.borrowed = 1;
-      if (answers) losses = judge.losses(*all[method], line);
+      if (method == 0 || judge.is_credible(*all[method], line)) {
+        losses = judge.losses(*all[method], line);
+        losses.dense = has_density ? 1 : 0;
+        losses.log_density = has_density ? all[method]->log_density[line] : 0;
+      }
       for (const std::size_t place : {std::size_t{0}, band}) sums.at(place).at(method).add(losses, say);
     }
   }
@@ -114,7 +125,7 @@ TableColumns scores_of(const History& history, const Contenders& contenders, dou
       columns[1].texts.emplace_back(methods[method]);
       auto column = columns.begin() + 2;
       for (const double value : {sum.rows, sum.borrowed, std::sqrt(sum.squared / sum.rows), sum.absolute / sum.rows,
-                                 sum.log_density / sum.rows, sum.pinball / sum.rows, sum.inside / sum.rows})
+                                 sum.log_density / sum.dense, sum.pinball / sum.rows, sum.inside / sum.rows})
         (column++)->numbers.push_back(value);
     }
   }

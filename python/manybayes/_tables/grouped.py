@@ -111,7 +111,7 @@ class GroupedModels:
         a window. Only for linear models.
 
         This and `backtest` start from no rows and change nothing, so they need no `fit`. A pooled prior is learned from
-        earlier times only, and again whenever the rows have grown by an eighth.
+        earlier times only, and again whenever the rows have grown by an eighth, or sooner if the models forget.
         """
         with hearing("Reading", rows_in(table)) as heard:
             return self._history(table, native_options(options, PathOptions), heard).path()

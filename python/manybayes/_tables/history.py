@@ -24,6 +24,8 @@ class Backtest:
     `earlier_rows`."""
     scores: Table
     """`rmse`, `mae`, `log_score`, `pinball` and `coverage` for each `method`, overall and by `earlier_rows`."""
+    half_life: float | str | None
+    """As it was given, or as "auto" chose it."""
 
     def __repr__(self) -> str:
         scores = nw.from_native(self.scores, eager_only=True).head(3).drop("earlier_rows", "borrowed")
@@ -54,9 +56,8 @@ class History:
 
     def backtest(self) -> Backtest:
         lines, scores = self._call(_native.backtest)
-        return Backtest(
-            self._lines(lines, [self.settings.roles.time]), table_of(scores, self._library, {0: None, 1: None})
-        )
+        predictions = self._lines(lines, [self.settings.roles.time])
+        return Backtest(predictions, table_of(scores, self._library, {0: None, 1: None}), self.settings.half_life)
 
     def _call(self, native: Any) -> Any:
         source = self._table.__arrow_c_stream__() if self._frame is None else self._frame

@@ -41,6 +41,7 @@ def coefficient_path(
     options["level"] = level = options.get("level") or 0.95
     path = nw.from_native(grouped_models(models).path(table, **options), eager_only=True)
     terms = [name.removeprefix("se_") for name in path.columns if name.startswith("se_")]
+    terms = [name for name in terms if f"coef_{name}" in path.columns]
     if term not in terms:
         raise ValueError(f"term is {term!r}, but must be one of {shortened(terms)}")
     mean, lower, upper = (numbers_of(path, f"{prefix}_{term}") for prefix in ("coef", "lower", "upper"))
@@ -109,11 +110,12 @@ def _timelines(
     reading = {name: options[name] for name in ("decimal", "time_format") if options.get(name)}
     rows = reader.design(table, "rows", reading | {"keep_last_row": True}, Hearing(), arrays=True)
     if roles.keys and not isinstance(keys, str) and not len(keys):
-        keys = [rows.new_keys.key(model) for model in range(min(len(rows.new_keys), _USUAL_PANELS))]
+        keys = [rows.new_keys.key(int(model)) for model in np.unique(rows.ids[rows.used])[:_USUAL_PANELS]]
     found = find_keys(keys, reader, rows)
     if absent := [", ".join(key) for key, _, own in found if not len(own)]:
         raise ValueError(f"the table has no complete row of {shortened(absent)}")
-    for ax, (key, _, own) in zip(panels_for(axes, len(found), 4.4, 2, share_y=share_y), found, strict=True):
+    for ax, (key, _, used) in zip(panels_for(axes, len(found), 4.4, 2, share_y=share_y), found, strict=True):
+        own = np.flatnonzero((rows.ids == rows.ids[used[0]]) & (np.isfinite(rows.times) if roles.time else True))
         times = rows.times[own] if roles.time else np.arange(1.0, len(own) + 1)
         title = ", ".join(f"{name} {text}" for name, text in zip(roles.keys, key, strict=True))
         label_axes(ax, roles.time or "Rows so far", up, title)
