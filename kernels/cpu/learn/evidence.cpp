@@ -18,7 +18,8 @@ struct RowWalk {
         walk(walk_of(what, batch.records, batch.priors.terms.data(),
                      View<const Real, 2>(batch.priors.triangles.data(),
                                          {batch.priors.terms.size(), triangle_size(batch.records.order)}))),
-        scratch_bytes(machine.simd.scratch_bytes(batch.records.order) + kernels.working_bytes(batch.records.order)) {}
+        scratch_bytes(machine.simd.scratch_bytes(batch.records.order) +
+                      kernels.bytes_of_values(batch.records.order, working_values(batch.records.order))) {}
 
   const EvidenceKernels kernels = best_evidence_kernels();
   const Store batch;
@@ -37,8 +38,10 @@ void CpuBatch::tune_ridge(const RidgeTuning& tuning) const {
   const EvidenceKernels kernels = best_evidence_kernels();
   const RidgeWalk walk{records(),  tuning.columns.data(), tuning.unpenalised, tuning.max_steps,
                        tuning.out, tuning.found,          tuning.plug_in};
-  Tasks tasks(models(), 1 + models_per_task(records().order) / 16);
-  Crew crew(machine_.threads, tasks.count(), ridge_values(records().features()) * sizeof(double));
+  const int order = records().order;
+  const std::int64_t together = merged_together(order);  // So that tasks fill their lanes.
+  Tasks tasks(models(), together * (1 + models_per_task(order) / 16));
+  Crew crew(machine_.threads, tasks.count(), kernels.bytes_of_values(order, ridge_values(order - 1)));
   crew.run(tasks.count(), [&](Arena scratch) { kernels.tune_ridge(walk, tasks, scratch); });
 }
 

@@ -9,8 +9,8 @@
 namespace manybayes::kernels::cpu {
 
 struct EvidenceKernels {
-  /// Beyond `AbsorbKernels::scratch_bytes`.
-  std::size_t (*working_bytes)(int order);
+  /// The scratch that `working_values` or `ridge_values` take.
+  std::size_t (*bytes_of_values)(int order, int values);
 
   void (*backtest)(const Walk& walk, const PredictCall& call, Segments& segments, Arena scratch);
   /// If there are `wholes`, each segment is a part of the one that its `record` names.

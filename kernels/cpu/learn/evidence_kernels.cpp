@@ -21,20 +21,9 @@ namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/math/teams/walks.hpp"
 namespace single {
 #include "kernels/math/teams/walks.hpp"  // NOLINT(readability-duplicate-include)
-#include "kernels/math/teams/ridge.hpp"
 }  // namespace single
+#include "kernels/cpu/learn/evidence_cursor.hpp"
 // clang-format on
-
-class Port : public PredictionWriter {
- public:
-  Port(const PredictCall& call, Arena& scratch) : PredictionWriter(call, scratch), sorted_(call.source.sorted) {}
-
-  [[nodiscard]] std::int64_t row_at(std::int64_t position) const { return sorted_.row(position); }
-  void reject(std::int64_t row) { put(row, 0, {}, not_a_number, not_a_number); }
-
- private:
-  SortedRows sorted_;
-};
 
 template <int Lanes>
 std::array<Stretch, Lanes> stretches_of(const LaneGroup<Lanes>& group, std::span<const Segment> wholes = {}) {
@@ -46,62 +35,89 @@ std::array<Stretch, Lanes> stretches_of(const LaneGroup<Lanes>& group, std::span
   return stretches;
 }
 
-/// Calls `work(group)` for groups of segments of about one length.
-template <int Lanes, class Work>
-void for_each_group(Segments& segments, const Work& work) {
+/// Calls `work(group)` for groups of segments of about one length. A cursor of many lanes hears of each one early.
+template <int Lanes, class Cursor, class Work>
+void for_each_group(Segments& segments, Cursor& cursor, const Work& work) {
   LaneQueue<Lanes> queue;
   Segments::Reader reader(segments);
-  for (Segment segment{}; reader.next(segment);) {
-    if (segment.count == 0) continue;
-    if (const LaneGroup<Lanes>* const group = queue.push(segment)) work(*group);
+  const auto next_group = [&]() -> const LaneGroup<Lanes>* {
+    for (Segment segment{}; reader.next(segment);) {
+      if (const LaneGroup<Lanes>* const group = segment.count > 0 ? queue.push(segment) : nullptr) return group;
+    }
+    return queue.drain();
+  };
+  // Taking a long group early could leave another thread with none.
+  constexpr std::int64_t longest_looked_beyond = 256;
+  for (const LaneGroup<Lanes>* next = next_group(); next != nullptr;) {
+    const LaneGroup<Lanes> group = *next;
+    const bool looks_ahead = std::is_same_v<Cursor, LaneCursor> && group.longest <= longest_looked_beyond;
+    next = looks_ahead ? next_group() : nullptr;
+    if constexpr (std::is_same_v<Cursor, LaneCursor>) cursor.expect(group, next);
+    work(group);
+    if (!looks_ahead) next = next_group();
   }
-  while (const LaneGroup<Lanes>* const group = queue.drain()) work(*group);
 }
 
-template <class Walker, class Number, int Lanes = sizeof(Number) / sizeof(double)>
+template <template <class, class> class Walker, class Cursor, class Number, int Lanes = sizeof(Number) / sizeof(double)>
 void backtest_as(const Walk& walk, const PredictCall& call, Segments& segments, Arena scratch) {
   Port port(call, scratch);
-  Walker backtester(walk, port, scratch.take<Number>(working_values(walk.records.order)));
-  for_each_group<Lanes>(segments, [&](const LaneGroup<Lanes>& group) HWY_ATTR {
+  Cursor cursor(walk, port);
+  Walker<LoneThread, Cursor> backtester(walk, cursor, scratch.take<Number>(working_values(walk.records.order)));
+  for_each_group<Lanes>(segments, cursor, [&](const LaneGroup<Lanes>& group) HWY_ATTR {
     backtester.run(stretches_of(group));
     for (const Segment& segment : group.segments) call.batch.verdicts[segment.model] = Verdict::unknown;
   });
 }
 
-template <class Walker, class Number, int Lanes = sizeof(Number) / sizeof(double)>
+template <template <class, class> class Walker, class Cursor, class Number, int Lanes = sizeof(Number) / sizeof(double)>
 void leave_one_out_as(const Walk& walk, const PredictCall& call, Segments& segments, std::span<const Segment> wholes,
                       Arena scratch) {
   Port port(call, scratch);
-  Walker leaver(walk, port, scratch.take<Number>(working_values(walk.records.order)));
-  for_each_group<Lanes>(segments, [&](const LaneGroup<Lanes>& group)
-                                      HWY_ATTR { leaver.run(stretches_of(group), stretches_of(group, wholes)); });
+  Cursor cursor(walk, port);
+  Walker<LoneThread, Cursor> leaver(walk, cursor, scratch.take<Number>(working_values(walk.records.order)));
+  for_each_group<Lanes>(segments, cursor, [&](const LaneGroup<Lanes>& group) HWY_ATTR {
+    leaver.run(stretches_of(group), stretches_of(group, wholes));
+  });
 }
+
+template <class Tuner, class Number, int Lanes = sizeof(Number) / sizeof(double)>
+void tune_ridge_as(const RidgeWalk& walk, Tasks& models, Arena scratch) {
+  Tuner tuner(walk, scratch.take<Number>(ridge_values(walk.records.features())));
+  for (Range task = models.claim(); !task.empty(); task = models.claim()) {
+    for (std::int64_t model = task.begin; model < task.end; model += Lanes) {
+      for (std::int64_t later = model + Lanes; later < std::min(model + 2 * Lanes, task.end); ++later)
+        prefetch_head(walk.records, later);
+      tuner.run(model, static_cast<int>(std::min<std::int64_t>(Lanes, task.end - model)));
+    }
+  }
+}
+
+using SingleCursor = single::RowCursor<LoneThread, Port>;
 
 void backtest(const Walk& walk, const PredictCall& call, Segments& segments, Arena scratch) {
   if (walk.records.order <= widest_narrow_order)
-    return backtest_as<Backtester<LoneThread, Port>, Vec>(walk, call, segments, scratch);
-  backtest_as<single::Backtester<LoneThread, Port>, double>(walk, call, segments, scratch);
+    return backtest_as<Backtester, LaneCursor, Vec>(walk, call, segments, scratch);
+  backtest_as<single::Backtester, SingleCursor, double>(walk, call, segments, scratch);
 }
 
 void leave_one_out(const Walk& walk, const PredictCall& call, Segments& segments, std::span<const Segment> wholes,
                    Arena scratch) {
   if (walk.records.order <= widest_narrow_order)
-    return leave_one_out_as<LeaverOut<LoneThread, Port>, Vec>(walk, call, segments, wholes, scratch);
-  leave_one_out_as<single::LeaverOut<LoneThread, Port>, double>(walk, call, segments, wholes, scratch);
+    return leave_one_out_as<LeaverOut, LaneCursor, Vec>(walk, call, segments, wholes, scratch);
+  leave_one_out_as<single::LeaverOut, SingleCursor, double>(walk, call, segments, wholes, scratch);
 }
 
 void tune_ridge(const RidgeWalk& walk, Tasks& models, Arena scratch) {
-  single::RidgeTuner<LoneThread> tuner(walk, scratch.take<double>(ridge_values(walk.records.features())));
-  for (Range task = models.claim(); !task.empty(); task = models.claim()) {
-    for (std::int64_t model = task.begin; model < task.end; ++model) tuner.run(model);
-  }
+  if (walk.records.order <= widest_narrow_order)
+    return tune_ridge_as<RidgeTuner<LoneThread>, Vec>(walk, models, scratch);
+  tune_ridge_as<single::RidgeTuner<LoneThread>, double>(walk, models, scratch);
 }
 
-std::size_t working_bytes(int order) {
-  return whole_lines(working_values(order) * (order > widest_narrow_order ? sizeof(double) : sizeof(Vec)));
+std::size_t bytes_of_values(int order, int values) {
+  return whole_lines(values * (order > widest_narrow_order ? sizeof(double) : sizeof(Vec)));
 }
 
-EvidenceKernels evidence_kernels() { return {working_bytes, backtest, leave_one_out, tune_ridge}; }
+EvidenceKernels evidence_kernels() { return {bytes_of_values, backtest, leave_one_out, tune_ridge}; }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -12,10 +12,7 @@ namespace walked {
 
 using namespace one_lane;
 
-// clang-format off
 #include "kernels/math/teams/walks.hpp"
-#include "kernels/math/teams/ridge.hpp"
-// clang-format on
 
 }  // namespace walked
 
@@ -70,6 +67,9 @@ class Port {
   UnitForecast unit_;
 };
 
+template <int Size>
+using Cursor = walked::RowCursor<Team<Size>, Port>;
+
 // Calls `work(part, whole)` for each of the team's jobs, where `whole` has all the rows of its model.
 template <int Size, class Work>
 __device__ __forceinline__ void for_each_part(const Jobs& jobs, Work work) {
@@ -87,7 +87,8 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
     backtest_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of<Size>(arguments.layout, arguments.spares);
-  walked::Backtester<Team<Size>, Port> backtester(arguments.job.walk, port, memory);
+  Cursor<Size> cursor(arguments.job.walk, port);
+  walked::Backtester<Team<Size>, Cursor<Size>> backtester(arguments.job.walk, cursor, memory);
   for_each_part<Size>(arguments.job.jobs, [&](const Stretch& part, const Stretch& whole) {
     if (part.first == whole.first) backtester.run({whole});
   });
@@ -98,7 +99,8 @@ __global__ void __launch_bounds__(Crew<Size>::block_threads, 1)
     leave_one_out_kernel(const __grid_constant__ JobArguments<RowPass> arguments) {
   Port port(arguments.job);
   double* const memory = memory_of<Size>(arguments.layout, arguments.spares);
-  walked::LeaverOut<Team<Size>, Port> leaver(arguments.job.walk, port, memory);
+  Cursor<Size> cursor(arguments.job.walk, port);
+  walked::LeaverOut<Team<Size>, Cursor<Size>> leaver(arguments.job.walk, cursor, memory);
   for_each_part<Size>(arguments.job.jobs,
                       [&](const Stretch& part, const Stretch& whole) { leaver.run({part}, {whole}); });
 }

@@ -1,25 +1,34 @@
 // One pass over each lane's rows: forget, predict, absorb. `Walking` states the rules.
 
-template <class Team, class Port>
+template <class Team, class Cursor>
 class Backtester {
  public:
-  MANYBAYES_TEAMWORK Backtester(const Walk& walk, Port& port, Value* memory)
-      : walk_(walk), port_(port), model_(memory, walk.records.order, walk.records.state) {}
+  MANYBAYES_TEAMWORK Backtester(const Walk& walk, Cursor& cursor, Value* memory)
+      : walk_(walk), cursor_(cursor), model_(memory, walk.records.order, walk.records.state) {}
 
   MANYBAYES_TEAMWORK void run(const Stretches& stretches) {
-    std::int64_t longest = 0;
     for (int lane = 0; lane < lanes; ++lane) {
       const Tally& tally = walk_.records.tally(stretches[lane].model);
       priors_[lane] = tally.prior;
-      totals_[lane] = {.rows = tally.rows, .log_weights = tally.log_weights};
-      extra_dofs_[lane] = tally.extra_dof;
+      terms_.load(lane, tally, walk_.terms[tally.prior]);
+      cell(log_weights_, lane) = tally.log_weights;
+      refusals_[lane] = {};
       model_.load(lane, triangles_of(walk_.records), stretches[lane].model);
-      longest = std::max(longest, stretches[lane].count);
     }
     model_.prepare();
-    for (std::int64_t step = 0; step < longest; ++step) {
-      if (walk_.factors.given()) forget(stretches, step);
-      take_row(stretches, step);
+    const Value lengths = lengths_of(stretches);
+    for (std::int64_t step = 0;; ++step) {
+      const Flag live = splat(static_cast<double>(step)) < lengths;
+      if (!any(live)) break;
+      cursor_.move(stretches, step);
+      if (walk_.factors.given()) forget(select(live, cursor_.read(walk_.factors), splat(1)));
+      cursor_.copy_to(model_.entering());
+      const Value count = cursor_.read(walk_.counts);
+      const Flag regular = model_.regular();
+      Projections found = model_.project(model_.noises(terms_, regular), regular);
+      found.mean = select(is_count(count), found.mean, splat(not_a_number));
+      cursor_.put(stretches, step, found);
+      absorb(live, cursor_.read(walk_.weights), count);
     }
     for (int lane = 0; lane < lanes; ++lane) {
       if (stretches[lane].count > 0) commit(lane, stretches[lane]);
@@ -27,76 +36,55 @@ class Backtester {
   }
 
  private:
-  MANYBAYES_TEAMWORK void forget(const Stretches& stretches, std::int64_t step) {
-    Lanes factors;
-    Lanes prior_factors;
-    bool any = false;
-    for (int lane = 0; lane < lanes; ++lane) {
-      Intake& total = totals_[lane];
-      double factor =
-          step < stretches[lane].count ? real_at(walk_.factors, port_.row_at(stretches[lane].first + step)) : 1;
-      if (factor < 1 && total.rows * factor < fewest_rows(walk_.records.state)) factor = 0;
-      total.rows *= factor;
-      total.log_weights *= factor;
-      extra_dofs_[lane] *= factor;
-      factors[lane] = factor;
-      prior_factors[lane] = std::sqrt(1 - factor);
-      any = any || factor < 1;
-    }
-    if (!any) return;
-    model_.decay(factors);
+  MANYBAYES_TEAMWORK void forget(Value factor) {
+    if (!any(factor < splat(1))) return;
+    const Flag ends = both(factor < splat(1), terms_.rows * factor < splat(fewest_rows(walk_.records.state)));
+    factor = select(ends, splat(0), factor);
+    terms_.rows = terms_.rows * factor;
+    terms_.extra_dof = terms_.extra_dof * factor;
+    log_weights_ = log_weights_ * factor;
+    model_.decay(factor);
+    const Value prior_factor = Sqrt(splat(1) - factor);
     for (int i = 0; i < walk_.records.order; ++i) {
       for (int lane = 0; lane < lanes; ++lane) model_.enter_row_of(lane, walk_.priors, priors_[lane], i);
-      model_.absorb(prior_factors, i);
+      model_.absorb(prior_factor, i);
     }
   }
 
-  MANYBAYES_TEAMWORK void take_row(const Stretches& stretches, std::int64_t step) {
-    std::array<std::int64_t, lanes> rows{};
-    for (int lane = 0; lane < lanes; ++lane) {
-      rows[lane] = port_.row_at(stretches[lane].first + (step < stretches[lane].count ? step : 0));
-      model_.enter(lane, walk_.x, rows[lane], real_at(walk_.y, rows[lane]));
-    }
-    const Lanes regular = model_.regular();
-    const auto solution = model_.solve(regular);
-    const Lanes squares = model_.entering_squares();
-
-    Lanes factors{};
-    for (int lane = 0; lane < lanes; ++lane) {
-      if (step >= stretches[lane].count) continue;
-      const double weight = real_or_one(walk_.weights, rows[lane]);
-      const double count = real_or_one(walk_.counts, rows[lane]);
-      if (Team::rank() == 0) {
-        const Noise noise = noise_of({.rows = totals_[lane].rows, .extra_dof = extra_dofs_[lane]},
-                                     walk_.terms[priors_[lane]], model_.response(lane), regular[lane] == 0);
-        const double mean = count >= 0 && count < infinity ? solution.mean[lane] : not_a_number;
-        port_.put(rows[lane], stretches[lane].model, noise, mean, solution.leverage[lane]);
-      }
-      const Fate fate = model_.fate(lane, walk_.judge, weight, count, squares[lane]);
-      factors[lane] = totals_[lane].take(fate, weight, count);
-    }
-    model_.absorb(factors);
+  /// Counts the rows as `Intake::take` does.
+  MANYBAYES_TEAMWORK void absorb(Flag live, Value weight, Value count) {
+    const Flag taken =
+        model_.accepts(live, walk_.judge, weight, count,
+                       [&](int lane, Fate fate) MANYBAYES_TEAMWORK_LAMBDA { refusals_[lane].take(fate, 0, 0); });
+    terms_.rows = select(taken, terms_.rows + count, terms_.rows);
+    const Flag weighted = unless(taken, weight == splat(1));
+    if (any(weighted)) log_weights_ = select(weighted, log_weights_ + count * Log(weight), log_weights_);
+    model_.absorb(select(taken, Sqrt(weight * count), splat(0)));
   }
 
   MANYBAYES_TEAMWORK void commit(int lane, const Stretch& stretch) {
+    Intake total = refusals_[lane];
+    total.rows = cell(terms_.rows, lane);
+    total.log_weights = cell(log_weights_, lane);
     Tally sums;  // The totals began at the tally's own, as both decay.
-    const bool accepted = settle(sums, totals_[lane], stretch.count, model_.fits(lane));
+    const bool accepted = settle(sums, total, stretch.count, model_.fits(lane));
     if (accepted) model_.store(lane, triangles_of(walk_.records), stretch.model);
     if (Team::rank() != 0) return;
-    for (std::int64_t i = 0; !accepted && i < stretch.count; ++i) port_.reject(port_.row_at(stretch.first + i));
     Tally& tally = walk_.records.tally(stretch.model);
     tally.rejected_rows += sums.rejected_rows;
     tally.latest_rejected = sums.latest_rejected;
-    if (!accepted) return;
+    if (!accepted) return cursor_.reject(stretch);
     tally.rows = sums.rows;
     tally.log_weights = sums.log_weights;
-    tally.extra_dof = extra_dofs_[lane];
+    tally.extra_dof = cell(terms_.extra_dof, lane);
   }
 
+  NoiseTerms terms_{};
+  Value log_weights_ = splat(0);
   const Walk& walk_;
-  Port& port_;
+  Cursor& cursor_;
   WorkingModel<Team> model_;
   std::array<std::int32_t, lanes> priors_{};
-  std::array<Intake, lanes> totals_;
-  Lanes extra_dofs_{};
+  /// Of the rows that were not absorbed.
+  std::array<Intake, lanes> refusals_;
 };

@@ -14,7 +14,6 @@
 #include <cstdint>
 
 #include "kernels/interface/evidence.hpp"
-#include "kernels/math/ridge_search.hpp"
 #include "kernels/math/row_weight.hpp"
 #include "kernels/math/summaries.hpp"
 #include "kernels/math/teamwork.hpp"
