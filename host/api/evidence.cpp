@@ -87,27 +87,23 @@ std::vector<std::int32_t> ridge_columns(const Callee& callee, const std::vector<
   return columns;
 }
 
-Prior ridge_prior(std::int64_t features, const RidgeOptions& options, double strength, double noise_variance) {
-  const std::vector<double> mean(features);
-  std::vector<double> factor(features, std::sqrt(strength) / (options.plug_in ? std::sqrt(noise_variance) : 1));
-  for (const std::int64_t feature : options.unpenalised) factor[feature] = 0;
-  if (options.plug_in)
-    return Prior::normal({.mean = mean, .precision_factor = factor, .noise_variance = noise_variance});
-  return Prior::normal_inverse_gamma(
-      {.mean = mean, .precision_factor = factor, .shape = 0, .scale = kernels::ridge::doubt * noise_variance / 2});
-}
-
 /// The first prior is the flat one, for new models and for those with nothing to tune.
-detail::PriorChoice ridge_priors(std::int64_t features, const RidgeOptions& options,
-                                 const std::vector<double>& strengths, const std::vector<double>& noise_variances) {
+detail::PriorChoice ridge_priors(std::int64_t features, const RidgeOptions& options, std::vector<double> strengths,
+                                 std::vector<double> noise_variances) {
   detail::PriorChoice choice{.models = std::ssize(strengths), .priors = {Prior::flat(features)}};
-  choice.priors.reserve(strengths.size() + 1);
   choice.prior_of.resize(strengths.size());
+  std::int32_t tuned = 0;
   for (std::size_t model = 0; model < strengths.size(); ++model) {
     if (std::isnan(strengths[model])) continue;
-    choice.prior_of[model] = static_cast<std::int32_t>(choice.priors.size());
-    choice.priors.push_back(ridge_prior(features, options, strengths[model], noise_variances[model]));
+    strengths[tuned] = strengths[model];
+    noise_variances[tuned] = noise_variances[model];
+    choice.prior_of[model] = ++tuned;
   }
+  strengths.resize(tuned);
+  noise_variances.resize(tuned);
+  choice.ridges = {std::vector<bool>(features, true), options.plug_in, std::move(strengths),
+                   std::move(noise_variances)};
+  for (const std::int64_t feature : options.unpenalised) choice.ridges.penalised[feature] = false;
   return choice;
 }
 
@@ -132,7 +128,8 @@ Posterior Summary::tune_ridge(const RidgeFit& out, const RidgeOptions& options) 
                                   out,
                                   {strengths, noise_variances, statuses},
                                   options.plug_in});
-  return Posterior(summary.condition(call, ridge_priors(callee.features, options, strengths, noise_variances)));
+  return Posterior(summary.condition(
+      call, ridge_priors(callee.features, options, std::move(strengths), std::move(noise_variances))));
 }
 
 void Posterior::leave_one_out(const Rows& rows, const Predictions& out, const PredictOptions& options) const {

@@ -31,7 +31,7 @@ Models::Models(std::string_view call, Context context, PriorChoice choice, const
   kernels::BatchSpec spec = batch_spec(call, choice, state_);
   spec.restarts_next = restarts_next;
   batch_ = backend().create(spec);
-  priors_ = std::make_shared<const std::vector<Prior>>(std::move(choice.priors));
+  priors_ = std::make_shared<const PriorList>(std::move(choice.priors), std::move(choice.ridges));
   if (options.half_life) clock_.times.assign(size_, never);
 }
 
@@ -71,10 +71,10 @@ kernels::Batch& Models::batch(std::string_view call) {
 }
 
 kernels::Likelihood Models::known_likelihood(std::string_view call) const {
-  if (facts_of(family()).has_dispersion && !priors().front().dispersion()) {
+  if (facts_of(family()).has_dispersion && !priors_->leading().front().dispersion()) {
     misuse(call, "the prior's dispersion is unknown; give it one, or learn it by update_pooled");
   }
-  return likelihood_of(priors().front());
+  return likelihood_of(priors_->leading().front());
 }
 
 void Models::check_iteration(std::string_view call, const kernels::Absorption& how) const {
@@ -129,7 +129,7 @@ std::unique_ptr<Models> Models::condition(std::string_view call, PriorChoice cho
   const std::vector<std::int32_t> prior_of = choice.prior_of;
   auto posterior = std::make_unique<Models>(call, context_, std::move(choice), ModelOptions{state_}, true);
   posterior->combine(call, {.restart = true, .sources = &summaries});
-  shrink_all(*posterior->batch_, summaries, posterior->priors(), prior_of, posterior->default_prior_);
+  shrink_all(*posterior->batch_, summaries, posterior->priors_->leading(), prior_of, posterior->default_prior_);
   posterior->clock_ = {clock_.half_life, clock_.times};
   posterior->forgotten_ = forgotten_;
   return posterior;
@@ -156,8 +156,9 @@ void Models::take_units_of(const Models& other) {
   const std::optional<Prior> wider = with_units_of(priors()[default_prior_], other.priors()[other.default_prior_]);
   if (!wider) return;
   // The earlier table lives on, as callers may hold references into it.
-  const auto tables = std::make_shared<std::pair<std::vector<Prior>, std::shared_ptr<const void>>>(priors(), priors_);
-  tables->first[default_prior_] = *wider;
+  std::vector<Prior> table = priors();
+  table[default_prior_] = *wider;
+  const auto tables = std::make_shared<std::pair<PriorList, std::shared_ptr<const void>>>(std::move(table), priors_);
   priors_ = {tables, &tables->first};
 }
 

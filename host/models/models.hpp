@@ -77,20 +77,20 @@ class Models {
   }
 
   [[nodiscard]] Callee callee(std::string_view call) const {
-    return {call, size_, features(), backend(), likelihood_of(priors().front())};
+    return {call, size_, features(), backend(), likelihood_of(priors_->leading().front())};
   }
   /// Throws while the dispersion is unknown.
   [[nodiscard]] kernels::Likelihood known_likelihood(std::string_view call) const;
   [[nodiscard]] kernels::Backend& backend() const { return context_.backend(); }
-  [[nodiscard]] Family family() const { return priors().front().family(); }
+  [[nodiscard]] Family family() const { return priors_->leading().front().family(); }
   [[nodiscard]] const Clock& clock() const { return clock_; }
   [[nodiscard]] Clock& clock() { return clock_; }
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] std::int64_t features() const { return priors().front().features(); }
+  [[nodiscard]] std::int64_t features() const { return priors_->leading().front().features(); }
   [[nodiscard]] Element state() const { return state_; }
   /// The table that `Tally::prior` points into.
-  [[nodiscard]] const std::vector<Prior>& priors() const { return *priors_; }
+  [[nodiscard]] const std::vector<Prior>& priors() const { return priors_->all(); }
   [[nodiscard]] std::int32_t default_prior() const { return default_prior_; }
   /// Whether any of those has idle features. See idle.hpp.
   [[nodiscard]] bool has_idle_features() const { return has_idle_features_; }
@@ -112,7 +112,7 @@ class Models {
   Context context_;  // Before `batch_`, which must not outlive its backend.
   std::int64_t size_ = 0;
   Element state_ = Element::float64;
-  std::shared_ptr<const std::vector<Prior>> priors_;
+  std::shared_ptr<const PriorList> priors_;
   std::int32_t default_prior_ = 0;
   std::unique_ptr<kernels::Batch> batch_;
   Clock clock_;

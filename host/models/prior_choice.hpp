@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +11,15 @@
 
 namespace manybayes::detail {
 
+/// Priors that differ only in their strength and their noise. A `Prior` for each would cost more than tuning it.
+struct RidgePriors {
+  /// For each feature.
+  std::vector<bool> penalised = {};
+  bool plug_in = false;
+  std::vector<double> strengths = {};
+  std::vector<double> noise_variances = {};
+};
+
 /// Which prior each model has.
 struct PriorChoice {
   std::int64_t models = 0;
@@ -17,6 +27,24 @@ struct PriorChoice {
   /// Empty if all models have the default.
   std::vector<std::int32_t> prior_of = {};
   std::int32_t default_prior = 0;
+  /// They follow `priors` in the table. None is the default.
+  RidgePriors ridges = {};
+};
+
+/// The table of a `PriorChoice`. Its ridges become `Prior`s only if they are asked for, from any thread.
+class PriorList {
+ public:
+  explicit PriorList(std::vector<Prior> priors, RidgePriors ridges = {});
+
+  /// All but the ridges.
+  [[nodiscard]] const std::vector<Prior>& leading() const { return leading_; }
+  [[nodiscard]] const std::vector<Prior>& all() const;
+
+ private:
+  std::vector<Prior> leading_;
+  RidgePriors ridges_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Prior> all_;
 };
 
 // `call` names the public function for error messages, as in "Posterior::update".

@@ -12,9 +12,15 @@ namespace manybayes::kernels {
 HostBatch::HostBatch(const BatchSpec& spec)
     : priors_(spec.priors), records_{.order = spec.priors->features + 1, .state = spec.state}, models_(spec.models) {
   reserve(models_);
+  prepare_to_fill(memory_.get(), static_cast<std::size_t>((models_ + 1) * records_.pitch()));
   restart(-1, priors_->default_prior);
   for (std::int64_t model = 0; model < models_; ++model) {
-    restart(model, spec.prior_of.empty() ? priors_->default_prior : spec.prior_of[model]);
+    const std::int32_t prior = spec.prior_of.empty() ? priors_->default_prior : spec.prior_of[model];
+    if (spec.restarts_next) {
+      records_.tally(model) = {.prior = prior};
+    } else {
+      restart(model, prior);
+    }
   }
 }
 

@@ -181,6 +181,30 @@ TEST_P(Ridge, EveryKindOfModelAgreesWithTheReferenceAndAnswers) {
   EXPECT_TRUE(verified(checked));
 }
 
+TEST_P(Ridge, AModelHasTheSameBitsAloneAsInABatch) {
+  const std::vector<Data> data = {Data::easy, Data::year_column, Data::close_fit, Data::collinear};
+  const Table table = generate({.features = 3, .lengths = {20, 20, 20, 20, 0, 2, 3, 4, 9}, .data = data});
+  for (const bool plug_in : {false, true}) {
+    const Tuned all = tuned(context(), 9, table, {.plug_in = plug_in});
+    for (const std::int64_t model : {0, 1, 2, 3, 5, 8}) {
+      const Tuned one = tuned(context(), 1, table.of_model(model), {.plug_in = plug_in});
+      EXPECT_TRUE(near({one.strength[0], one.noise_variance[0]}, {all.strength[model], all.noise_variance[model]}, 0));
+    }
+  }
+}
+
+// A file holds each prior in full, and its reader makes the table of priors anew.
+TEST_P(Ridge, TheTunedPriorsAreThoseThatAreSaved) {
+  const Table table = generate({.features = 3, .lengths = {9, 0, 6}});
+  for (const RidgeOptions& options : {RidgeOptions{.unpenalised = {1}}, RidgeOptions{.plug_in = true}}) {
+    Posterior posterior = tuned(context(), 3, table, options).posterior;
+    Posterior loaded = Posterior::from_bytes(context(), posterior.to_bytes());
+    posterior.fit(table.rows());
+    loaded.fit(table.rows());
+    EXPECT_TRUE(identical(describe(posterior), describe(loaded)));
+  }
+}
+
 TEST_P(Ridge, LargeModelsAgreeWithTheReference) {
   const Context checked = context().verifying({.sample = VerifyOptions::all});
   for (const std::int64_t features : {8, 9, 32, 33, 78}) {
