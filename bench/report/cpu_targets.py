@@ -113,6 +113,9 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("Shared design: speed over repeating X", shared, 1, at_least=4)
     stepwise = ratios(results, "backtest", "stepwise", "cpu")
     yield Target("Backtest: speed over a `predict` and an `update` for each step", stepwise, 1, at_least=2)
+    for kind, cases, most in ("backtest", 1, 4), ("leave_one_out", 1, 4), ("tune_ridge", 2, 15):
+        floors = [workload.counter("cpu", "x_floor") for workload in results.of(kind, "cpu")]
+        yield Target(f"`{kind}`: time over the floor", floors, cases, at_most=most)
     yield Target("`tune_ridge`, ten times the models: time", growth(results, "tune_ridge", "real_time"), 1, at_most=11)
     single = ratios(results, "single", "cpu", "eigen")
     yield Target("One model, one row: update and predict, time over Eigen's", single, 1, at_most=3)

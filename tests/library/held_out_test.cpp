@@ -268,6 +268,49 @@ TEST_P(HeldOut, AModelHasTheSameBitsAloneAsInABatch) {
   EXPECT_TRUE(near(leave_one_out(alone, table.of_model(3)).upper, Numbers(upper.end() - 5, upper.end()), 0));
 }
 
+// Seven models of different lengths, which take different paths through the same steps.
+Table unlike_neighbours(std::int64_t features) {
+  Table table = generate({.features = features, .lengths = {14, 13, 14, 3, 14, 14, 14}});
+  const auto scale = [&](std::int64_t first_row, std::int64_t rows, std::int64_t column, double factor) {
+    for (std::int64_t row = first_row; row < first_row + rows; ++row) table.x[row * features + column] *= factor;
+  };
+  scale(14, 13, features / 2, 1e145);
+  scale(27, 14, features / 2, 1e-135);
+  scale(55, 1, features - 1, 1e9);
+  scale(58, 11, 0, 0);
+  scale(83, 1, 0, nan);
+  return table;
+}
+
+TEST_P(HeldOut, EachSmallWidthGivesTheSameBitsWhateverTheNeighboursOrTheRequest) {
+  for (std::int64_t features = 1; features <= 9; ++features) {
+    SCOPED_TRACE(features);
+    const Table table = unlike_neighbours(features);
+    const Context checked = verifying();
+    const Prior prior = features % 3 == 0 ? unknown_noise_prior(features) : Prior::flat(features);
+    Posterior batch(checked, 7, prior);
+    const Predicted ahead = backtest(batch, table);
+    const Predicted without = leave_one_out(batch, table);
+    EXPECT_TRUE(verified(checked));
+    for (const std::int64_t model : {0, 1, 4}) {
+      const Table own = table.of_model(model);
+      Numbers mean(own.size());
+      Numbers variance(own.size());
+      const auto are_those_of = [&](const Predicted& all) {
+        const auto part = [&](const Numbers& numbers) {
+          return Numbers(numbers.begin() + table.offsets[model], numbers.begin() + table.offsets[model + 1]);
+        };
+        return near(mean, part(all.mean), 0) && near(variance, part(all.variance), 0);
+      };
+      Posterior alone(context(), 1, prior);
+      alone.backtest(own.rows(), {.mean = mean, .variance = variance});
+      EXPECT_TRUE(are_those_of(ahead)) << model;
+      alone.leave_one_out(own.rows(), {.mean = mean, .variance = variance});
+      EXPECT_TRUE(are_those_of(without)) << model;
+    }
+  }
+}
+
 TEST_P(HeldOut, EveryLayoutAgreesWithTheReference) {
   const Context checked = verifying();
   const Table grouped = generate({.features = 2, .lengths = {4, 0, 1}, .weighted = true});

@@ -59,7 +59,8 @@ class Backtester {
     terms_.rows = select(taken, terms_.rows + count, terms_.rows);
     const Flag weighted = unless(taken, weight == splat(1));
     if (any(weighted)) log_weights_ = select(weighted, log_weights_ + count * Log(weight), log_weights_);
-    model_.absorb(select(taken, Sqrt(weight * count), splat(0)));
+    const Value factor = walk_.weights.given() || walk_.counts.given() ? Sqrt(weight * count) : splat(1);
+    model_.absorb(select(taken, factor, splat(0)));
   }
 
   MANYBAYES_TEAMWORK void commit(int lane, const Stretch& stretch) {

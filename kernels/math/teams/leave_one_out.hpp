@@ -93,7 +93,7 @@ class LeaverOut {
   }
 
   /// Fits the lanes that are in doubt to their other rows, in place of the models that were loaded.
-  MANYBAYES_TEAMWORK void refit(Flag in_doubt, Value own_count, const Stretches& wholes, Projections& found) {
+  MANYBAYES_TEAMWORK_APART void refit(Flag in_doubt, Value own_count, const Stretches& wholes, Projections& found) {
     for (int lane = 0; lane < lanes; ++lane) model_.load(lane, walk_.priors, tally_of(wholes, lane).prior);
     model_.prepare();
     NoiseTerms terms = terms_;

@@ -1,7 +1,7 @@
 // Algorithms on one model, written once for SIMD lanes, a CPU thread and a CUDA team.
 //
-// The other files here are included after lane_algebra.hpp, and as it says. Each of `lanes` has a model. They take a
-// `Port`, through which rows come and predictions go:
+// The other files here are included after lane_algebra.hpp, and as it says. Each of `lanes` has a model. The walks'
+// `RowCursor` takes a `Port`, through which rows come and predictions go:
 //
 //     row_at(position)                            the row at a place in the order by model
 //     put(row, model, noise, mean, leverage)      as `put_prediction`

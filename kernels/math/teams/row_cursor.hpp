@@ -8,31 +8,6 @@ MANYBAYES_TEAMWORK Value lengths_of(const Stretches& stretches) {
 
 MANYBAYES_TEAMWORK Flag is_count(Value count) { return both(count >= splat(0), count < splat(infinity)); }
 
-/// A `Noise` for each lane.
-struct Noises {
-  Value squared_scale;
-  Value dof;
-
-  /// Those of the other lanes become unidentified.
-  [[nodiscard]] MANYBAYES_TEAMWORK Noises only(Flag identified) const {
-    return {select(identified, squared_scale, splat(not_a_number)), select(identified, dof, splat(not_a_number))};
-  }
-};
-
-/// What `put_prediction` takes, for each lane.
-struct Projections {
-  Noises noises;
-  Value mean;
-  Value leverage;
-
-  MANYBAYES_TEAMWORK void replace(Flag where, const Projections& other) {
-    noises = {select(where, other.noises.squared_scale, noises.squared_scale),
-              select(where, other.noises.dof, noises.dof)};
-    mean = select(where, other.mean, mean);
-    leverage = select(where, other.leverage, leverage);
-  }
-};
-
 /// Takes any layout, a lane at a time. The walks take this or a faster class that derives from it.
 template <class Team, class Port>
 class RowCursor {

@@ -3,6 +3,8 @@
 // clang-format off
 #include "kernels/math/lane_algebra.hpp"
 #include "kernels/math/teams/each_lane.hpp"
+#include "kernels/math/teams/small_orders.hpp"
+#include "kernels/math/teams/projections.hpp"
 #include "kernels/math/teams/row_cursor.hpp"
 #include "kernels/math/teams/working_model.hpp"
 #include "kernels/math/teams/backtest.hpp"

@@ -1,36 +1,5 @@
 // A copy of a model in each lane, in float64, that answers for one row at a time and absorbs it by Givens rotations.
 
-/// What a model's noise depends on beside its triangle.
-struct NoiseTerms {
-  Value rows;
-  Value extra_dof;
-  // Those of the prior.
-  Value noise_variance;
-  Value twice_shape;
-  Value twice_scale;
-  Value flat_directions;
-
-  MANYBAYES_TEAMWORK void load(int lane, const Tally& tally, const PriorTerms& prior) {
-    cell(rows, lane) = tally.rows;
-    cell(extra_dof, lane) = tally.extra_dof;
-    cell(noise_variance, lane) = prior.noise_variance;
-    cell(twice_shape, lane) = 2 * prior.shape;
-    cell(twice_scale, lane) = 2 * prior.scale;
-    cell(flat_directions, lane) = prior.flat_directions;
-  }
-
-  [[nodiscard]] MANYBAYES_TEAMWORK Value dof_with(Value some_rows) const {
-    return twice_shape + (some_rows - flat_directions) + extra_dof;
-  }
-
-  /// If it is not known, the noise is the `squares` over their `dof`.
-  [[nodiscard]] MANYBAYES_TEAMWORK Noises noises(Value squares, Value dof) const {
-    const Flag known = noise_variance > splat(0);
-    const Noises any_dof{select(known, noise_variance, squares / dof), select(known, splat(infinity), dof)};
-    return any_dof.only(any_dof.dof > splat(0));
-  }
-};
-
 /// Each method leaves the team in step, but those that fill one lane: the next of the others waits for them.
 template <class Team>
 class WorkingModel {
@@ -51,7 +20,7 @@ class WorkingModel {
     }
   }
 
-  MANYBAYES_TEAMWORK void prepare() {
+  MANYBAYES_TEAMWORK_APART void prepare() {
     Team::sync();
     for (int j = Team::rank(); j < order_; j += Team::size) {
       Value sum = splat(0);
@@ -77,7 +46,10 @@ class WorkingModel {
   [[nodiscard]] MANYBAYES_TEAMWORK Flag accepts(Flag asked, const RowJudge& judge, Value weight, Value count,
                                                 Refuse refuse) const {
     Team::sync();
-    const Value square = dot(entering(), entering(), order_);
+    Value square = splat(0);
+    with_known(order_, [&]<int Order>() MANYBAYES_TEAMWORK_LAMBDA {
+      square = dot<Order>(entering(), entering(), of<Order>().order_);
+    });
     const Flag ordinary = both(both(weight > splat(0), count > splat(0)), count <= splat(most_count));
     const Flag cleared = both(ordinary, weight * count * square <= splat(limits_of(state_).largest_square));
     if (!any(unless(asked, cleared))) return asked;
@@ -116,49 +88,38 @@ class WorkingModel {
 
   /// Whether U is not singular.
   MANYBAYES_TEAMWORK Flag regular() {
-    const double limit = identification_limit(state_);
+    constexpr double limit64 = identification_limit(Element::float64);
+    constexpr double limit32 = identification_limit(Element::float32);
+    const double limit = state_ == Element::float64 ? limit64 : limit32;
     Value inverse_volume = splat(1);
     Flag too_short = no_lane();
-    for (int j = 0; j < features_; ++j) {
-      too_short = either(too_short, squares()[j] < splat(limits_of(state_).smallest_square));
-      inverse_volume = inverse_volume * (squares()[j] * inverse_pivots()[j] * inverse_pivots()[j]);
-    }
-    Flag verdict = inverse_volume < splat(1 / squared_volume_within(limit));
+    with_known(order_, [&]<int Order>() MANYBAYES_TEAMWORK_LAMBDA {
+      const WorkingModel m = of<Order>();
+      up_to<Order>(m.features_, [&](int j) MANYBAYES_TEAMWORK_LAMBDA {
+        too_short = either(too_short, m.squares()[j] < splat(limits_of(state_).smallest_square));
+        inverse_volume = inverse_volume * (m.squares()[j] * m.inverse_pivots()[j] * m.inverse_pivots()[j]);
+      });
+    });
+    Flag verdict = inverse_volume * splat(squared_volume_within(1)) < splat(limit);
     if (any(negate(either(verdict, too_short)))) verdict = either(verdict, squared_inverse_norm() < splat(limit));
     return unless(verdict, too_short);
   }
 
   /// With v'z and v'v, where U'v is the entering x. As `put_prediction` asks, v is zero where U is singular.
   MANYBAYES_TEAMWORK Projections project(const Noises& noises, Flag regular) {
-    const Value zero = splat(0);
-    Value* const rest = first_work();
-    Team::sync();
-    for (int j = Team::rank(); j < order_; j += Team::size) rest[j] = j < features_ ? entering()[j] : zero;
-    Team::sync();
-    Value leverage = zero;
-    for (int j = 0; j < features_; ++j) {
-      const Value v = rest[j] * select(regular, inverse_pivots()[j], zero);
-      leverage = MulAdd(v, v, leverage);
-      subtract(rest, v, j, order_);
-    }
-    const Value mean = zero - rest[features_];
-    Team::sync();
-    return {noises, mean, leverage};
+    Projections found{noises, splat(0), splat(0)};
+    with_known(order_, [&]<int Order>() MANYBAYES_TEAMWORK_LAMBDA { solve<Order>(found); });
+    if (!any(negate(regular))) return found;
+    Value nothing = splat(0);  // Or NaN, for a bad x.
+    for (int j = 0; j < features_; ++j) nothing = MulAdd(entering()[j], splat(0), nothing);
+    found.replace(negate(regular), {noises, nothing, nothing});
+    return found;
   }
 
   /// Absorbs the entering row from its column `first` on, times a factor. A factor of zero changes no bit.
   MANYBAYES_TEAMWORK void absorb(Value factor, int first = 0) {
-    const Value zero = splat(0);
-    Value* const x = entering();
-    Team::sync();
-    for (int j = first + Team::rank(); j < order_; j += Team::size) {
-      x[j] = select(factor == zero, zero, x[j] * factor);
-      squares()[j] = MulAdd(x[j], x[j], squares()[j]);
-    }
-    Team::sync();
-    Value excess = splat(1);
-    for (int j = first; j < order_; ++j) excess = rotate(j, excess);
-    Team::sync();
+    if (first > 0) return rotate_in<0>(factor, first);
+    with_known(order_, [&]<int Order>() MANYBAYES_TEAMWORK_LAMBDA { rotate_in<Order>(factor, 0); });
   }
 
   /// Multiplies R'R by the factors. A column of U whose squared length would be subnormal becomes zero.
@@ -185,69 +146,132 @@ class WorkingModel {
   [[nodiscard]] MANYBAYES_TEAMWORK Value* first_work() const { return vector(3); }
   [[nodiscard]] MANYBAYES_TEAMWORK Value* second_work() const { return vector(4); }
 
-  /// Takes `multiple` of row j from `rest`, between the diagonal and `end`.
-  MANYBAYES_TEAMWORK void subtract(Value* rest, Value multiple, int j, int end) const {
-    const Value* const row = row_of(j);
-    const Value negated = splat(0) - multiple;
-    for (int k = j + 1 + Team::rank(); k < end; k += Team::size) rest[k] = MulAdd(negated, row[k], rest[k]);
+  /// The same model, with its order where the compiler can see it.
+  template <int Order>
+  [[nodiscard]] MANYBAYES_TEAMWORK WorkingModel of() const {
+    return {r_, Order > 0 ? Order : order_, state_};
+  }
+
+  /// Takes `multiple` of row j from `rest`, between the diagonal and `end`, and leaves the team in step.
+  template <int Order = 0>
+  MANYBAYES_TEAMWORK static void subtract(Value* rest, Value multiple, const Value* row, int j, int end) {
+    const Value negated = splat(-1) * multiple;
+    share_out<Team, Order>(j + 1, end,
+                           [&](int k) MANYBAYES_TEAMWORK_LAMBDA { rest[k] = MulAdd(negated, row[k], rest[k]); });
     Team::sync();
   }
 
-  /// Folds column j of the entering row into its pivot. Nothing turns if nothing enters, or if the new pivot's square
-  /// is subnormal, where the rotation would not be orthogonal.
-  ///
-  /// A rotation leaves cosine * (x - x[j] / pivot * row) of the entering row. If the cosine is put off, the next
-  /// rotation need not wait for this one's root and division, which would take most of a narrow model's time. So the
-  /// row is kept too long by the root of `excess`, which this returns anew. A pivot near zero cannot afford that.
-  MANYBAYES_TEAMWORK Value rotate(int j, Value excess) {
-    constexpr bool puts_off = lanes > 1;
-    constexpr double most_excess = 1e16;
+  template <int Order>
+  MANYBAYES_TEAMWORK_APART void solve(Projections& found) const {
+    const WorkingModel m = of<Order>();
     const Value zero = splat(0);
-    const Value one = splat(1);
-    Value* const row = row_of(j);
-    Value* const x = entering();
-    const Value old = row[j];
-    const Value weighted = puts_off ? x[j] * (one / excess) : x[j];
-    const Value square = MulAdd(weighted, x[j], old * old);
-    const Flag idle = either(weighted * x[j] == zero, square < splat(smallest_normal(Element::float64)));
-    const Value pivot = select(idle, old, Sqrt(square));
-    const Value inverse = one / pivot;
-    const Value cosine = select(idle, one, old * inverse);
-    const Value sine = select(idle, zero, weighted * inverse);
+    Value held[Order + 1];
+    Value* const rest = Order > 0 ? held : m.first_work();
+    Team::sync();
+    share_out<Team, Order>(
+        0, m.order_, [&](int j) MANYBAYES_TEAMWORK_LAMBDA { rest[j] = j < m.features_ ? m.entering()[j] : zero; });
+    Team::sync();
+    Value leverage = zero;
+    up_to<Order>(m.features_, [&](int j) MANYBAYES_TEAMWORK_LAMBDA {
+      const Value v = rest[j] * m.inverse_pivots()[j];
+      leverage = MulAdd(v, v, leverage);
+      subtract<Order>(rest, v, m.row_of(j), j, m.order_);
+    });
+    found.mean = zero - rest[m.features_];
+    found.leverage = leverage;
+    Team::sync();
+  }
 
-    Value kept = cosine;
-    Value taken = zero - sine;
-    if constexpr (puts_off) {
+  template <int Order>
+  MANYBAYES_TEAMWORK_APART void rotate_in(Value factor, int first) const {
+    const WorkingModel m = of<Order>();
+    const int from = Order > 0 ? 0 : first;
+    Value held[Order + 1];
+    Value* const x = Order > 0 ? held : m.entering();
+    Team::sync();
+    share_out<Team, Order>(from, m.order_, [&](int j) MANYBAYES_TEAMWORK_LAMBDA {
+      x[j] = select(factor == splat(0), splat(0), m.entering()[j] * factor);
+      m.squares()[j] = MulAdd(x[j], x[j], m.squares()[j]);
+    });
+    Team::sync();
+    Value excess = splat(1);
+    up_to<Order>(m.order_ - from,
+                 [&](int j) MANYBAYES_TEAMWORK_LAMBDA { m.template rotate<Order>(x, from + j, excess); });
+    Team::sync();
+  }
+
+  /// Folds column j of the entering row x into its pivot.
+  ///
+  /// A rotation leaves cosine * (x - x[j] / pivot * row) of x. If the cosine is put off, the next rotation need not
+  /// wait for this one's root and division, which would take most of a narrow model's time. So lanes keep x too long by
+  /// the root of `excess`. One in which that would come near the ends of the range shortens x, and takes the cosine at
+  /// once.
+  template <int Order>
+  MANYBAYES_TEAMWORK void rotate(Value* x, int j, Value& excess) const {
+    if constexpr (lanes == 1) {
+      const Turn turn = turn_of(j, x[j], excess);
+      apply<Order>(turn, x, j, turn.cosine, turn.sine);
+    } else {
+      constexpr double most_excess = 1e16;
+      constexpr double largest_square = 1e270;
+      constexpr double smallest_square = 1e-280;
+      const Value one = splat(1);
+      const Value old = row_of(j)[j];
       const Value ratio = x[j] * inverse_pivots()[j];
       const Value grown = MulAdd(ratio, ratio, excess);
-      const Flag affords =
-          both(grown<splat(most_excess), old * old> splat(limits_of(Element::float64).smallest_square));
-      if (__builtin_expect(any(negate(affords)), 0)) {
-        kept = select(affords, one, cosine);
-        taken = zero - select(affords, ratio, select(idle, zero, x[j] * inverse));
-        excess = select(affords, grown, excess);
-      } else {
-        kept = one;
-        taken = zero - ratio;
+      const Flag puts_off =
+          both(grown < splat(most_excess), both(old * old > splat(smallest_square), old * old < splat(largest_square)));
+      if (__builtin_expect(!any(negate(puts_off)), 1)) {
+        apply<Order>(turn_of(j, x[j], excess), x, j, one, ratio);
         excess = grown;
+        return;
       }
+      const Value shortening = select(puts_off, one, one / Sqrt(excess));
+      share_out<Team, Order>(j, order_, [&](int k) MANYBAYES_TEAMWORK_LAMBDA { x[k] = x[k] * shortening; });
+      const Turn turn = turn_of(j, x[j], select(puts_off, excess, one));
+      apply<Order>(turn, x, j, select(puts_off, one, turn.cosine), select(puts_off, ratio, turn.sine));
+      excess = select(puts_off, grown, one);
     }
-    for (int k = j + 1 + Team::rank(); k < order_; k += Team::size) {
+  }
+
+  struct Turn {
+    Value pivot;
+    Value inverse_pivot;
+    Value cosine;
+    /// Over the root of the excess.
+    Value sine;
+  };
+
+  /// Nothing turns if nothing enters, or if the new pivot's square is subnormal, where the rotation would not be
+  /// orthogonal.
+  MANYBAYES_TEAMWORK Turn turn_of(int j, Value entry, Value excess) const {
+    const Value old = row_of(j)[j];
+    const Value square = MulAdd(old * old, excess, entry * entry);
+    const Flag idle = either(entry * entry == splat(0), square < splat(smallest_normal(Element::float64)));
+    const Value scale = splat(1) / Sqrt(square * excess);
+    const Value inverse = scale * excess;
+    return {select(idle, old, square * scale), select(idle, inverse_pivots()[j], inverse),
+            select(idle, splat(1), old * inverse), select(idle, splat(0), entry * scale)};
+  }
+
+  /// Turns row j, and leaves `kept` * x - `taken` * row of x.
+  template <int Order>
+  MANYBAYES_TEAMWORK void apply(const Turn& turn, Value* x, int j, Value kept, Value taken) const {
+    Value* const row = row_of(j);
+    const Value negated = splat(-1) * taken;
+    share_out<Team, Order>(j + 1, order_, [&](int k) MANYBAYES_TEAMWORK_LAMBDA {
       const Value above = row[k];
-      const Value below = x[k];
-      row[k] = MulAdd(sine, below, cosine * above);
-      x[k] = MulAdd(taken, above, kept * below);
-    }
+      row[k] = MulAdd(turn.sine, x[k], turn.cosine * above);
+      x[k] = MulAdd(negated, above, kept * x[k]);
+    });
     Team::sync();  // Everyone has read the old pivot.
-    if (Team::rank() == 0) {
-      row[j] = pivot;
-      inverse_pivots()[j] = inverse;
-    }
-    return excess;
+    if (Team::rank() != 0) return;
+    row[j] = turn.pivot;
+    inverse_pivots()[j] = turn.inverse_pivot;
   }
 
   /// LINPACK's estimate of |S^-1|^2, where S is U with its columns scaled to unit length.
-  MANYBAYES_TEAMWORK Value squared_inverse_norm() {
+  MANYBAYES_TEAMWORK_APART Value squared_inverse_norm() {
     const Value zero = splat(0);
     Value* const rest = first_work();
     Value* const w = second_work();
@@ -259,7 +283,7 @@ class WorkingModel {
       const Value solved = select(rest[j] < zero, rest[j] - length, rest[j] + length) * inverse_pivots()[j];
       if (Team::rank() == 0) w[j] = solved;
       before = MulAdd(solved, solved, before);
-      subtract(rest, solved, j, features_);
+      subtract(rest, solved, row_of(j), j, features_);
     }
     Value after = zero;
     for (int j = features_ - 1; j >= 0; --j) {
