@@ -13,9 +13,10 @@ class Port : public PredictionWriter {
 };
 
 /// Moves float64 in whole vectors, and asks for what is ahead: so many short streams defeat the hardware's prefetcher.
-class LaneCursor : public RowCursor<LoneThread, Port> {
+class LaneCursor {
  public:
-  LaneCursor(const Walk& walk, Port& port) : RowCursor(walk, port), dense_(port.only_dense_moments()) {
+  LaneCursor(const Walk& walk, Port& port)
+      : walk_(walk), port_(port), plain_(walk, port), dense_(port.only_dense_moments()) {
     for (const Array* const column : std::initializer_list<const Array*>{
              &walk.y, &walk.weights, &walk.counts, &walk.factors, &port.out.mean, &port.out.variance}) {
       if (column->given()) columns_[column_count_++] = stream_of(*column);
@@ -33,21 +34,24 @@ class LaneCursor : public RowCursor<LoneThread, Port> {
   }
 
   HWY_INLINE void move(const Stretches& stretches, std::int64_t step) {
-    RowCursor::move(stretches, step);
+    plain_.move(stretches, step);
     constexpr std::int64_t steps_ahead = 16;
     const std::int64_t later = step + std::min(steps_ahead, longest_);
     if (later < longest_) return prefetch(firsts_[0], later);
     prefetch(firsts_[1], later - longest_);
   }
 
+  [[nodiscard]] HWY_INLINE std::int64_t row(int lane) const { return plain_.row(lane); }
+  void reject(const Stretch& stretch) { plain_.reject(stretch); }
+
   [[nodiscard]] HWY_INLINE Vec read(const Array& column) const {
     if (!column.given()) return splat(1);
-    return column.element == Element::float64 ? gather(places_in(column), 0) : RowCursor::read(column);
+    return column.element == Element::float64 ? gather(places_in(column), 0) : plain_.read(column);
   }
 
   HWY_INLINE void copy_to(Vec* row) const {
     const Array& x = walk_.x;
-    if (x.element != Element::float64) return RowCursor::copy_to(row);
+    if (x.element != Element::float64) return plain_.copy_to(row);
     const int features = walk_.records.features();
     const PerLane<const double*> places = places_in(x);
     if (x.strides[1] == 1) {
@@ -72,7 +76,7 @@ class LaneCursor : public RowCursor<LoneThread, Port> {
     const Array status = port_.out.status;
     unrolled_for (int lane = 0; lane < lanes; ++lane) {
       if (step >= stretches[lane].count) continue;
-      const std::int64_t row = rows_[lane];
+      const std::int64_t row = plain_.row(lane);
       if (mean != nullptr) mean[row] = means[lane];
       if (variance != nullptr) variance[row] = variances[lane];
       put_status(status, Status::ok, row);
@@ -91,7 +95,7 @@ class LaneCursor : public RowCursor<LoneThread, Port> {
 
   [[nodiscard]] HWY_INLINE PerLane<const double*> places_in(const Array& array) const {
     PerLane<const double*> places;
-    unrolled_for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(array, rows_[lane]);
+    unrolled_for (int lane = 0; lane < lanes; ++lane) places[lane] = &at<double>(array, plain_.row(lane));
     return places;
   }
 
@@ -116,9 +120,12 @@ class LaneCursor : public RowCursor<LoneThread, Port> {
   }
 
   HWY_NOINLINE void put_apart(const Stretches& stretches, std::int64_t step, const Projections& found) {
-    RowCursor::put(stretches, step, found);
+    plain_.put(stretches, step, found);
   }
 
+  const Walk& walk_;
+  const Port& port_;
+  RowCursor<LoneThread, Port> plain_;
   const bool dense_;
   const Stream x_ = stream_of(walk_.x);
   const std::uintptr_t row_bytes_ = walk_.x.shape[1] * size_of(walk_.x.element);

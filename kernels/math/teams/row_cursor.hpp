@@ -8,7 +8,7 @@ MANYBAYES_TEAMWORK Value lengths_of(const Stretches& stretches) {
 
 MANYBAYES_TEAMWORK Flag is_count(Value count) { return both(count >= splat(0), count < splat(infinity)); }
 
-/// Takes any layout, a lane at a time. The walks take this or a faster class that derives from it.
+/// Takes any layout, a lane at a time. The walks take this or a faster class with the same methods.
 template <class Team, class Port>
 class RowCursor {
  public:
@@ -51,7 +51,7 @@ class RowCursor {
     for (std::int64_t i = 0; i < stretch.count; ++i) port_.reject(port_.row_at(stretch.first + i));
   }
 
- protected:
+ private:
   const Walk& walk_;
   Port& port_;
   std::array<std::int64_t, lanes> rows_{};
