@@ -172,8 +172,8 @@ class PythonTargets(unittest.TestCase):
     def test_each_peer_is_set_against_our_time_on_its_own_table(self) -> None:
         times = {"ours": 10, "polars": 50, "duckdb": 35, "command": 20, "duckdb_csv": 22}
         text = python_tables(results_of(*(entry(f"table/100x8x4/{way}", time) for way, time in times.items())))
-        self.assertIn("Polars and DuckDB | at least 1.5x | 3.50x | met |", text)
-        self.assertIn("| at least 1.2x | 1.10x | **missed** |", text)
+        self.assertIn("Polars and DuckDB | at least 1.5x | 3.50x | met (only 1 of 4 ran) |", text)
+        self.assertIn("| at least 1.2x | 1.10x | **missed**", text)
         self.assertEqual(python_tables(results_of(*FITS)), "")
 
 

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include <cstddef>
+#include <cstdio>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -24,13 +25,33 @@ class Input {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
+  /// It must not move, as zlib points to it.
+  struct Unpacker : z_stream {
+    Unpacker();
+    Unpacker(const Unpacker&) = delete;
+    Unpacker& operator=(const Unpacker&) = delete;
+    ~Unpacker() { inflateEnd(this); }
+
+    std::string packed;
+    /// A file may have several members, one after another.
+    bool within_member = false;
+  };
+  struct Close {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  // These two give fewer bytes only at the end.
+  std::size_t read_file(char* to, std::size_t count);
+  std::size_t unpack(char* to, std::size_t count);
   bool append_bytes(std::string& bytes, std::size_t count);
   void decode(std::string& text, bool more);
 
   std::string name_;
   std::string encoding_;
   std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
+  std::unique_ptr<std::FILE, Close> file_;
+  bool begun_ = false;
+  std::unique_ptr<Unpacker> unpacker_;
   std::string undecoded_;
   std::size_t decoded_lines_ = 0;
 };

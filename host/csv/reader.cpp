@@ -164,7 +164,8 @@ class CsvReader final : public TableReader {
     std::size_t rows = 0;
     for (Piece& piece : pieces) {
       piece.first_row = std::exchange(rows, rows + piece.lines.size());
-      for (std::size_t j = 0; j < selected_.size(); ++j) has_bare_words_[j] = has_bare_words_[j] || piece.has_bare_words[j];
+      for (std::size_t j = 0; j < selected_.size(); ++j)
+        has_bare_words_[j] = has_bare_words_[j] || piece.has_bare_words[j];
     }
     lines_.resize(rows);
     for (std::vector<std::string_view>& texts : columns_) texts.resize(rows);
@@ -173,7 +174,8 @@ class CsvReader final : public TableReader {
       for (const auto& [j, row] : piece.bare_nulls) {
         if (!has_bare_words_[j]) piece.columns[j][row] = {};
       }
-      for (std::size_t j = 0; j < columns_.size(); ++j) std::ranges::copy(piece.columns[j], columns_[j].data() + piece.first_row);
+      for (std::size_t j = 0; j < columns_.size(); ++j)
+        std::ranges::copy(piece.columns[j], columns_[j].data() + piece.first_row);
       std::ranges::transform(piece.lines, lines_.data() + piece.first_row,
                              [first = piece.first_line](std::int64_t line) { return first + line; });
     });

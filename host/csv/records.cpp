@@ -142,7 +142,8 @@ void Records::read_block() {
   if (!more_ && buffer_.size() > start_ && !is_line_end(buffer_.back())) buffer_ += '\n';
   // A CR that ends the block may be half of a CRLF.
   const std::size_t undecided = more_ && buffer_.size() > start_ && buffer_.ends_with('\r') ? 1 : 0;
-  end_ = start_ + (std::string_view(buffer_).substr(start_, buffer_.size() - start_ - undecided).find_last_of("\r\n") + 1);
+  end_ =
+      start_ + (std::string_view(buffer_).substr(start_, buffer_.size() - start_ - undecided).find_last_of("\r\n") + 1);
 }
 
 void Records::turn_block() {

@@ -111,7 +111,8 @@ MixedModel& MixedModel::operator=(const MixedModel& other) {
 TableDigest MixedModel::update(TableReader& table, const AddOptions& options, const TableListener& listener) {
   mixed::State& state = mixed::held(state_);
   mixed::check_adding(options);
-  mixed::ReadTable read = mixed::read_table(table, state.formula, state.settings, state.data.get(), options, listener);
+  mixed::ReadTable read =
+      mixed::read_table(state.context, table, state.formula, state.settings, state.data.get(), options, listener);
   if (!state.ledger.admits(read.digest, options, read.about, listener)) return read.digest;
   table::Ledger ledger = state.ledger;
   ledger.record(read.digest, options);

@@ -275,8 +275,8 @@ RowSet features_of(const table::RowReader& reader, const Chunk& chunk, const For
   return rows;
 }
 
-ReadTable read_table(TableReader& table, const Formula& formula, const MixedSettings& settings, const Data* earlier,
-                     const AddOptions& options, const TableListener& listener) {
+ReadTable read_table(const Context& context, TableReader& table, const Formula& formula, const MixedSettings& settings,
+                     const Data* earlier, const AddOptions& options, const TableListener& listener) {
   TableSettings wanted = {.columns = settings.columns, .family = settings.family};
   if (earlier != nullptr) {
     for (const auto& [name, categories] : earlier->roles.categories) wanted.columns.categories.try_emplace(name);
@@ -287,7 +287,8 @@ ReadTable read_table(TableReader& table, const Formula& formula, const MixedSett
                                   .options = options.reading,
                                   .listener = listener,
                                   .keep_last_row = options.keep_last_row,
-                                  .keys_by_chunk = is_crossed(formula)};
+                                  .keys_by_chunk = is_crossed(formula),
+                                  .context = context};
   table::RowReader reader(table, request);
   const std::size_t stride = reader.fields().layout().stride();
   std::vector<KeyIndex> texts(formula.keys.size());

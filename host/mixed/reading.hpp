@@ -32,8 +32,8 @@ struct ReadTable {
 };
 
 /// Features that are categories or dates in the `earlier` rows, if there are any, are that here too.
-ReadTable read_table(TableReader& table, const Formula& formula, const MixedSettings& settings, const Data* earlier,
-                     const AddOptions& options, const TableListener& listener);
+ReadTable read_table(const Context& context, TableReader& table, const Formula& formula, const MixedSettings& settings,
+                     const Data* earlier, const AddOptions& options, const TableListener& listener);
 
 /// Throws `TableError` if a column is of another kind in each.
 std::unique_ptr<Data> join(const Formula& formula, const Data& ours, const Data& theirs, const TableListener& listener);

@@ -47,6 +47,7 @@ class Workers {
           const std::lock_guard lock(mutex);
           if (task < failed) failure = std::current_exception();
           failed = std::min(failed, task);
+          next = tasks;
           return;
         }
       }

@@ -325,3 +325,28 @@ def test_names_match_in_another_case_and_never_clash_with_results(make):
 def test_settings_that_make_no_sense_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         flat(**settings).fit(pd.DataFrame(lines("ba")))
+
+
+def test_a_long_table_has_the_same_models_however_its_keys_are_stored():
+    """Each chunk of the Arrow column has a dictionary of its own, whose codes mean other keys."""
+    random = np.random.default_rng(0)
+    names = np.array([f"{'k' * length}{digit}" for length in range(20) for digit in range(10)] + [None], dtype=object)
+    numbers = random.integers(len(names), size=150_000)
+    keys, y = names[numbers], random.normal(size=len(numbers))
+    order = [name for name in dict.fromkeys(keys) if name]
+    means = dict(zip(names, np.bincount(numbers, y) / np.bincount(numbers), strict=True))
+    chunks = [pa.array(part).dictionary_encode() for part in np.array_split(keys, 5)]
+    texts = pl.Series(keys.tolist())
+    tables = [
+        *(pl.DataFrame({"key": texts.cast(kind), "y": y}) for kind in (pl.String, pl.Categorical, pl.Enum(order))),
+        *(pd.DataFrame({"key": pd.Series(keys, dtype=kind), "y": y}) for kind in (object, "string", "category")),
+        *(pa.table({"key": key, "y": y}) for key in (pa.array(keys), pa.chunked_array(chunks))),
+    ]
+    for table in tables:
+        models = flat(features=[], context=mb.Context.cpu(threads=3)).fit(table)
+        found = models.coefficients()
+        assert cells(found, "key") == order
+        np.testing.assert_allclose(cells(found, "mean"), [means[name] for name in order], atol=1e-13)
+        assert models.row_counts.empty_key == np.count_nonzero(numbers == len(names) - 1)
+        with pytest.raises(ValueError, match="these very rows"):
+            models.partial_fit(tables[0])

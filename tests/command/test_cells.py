@@ -230,6 +230,12 @@ class Lines(CommandTest):
         self.assert_refused(1, "the last row looks like totals", *FIT, *OPTIONS)
         self.assertNotIn("totals", self.fit(CLEAN + "Average,3.7,4\n", *OPTIONS).err)
 
+    def test_rows_appended_to_gzip_are_refused_and_padding_is_not(self) -> None:
+        self.write("t.csv", gzip.compress(CLEAN.encode()) + bytes(100))
+        self.succeed(*FIT)
+        self.write("t.csv", gzip.compress(CLEAN.encode()) + CLEAN.encode())
+        self.assert_refused(1, "its gzip data is followed by bytes that are not packed", *FIT)
+
     def test_gzip_that_is_cut_short_is_refused(self) -> None:
         self.write("t.csv", gzip.compress(CLEAN.encode())[:-5])
         self.assert_refused(1, "its gzip data is cut short", *FIT)

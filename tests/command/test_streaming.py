@@ -54,7 +54,9 @@ class Streaming(CommandTest):
         faults = {"a,one\n": 'column "y" holds "one"', "a,1,2\n": "the row has 3 cells", '"a,b"c,1\n': "column 1 opens"}
         for first, second in itertools.permutations(faults, 2):
             table = self.write("t.csv", "k,y\n" + 4 * rows + first + rows[:80_000] + second + rows)
-            self.assert_refused(1, f"t.csv:400002: {faults[first]}", "fit", table, "--target=y", "--by=k", "--threads=4")
+            self.assert_refused(
+                1, f"t.csv:400002: {faults[first]}", "fit", table, "--target=y", "--by=k", "--threads=4"
+            )
 
     def test_totals_are_noticed_at_the_end_of_a_long_table(self) -> None:
         rows = "k,y\n" + "a,1\nb,2\n" * 150_000

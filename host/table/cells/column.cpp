@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <memory>
 
 #include "host/table/arrow.hpp"
 #include "host/table/cells/times.hpp"
@@ -83,7 +84,7 @@ std::string_view viewed(const ArrowArray& array, std::int64_t place) {
 }
 
 // The text, then zeros, and its length in the last byte. No byte beyond the text is read.
-Imprint imprint_of(std::string_view text) {
+[[gnu::always_inline]] inline Imprint imprint_of(std::string_view text) {
   static_assert(std::endian::native == std::endian::little);
   const std::uint64_t size = text.size();
   const auto load = [&]<class Word>(Word word, std::size_t place) -> std::uint64_t {
@@ -91,14 +92,15 @@ Imprint imprint_of(std::string_view text) {
     return word;
   };
   if (size >= 16) return Imprint::none();
-  if (size >= 8) return {load(std::uint64_t{}, 0), load(std::uint64_t{}, size - 8) >> 8 >> 8 * (15 - size) | size << 56};
+  if (size >= 8)
+    return {load(std::uint64_t{}, 0), load(std::uint64_t{}, size - 8) >> 8 >> 8 * (15 - size) | size << 56};
   if (size >= 4) return {load(std::uint32_t{}, 0) | load(std::uint32_t{}, size - 4) << 8 * (size - 4), size << 56};
   const auto byte = [&](std::size_t place) { return load(std::uint8_t{}, place) << 8 * place; };
   return size == 0 ? Imprint() : Imprint{byte(0) | byte(size / 2) | byte(size - 1), size << 56};
 }
 
 // A short text is padded with zeros already.
-Imprint imprint_of_view(const ArrowArray& array, std::int64_t place) {
+[[gnu::always_inline]] inline Imprint imprint_of_view(const ArrowArray& array, std::int64_t place) {
   const auto low = element_at<std::uint64_t>(array, 2 * place);
   const auto high = element_at<std::uint64_t>(array, 2 * place + 1);
   if (static_cast<std::uint32_t>(low) > 12) return imprint_of(viewed(array, place));
@@ -206,6 +208,7 @@ double Column::exact_below() const {
 
 void Column::numbers(std::int64_t first, std::int64_t count, double* out, std::size_t stride) const {
   const auto fill = [&](auto value_at) {
+#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) out[i * stride] = value_at(first + i);
   };
   if (storage_ == Storage::doubles) return fill([&](std::int64_t row) { return cells_.numbers[row]; });
@@ -225,6 +228,12 @@ void Column::numbers(std::int64_t first, std::int64_t count, double* out, std::s
   for (std::int64_t i = 0; may_have_nulls(array) && i < count; ++i) {
     if (is_null(array, first + i)) out[i * stride] = no_number;
   }
+}
+
+const double* Column::doubles() const {
+  if (coded_ || element_ != 'g') return nullptr;
+  if (storage_ == Storage::doubles) return cells_.numbers.data();
+  return static_cast<const double*>(cells_.array->buffers[1]) + cells_.array->offset + cells_.offset;
 }
 
 std::string_view Column::spell(const ArrowArray& array, std::int64_t row, std::string& storage) const {
@@ -280,6 +289,23 @@ std::string_view Column::spell_row(std::int64_t row, std::string& storage) const
 template <class Row>
 void Column::spell_rows(Row row_at, std::vector<std::string_view>& views, std::string& storage) const {
   storage.clear();
+  // The usual layouts get a loop each, and a text's two fields are stored apart, as its trip through the stack stalls.
+  const auto fill = [&](auto text_at) {
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      const std::string_view text = text_at(row_at(static_cast<std::int64_t>(i)));
+      std::construct_at(&views[i], text.data(), text.size());
+    }
+  };
+  if (storage_ == Storage::texts && !coded_) return fill([&](std::int64_t row) { return cells_.texts[row]; });
+  if (const ArrowArray* const array = cells_.array;
+      array != nullptr && !coded_ && !views.empty() && storage_ != Storage::nulls && !may_have_nulls(*array)) {
+    const std::int64_t start = array->offset + cells_.offset;
+    if (storage_ == Storage::views) return fill([&](std::int64_t row) { return viewed(*array, start + row); });
+    if (storage_ == Storage::offsets32)
+      return fill([&](std::int64_t row) { return between_offsets<std::int32_t>(*array, start + row); });
+    if (storage_ == Storage::offsets64)
+      return fill([&](std::int64_t row) { return between_offsets<std::int64_t>(*array, start + row); });
+  }
   std::vector<std::size_t> ends(type_ != CellType::text && storage_ != Storage::bits ? views.size() : 0);
   for (std::size_t i = 0; i < views.size(); ++i) {
     views[i] = spell_row(row_at(static_cast<std::int64_t>(i)), storage);
@@ -310,9 +336,13 @@ std::optional<std::int64_t> Column::dictionary_size() const {
   return cells_.schema != nullptr ? cells_.array->dictionary->length : std::ssize(cells_.texts);
 }
 
-void Column::imprints(std::int64_t first, std::int64_t count, Imprint* out, std::size_t stride) const {
+[[gnu::flatten]] void Column::imprints(std::int64_t first, std::int64_t count, Imprint* out, std::size_t stride) const {
   const auto fill = [&](auto imprint_at) {
-    for (std::int64_t i = 0, start = first; i < count; ++i) out[i * stride] = imprint_at(start + i);
+    for (std::int64_t i = 0, start = first, end = count, step = static_cast<std::int64_t>(stride); i < end; ++i) {
+      const auto [low, high] = imprint_at(start + i);
+      out[i * step].low = low;  // Not as a whole, which goes by way of the stack and stalls.
+      out[i * step].high = high;
+    }
   };
   if (storage_ == Storage::texts) {
     if (coded_) return fill([codes = cells_.codes](std::int64_t row) { return imprint_of_number(codes[row]); });

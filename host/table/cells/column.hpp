@@ -44,6 +44,8 @@ class Column {
   [[nodiscard]] bool has_numbers() const;
   /// Writes NaN for a null, and days for a date or a duration.
   void numbers(std::int64_t first, std::int64_t count, double* out, std::size_t stride) const;
+  /// Where its rows lie if they are float64, so that they can be fetched ahead. Else null.
+  [[nodiscard]] const double* doubles() const;
 
   /// Empty for a null. Values get their usual spelling, in `storage`. The result may or may not be in `views`.
   std::span<const std::string_view> texts(std::int64_t first, std::int64_t count, std::vector<std::string_view>& views,

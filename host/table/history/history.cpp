@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <thread>
 
 #include "host/table/cells/numbers.hpp"
 #include "host/table/cells/times.hpp"
@@ -97,8 +96,10 @@ bool Reach::has_dropped(double then, double now) const {
 
 History::History(const Context& context, const TableSettings& given, TableReader& table, const HistoryOptions& options,
                  const TableListener& listener)
-    : settings(checked(given)), reach(reach_of(options, settings)), whole_(options.whole) {
-  if (options.reading.overlap) threads = static_cast<int>(std::thread::hardware_concurrency());
+    : settings(checked(given)),
+      reach(reach_of(options, settings)),
+      workers(context, options.reading),
+      whole_(options.whole) {
   const TableSettings asked = settings;
   const std::vector<std::string> kept = kept_names(options.keep, asked.columns);
   const Request request = {.settings = asked,
@@ -106,7 +107,8 @@ History::History(const Context& context, const TableSettings& given, TableReader
                            .options = options.reading,
                            .listener = listener,
                            .keep_last_row = options.keep_last_row,
-                           .keep = options.carry ? kept : std::vector<std::string>()};
+                           .keep = options.carry ? kept : std::vector<std::string>(),
+                           .context = context};
   RowReader reader(table, request);
   Chunk chunk;
   reader.read(chunk, SIZE_MAX);

@@ -49,7 +49,7 @@ class History {
   /// Each line's model, or -1 if it lacks its key or its time.
   std::vector<std::int64_t> keys;
   std::int64_t models = 0;
-  int threads = 1;
+  Workers workers;
 
  private:
   std::vector<double> numbers_;

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "host/files/roles.hpp"
-#include "host/table/history/parallel.hpp"
 #include "host/table/models/state.hpp"
 
 namespace manybayes::table {
@@ -38,8 +37,9 @@ class Replay {
     for (std::size_t era = 0; era <= ends.size(); ++era) {
       const std::optional<double> end = era < ends.size() ? std::optional(ends[era]) : std::nullopt;
       const State state = blank_state(prior, 1);
-      in_parallel(history_.threads, std::ssize(tasks_) - 1,
-                  [&](std::int64_t task) { run_task(task, state, prior, end, visit); });
+      history_.workers.for_each(tasks_.size() - 1, [&](std::size_t task, std::size_t /*worker*/) {
+        run_task(static_cast<std::int64_t>(task), state, prior, end, visit);
+      });
       // Only the lines that are left would gain by it.
       if (!end || !has_lines_left()) break;
       if (std::optional<Prior> next = learn(*end)) {

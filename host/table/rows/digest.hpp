@@ -15,9 +15,14 @@ namespace manybayes::table {
 
 class Digester {
  public:
-  /// `labels` is a hash of the row's key and categories. Model files hold sums of these, so it must not change.
-  static std::uint64_t hash(std::span<const double> row, std::uint64_t labels) {
-    return XXH3_64bits_withSeed(row.data(), row.size_bytes(), labels);
+  /// The sum of some rows' hashes. `labels` has that of each one's key and categories. Model files hold such sums, so
+  /// they must not change. It is a function apart, as among other work it has too few registers.
+  [[gnu::flatten, gnu::noinline]] static std::uint64_t hash(const double* rows, std::size_t stride,
+                                                            std::span<const std::uint64_t> labels) {
+    std::uint64_t sum = 0;
+    for (std::size_t i = 0; i < labels.size(); ++i)
+      sum += XXH3_64bits_withSeed(rows + i * stride, stride * sizeof(double), labels[i]);
+    return sum;
   }
 
   /// Takes the sum of their hashes, so that neither the order of the rows nor a split into parts matters.

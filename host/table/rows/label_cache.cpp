@@ -1,16 +1,14 @@
-// A hash table whose keys lie in its slots.
+// A hash table with sparse slots, as a second probe is a mispredicted branch, and dense entries.
 #include "host/table/rows/label_cache.hpp"
 
 #include <algorithm>
 #include <array>
 #include <type_traits>
-#include <utility>
 
 namespace manybayes::table {
 namespace {
 
-// A table of up to so many slots stays in the processor's cache. It is kept nearly empty, as a second probe is a
-// mispredicted branch. A larger one is kept small, and its slots are fetched ahead.
+// A table of up to so many slots stays in the processor's cache. A larger one's memory is fetched ahead.
 constexpr int small_cache_bits = 15;
 
 template <class Width>
@@ -26,48 +24,69 @@ std::size_t home_of(const Imprint* label, Width width, int bits) {
   return hash >> (64 - bits);
 }
 
+template <class Width>
+bool differ(const Imprint* one, const Imprint* other, Width width) {
+  std::uint64_t differences = 0;
+  for (std::size_t j = 0; j < width; ++j) differences |= (one[j].low ^ other[j].low) | (one[j].high ^ other[j].high);
+  return differences != 0;
+}
+
 // The label's slot, or the free one where it would go.
-template <class Word, class Width>
-Word* slot_of(const Imprint* label, Width width, Word* slots, int bits, std::size_t place) {
-  for (;; place = (place + 1) & ((std::size_t{1} << bits) - 1)) {
-    Word* const slot = slots + place * (1 + 2 * width);
-    std::uint64_t differences = 0;
-    for (std::size_t j = 0; j < width; ++j)
-      differences |= (slot[1 + 2 * j] ^ label[j].low) | (slot[2 + 2 * j] ^ label[j].high);
-    if (differences == 0 || slot[0] == 0) [[likely]]
-      return slot;
-  }
+template <class Width>
+std::size_t slot_of(const Imprint* label, Width width, std::span<const std::uint32_t> slots, const Imprint* entries,
+                    std::size_t place) {
+  while (slots[place] != 0 && differ(label, entries + slots[place] * width, width))
+    place = (place + 1) & (slots.size() - 1);
+  return place;
 }
 
 }  // namespace
 
 void LabelCache::clear() {
-  slots_.clear();
+  labels_.assign(width_, {1, Imprint::none().high});  // No cell has this imprint.
+  numbered_alike_ = true;
+  ids_.assign(1, -1);
   resize(4);
 }
 
+// Each step is a short loop with no branch to mispredict, so the processor waits for many labels' memory at once.
 template <class Width>
-bool LabelCache::find(const Imprint* labels, std::span<std::int64_t> ids, Width width) const {
-  constexpr std::size_t ahead = 32;
-  const std::uint64_t* const slots = slots_.data();
+bool LabelCache::find(const Imprint* all_labels, std::span<std::int64_t> ids, Width width) const {
+  constexpr std::size_t stretch = 256;
+  const std::span<const std::uint32_t> slots = slots_;
+  const Imprint* const entries = labels_.data();
   const int bits = bits_;
-  std::int64_t signs = 0;
-  const auto look_up = [&](std::size_t i, std::size_t home) {
-    signs |= ids[i] = static_cast<std::int64_t>(*slot_of(labels + i * width, width, slots, bits, home)) - 1;
-  };
-  if (bits <= small_cache_bits) {
-    for (std::size_t i = 0; i < ids.size(); ++i) look_up(i, home_of(labels + i * width, width, bits));
-    return signs >= 0;
+  const bool large = bits > small_cache_bits;
+  bool all = true;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each stretch fills them.
+  std::array<std::uint32_t, stretch> homes, found, displaced;
+  for (std::size_t first = 0; first < ids.size(); first += stretch) {
+    const Imprint* const labels = all_labels + first * width;
+    const std::size_t count = std::min(stretch, ids.size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      homes[i] = static_cast<std::uint32_t>(home_of(labels + i * width, width, bits));
+      if (large) __builtin_prefetch(&slots[homes[i]]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      found[i] = slots[homes[i]];
+      if (large) __builtin_prefetch(entries + found[i] * width);
+    }
+    std::size_t misses = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      displaced[misses] = i;
+      misses += differ(labels + i * width, entries + found[i] * width, width) ? 1 : 0;
+    }
+    for (const std::uint32_t i : std::span(displaced).first(misses)) {
+      found[i] = slots[slot_of(labels + i * width, width, slots, entries, homes[i])];
+      all = all && found[i] != 0;
+    }
+    if (numbered_alike_) {
+      for (std::size_t i = 0; i < count; ++i) ids[first + i] = std::int64_t{found[i]} - 1;
+    } else {
+      for (std::size_t i = 0; i < count; ++i) ids[first + i] = ids_[found[i]];
+    }
   }
-  std::array<std::size_t, ahead> homes = {};
-  for (std::size_t i = 0; i < ids.size() + ahead; ++i) {
-    if (i >= ahead) look_up(i - ahead, homes[i % ahead]);
-    if (i >= ids.size()) continue;
-    const std::uint64_t* const slot = slots + (homes[i % ahead] = home_of(labels + i * width, width, bits)) * (1 + 2 * width);
-    __builtin_prefetch(slot);
-    __builtin_prefetch(slot + 2 * width);
-  }
-  return signs >= 0;
+  return all;
 }
 
 bool LabelCache::find(std::span<const Imprint> labels, std::span<std::int64_t> ids) const {
@@ -76,26 +95,23 @@ bool LabelCache::find(std::span<const Imprint> labels, std::span<std::int64_t> i
 }
 
 void LabelCache::add(std::span<const Imprint> label, std::int64_t id) {
-  if ((bits_ < small_cache_bits ? 16 : 2) * size_ >= std::size_t{1} << bits_) resize(bits_ + 1);
-  std::uint64_t* slot = slot_of(label.data(), width_, slots_.data(), bits_, home_of(label.data(), width_, bits_));
-  size_ += *slot == 0 ? 1 : 0;
-  *slot = id + 1;
-  for (const Imprint& imprint : label) {
-    *++slot = imprint.low;
-    *++slot = imprint.high;
-  }
+  if ((bits_ < small_cache_bits ? 12 : 6) * ids_.size() > slots_.size()) resize(bits_ + 1);
+  std::uint32_t& slot =
+      slots_[slot_of(label.data(), width_, slots_, labels_.data(), home_of(label.data(), width_, bits_))];
+  if (slot != 0) return;
+  labels_.insert(labels_.end(), label.begin(), label.end());
+  numbered_alike_ = numbered_alike_ && id + 1 == std::ssize(ids_);
+  ids_.push_back(id);
+  slot = static_cast<std::uint32_t>(ids_.size() - 1);
 }
 
 void LabelCache::resize(int bits) {
-  const std::size_t words = 1 + 2 * width_;
-  const std::vector<std::uint64_t> earlier = std::exchange(slots_, std::vector<std::uint64_t>(words << bits));
+  slots_.assign(std::size_t{1} << bits, 0);
   bits_ = bits;
-  size_ = 0;
-  std::vector<Imprint> label(width_);
-  for (std::size_t at = 0; at < earlier.size(); at += words) {
-    if (earlier[at] == 0) continue;
-    for (std::size_t j = 0; j < width_; ++j) label[j] = {earlier[at + 1 + 2 * j], earlier[at + 2 + 2 * j]};
-    add(label, static_cast<std::int64_t>(earlier[at]) - 1);
+  for (std::uint32_t entry = 1; entry < ids_.size(); ++entry) {
+    std::size_t place = home_of(&labels_[entry * width_], width_, bits);
+    while (slots_[place] != 0) place = (place + 1) & (slots_.size() - 1);
+    slots_[place] = entry;
   }
 }
 

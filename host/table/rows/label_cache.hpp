@@ -10,14 +10,14 @@
 
 namespace manybayes::table {
 
-/// A label has `width` imprints, which follow one another. Finding one takes a single visit to memory, and no text.
+/// A label has `width` imprints, which follow one another. Finding one needs no text.
 class LabelCache {
  public:
   explicit LabelCache(std::size_t width) : width_(width) { clear(); }
 
   void clear();
   /// Beyond this it would take much memory, and gain little.
-  [[nodiscard]] bool full() const { return size_ >= std::size_t{1} << 19; }
+  [[nodiscard]] bool full() const { return ids_.size() > std::size_t{1} << 19; }
 
   /// Gives -1 for a label that it lacks, and returns false if there is one.
   bool find(std::span<const Imprint> labels, std::span<std::int64_t> ids) const;
@@ -26,14 +26,18 @@ class LabelCache {
 
  private:
   template <class Width>
-  bool find(const Imprint* labels, std::span<std::int64_t> ids, Width width) const;
+  bool find(const Imprint* all_labels, std::span<std::int64_t> ids, Width width) const;
   void resize(int bits);
 
   std::size_t width_;
-  std::size_t size_ = 0;
+  /// Each entry's imprints and id. The first entry stands for a free slot, with the id -1.
+  std::vector<Imprint> labels_;
+  std::vector<std::int64_t> ids_;
+  /// Open addressing with linear probing, over the entries' numbers.
+  std::vector<std::uint32_t> slots_;
   int bits_ = 0;
-  /// Open addressing with linear probing. A slot is its id plus one, or zero if it is free, and then its imprints.
-  std::vector<std::uint64_t> slots_;
+  /// Each id is one less than its entry's number, so `ids_` need not be fetched.
+  bool numbered_alike_ = true;
 };
 
 }  // namespace manybayes::table

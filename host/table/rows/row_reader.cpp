@@ -2,9 +2,11 @@
 #include "host/table/rows/row_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 #include "host/table/cells/text.hpp"
+#include "kernels/interface/huge_pages.hpp"
 #include "manybayes/interruption.hpp"
 
 namespace manybayes::table {
@@ -19,19 +21,29 @@ std::optional<LabelReader> key_reader(Selection& selection, const ColumnRoles& r
   return LabelReader(std::move(sources), roles, selection.table().line > 0);
 }
 
-// What an earlier chunk has left is written over, and not cleared first.
 template <class T>
 void lengthen(std::vector<T>& cells, std::size_t size) {
   if (cells.size() < size) cells.resize(size);
+}
+
+// What an earlier chunk has left is written over, and not cleared first.
+template <class T>
+void make_room_for(std::vector<T>& cells, std::size_t size, std::size_t likely_size) {
+  if (cells.capacity() < size) {
+    cells.reserve(std::max({size, likely_size, 2 * cells.capacity()}));
+    kernels::prefer_huge_pages(cells.data(), cells.capacity() * sizeof(T));
+  }
+  lengthen(cells, size);
 }
 
 }  // namespace
 
 std::size_t chunk_rows(std::size_t stride, std::int64_t models) {
   // Each chunk costs every model a factorisation, which takes as long as several rows do.
-  constexpr std::size_t rows_per_model = 8;
-  const std::size_t fewest = (std::size_t{8} << 20) / (8 * stride + 16);
-  return std::clamp(rows_per_model * models, fewest, 6 * fewest);
+  static const std::size_t rows_per_model = getenv("RPM") ? atoi(getenv("RPM")) : 8,
+                           kb = getenv("KB") ? atoi(getenv("KB")) : 8192, mb = getenv("MB") ? atoi(getenv("MB")) : 48;
+  const std::size_t fewest = (kb << 10) / (8 * stride + 16);
+  return std::clamp(rows_per_model * models, fewest, (mb << 20) / (8 * stride + 16));
 }
 
 RowReader::RowReader(TableReader& reader, const Request& request)
@@ -78,7 +90,10 @@ bool RowReader::read(Chunk& chunk, std::size_t rows) {
     constexpr std::int64_t longest_round = 256;
     const std::size_t lacking = std::min<std::size_t>(rows - std::min(rows - 1, filled_), round_ * Slice::most_rows);
     const auto slices = static_cast<std::int64_t>(lacking + Slice::most_rows - 1) / Slice::most_rows;
-    read_round(chunk, std::min(slices * Slice::most_rows, batch_.rows - position_));
+    const std::int64_t count = std::min(slices * Slice::most_rows, batch_.rows - position_);
+    make_room(chunk, filled_ + count,
+              std::min<std::size_t>(rows, filled_ + batch_.rows - position_) + Slice::most_rows);
+    read_round(chunk, count);
     round_ = std::min(2 * round_, longest_round);
   }
   chunk.numbers.resize(filled_ * fields_.layout().stride());
@@ -107,6 +122,10 @@ bool RowReader::next_batch() {
   const auto type_of = [this](std::size_t j) { return columns_[j].type(); };
   std::ranges::transform(key_columns_, key_types_.begin(), type_of);
   std::ranges::transform(kept_columns_, kept_types_.begin(), type_of);
+  columns_of_doubles_.clear();
+  for (std::size_t j = 0; j < used_columns_ && batch_.rows > 0; ++j) {
+    if (columns_[j].doubles() != nullptr) columns_of_doubles_.push_back(columns_[j].doubles());
+  }
   if (keys_) keys_->begin_batch(columns_, batch_.rows);
   fields_.begin_batch(columns_, batch_.rows);
   if (!request_.keep_last_row) choose_label_columns();
@@ -128,19 +147,24 @@ void RowReader::choose_label_columns() {
   }
 }
 
+void RowReader::make_room(Chunk& chunk, std::size_t rows, std::size_t likely_rows) const {
+  const std::size_t stride = fields_.layout().stride();
+  make_room_for(chunk.numbers, rows * stride, likely_rows * stride);
+  make_room_for(chunk.keys, rows, likely_rows);
+  make_room_for(chunk.gaps, rows, likely_rows);
+}
+
 void RowReader::read_round(Chunk& chunk, std::int64_t rows) {
   const std::size_t stride = fields_.layout().stride();
-  lengthen(chunk.numbers, (filled_ + rows) * stride);
-  lengthen(chunk.keys, filled_ + rows);
-  lengthen(chunk.gaps, filled_ + rows);
   const std::size_t slices = (rows + Slice::most_rows - 1) / Slice::most_rows;
   lengthen(parts_, slices);
   lengthen(scratches_, std::min(slices, workers_.count()));
   const std::span<Part> parts(parts_.data(), slices);
-  for (const std::int64_t end = position_ + rows; Part& part : parts) {
+  for (const std::int64_t end = position_ + rows; Part & part : parts) {
     const std::int64_t count = std::min(Slice::most_rows, end - position_);
     part.slice.first = std::exchange(position_, position_ + count);
     part.start = std::exchange(filled_, filled_ + count);
+    part.followed = end - position_ >= Slice::most_rows;
     part.slice.count = count;
     part.slice.numbers = chunk.numbers.data() + part.start * stride;
     part.slice.stride = stride;
@@ -190,7 +214,8 @@ void RowReader::skim(Part& part, Scratch& scratch) {
   }
   for (const LabelColumn& label : label_columns_) {
     if (label.is_key) continue;
-    for (std::int64_t row = 0; const std::string_view text : scratch.texts.read(columns_[label.column], slice.first, slice.count)) {
+    for (std::int64_t row = 0;
+         const std::string_view text : scratch.texts.read(columns_[label.column], slice.first, slice.count)) {
       if (Totals::label_of(text) != Totals::Label::ordinary) {
         slice.set_aside(row);
         part.labelled = true;
@@ -214,21 +239,38 @@ void RowReader::skim(Part& part, Scratch& scratch) {
   end_run(slice.count);
 }
 
-[[gnu::flatten]] RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int64_t count) const {
+RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int64_t count) const {
   const RowLayout& layout = fields_.layout();
   if (!layout.y) return {first, count};
   const std::size_t stride = layout.stride();
-  const std::size_t target = layout.features + *layout.y;
-  const bool categories = fields_.has_categories();
   std::uint64_t hashes = 0;
   Totals::Targets targets;
-  for (std::int64_t row = first; row < first + count; ++row) {
+  std::array<std::uint64_t, 32> labels;  // NOLINT(cppcoreguidelines-pro-type-member-init): each stretch fills it.
+  for (std::int64_t row = first, end = first + count; row < end; row += std::ssize(labels)) {
+    const std::int64_t length = std::min(std::ssize(labels), end - row);
     const double* const numbers = part.slice.row(row);
-    const std::uint64_t labels = (categories ? fields_.hash(numbers) : 0) + (keys_ ? keys_->hash(part.keys[row]) : 0);
-    hashes += Digester::hash({numbers, stride}, labels);
-    if (row + 1 < first + count) targets.add(numbers[target]);
+    for (std::int64_t i = 0; i < length; ++i) labels[i] = keys_ ? keys_->hash(part.keys[row + i]) : 0;
+    for (std::int64_t i = 0; fields_.has_categories() && i < length; ++i)
+      labels[i] += fields_.hash(numbers + i * stride);
+    if (part.followed && count > 1) fetch_next(part, row, length);
+    const double* const target = numbers + layout.features + *layout.y;
+    for (std::int64_t i = 0; i < std::min(length, end - row - 1); ++i) targets.add(target[i * stride]);
+    hashes += Digester::hash(numbers, stride, std::span(labels).first(length));
   }
   return {first, count, hashes, targets};
+}
+
+// Hashing needs no memory, and skimming little else. So the same rows of the next slice are fetched meanwhile.
+[[gnu::always_inline]] inline void RowReader::fetch_next(const Part& part, std::int64_t first,
+                                                         std::int64_t count) const {
+  constexpr std::int64_t line = 8;
+  const std::int64_t next = first + Slice::most_rows;
+  for (const double* const column : columns_of_doubles_) {
+    for (std::int64_t row = 0; row < count; row += line)
+      __builtin_prefetch(column + part.slice.first + next + row, 0, 2);
+  }
+  const double* const numbers = part.slice.row(next);
+  for (std::size_t at = 0; at < count * part.slice.stride; at += line) __builtin_prefetch(numbers + at, 1, 2);
 }
 
 void RowReader::judge(Chunk& chunk, Part& part) {
@@ -287,14 +329,15 @@ Gap RowReader::judge_incomplete(const Part& part, std::int64_t row) {
   const std::int64_t key = part.keys[row];
   const std::int64_t numbers = fields_.numbers_in(slice.row(row));
   const bool has_key = keys_ && keys_->valid()[key] != 0;
-  Incomplete incomplete = {.row = part.start + row,
-                           .place = place_of(slice.first + row),
-                           .key = has_key ? key : -1,
-                           .numbers = numbers,
-                           .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0,
-                           .lacks_its_key = keys_ && !has_key,
-                           .dash_for_key = has_key && trimmed(keys_->raw().key(key)) == "-",
-                           .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(slice.first + row)};
+  Incomplete incomplete = {
+      .row = part.start + row,
+      .place = place_of(slice.first + row),
+      .key = has_key ? key : -1,
+      .numbers = numbers,
+      .lacks_a_cell = (flaws & (Slice::missing_cell | Slice::empty_key)) != 0,
+      .lacks_its_key = keys_ && !has_key,
+      .dash_for_key = has_key && trimmed(keys_->raw().key(key)) == "-",
+      .marked = numbers == 0 && table().line > 0 && (flaws & Slice::faulty) == 0 && has_mark(slice.first + row)};
   if ((flaws & Slice::faulty) != 0) incomplete.fault = slice.faults.at(row);
   if (incomplete.fault && repeats_header(slice.first + row)) {
     margins_.add_header();

@@ -80,6 +80,8 @@ class RowReader {
     /// Its place in the chunk.
     std::size_t start = 0;
     std::span<std::int64_t> keys;
+    /// The round has a whole slice after it.
+    bool followed = false;
     bool keys_found = false;
     /// Some row may have a word for totals.
     bool labelled = false;
@@ -95,12 +97,14 @@ class RowReader {
 
   bool next_batch();
   void choose_label_columns();
+  void make_room(Chunk& chunk, std::size_t rows, std::size_t likely_rows) const;
   void read_round(Chunk& chunk, std::int64_t rows);
   void find_keys(std::span<Part> parts);
 
   // These change only the part, and `wanted_`.
   void skim(Part& part, Scratch& scratch);
   [[nodiscard]] Run run_of(const Part& part, std::int64_t first, std::int64_t count) const;
+  void fetch_next(const Part& part, std::int64_t first, std::int64_t count) const;
 
   void judge(Chunk& chunk, Part& part);
   void add_run(const Part& part, const Run& run, Totals::Label label = Totals::Label::ordinary);
@@ -137,6 +141,7 @@ class RowReader {
   std::int64_t earlier_rows_ = 0;
   std::int64_t position_ = 0;
   std::vector<LabelColumn> label_columns_;
+  std::vector<const double*> columns_of_doubles_;
   /// The chunk's rows so far. Until it is full, its vectors may be longer.
   std::size_t filled_ = 0;
   /// How many slices to skim at once. The first are few, as each shows much of what is usual.

@@ -20,16 +20,18 @@ class Pooler {
       : summaries_(summaries),
         ids_(ids),
         size_(triangle_size(summaries.order)),
-        fit_(team_, scratch.take<Vec>(Fit::values(summaries.features())), {population.data(), summaries.features()}),
+        population_{population.data(), summaries.features()},
+        values_(scratch.take<Vec>(Fit::values(summaries.features()))),
         sums_(scratch.take<Vec>(PoolAnswer::size(summaries.features()))),
         triangles_(scratch.take<double>(std::int64_t{lanes} * size_)),
         room_(scratch.take<double>(summaries.order)) {}
 
-  void sum(Range entries, double* totals) {
+  HWY_FLATTEN void sum(Range entries, double* totals) {
     const int size = PoolAnswer::size(summaries_.features());
     for (int i = 0; i < size; ++i) sums_[i] = zero();
     while (take_group(entries, summaries_, false)) {
-      GroupSums<PoolTeam>(fit_, sums_).add(load(near_.data()), load(log_weights_.data()));
+      Fit fit = prepared();
+      GroupSums<PoolTeam>(fit, sums_).add(load(near_.data()), load(log_weights_.data()));
     }
     for (int i = 0; i < size; ++i) {
       totals[i] = 0;
@@ -39,7 +41,8 @@ class Pooler {
 
   void shrink(Range entries, const Store& batch, const double* inverse) {
     while (take_group(entries, batch.records, true)) {
-      GroupPosterior<PoolTeam> posterior(fit_, load(near_.data()), inverse, batch.records.state);
+      Fit fit = prepared();
+      GroupPosterior<PoolTeam> posterior(fit, load(near_.data()), inverse, batch.records.state);
       for (int lane = 0; lane < taken_; ++lane) {
         posterior.store(lane, batch.records, models_[lane], batch.priors.terms.data());
         batch.verdicts[models_[lane]] = Verdict::unknown;
@@ -48,49 +51,111 @@ class Pooler {
   }
 
  private:
-  /// Prepares the next models that have rows in `counted`. Returns false if there are none.
+  /// It is a local, as a member's fields would be read again after every store of a vector.
+  HWY_INLINE Fit prepared() {
+    Fit fit(team_, values_, population_, height_);
+    fit.prepare(load(rows_.data()), load(ranks_.data()), load(residuals_.data()), load(near_.data()));
+    return fit;
+  }
+
+  /// Enters the next models that have rows in `counted`. Returns false if there are none.
   HWY_NOINLINE bool take_group(Range& entries, const Records& counted, bool even_far) {
-    PerLane<double> rows = {};
-    PerLane<double> ranks = {};
-    PerLane<double> residuals = {};
-    near_ = log_weights_ = {};
-    int height = 0;
+    if (take_usual_group(entries, counted)) return true;
+    rows_ = ranks_ = residuals_ = near_ = log_weights_ = {};
+    height_ = 0;
     for (taken_ = 0; taken_ < lanes && !entries.empty(); ++entries.begin) {
-      const std::int64_t model = ids_ != nullptr ? (*ids_)[entries.begin] : entries.begin;
+      const std::int64_t model = model_at(entries.begin);
       if (counted.tally(model).rows == 0) continue;
-      const Tally& tally = summaries_.tally(model);
       double* const triangle = triangles_ + taken_ * size_;
       load_triangle(summaries_, model, triangle);
-      const bool far = is_far(triangle, tally.rows, fit_.population());
+      const bool far = is_far(triangle, summaries_.tally(model).rows, population_);
       if (far && !even_far) continue;
       const int rank = make_rank_plain<LoneThread>(triangle, summaries_.order, summaries_.state, room_);
-      height = std::max(height, rank);
-      models_[taken_] = model;
-      near_[taken_] = far ? 0 : 1;
-      log_weights_[taken_] = tally.log_weights;
-      rows[taken_] = tally.rows;
-      ranks[taken_] = rank;
-      residuals[taken_++] = triangle[size_ - 1];
+      height_ = std::max(height_, rank);
+      note(taken_++, model, far, rank, triangle);
     }
-    if (taken_ == 0) return false;
-    fit_.begin(height);
-    for (int lane = 0; lane < taken_; ++lane) fit_.enter(lane, triangles_ + lane * size_);
-    fit_.prepare(load(rows.data()), load(ranks.data()), load(residuals.data()), load(near_.data()));
+    Fit fit(team_, values_, population_);
+    fit.begin(height_);
+    for (int lane = 0; lane < taken_; ++lane) fit.enter(lane, triangles_ + lane * size_);
+    return taken_ > 0;
+  }
+
+  /// The same in all lanes at once, if the next models clearly have full rank, and clearly are not far.
+  HWY_INLINE bool take_usual_group(Range& entries, const Records& counted) {
+    const int d = population_.features;
+    if (entries.end - entries.begin < lanes || summaries_.state != Element::float64) return false;
+    PerLane<const double*> triangles;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const std::int64_t model = model_at(entries.begin + lane);
+      if (counted.tally(model).rows == 0 || summaries_.tally(model).rows < d) return false;
+      note(lane, model, false, d, triangles[lane] = summaries_.triangle<double>(model));
+    }
+    const Fit fit(team_, values_, population_);
+    for (int i = 0, at = 0; i < d; at += d + 1 - i++) {
+      for (int j = 0; j < i; ++j) fit.work(i)[j] = zero();
+      transpose_in(triangles, at, d + 1 - i, fit.work(i) + i);
+    }
+    if (!are_usual(fit)) return false;
+    height_ = d;
+    taken_ = lanes;
+    entries.begin += lanes;
     return true;
+  }
+
+  /// With a margin of two, so that rounding cannot make it disagree with `is_far` and `make_rank_plain`.
+  HWY_INLINE bool are_usual(const Fit& fit) const {
+    const int d = population_.features;
+    const int intercept = static_cast<int>(population_[PoolTerm::intercept]);
+    const Vec share = splat(2 * rounded_pivot(Element::float64) * rounded_pivot(Element::float64));
+    const Line<Vec> ones = fit.work_column(std::max(intercept, 0));
+    const Vec weight = intercept < 0 ? load(rows_.data()) : dot(ones, ones, d);
+    Mask usual = weight > zero();
+    for (int j = 0; j <= d; ++j) {
+      const Line<Vec> column = fit.work_column(j);
+      const Vec centre = splat(population_.centres()[j]);
+      const Vec residual = j < d ? zero() : load(residuals_.data());
+      Vec squares = zero();
+      Vec distance = MulAdd(residual, residual, intercept < 0 ? weight * centre * centre : zero());
+      for (int i = 0; i < d && i <= std::max(j, intercept); ++i) {
+        const Vec apart = intercept < 0 ? column[i] : NegMulAdd(centre, ones[i], column[i]);
+        squares = MulAdd(column[i], column[i], squares);
+        distance = MulAdd(apart, apart, distance);
+      }
+      const Vec nearness = splat(population_.nearnesses()[j]);
+      usual = both(usual, splat(2) * distance * nearness * nearness < weight);
+      if (j < d) usual = both(usual, column[j] * column[j] > share * squares);
+    }
+    return all(usual);
+  }
+
+  [[nodiscard]] std::int64_t model_at(std::int64_t entry) const { return ids_ != nullptr ? (*ids_)[entry] : entry; }
+
+  HWY_INLINE void note(int lane, std::int64_t model, bool far, int rank, const double* triangle) {
+    models_[lane] = model;
+    near_[lane] = far ? 0 : 1;
+    log_weights_[lane] = summaries_.tally(model).log_weights;
+    rows_[lane] = summaries_.tally(model).rows;
+    ranks_[lane] = rank;
+    residuals_[lane] = triangle[size_ - 1];
   }
 
   const Records& summaries_;
   const std::vector<std::int64_t>* ids_;
   int size_;
   PoolTeam team_;
-  Fit fit_;
+  PopulationIn population_;
+  Vec* values_;
   Vec* sums_;
   double* triangles_;
   double* room_;
   int taken_ = 0;
+  int height_ = 0;
   PerLane<std::int64_t> models_ = {};
   PerLane<double> near_ = {};
   PerLane<double> log_weights_ = {};
+  PerLane<double> rows_ = {};
+  PerLane<double> ranks_ = {};
+  PerLane<double> residuals_ = {};
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

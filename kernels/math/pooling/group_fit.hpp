@@ -37,8 +37,9 @@ class GroupFit {
     return (features + 1) * pitch_for(features) + features * (features + 2) + (unseen + 1) * features;
   }
 
-  MANYBAYES_TEAMWORK GroupFit(Team& team, Value* memory, const PopulationIn& population)
-      : team_(team), population_(population), memory_(memory), d_(population.features) {}
+  /// `height` is for models that are in the memory already, and else comes with `begin`.
+  MANYBAYES_TEAMWORK GroupFit(Team& team, Value* memory, const PopulationIn& population, int height = 0)
+      : team_(team), population_(population), memory_(memory), d_(population.features), height_(height) {}
 
   /// Starts on models of which none has a rank above `height`.
   MANYBAYES_TEAMWORK void begin(int height) {
@@ -305,7 +306,7 @@ class GroupFit {
   PopulationIn population_;
   Value* memory_;
   int d_;
-  int height_ = 0;
+  int height_;
   Value rows_ = splat(0);
   Value residual_squares_ = splat(0);
   Value weight_ = splat(0);
