@@ -230,10 +230,15 @@ void Column::numbers(std::int64_t first, std::int64_t count, double* out, std::s
   }
 }
 
-const double* Column::doubles() const {
-  if (coded_ || element_ != 'g') return nullptr;
-  if (storage_ == Storage::doubles) return cells_.numbers.data();
-  return static_cast<const double*>(cells_.array->buffers[1]) + cells_.array->offset + cells_.offset;
+Column::Memory Column::memory() const {
+  const auto of = [](auto cells) { return Memory{reinterpret_cast<const char*>(cells.data()), sizeof cells.front()}; };
+  if (storage_ == Storage::doubles) return of(cells_.numbers);
+  if (storage_ == Storage::texts) return coded_ ? of(cells_.codes) : of(cells_.texts);
+  std::size_t pitch = storage_ == Storage::views ? 16 : storage_ == Storage::offsets64 ? 8 : 0;
+  if (const char element = coded_ ? cells_.schema->format[0] : element_; element != 0)
+    pitch = with_type(element, [](auto value) { return sizeof value; });
+  if (pitch == 0) return {};
+  return {static_cast<const char*>(cells_.array->buffers[1]) + (cells_.array->offset + cells_.offset) * pitch, pitch};
 }
 
 std::string_view Column::spell(const ArrowArray& array, std::int64_t row, std::string& storage) const {

@@ -44,8 +44,14 @@ class Column {
   [[nodiscard]] bool has_numbers() const;
   /// Writes NaN for a null, and days for a date or a duration.
   void numbers(std::int64_t first, std::int64_t count, double* out, std::size_t stride) const;
-  /// Where its rows lie if they are float64, so that they can be fetched ahead. Else null.
-  [[nodiscard]] const double* doubles() const;
+
+  /// Where the first row's cell lies, or its offset or its code, and the bytes from one to the next.
+  struct Memory {
+    const char* first = nullptr;
+    std::size_t pitch = 0;
+  };
+  /// So that rows can be fetched ahead. It has no pitch for the rarer layouts.
+  [[nodiscard]] Memory memory() const;
 
   /// Empty for a null. Values get their usual spelling, in `storage`. The result may or may not be in `views`.
   std::span<const std::string_view> texts(std::int64_t first, std::int64_t count, std::vector<std::string_view>& views,

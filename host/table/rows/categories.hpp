@@ -27,7 +27,7 @@ class Categories {
   /// Tells it of a row that is used.
   void use(double raw_id) { used_[static_cast<std::size_t>(raw_id)] = 1; }
   /// That of the category's text.
-  [[nodiscard]] std::uint64_t hash(double raw_id) const { return labels_.hash(static_cast<std::int64_t>(raw_id)); }
+  [[nodiscard]] std::uint64_t hash(double raw_id) const { return labels_.hashes()[static_cast<std::size_t>(raw_id)]; }
 
   [[nodiscard]] bool to_be_found() const { return !known_; }
   /// At the table's end: puts the categories of the used rows in `roles`, or takes the column out if there are none.

@@ -190,6 +190,7 @@ void Fields::decide_times(const Column& column, std::int64_t rows) {
 
 void Fields::skim(std::span<const Column> columns, Slice& slice, Scratch& scratch) const {
   const auto fill = [&](std::size_t slot, double value) {
+#pragma GCC unroll 4
     for (std::int64_t row = 0; row < slice.count; ++row) slice.row(row)[slot] = value;
   };
   if (roles_.intercept && slice.stride > 0) fill(0, 1);

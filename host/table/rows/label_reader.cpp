@@ -12,6 +12,11 @@
 #include "host/table/rows/names.hpp"
 
 namespace manybayes::table {
+namespace {
+
+constexpr auto is_given = [](const Imprint& imprint) { return imprint.given(); };
+
+}  // namespace
 
 LabelReader::LabelReader(std::vector<Source> sources, const ColumnRoles& roles, bool from_text)
     : sources_(std::move(sources)),
@@ -75,7 +80,7 @@ void LabelReader::take_imprints(std::span<const Column> columns, std::int64_t fi
 std::span<const Imprint> LabelReader::imprints_of(std::size_t row, const Scratch& scratch) const {
   if (scratch.imprints.empty()) return {};
   const auto label = std::span(scratch.imprints).subspan(row * sources_.size(), sources_.size());
-  return label.first(std::ranges::all_of(label, &Imprint::given) ? label.size() : 0);
+  return label.first(std::ranges::all_of(label, is_given) ? label.size() : 0);
 }
 
 std::span<const std::string_view> LabelReader::sought_texts(std::span<const Column> columns, std::int64_t first,
@@ -95,7 +100,7 @@ std::span<const std::string_view> LabelReader::sought_texts(std::span<const Colu
 bool LabelReader::find(std::span<const Column> columns, std::int64_t first, std::span<std::int64_t> ids,
                        Scratch& scratch) const {
   take_imprints(columns, first, ids.size(), scratch);
-  if (std::ranges::none_of(scratch.imprints, &Imprint::given)) {
+  if (std::ranges::none_of(scratch.imprints, is_given)) {
     std::ranges::fill(ids, -1);
   } else if (cache_.find(scratch.imprints, ids)) {
     return true;

@@ -39,8 +39,8 @@ class LabelReader {
   [[nodiscard]] const KeyIndex& raw() const { return raw_; }
   /// For each raw id, whether it is a label: not empty, and not refused.
   [[nodiscard]] const std::vector<std::uint8_t>& valid() const { return valid_; }
-  /// Of the texts, so it does not depend on the order of the rows.
-  [[nodiscard]] std::uint64_t hash(std::int64_t id) const { return hashes_[id]; }
+  /// For each raw id. They are of the texts, so they do not depend on the order of the rows.
+  [[nodiscard]] const std::vector<std::uint64_t>& hashes() const { return hashes_; }
   /// The raw id that rows get for this label.
   [[nodiscard]] std::int64_t first_alike(std::int64_t id) const { return first_alike_[id]; }
 

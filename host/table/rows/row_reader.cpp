@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 
 #include "host/table/cells/text.hpp"
 #include "kernels/interface/huge_pages.hpp"
@@ -122,10 +123,8 @@ bool RowReader::next_batch() {
   const auto type_of = [this](std::size_t j) { return columns_[j].type(); };
   std::ranges::transform(key_columns_, key_types_.begin(), type_of);
   std::ranges::transform(kept_columns_, kept_types_.begin(), type_of);
-  columns_of_doubles_.clear();
-  for (std::size_t j = 0; j < used_columns_ && batch_.rows > 0; ++j) {
-    if (columns_[j].doubles() != nullptr) columns_of_doubles_.push_back(columns_[j].doubles());
-  }
+  memories_.clear();
+  for (std::size_t j = 0; j < used_columns_ && batch_.rows > 0; ++j) memories_.push_back(columns_[j].memory());
   if (keys_) keys_->begin_batch(columns_, batch_.rows);
   fields_.begin_batch(columns_, batch_.rows);
   if (!request_.keep_last_row) choose_label_columns();
@@ -170,21 +169,23 @@ void RowReader::read_round(Chunk& chunk, std::int64_t rows) {
     part.slice.stride = stride;
     part.keys = std::span(chunk.keys).subspan(part.start, count);
   }
-  if (keys_) find_keys(parts);
   workers_.for_each(slices, [&](std::size_t task, std::size_t worker) {
-    std::fill_n(&chunk.gaps[parts[task].start], parts[task].slice.count, Gap::none);
-    skim(parts[task], scratches_[worker]);
+    Part& part = parts[task];
+    part.keys_found = !keys_ || keys_->find(columns_, part.slice.first, part.keys, scratches_[worker]);
+    if (part.keys_found) skim(chunk, part, scratches_[worker]);
   });
+  // New keys are numbered in order, so their slices have had to wait.
+  std::vector<Part*> waiting;
+  for (Part& part : parts) {
+    if (!part.keys_found) keys_->add(columns_, part.slice.first, waiting.emplace_back(&part)->keys);
+  }
+  if (keys_) note_new_keys();
+  workers_.for_each(waiting.size(),
+                    [&](std::size_t task, std::size_t worker) { skim(chunk, *waiting[task], scratches_[worker]); });
   for (Part& part : parts) judge(chunk, part);
 }
 
-void RowReader::find_keys(std::span<Part> parts) {
-  workers_.for_each(parts.size(), [&](std::size_t task, std::size_t worker) {
-    parts[task].keys_found = keys_->find(columns_, parts[task].slice.first, parts[task].keys, scratches_[worker]);
-  });
-  for (const Part& part : parts) {
-    if (!part.keys_found) keys_->add(columns_, part.slice.first, part.keys);
-  }
+void RowReader::note_new_keys() {
   const KeyIndex& raw = keys_->raw();
   for (std::int64_t id = std::ssize(wanted_); id < raw.size(); ++id) {
     Oddity oddity = keys_->valid()[id] != 0 ? Oddity::none : Oddity::invalid;
@@ -200,8 +201,9 @@ void RowReader::find_keys(std::span<Part> parts) {
   while (all_wanted_ < wanted_.size() && wanted_[all_wanted_] != 0) ++all_wanted_;
 }
 
-void RowReader::skim(Part& part, Scratch& scratch) {
+void RowReader::skim(Chunk& chunk, Part& part, Scratch& scratch) {
   Slice& slice = part.slice;
+  std::memset(&chunk.gaps[part.start], static_cast<int>(Gap::none), slice.count);
   slice.flaws.assign(slice.count, 0);
   slice.faults.clear();
   slice.aside.clear();
@@ -243,13 +245,16 @@ RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int6
   const RowLayout& layout = fields_.layout();
   if (!layout.y) return {first, count};
   const std::size_t stride = layout.stride();
+  const std::int64_t* const keys = part.keys.data();
+  const std::uint64_t* const key_hashes = keys_ ? keys_->hashes().data() : nullptr;
   std::uint64_t hashes = 0;
   Totals::Targets targets;
   std::array<std::uint64_t, 32> labels;  // NOLINT(cppcoreguidelines-pro-type-member-init): each stretch fills it.
   for (std::int64_t row = first, end = first + count; row < end; row += std::ssize(labels)) {
     const std::int64_t length = std::min(std::ssize(labels), end - row);
     const double* const numbers = part.slice.row(row);
-    for (std::int64_t i = 0; i < length; ++i) labels[i] = keys_ ? keys_->hash(part.keys[row + i]) : 0;
+    for (std::int64_t i = 0; key_hashes != nullptr && i < length; ++i) labels[i] = key_hashes[keys[row + i]];
+    if (key_hashes == nullptr) labels.fill(0);
     for (std::int64_t i = 0; fields_.has_categories() && i < length; ++i)
       labels[i] += fields_.hash(numbers + i * stride);
     if (part.followed && count > 1) fetch_next(part, row, length);
@@ -263,14 +268,15 @@ RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int6
 // Hashing needs no memory, and skimming little else. So the same rows of the next slice are fetched meanwhile.
 [[gnu::always_inline]] inline void RowReader::fetch_next(const Part& part, std::int64_t first,
                                                          std::int64_t count) const {
-  constexpr std::int64_t line = 8;
-  const std::int64_t next = first + Slice::most_rows;
-  for (const double* const column : columns_of_doubles_) {
-    for (std::int64_t row = 0; row < count; row += line)
-      __builtin_prefetch(column + part.slice.first + next + row, 0, 2);
-  }
-  const double* const numbers = part.slice.row(next);
-  for (std::size_t at = 0; at < count * part.slice.stride; at += line) __builtin_prefetch(numbers + at, 1, 2);
+  // The compiler would drop a call that only prefetches.
+  const auto fetch = [next = first + Slice::most_rows, count](const void* rows, std::size_t pitch) __attribute__((always_inline)) {
+    constexpr std::size_t cache_line = 64;
+    for (std::size_t at = next * pitch; at < (next + count) * pitch; at += cache_line)
+      __builtin_prefetch(static_cast<const char*>(rows) + at, 0, 2);
+  };
+  for (const auto& [start, pitch] : memories_) fetch(start + part.slice.first * pitch, pitch);
+  fetch(part.slice.numbers, part.slice.stride * sizeof(double));
+  fetch(part.keys.data(), sizeof(std::int64_t));
 }
 
 void RowReader::judge(Chunk& chunk, Part& part) {

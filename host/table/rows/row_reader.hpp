@@ -99,10 +99,10 @@ class RowReader {
   void choose_label_columns();
   void make_room(Chunk& chunk, std::size_t rows, std::size_t likely_rows) const;
   void read_round(Chunk& chunk, std::int64_t rows);
-  void find_keys(std::span<Part> parts);
+  void note_new_keys();
 
-  // These change only the part, and `wanted_`.
-  void skim(Part& part, Scratch& scratch);
+  // These change only the part, its rows, and `wanted_`.
+  void skim(Chunk& chunk, Part& part, Scratch& scratch);
   [[nodiscard]] Run run_of(const Part& part, std::int64_t first, std::int64_t count) const;
   void fetch_next(const Part& part, std::int64_t first, std::int64_t count) const;
 
@@ -141,7 +141,8 @@ class RowReader {
   std::int64_t earlier_rows_ = 0;
   std::int64_t position_ = 0;
   std::vector<LabelColumn> label_columns_;
-  std::vector<const double*> columns_of_doubles_;
+  /// Those of the used columns.
+  std::vector<Column::Memory> memories_;
   /// The chunk's rows so far. Until it is full, its vectors may be longer.
   std::size_t filled_ = 0;
   /// How many slices to skim at once. The first are few, as each shows much of what is usual.

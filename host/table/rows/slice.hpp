@@ -34,6 +34,7 @@ inline bool are_usual(std::span<const double> numbers) {
   constexpr std::uint64_t sizes = UINT64_MAX >> 1;
   constexpr std::uint64_t room = sizes - std::bit_cast<std::uint64_t>(1e70);
   std::uint64_t carries = 0;
+#pragma GCC unroll 4
   for (const double number : numbers) carries |= (std::bit_cast<std::uint64_t>(number) & sizes) + room;
   return carries <= sizes;
 }
