@@ -1,13 +1,36 @@
 // Checks the shapes, memory and indices of a call's arrays.
 #include "host/checks/array_checks.hpp"
 
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
 namespace manybayes::detail {
 namespace {
 
 using kernels::index_at;
 
+/// A quick look, without branches, at several stretches at once: they come from memory faster than one does.
+template <class Id>
+bool surely_within(const Id* ids, std::int64_t count, std::int64_t lowest, std::int64_t highest) {
+  using Bits = std::make_unsigned_t<Id>;
+  constexpr std::int64_t stretches = 4;
+  const auto low = static_cast<Bits>(lowest);
+  const auto high = static_cast<Bits>(std::min<std::int64_t>(highest, std::numeric_limits<Id>::max() / 2));
+  const auto signs = [=](Bits id) { return (id - low) | (high - id); };
+  const std::int64_t each = count / stretches;
+  Bits found = 0;
+  for (std::int64_t i = 0; i < each; ++i) {
+    for (std::int64_t stretch = 0; stretch < stretches; ++stretch) found |= signs(ids[stretch * each + i]);
+  }
+  for (std::int64_t i = stretches * each; i < count; ++i) found |= signs(ids[i]);
+  return static_cast<Id>(found) >= 0;
+}
+
 template <class Id>
 void check_id_range(const Callee& callee, const Array& ids, std::int64_t lowest) {
+  if (ids.strides[0] == 1 && surely_within(static_cast<const Id*>(ids.data), ids.shape[0], lowest, callee.models - 1))
+    return;
   for (std::int64_t i = 0; i < ids.shape[0]; ++i) {
     const std::int64_t id = kernels::at<Id>(ids, i);
     if (id >= lowest && id < callee.models) continue;

@@ -10,7 +10,7 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const CpuOptions& options)
-      : machine_{Threads(options.threads), {best_absorb_kernels(), best_query_kernels()}} {}
+      : machine_{Threads(options.threads), {best_absorb_kernels(), best_query_kernels(), best_range_kernels()}} {}
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
 

@@ -11,14 +11,18 @@ Tasks equal_segments(std::int64_t count, std::int64_t rows_each, int order) {
                            count);
 }
 
+Tasks tasks_by_position(std::int64_t models, std::int64_t rows, int order) {
+  // Where rows are few beside the models, each brings the cost of a model with it.
+  const std::int64_t row_cost = rows > models ? 4 : rows_like_a_model(order);
+  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / row_cost), rows);
+}
+
 // With offsets, tasks are cut by cost, which counts both rows and models. With ids, they are cut by position.
 Tasks tasks_of(const Groups& groups, std::int64_t models, std::int64_t rows, int order) {
   if (groups.kind() == Groups::Kind::uniform) return equal_segments(models, groups.rows_per_model().value_or(0), order);
   if (groups.kind() == Groups::Kind::offsets)
     return tasks_of_at_least(rows_per_task(order), rows + models * rows_like_a_model(order));
-  // Where rows are few beside the models, each brings the cost of a model with it.
-  const std::int64_t row_cost = rows > models ? 4 : rows_like_a_model(order);
-  return tasks_of_at_least(std::max<std::int64_t>(1, rows_per_task(order) / row_cost), rows);
+  return tasks_by_position(models, rows, order);
 }
 
 }  // namespace
@@ -48,6 +52,14 @@ Segments::Segments(Threads& threads, std::span<const Segment> list, int order, s
       long_ones_(std::ranges::count_if(list, [=](const Segment& segment) { return segment.count > longest; })),
       tasks_(equal_segments(std::ssize(list), list.empty() ? 0 : list.front().count, order)) {}
 
+Segments::Segments(Threads& threads, std::int64_t most_rows, int order, std::int64_t longest)
+    : kind_(Kind::ids),
+      rows_(most_rows),
+      sort_space_(threads.scratch(), 2 * most_rows * sizeof(std::uint64_t)),
+      longest_(longest),
+      long_ones_(most_rows / (longest + 1)),
+      tasks_(tasks_by_position(0, most_rows, order)) {}
+
 Range Segments::starting_in(Range task) const {
   if (kind_ == Kind::offsets) {
     const auto model_at = [&](std::int64_t cost) {
@@ -56,7 +68,8 @@ Range Segments::starting_in(Range task) const {
     };
     return {model_at(task.begin), model_at(task.end)};
   }
-  if (kind_ == Kind::ids && task.begin > 0) {
+  if (kind_ == Kind::ids) task.end = std::min(task.end, rows_);
+  if (kind_ == Kind::ids && task.begin > 0 && !task.empty()) {
     const std::int64_t taken = sorted_.model(task.begin - 1);
     while (!task.empty() && sorted_.model(task.begin) == taken) ++task.begin;
   }

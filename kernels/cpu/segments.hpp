@@ -40,9 +40,18 @@ class Segments {
            std::int64_t longest);
   /// Segments of about one length, which must outlive this object.
   Segments(Threads& threads, std::span<const Segment> list, int order, std::int64_t longest = INT64_MAX);
+  /// Room for rows by id, which `sort_some` must then fill.
+  Segments(Threads& threads, std::int64_t most_rows, int order, std::int64_t longest);
+
+  void sort_some(Threads& threads, const Array& ids, const SomeModels& some) {
+    sorted_ = sort_by_id(threads, ids, some, sort_space_.data<std::uint64_t>());
+    rows_ = some.rows;
+  }
 
   [[nodiscard]] const SortedRows& sorted_rows() const { return sorted_; }
-  [[nodiscard]] std::int64_t task_count() const { return tasks_.count(); }
+  [[nodiscard]] std::int64_t task_count() const {
+    return kind_ == Kind::ids ? tasks_.count_within(rows_) : tasks_.count();
+  }
 
   /// Whether segments of different lengths follow one another in the caller's own order.
   [[nodiscard]] bool is_ragged_in_order() const { return kind_ == Kind::offsets; }
@@ -52,6 +61,13 @@ class Segments {
   /// Complete once all readers have finished, and in no fixed order.
   [[nodiscard]] std::span<const Segment> set_aside() const { return std::span(long_ones_).first(long_count_); }
 
+  /// Returns whether the segment was too long, and so has been set aside.
+  bool sets_aside(const Segment& segment) {
+    if (segment.count <= longest_) return false;
+    long_ones_[long_count_++] = segment;
+    return true;
+  }
+
   /// One worker's view of the stream.
   class Reader {
    public:
@@ -59,16 +75,20 @@ class Segments {
 
     /// False at the end.
     bool next(Segment& segment) {
-      while (true) {
-        while (left_.empty()) {
-          const Range task = segments_.tasks_.claim();
-          if (task.empty()) return false;
-          left_ = segments_.starting_in(task);
-        }
-        segment = segments_.take(left_.begin);
-        if (segment.count <= segments_.longest_) return true;
-        segments_.long_ones_[segments_.long_count_++] = segment;
+      while (next_of_any_length(segment)) {
+        if (!segments_.sets_aside(segment)) return true;
       }
+      return false;
+    }
+
+    bool next_of_any_length(Segment& segment) {
+      while (left_.empty()) {
+        const Range task = segments_.tasks_.claim();
+        if (task.empty()) return false;
+        left_ = segments_.starting_in(task);
+      }
+      segment = segments_.take(left_.begin);
+      return true;
     }
 
    private:

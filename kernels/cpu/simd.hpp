@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/cpu/absorb/model_sums.hpp"
 #include "kernels/cpu/runtime/record_access.hpp"
 #include "kernels/cpu/runtime/row_source.hpp"
 #include "kernels/cpu/segments.hpp"
@@ -72,6 +73,9 @@ struct AbsorbKernels {
   /// Up to `widest_unpacked_order`, it can describe each segment that it absorbs. `description` has no ids, or is null.
   void (*absorb)(const RowSource& source, const Destination& destination, Segments& segments,
                  const DescribeCall* description, Arena scratch);
+  /// The same from their sums. Returns the rows of the models that it left unsettled.
+  std::int64_t (*factor_sums)(const RowSource& source, const WholeSums& sums, const Destination& destination,
+                              const DescribeCall* description, Arena scratch);
   void (*merge)(std::span<Merge> merges, int order, Arena scratch);
   /// Writes a column of `rank + 1` numbers for each model: Q'y, and then the length of what is left of y. The rows of
   /// `out` are `pitch` apart, which is a multiple of `projected_together`.
@@ -89,6 +93,6 @@ struct QueryKernels {
 AbsorbKernels best_absorb_kernels();
 QueryKernels best_query_kernels();
 
-struct Simd : AbsorbKernels, QueryKernels {};
+struct Simd : AbsorbKernels, QueryKernels, RangeKernels {};
 
 }  // namespace manybayes::kernels::cpu

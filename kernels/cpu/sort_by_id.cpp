@@ -23,9 +23,12 @@ constexpr std::int64_t fewest_rows_for_a_worker = 1 << 14;
 
 int bits_for(std::int64_t largest) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(largest))); }
 
+constexpr auto every_word = [](std::uint64_t /*word*/) { return true; };
+
 /// One stable pass of a radix sort. Each worker has a fixed share of the words, and counts of its own.
-template <class Word>
-void distribute(Threads& threads, std::int64_t size, const Word& word_at, int shift, int bits, std::uint64_t* target) {
+template <class Word, class Keeps>
+void distribute(Threads& threads, std::int64_t size, const Word& word_at, const Keeps& keeps, int shift, int bits,
+                std::uint64_t* target) {
   const int workers = threads.workers_for(size / fewest_rows_for_a_worker);
   const std::int64_t buckets = std::int64_t{1} << bits;
   const ScratchPool::Lease lease(threads.scratch(), workers * buckets * sizeof(std::int64_t));
@@ -35,7 +38,7 @@ void distribute(Threads& threads, std::int64_t size, const Word& word_at, int sh
     const Range share{size * worker / workers, size * (worker + 1) / workers};
     for (std::int64_t i = share.begin; i < share.end; ++i) {
       const std::uint64_t word = word_at(i);
-      visit(word, own[(word >> shift) & (buckets - 1)]++);
+      if (keeps(word)) visit(word, own[(word >> shift) & (buckets - 1)]++);
     }
   };
 
@@ -86,11 +89,12 @@ bool sort_runs(Threads& threads, std::span<std::uint64_t> words, int shift, int 
   return true;
 }
 
-}  // namespace
-
-SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, std::uint64_t* space) {
-  const std::int64_t rows = ids.shape[0];
-  const int row_bits = bits_for(rows);
+/// `keeps(word)` holds for `rows` of the ids.
+template <class Keeps>
+SortedRows sort_kept(Threads& threads, const Array& ids, std::int64_t models, std::int64_t rows, const Keeps& keeps,
+                     std::uint64_t* space) {
+  const std::int64_t given = ids.shape[0];
+  const int row_bits = bits_for(given);
   const int id_bits = std::max(1, bits_for(models));
   if (row_bits + id_bits > 64)
     throw std::length_error("manybayes: too many rows by id for one call; give fewer at once");
@@ -98,8 +102,10 @@ SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, s
     return static_cast<std::uint64_t>(index_at(ids, row) + 1) << row_bits | static_cast<std::uint64_t>(row);
   };
 
-  if (rows < fewest_rows_for_radix) {
-    for (std::int64_t row = 0; row < rows; ++row) space[row] = word_of_row(row);
+  if (given < fewest_rows_for_radix) {
+    for (std::int64_t row = 0, kept = 0; row < given; ++row) {
+      if (keeps(word_of_row(row))) space[kept++] = word_of_row(row);
+    }
     std::sort(space, space + rows);
     return {space, row_bits};
   }
@@ -109,16 +115,31 @@ SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, s
   std::uint64_t* sorted = space;
   std::uint64_t* spare = space + rows;
   if (passes == 2 && rows >= std::max(models, fewest_rows_for_runs)) {
-    distribute(threads, rows, word_of_row, row_bits + digit_bits, id_bits - digit_bits, sorted);
+    distribute(threads, given, word_of_row, keeps, row_bits + digit_bits, id_bits - digit_bits, sorted);
     if (sort_runs(threads, {sorted, spare}, row_bits, digit_bits, spare)) return {sorted, row_bits};
   }
-  distribute(threads, rows, word_of_row, row_bits, digit_bits, sorted);
+  distribute(threads, given, word_of_row, keeps, row_bits, digit_bits, sorted);
   for (int pass = 1; pass < passes; ++pass) {
     const auto word_at = [sorted](std::int64_t position) { return sorted[position]; };
-    distribute(threads, rows, word_at, row_bits + pass * digit_bits, digit_bits, spare);
+    distribute(threads, rows, word_at, every_word, row_bits + pass * digit_bits, digit_bits, spare);
     std::swap(sorted, spare);
   }
   return {sorted, row_bits};
+}
+
+}  // namespace
+
+SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, std::uint64_t* space) {
+  return sort_kept(threads, ids, models, ids.shape[0], every_word, space);
+}
+
+SortedRows sort_by_id(Threads& threads, const Array& ids, const SomeModels& some, std::uint64_t* space) {
+  const int row_bits = bits_for(ids.shape[0]);
+  if (some.rows == 0) return {space, row_bits};
+  const auto keeps = [counts = some.counts, row_bits](std::uint64_t word) {
+    return counts[(word >> row_bits) - 1] != 0;
+  };
+  return sort_kept(threads, ids, std::ssize(some.counts), some.rows, keeps, space);
 }
 
 }  // namespace manybayes::kernels::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "kernels/cpu/runtime/threads.hpp"
 #include "manybayes/view.hpp"
@@ -26,5 +27,14 @@ struct SortedRows {
 
 /// `space` holds two words for each id, and the result points into it. O(rows), however many models there are.
 SortedRows sort_by_id(Threads& threads, const Array& ids, std::int64_t models, std::uint64_t* space);
+
+/// The models whose count is not zero, and the rows that they have in all.
+struct SomeModels {
+  std::span<const std::uint32_t> counts;
+  std::int64_t rows = 0;
+};
+
+/// The same for their rows alone. It touches no more of `space` than two words for each of those.
+SortedRows sort_by_id(Threads& threads, const Array& ids, const SomeModels& some, std::uint64_t* space);
 
 }  // namespace manybayes::kernels::cpu

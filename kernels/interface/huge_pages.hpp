@@ -10,9 +10,9 @@
 namespace manybayes::kernels {
 
 /// For large memory that is reached at random, where small pages would miss the TLB nearly every time.
-inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes,
+                              [[maybe_unused]] std::size_t worthwhile_bytes = std::size_t{32} << 20) {
 #ifdef MADV_HUGEPAGE
-  constexpr std::size_t worthwhile_bytes = std::size_t{32} << 20;
   if (bytes < worthwhile_bytes) return;
   const auto into_page = reinterpret_cast<std::uintptr_t>(memory) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   madvise(static_cast<std::byte*>(memory) - into_page, bytes + into_page, MADV_HUGEPAGE);

@@ -2,6 +2,7 @@
 target_sources(
   manybayes_test_objects
   PRIVATE accuracy_test.cpp
+          by_id_test.cpp
           certified_test.cpp
           determinism_test.cpp
           float32_test.cpp

@@ -167,7 +167,7 @@ TEST_P(ManyQueries, TheUsualRequestHasTheBitsOfTheFullOne) {
 class Threads : public BackendTest {};
 MANYBAYES_RUN_ON(Threads, cpu_backends());
 
-// Large calls sort their ids in the cache, unless a few neighbouring ids have most of the rows.
+// Large calls with few rows a model sort their ids in the cache, unless a few neighbouring ids have most of the rows.
 TEST_P(Threads, ManyRowsByIdKeepTheirOrderWithinAModel) {
   for (const std::int64_t longest : {14, 60000}) {
     Integers lengths(5000, 14);
@@ -178,10 +178,13 @@ TEST_P(Threads, ManyRowsByIdKeepTheirOrderWithinAModel) {
       for (std::int64_t i = 0; i < 5000; ++i) dealt.push_back(table.offsets[(i * 1237 + row) % 5000] + row);
     }
     for (std::int64_t row = 14; row < longest; ++row) dealt.push_back(table.offsets[1234] + row);
-    const Described expected = describe(fitted(context(), 5000, unit_prior(1), table));
+    const Described expected = describe(fitted(context(), 5000, unit_prior(1), table.slice(0, table.size())));
+    EXPECT_TRUE(agree(expected, describe(fitted(context(), 5000, unit_prior(1), table))));
     for (const int threads : {1, 3}) {
-      const Posterior by_id = fitted(Context::cpu({.threads = threads}), 5000, unit_prior(1), table.pick(dealt));
-      EXPECT_TRUE(identical(describe(by_id), expected)) << longest << " rows, " << threads << " threads";
+      const Context cpu = Context::cpu({.threads = threads});
+      const Posterior by_id = fitted(cpu, table.size() / 3, unit_prior(1), table.pick(dealt));
+      EXPECT_TRUE(identical(describe(by_id, {.ids = range(0, 5000)}), expected))
+          << longest << " rows, " << threads << " threads";
     }
   }
 }

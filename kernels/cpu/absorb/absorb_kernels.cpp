@@ -28,6 +28,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/algebra/panel_cholesky.hpp"
 #include "kernels/cpu/algebra/panel_reflections.hpp"
 #include "kernels/cpu/absorb/narrow_gram.hpp"
+#include "kernels/cpu/absorb/summed_models.hpp"
 #include "kernels/cpu/absorb/narrow_householder.hpp"
 #include "kernels/cpu/absorb/row_rotator.hpp"
 #include "kernels/cpu/absorb/wide_model.hpp"
@@ -53,7 +54,7 @@ void merge(std::span<Merge> merges, int order, Arena scratch) {
 
 AbsorbKernels absorb_kernels() {
   const char* const name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
-  return {name, scratch_bytes, absorb, merge, project};
+  return {name, scratch_bytes, absorb, factor_sums, merge, project};
 }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

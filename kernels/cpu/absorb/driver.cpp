@@ -1,6 +1,7 @@
 // Shares out the absorbing of rows among the threads.
 #include <optional>
 
+#include "kernels/cpu/absorb/by_range.hpp"
 #include "kernels/cpu/absorb/long_models.hpp"
 #include "kernels/cpu/batch.hpp"
 
@@ -36,25 +37,33 @@ void CpuBatch::absorb(const Absorbing& what, Commit& commit) {
   const Store batch = store();
   const Rows& rows = what.rows;
   const int order = records().order;
+  const Array all_models;
+  std::optional<DescribeCall> fused;
+  // A second pass costs little beside a wide model's products.
+  const auto describe_as_they_come = [&]() -> const DescribeCall* {
+    if (what.description == nullptr || order > widest_unpacked_order) return nullptr;
+    return &fused.emplace(DescribeCall{batch, all_models, *what.description});
+  };
+
   const bool by_id = rows.groups.kind() == Groups::Kind::ids;
-  // A second pass costs little beside gathering rows by id, or beside a wide model's products.
-  const bool fused = what.description != nullptr && !what.responses.given() && !by_id && order <= widest_unpacked_order;
+  RowSource source{rows.x, rows.y, rows.weights, rows.counts, {what.how.rules, records().state}};
+  source.y.strides[1] = 0;
+  if (by_id && order <= widest_summed_order) source.summing = Summing::in_order;
+  const Destination destination = batch.destination(what.how.restart);
   if (what.responses.given()) {
     absorb_shared(machine_, batch, what.shared(), what.how, commit);
+  } else if (const auto plan = by_id ? plan_ranges(machine_, source, models()) : std::nullopt) {
+    absorb_by_range(machine_, *plan, source, rows.groups.indices(), destination, describe_as_they_come(), commit);
   } else {
     Segments segments(machine_.threads, rows.groups, models(), rows.x.shape[0], order, longest_whole(order));
-    RowSource source{
-        rows.x, rows.y, rows.weights, rows.counts, {what.how.rules, records().state}, segments.sorted_rows()};
-    source.y.strides[1] = 0;
-    const Destination destination = batch.destination(what.how.restart);
-    const Array all_models;
-    const auto call = fused ? std::optional(DescribeCall{batch, all_models, *what.description}) : std::nullopt;
+    source.sorted = segments.sorted_rows();
+    // Sorted ids yield no segment for a model that gets no rows.
     const auto begin = [&] {
       commit.began = true;
-      // Ids yield no segment for a model that gets no rows.
       if (what.how.restart && by_id) restart_all(machine_.threads, destination, models());
     };
-    absorb_segments(machine_, source, destination, segments, call ? &*call : nullptr, std::cref(begin));
+    absorb_segments(machine_, source, destination, segments, by_id ? nullptr : describe_as_they_come(),
+                    std::cref(begin));
   }
   if (what.description != nullptr && !fused) describe({.out = *what.description});
 }

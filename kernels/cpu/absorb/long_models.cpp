@@ -50,8 +50,9 @@ void LongModels::absorb(std::span<const Segment> models) {
 void LongModels::run_round() {
   Segments pieces(machine_.threads, pieces_, order_);
   const Destination slots{slots_, &no_prior_, nullptr, destination_.range};
-  crew_.run(pieces.task_count(),
-            [&](Arena scratch) { machine_.simd.absorb(source_, slots, pieces, nullptr, scratch); });
+  RowSource source = source_;
+  source.summing = Summing::freely;
+  crew_.run(pieces.task_count(), [&](Arena scratch) { machine_.simd.absorb(source, slots, pieces, nullptr, scratch); });
   merge_spans();
   for (std::size_t i = 0; i < spans_.size(); ++i) settle_span(spans_[i], merges_[i].largest_square);
   spans_.clear();

@@ -13,9 +13,10 @@ class NarrowGram {
         order_(destination.records.order),
         zeroth_(destination.records.zeroth),
         pitch_(destination.records.pitch()),
+        in_order_(source.summing == Summing::in_order),
         products_(order_ - 1),
         reader_(source, ProductLayout(order_ - 1).padded, scratch),
-        sums_(scratch.take<double>(std::int64_t{lanes} * ProductLayout(order_ - 1).size())),
+        sums_(scratch.take<double>(std::int64_t{lanes + 2} * ProductLayout(order_ - 1).size())),
         triangles_(destination, scratch, describer),
         prior_gram_(scratch.take<Vec>(triangle_size(order_))),
         inverse_pivots_(scratch.take<Vec>(order_)),
@@ -32,10 +33,26 @@ class NarrowGram {
     prefetch_bytes(address_of(zeroth_) + segment.record * pitch_, std::is_same_v<Order, int> ? pitch_ : pitch);
     Intake& intake = intakes_[lane] = {};
     double* const sums = sums_ + lane * ProductLayout(order - 1).size();
-    for (std::int64_t offset = 0; offset < segment.count; offset += reader_.depth()) {
-      products_.take(order, reader_.read(segment, offset, intake), offset > 0, sums);
+    if (in_order_) {
+      sum_in_order(segment, intake, sums);
+    } else {
+      for (std::int64_t offset = 0; offset < segment.count; offset += reader_.depth()) {
+        products_.take(order, reader_.read(segment, offset, intake), offset > 0, sums);
+      }
     }
     if (lane + 1 == lanes) factor_group(order);
+  }
+
+  /// In place of `push`, for all the segments or for none: their products are in `sums` already.
+  HWY_INLINE void push_summed(const Segment& segment, const Intake& intake, const double* sums,
+                              const SumLayout& layout) {
+    const int lane = group_.size++;
+    group_.segments[lane] = segment;
+    prefetch_bytes(address_of(zeroth_) + (segment.record + lanes) * pitch_, pitch_);
+    intakes_[lane] = intake;
+    summed_[lane] = sums;
+    summed_layout_ = &layout;
+    if (lane + 1 == lanes) finish();
   }
 
   void finish() {
@@ -45,10 +62,29 @@ class NarrowGram {
   }
 
  private:
+  HWY_NOINLINE void sum_in_order(const Segment& segment, Intake& intake, double* sums) const {
+    const int size = ProductLayout(order_ - 1).size();
+    double* const block = sums_ + lanes * size;
+    double* const lost = block + size;
+    products_.take<true>(order_, reader_.read(segment, 0, intake), false, sums);
+    if (segment.count <= rows_in_a_block) return;
+    std::fill_n(lost, size, 0.0);
+    IntakeSums total = sums_of(intake);
+    IntakeSums lost_of_total = {};
+    for (std::int64_t offset = rows_in_a_block; offset < segment.count; offset += rows_in_a_block) {
+      Intake own;
+      products_.take<true>(order_, reader_.read(segment, offset, own), false, block);
+      add_compensated(block, sums, lost, size);
+      add_compensated(sums_of(own).data(), total.data(), lost_of_total.data(), total.size());
+    }
+    intake = intake_from(total.data());
+  }
+
   template <class Order>
   HWY_NOINLINE void factor_group(Order order) {
     Vec* const g = triangles_.data();
-    add_sums(start_gram(), order, g);
+    const Vec* const start = start_gram();
+    summed_layout_ != nullptr ? add_summed(start, g) : add_sums(start, order, g);
     cholesky(g, order, inverse_pivots_);
     const Mask passed =
         passes_gate(Pivoted<LaneFactors>{{g, order}, order, inverse_pivots_, squares_}, destination_.range, work_);
@@ -106,14 +142,26 @@ class NarrowGram {
     });
   }
 
+  /// The same after `push_summed`.
+  HWY_NOINLINE void add_summed(const Vec* start, Vec* g) {
+    for (int lane = group_.size; lane < lanes; ++lane) summed_[lane] = summed_[0];
+    const std::int16_t* const places = summed_layout_->places.data();
+    for_each_across(summed_, 0, summed_layout_->size, [=](int i, Vec sum) MANYBAYES_INLINED {
+      const int place = places[i];
+      if (place != SumLayout::spare) g[place] = start[place] + sum;
+    });
+    for (int i = 0; i < order_; ++i) squares_[i] = g[packed_index(order_, i, i)];
+  }
+
   const Destination& destination_;
   SegmentSink& fallback_;
   const int order_;
   const std::byte* const zeroth_;
   const std::int64_t pitch_;
+  const bool in_order_;
   const DenseProducts products_;
   const DenseReader reader_;
-  double* const sums_;
+  double* const sums_;  // For each lane; and then a block, and what the rounding of blocks lost.
   const LaneTriangles triangles_;
   Vec* const prior_gram_;
   Vec* const inverse_pivots_;
@@ -122,6 +170,8 @@ class NarrowGram {
   PerLane<const double*> priors_in_gram_ = {};
   Group group_;
   PerLane<Intake> intakes_;
+  PerLane<const double*> summed_;
+  const SumLayout* summed_layout_ = nullptr;
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

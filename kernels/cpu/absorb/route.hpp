@@ -2,9 +2,6 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// Below this many rows, reflections are cheaper than a Gram matrix and its factor, as well as safer.
-constexpr bool is_short(std::int64_t rows, int order) { return rows < std::max(order - 1, 4); }
-
 /// Whether two columns hardly move over three rows, and one of them moves a little. `entry(row, j)` reads them.
 template <class Entry>
 HWY_INLINE bool two_hardly_move(int features, const Entry& entry) {
@@ -46,24 +43,40 @@ HWY_INLINE void prefetch_onward_of(const RowSource& source, int features, const 
   for (std::uintptr_t line = first; line < end; line += cache_line) prefetch_onward(line);
 }
 
+/// Takes the segments that fail the gate. Rows that are summed in order try it first, however many they are.
+class GateFailures final : public SegmentSink {
+ public:
+  GateFailures(Segments& segments, SegmentSink& householder) : segments_(segments), householder_(householder) {}
+
+  void push(const Segment& segment) override {
+    if (!segments_.sets_aside(segment)) householder_.push(segment);
+  }
+
+ private:
+  Segments& segments_;
+  SegmentSink& householder_;
+};
+
 template <class Order, class Gram, class Householder, class SingleRows>
 HWY_NOINLINE void route(Order order, const RowSource& source, const Destination& destination, Segments& segments,
                         Gram&& gram, Householder& householder, SingleRows& single_rows, FreshDescriber* describer) {
   const bool x_in_place = source.x_in_place();
   const bool consecutive = segments.is_ragged_in_order() && x_in_place && source.x.strides[0] == order - 1;
+  const Summing summing = source.summing;
   Segments::Reader reader(segments);
-  for (Segment segment{}; reader.next(segment);) {
+  for (Segment segment{}; reader.next_of_any_length(segment);) {
+    if (summing != Summing::in_order && segments.sets_aside(segment)) continue;
     if (segment.count == 0) {
       destination.pass_over(segment.record);
       if (describer != nullptr) describer->take(Segment(segment));
-    } else if (is_short(segment.count, order)) {
+    } else if (is_short(segment.count, order) || summing == Summing::tried) {
       if (consecutive) prefetch_onward_of(source, order - 1, segment);
       if (segment.count == 1) {
         single_rows.push(segment);
       } else {
         householder.push(segment);
       }
-    } else if (looks_collinear(source, x_in_place, order - 1, segment)) {
+    } else if (summing == Summing::freely && looks_collinear(source, x_in_place, order - 1, segment)) {
       // The Gram path's prefetching will not run now, so the rows for the next group's look are asked for here.
       if (!is_unrolled(order) || segment.count > tile_height(order)) {
         for (const std::int64_t place : {std::int64_t{0}, segment.count / 2, segment.count - 1}) {
@@ -86,7 +99,8 @@ inline void absorb_with(const RowSource& source, const Destination& destination,
   if (order <= widest_narrow_order) {
     NarrowHouseholder householder(source, destination, scratch, describer);
     RowRotator rotator(source, destination, householder, scratch, describer);
-    NarrowGram gram(source, destination, householder, scratch, describer);
+    GateFailures failures(segments, householder);
+    NarrowGram gram(source, destination, failures, scratch, describer);
     return with_order(order, [&](auto its_order) MANYBAYES_INLINED {
       route(its_order, source, destination, segments, gram, householder, rotator, describer);
     });

@@ -22,7 +22,8 @@ class DenseProducts {
   }
 
   /// Sets `sums`, or adds to them. Reads `padded` numbers from each row, and ignores those past the features.
-  template <class Order>
+  /// `InOrder`, each sum takes the rows one after another.
+  template <bool InOrder = false, class Order>
   HWY_INLINE void take(Order order, const DenseRows& rows, bool add, double* sums) const {
     const int features = order - 1;
     const ProductLayout layout(features);
@@ -33,10 +34,12 @@ class DenseProducts {
         sums,       rows.origin,   static_cast<std::uintptr_t>(rows.origin_pitch * share_in_256ths_ + 255) / 256};
     for_each_block(order, [&](int i, int j, int vectors) MANYBAYES_INLINED {
       const auto run = [&](auto with_y, auto count) MANYBAYES_INLINED {
+        constexpr int ways =
+            count == 1 && !InOrder ? 2 : 1;  // So few sums would each wait for their last multiply-add.
         if constexpr (std::is_same_v<Order, int>) {
-          take_block_apart<with_y, count>(block, i, j);
+          take_block_apart<with_y, count, ways>(block, i, j);
         } else {
-          take_block<with_y, count>(block, i, j, std::min(band_height, features - i));
+          take_block<with_y, count, ways>(block, i, j, std::min(band_height, features - i));
         }
       };
       if (i == 0) {
@@ -45,7 +48,8 @@ class DenseProducts {
         with_constant<block_vectors>(vectors, [&](auto count) MANYBAYES_INLINED { run(std::false_type(), count); });
       }
     });
-    sums[layout.yy()] = (add ? sums[layout.yy()] : 0) + sum_of_squares(rows.y, rows.count);
+    const double squares = InOrder ? squares_in_order(rows.y, rows.count) : sum_of_squares(rows.y, rows.count);
+    sums[layout.yy()] = (add ? sums[layout.yy()] : 0) + squares;
   }
 
  private:
@@ -76,18 +80,17 @@ class DenseProducts {
   }
 
   /// A full block needs every register, which it is sure of only in a function of its own.
-  template <bool WithY, int Vectors>
+  template <bool WithY, int Vectors, int Ways>
   static HWY_NOINLINE void take_block_apart(Block& block, int i, int j) {
-    take_block<WithY, Vectors>(block, i, j, band_height);
+    take_block<WithY, Vectors, Ways>(block, i, j, band_height);
   }
 
   /// The band's rows from `used` on are past the features, and are left as they are.
-  template <bool WithY, int Vectors>
+  template <bool WithY, int Vectors, int Ways>
   static HWY_INLINE void take_block(Block& block, int i, int j, int used) {
     constexpr int height = band_height + (WithY ? 1 : 0);
-    constexpr int ways = Vectors == 1 ? 2 : 1;  // So few sums would each wait for their last multiply-add.
-    Vec sums[ways][height][Vectors];
-    unrolled_for (int way = 0; way < ways; ++way) {
+    Vec sums[Ways][height][Vectors];
+    unrolled_for (int way = 0; way < Ways; ++way) {
       unrolled_for (int a = 0; a < height; ++a) {
         unrolled_for (int b = 0; b < Vectors; ++b) sums[way][a][b] = zero();
       }
@@ -111,7 +114,7 @@ class DenseProducts {
       const std::uintptr_t onward = onward_of(wanted);
       const auto step = [&](int row) MANYBAYES_INLINED {
         prefetch_stream(onward, row);
-        add_row(row % ways, k + row);
+        add_row(row % Ways, k + row);
       };
       if constexpr (Vectors < block_vectors) {
         unrolled_for (int row = 0; row < onward_streams; ++row) step(row);
@@ -130,11 +133,17 @@ class DenseProducts {
       if (a >= used && a < band_height) continue;
       double* const row = out + (a < band_height ? i + a : padded) * padded + j;
       unrolled_for (int b = 0; b < Vectors; ++b) {
-        Vec sum = ways == 1 ? sums[0][a][b] : sums[0][a][b] + sums[ways - 1][a][b];
+        Vec sum = Ways == 1 ? sums[0][a][b] : sums[0][a][b] + sums[Ways - 1][a][b];
         if (add) sum = sum + load(row + b * lanes);
         store(sum, row + b * lanes);
       }
     }
+  }
+
+  static HWY_INLINE double squares_in_order(const double* y, int count) {
+    Vec sum = zero();
+    for (int k = 0; k < count; ++k) sum = MulAdd(splat(y[k]), splat(y[k]), sum);
+    return hn::GetLane(sum);
   }
 
   static HWY_INLINE double sum_of_squares(const double* y, int count) {

@@ -19,7 +19,8 @@ class DenseReader {
         features_(source.features()),
         padded_(padded),
         // All blocks pass over the same rows, which should stay in the first-level cache.
-        depth_(std::clamp(round_down(2560 / padded, 8), 32, 256)),
+        depth_(source.summing == Summing::in_order ? rows_in_a_block
+                                                   : std::clamp(round_down(2560 / padded, 8), 32, 256)),
         consecutive_(source.sorted.words == nullptr && source.x.strides[0] == features_ &&
                      (source.x.strides[1] == 1 || features_ == 1)),
         in_place_(consecutive_ && source.plain() && source.y.strides[0] == 1),

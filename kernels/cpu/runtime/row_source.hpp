@@ -32,6 +32,15 @@ struct Row {
   return buffer;
 }
 
+/// How the Gram path sums a model's products.
+enum class Summing : std::uint8_t {
+  freely,
+  /// Row after row, which can be done as rows by id stream past. It is then tried for every model that is not short.
+  in_order,
+  /// That has been done, and these models were short or failed the gate.
+  tried
+};
+
 /// A call's rows, in whatever type, layout and order they came.
 struct RowSource {
   Array x;
@@ -43,6 +52,12 @@ struct RowSource {
   SortedRows sorted = {};
   /// Whether `read` judges x and y too.
   bool screens = judge.rules.skip_nan_rows;
+  Summing summing = Summing::freely;
+
+  /// A row within these could not overflow even float32.
+  static constexpr double safe_value = 1e15;
+  static constexpr double safe_multiple = 1e8;
+  static_assert(safe_multiple * safe_value * safe_value < limits_of(Element::float32).largest_square);
 
   [[nodiscard]] int features() const { return static_cast<int>(x.shape[1]); }
   [[nodiscard]] bool weighted() const { return weights.given() || counts.given(); }
@@ -69,12 +84,16 @@ struct RowSource {
     }
     const double weight = real_or_one(weights, row);
     const double count = real_or_one(counts, row);
-    const int size = screens && may_be_bad(result, weight * count) ? features() + 1 : 0;
-    const Fate fate = judge.of_row(weight, count, size, [&](int j) { return j < features() ? result.x[j] : result.y; });
+    const Fate fate = fate_of(result, weight, count);
     result.factor = intake.take(fate, weight, count);
     if (fate == Fate::absorbed) return result;
     std::fill_n(buffer, features(), 0.0);
     return {buffer, 0, 0, false};
+  }
+
+  [[nodiscard]] Fate fate_of(const Row& row, double weight, double count) const {
+    const int size = screens && may_be_bad(row, weight * count) ? features() + 1 : 0;
+    return judge.of_row(weight, count, size, [&](int j) { return j < features() ? row.x[j] : row.y; });
   }
 
   /// Asks for one row, which may lie past the end.
@@ -83,9 +102,10 @@ struct RowSource {
     const auto place = [row](const Array& array) {
       return address_of(array.data) + row * array.strides[0] * size_of(array.element);
     };
-    const std::size_t bytes = x.strides[1] == 1 ? features() * size_of(x.element) : 1;
-    for (std::size_t line = 0; line < bytes; line += cache_line) prefetch_line(place(x) + line);
-    prefetch_line(place(x) + bytes - 1);
+    const std::int64_t column_pitch = x.strides[1] * static_cast<std::int64_t>(size_of(x.element));
+    const int in_a_line = x.strides[1] == 1 ? cache_line / sizeof(double) : 1;
+    for (int j = 0; j + 1 < features(); j += in_a_line) prefetch_line(place(x) + j * column_pitch);
+    prefetch_line(place(x) + (features() - 1) * column_pitch);
     prefetch_line(place(y));
     if (weights.given()) prefetch_line(place(weights));
     if (counts.given()) prefetch_line(place(counts));
@@ -106,11 +126,8 @@ struct RowSource {
   }
 
  private:
-  /// A quick look, which clears the rows that could not overflow even float32.
+  /// A quick look, which clears most rows.
   [[nodiscard]] bool may_be_bad(const Row& row, double multiple) const {
-    constexpr double safe_value = 1e15;
-    constexpr double safe_multiple = 1e8;
-    static_assert(safe_multiple * safe_value * safe_value < limits_of(Element::float32).largest_square);
     int found = multiple <= safe_multiple && std::abs(row.y) <= safe_value ? 0 : 1;
     for (int j = 0; j < features(); ++j) found |= std::abs(row.x[j]) <= safe_value ? 0 : 1;
     return found != 0;

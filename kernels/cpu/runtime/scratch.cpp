@@ -8,10 +8,16 @@
 #include "kernels/interface/huge_pages.hpp"
 
 namespace manybayes::kernels::cpu {
+namespace {
+
+// One huge call should not pin its memory for as long as the context lives.
+constexpr std::size_t most_bytes_kept = std::size_t{64} << 20;
+
+}  // namespace
 
 ScratchPool::Lease::Lease(ScratchPool& pool, std::size_t bytes) : pool_(pool) {
   if (bytes == 0) return;
-  {
+  if (bytes <= most_bytes_kept) {
     const std::scoped_lock lock(pool_.mutex_);
     if (!pool_.idle_.empty()) block_.splice(block_.begin(), pool_.idle_, pool_.idle_.begin());
   }
@@ -25,8 +31,6 @@ ScratchPool::Lease::Lease(ScratchPool& pool, std::size_t bytes) : pool_(pool) {
 }
 
 ScratchPool::Lease::~Lease() {
-  // One huge call should not pin its memory for as long as the context lives.
-  constexpr std::size_t most_bytes_kept = std::size_t{64} << 20;
   if (block_.empty() || block_.front().bytes > most_bytes_kept) return;
   const std::scoped_lock lock(pool_.mutex_);
   pool_.idle_.splice(pool_.idle_.begin(), block_);

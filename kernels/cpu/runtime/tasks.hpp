@@ -23,7 +23,11 @@ class Tasks {
   Tasks(std::int64_t size, std::int64_t grain) : size_(size), grain_(grain) {}
   Tasks(Range range, std::int64_t grain) : size_(range.size()), grain_(grain), end_(range.end), next_(range.begin) {}
 
-  [[nodiscard]] std::int64_t count() const { return size_ <= grain_ ? 1 : (size_ + grain_ - 1) / grain_; }
+  [[nodiscard]] std::int64_t count() const { return count_within(size_); }
+  /// Of those that hold the first `size` items.
+  [[nodiscard]] std::int64_t count_within(std::int64_t size) const {
+    return size <= grain_ ? 1 : (size + grain_ - 1) / grain_;
+  }
 
   /// Empty once all are claimed. This is where a call is interrupted.
   Range claim() {

@@ -63,11 +63,20 @@ class Crew {
   /// Calls `work(Arena)` on as many workers as `tasks` can keep busy. They share the tasks out among themselves.
   template <class Work>
   void run(std::int64_t tasks, const Work& work) {
-    threads_.run(std::min(size_, threads_.workers_for(tasks)),
-                 [&](int worker) { work(Arena(scratch_.data<std::byte>() + worker * bytes_each_, bytes_each_)); });
+    threads_.run(std::min(size_, threads_.workers_for(tasks)), [&](int worker) { work(scratch_of(worker)); });
+  }
+
+  /// Calls `work(worker, Arena)` on all the workers.
+  template <class Work>
+  void run_numbered(const Work& work) {
+    threads_.run(size_, [&](int worker) { work(worker, scratch_of(worker)); });
   }
 
  private:
+  [[nodiscard]] Arena scratch_of(int worker) const {
+    return {scratch_.data<std::byte>() + worker * bytes_each_, bytes_each_};
+  }
+
   Threads& threads_;
   int size_;
   std::size_t bytes_each_;
