@@ -25,6 +25,7 @@ add_executable(
   main.cpp
   harness/allocations.cpp
   workloads/backends.cpp
+  workloads/by_id.cpp
   workloads/command.cpp
   workloads/draws.cpp
   workloads/evidence.cpp

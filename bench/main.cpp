@@ -35,6 +35,7 @@ void add_workloads() {
   bench::add_limits("cpu", bench::cpu_limits);
   bench::add_backend_workloads(backends);
   bench::add_fit_workloads(cpu);
+  bench::add_by_id_workloads(cpu);
   bench::add_predict_workloads(cpu);
   bench::add_update_workloads(cpu);
   bench::add_upkeep_workloads(cpu);

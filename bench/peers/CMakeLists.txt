@@ -13,7 +13,7 @@ find_library(LIBXSMM_LIBRARY xsmm REQUIRED)
 
 # Shared, with hidden symbols, so that the linker cannot swap native template code for portable code or the reverse.
 add_library(manybayes_bench_peers SHARED bandit.cpp fixed_fit.cpp fixed_predict.cpp lapack.cpp newton.cpp online.cpp
-                                         present.cpp)
+                                         present.cpp scatter.cpp)
 manybayes_own_code(manybayes_bench_peers)
 set_target_properties(manybayes_bench_peers PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(manybayes_bench_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno)

@@ -56,6 +56,17 @@ class OnlineModel {
   virtual void predict(const double* x, const Predictions& out) const = 0;
 };
 
+/// Sums for each model, to which rows are added as they come, by id. Their memory is kept from one fit to the next.
+class Scatter {
+ public:
+  virtual ~Scatter() = default;
+
+  virtual void fit(std::int64_t rows, const double* x, const double* y, const std::int64_t* ids, const Fits& out) = 0;
+};
+
+/// Each thread has a share of the rows and sums of its own, or else a share of the models.
+enum class Sharing : std::uint8_t { rows, models };
+
 /// One request for each model, with 32 candidates of 16 features.
 struct Round {
   const std::int64_t* ids = nullptr;
@@ -86,6 +97,8 @@ void fit_logistic(const Batch& rows, const Fits& out);
 void fit_poisson(const Batch& rows, const Fits& out);
 /// For 8 or 16 features.
 std::unique_ptr<OnlineModels> make_online_models(std::int64_t models, int features);
+/// For 3, 4, 8 or 16 features.
+std::unique_ptr<Scatter> make_scatter(std::int64_t models, int features, Sharing sharing);
 /// For 16 features.
 std::unique_ptr<OnlineModel> make_online_model(int features);
 /// Fitted to `rows`.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cpu_targets import allowed_bytes, megabytes_a_second, scaling_runs, state_bytes, year_ratios
+from cpu_targets import allowed_bytes, megabytes_a_second, scaling_runs, scatter_seconds, state_bytes, year_ratios
 from page import NOT_MEASURED, milliseconds, paragraphs, table
-from results import PEERS, Results, Workload
+from results import PEERS, Results, Shape, Workload
 
 SHAPE = "models x rows x features"
 QUERIES = "models x queries x features"
@@ -46,6 +46,23 @@ def peer_table(title: str, shape: str, workloads: list[Workload]) -> str:
         for workload in workloads
     )
     return table(header, rows, title)
+
+
+def by_id_table(results: Results) -> str:
+    def cell(fit: Workload | None) -> str:
+        if fit is None:
+            return ""
+        peer = scatter_seconds(fit)
+        return "/".join([time_of(fit, "cpu"), milliseconds(peer) if peer else "", time_of(fit, "sorted")])
+
+    fits = {fit.shape: fit for fit in results.of("by_id", "cpu")}
+    features = sorted({shape.features for shape in fits})
+    rows = (
+        [f"{models:,} x {length:,}", *(cell(fits.get(Shape(models, length, each))) for each in features)]
+        for models, length in sorted({(shape.models, shape.rows) for shape in fits})
+    )
+    title = "Fit by unsorted id, in milliseconds, as manybayes/the scatter loop/manybayes on sorted rows:"
+    return table(["models x rows", *(f"{each} features" for each in features)], rows, title)
 
 
 def variants_table(results: Results) -> str:
@@ -154,6 +171,7 @@ def details(results: Results) -> str:
     fits = by_features(results.of("fit", "cpu") + results.of("wide", "cpu"))
     return paragraphs(
         peer_table("Fit with means and evidence, in milliseconds:", SHAPE, fits),
+        by_id_table(results),
         peer_table("Predict with variance, in milliseconds:", QUERIES, results.of("predict", "cpu")),
         peer_table("Single-row updates by unsorted id, in milliseconds:", SHAPE, results.of("update", "cpu")),
         peer_table("Sampling coefficients, in milliseconds:", DRAWS, results.of("sample", "cpu")),

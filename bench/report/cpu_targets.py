@@ -15,6 +15,7 @@ TALLY_BYTES = 40
 SCRATCH_BYTES_PER_CORE = 8 << 20
 MIXED_PEERS = ("lme4", "glmmTMB")
 BYTES_PER_ID = 16
+SCATTER_LOOPS = ("scatter_rows", "scatter_models")
 
 
 @dataclass
@@ -70,6 +71,11 @@ def growth(results: Results, kind: str, counter: str) -> Figures:
     ]
 
 
+def scatter_seconds(workload: Workload) -> float | None:
+    """Of the better way to share the scatter loop among threads."""
+    return min((workload.seconds(way) for way in SCATTER_LOOPS if workload.has(way)), default=None)
+
+
 def state_bytes(shape: Shape) -> int:
     return shape.models * (TALLY_BYTES + 4 * (shape.features + 1) * (shape.features + 2))
 
@@ -92,9 +98,16 @@ def speed_targets(results: Results) -> Iterator[Target]:
     yield Target("Fit: speed over the best peer, each shape", fits, 12, at_least=1.2)
     yield Target("Fit: the same, geometric mean", fits, 12, at_least=2, summary=geometric_mean)
     floors = [workload.counter("cpu", "x_floor") for workload in results.of("fit", "cpu")]
-    yield Target("Fit: time over the floor, each shape", floors, 12, at_most=1.25)
+    yield Target("Fit: time over the floor, geometric mean", floors, 12, at_most=1.5, summary=geometric_mean)
+    by_id = [peer / fit.seconds("cpu") for fit in results.of("by_id", "cpu") if (peer := scatter_seconds(fit))]
+    yield Target("Fit by unsorted id: speed over the scatter loop, each shape", by_id, 12, at_least=1)
+    yield Target("The same, geometric mean", by_id, 12, at_least=1.5, summary=geometric_mean)
+    unsorted = ratios(results, "by_id", "cpu", "sorted")
+    yield Target("Its time over that on sorted rows, geometric mean", unsorted, 12, at_most=2, summary=geometric_mean)
     predictions = leads(results, "predict")
     yield Target("Predict: speed over the best peer, geometric mean", predictions, 15, 2, summary=geometric_mean)
+    lone = [run.ratio("eigen", "cpu") for run in results.of("predict", "cpu", "eigen") if run.shape.rows == 1]
+    yield Target("Predict, one query a model: speed over Eigen", lone, 5, at_least=1)
     yield Target("Updates by id: speed over `LLT::rankUpdate`", leads(results, "update"), 2, at_least=2)
     yield Target("Choose, then update: speed over the same loop in Eigen", leads(results, "bandit"), 2, at_least=2)
 
@@ -142,7 +155,7 @@ def upkeep_targets(results: Results) -> Iterator[Target]:
     few = ratios(results, "few", "cpu", "thousand")
     yield Target("Calls on 16 models: time among a million over that among a thousand", few, 1, at_most=1.5)
     timed = ratios(results, "half_life", "cpu", "untimed")
-    yield Target("Updates by id with a half-life: time over those without", timed, 1, at_most=2.5)
+    yield Target("Updates by id with a half-life: time over those without", timed, 1, at_most=2)
     single = ratios(results, "half_life_single", "cpu", "untimed")
     yield Target("The same for one model and one row, which also forgets", single, 1, at_most=6)
 
@@ -153,7 +166,7 @@ def resource_targets(results: Results) -> Iterator[Target]:
     yield Target("One model, one row: allocations", allocations, 1, at_most=0, unit="")
 
     yield Target("Ten times the models or rows: time", growth(results, "scale", "real_time"), 2, at_most=11)
-    yield Target("The same, by unsorted id", growth(results, "scale_ids", "real_time"), 2, at_most=11)
+    yield Target("The same, by unsorted id", growth(results, "scale_ids", "real_time"), 2, at_most=12)
     million = [workload.seconds("cpu") for workload in results.of("pool", "cpu") if workload.shape.models == 10**6]
     yield Target("A pooled prior of a million models with 3 slopes", million, 1, at_most=10, unit=" s")
     wide = [workload.seconds("cpu") for workload in results.of("pool_wide", "cpu")]

@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+from cpu_details import by_id_table
 from cpu_targets import targets_table
 from gpu_targets import gpu_table
 from python_results import python_tables
@@ -46,6 +47,25 @@ class Targets(unittest.TestCase):
         text = targets_table(results_of(*FITS))
         self.assertIn("| at least 1.2x | 1.10 to 4.00x | **missed** on 1 of 2 (only 2 of 12 ran) |", text)
         self.assertIn("| at least 2x | 2.10x | met (only 2 of 12 ran) |", text)
+
+    def test_rows_by_id_are_set_against_the_better_scatter_loop(self) -> None:
+        times = {"cpu": 10, "sorted": 4, "scatter_rows": 60, "scatter_models": 45}
+        results = results_of(
+            *(entry(f"by_id/100x10x3/{way}", time) for way, time in times.items()),
+            entry("by_id/100x10x8/cpu", 20),
+            entry("by_id/100x10x8/scatter_rows", 18),
+        )
+        text = targets_table(results)
+        self.assertIn("each shape | at least 1x | 0.90 to 4.50x | **missed** on 1 of 2", text)
+        self.assertIn("| at least 1.5x | 2.01x | met", text)
+        self.assertIn("| at most 2x | 2.50x | **missed**", text)
+        self.assertIn("| 100 x 10 | 10.0/45.0/4.0 | 20.0/18.0/ |", by_id_table(results))
+
+    def test_sorted_fits_are_judged_together_and_lone_queries_each(self) -> None:
+        times = {"100x1x4/cpu": 10, "100x1x4/eigen": 9, "100x16x4/cpu": 10, "100x16x4/eigen": 30}
+        text = targets_table(results_of(*FITS, *(entry(f"predict/{run}", time) for run, time in times.items())))
+        self.assertIn("floor, geometric mean | at most 1.5x | 1.41x | met", text)
+        self.assertIn("one query a model: speed over Eigen | at least 1x | 0.90x | **missed**", text)
 
     def test_a_target_whose_peer_did_not_run_is_not_met(self) -> None:
         text = targets_table(results_of(entry("update/100x1x8/cpu", 1)))

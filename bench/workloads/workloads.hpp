@@ -12,6 +12,7 @@ namespace bench {
 void add_backend_workloads(const std::vector<manybayes::Context>& backends);
 
 void add_fit_workloads(const manybayes::Context& cpu);
+void add_by_id_workloads(const manybayes::Context& cpu);
 void add_predict_workloads(const manybayes::Context& cpu);
 void add_update_workloads(const manybayes::Context& cpu);
 void add_upkeep_workloads(const manybayes::Context& cpu);
