@@ -40,11 +40,11 @@ void make_room_for(std::vector<T>& cells, std::size_t size, std::size_t likely_s
 }  // namespace
 
 std::size_t chunk_rows(std::size_t stride, std::int64_t models) {
-  // Each chunk costs every model a factorisation, which takes as long as several rows do.
-  static const std::size_t rows_per_model = getenv("RPM") ? atoi(getenv("RPM")) : 8,
-                           kb = getenv("KB") ? atoi(getenv("KB")) : 8192, mb = getenv("MB") ? atoi(getenv("MB")) : 48;
-  const std::size_t fewest = (kb << 10) / (8 * stride + 16);
-  return std::clamp(rows_per_model * models, fewest, (mb << 20) / (8 * stride + 16));
+  // Each chunk costs every model a factorisation, which takes as long as many rows do. With too few rows for each
+  // model, the kernels must also sort them.
+  constexpr std::size_t rows_per_model = 32;
+  const std::size_t fewest = (std::size_t{8} << 20) / (8 * stride + 16);
+  return std::clamp(rows_per_model * models, fewest, 24 * fewest);
 }
 
 RowReader::RowReader(TableReader& reader, const Request& request)
@@ -269,7 +269,8 @@ RowReader::Run RowReader::run_of(const Part& part, std::int64_t first, std::int6
 [[gnu::always_inline]] inline void RowReader::fetch_next(const Part& part, std::int64_t first,
                                                          std::int64_t count) const {
   // The compiler would drop a call that only prefetches.
-  const auto fetch = [next = first + Slice::most_rows, count](const void* rows, std::size_t pitch) __attribute__((always_inline)) {
+  const auto fetch =
+      [ next = first + Slice::most_rows, count ](const void* rows, std::size_t pitch) __attribute__((always_inline)) {
     constexpr std::size_t cache_line = 64;
     for (std::size_t at = next * pitch; at < (next + count) * pitch; at += cache_line)
       __builtin_prefetch(static_cast<const char*>(rows) + at, 0, 2);
