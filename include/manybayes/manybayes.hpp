@@ -20,6 +20,7 @@
 #include "manybayes/sampling.hpp"
 #include "manybayes/status.hpp"
 #include "manybayes/summary.hpp"
+#include "manybayes/table_history.hpp"
 #include "manybayes/table_models.hpp"
 #include "manybayes/table_reader.hpp"
 #include "manybayes/upkeep.hpp"

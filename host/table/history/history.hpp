@@ -59,7 +59,7 @@ class History {
   std::int64_t models = 0;
   /// For each categorical feature, the time of each category's first usable row, or the greatest number.
   std::map<std::string, std::vector<double>> arrivals;
-  int threads = 1;
+  Workers workers;
 
  private:
   void note_arrivals(const Fields& fields, const Chunk& chunk);

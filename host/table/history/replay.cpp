@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "host/files/roles.hpp"
-#include "host/table/history/parallel.hpp"
 #include "host/table/models/state.hpp"
 
 namespace manybayes::table {
@@ -36,8 +35,9 @@ class Replay {
     int learned = 0;
     for (const double end : ends_of_eras(learns)) {
       const State blank = blank_state(era.terms, era.prior, 1);
-      in_parallel(history_.threads, std::ssize(tasks_) - 1,
-                  [&](std::int64_t task) { run_task(task, era, blank, end, visit); });
+      history_.workers.for_each(tasks_.size() - 1, [&](std::size_t task, std::size_t /*worker*/) {
+        run_task(static_cast<std::int64_t>(task), era, blank, end, visit);
+      });
       if (!has_lines_left()) break;
       const std::size_t terms_before = era.terms.places.size();
       if (how_.known_categories) era.terms = Terms(history_, end);

@@ -32,7 +32,7 @@ std::vector<std::string> kept_names(const std::vector<std::string>& keep, const 
 std::vector<double> undefined_column(std::size_t lines) {
   std::vector<double> column;
   column.reserve(lines);
-  kernels::prefer_huge_pages(column.data(), lines * sizeof(double));
+  kernels::prepare_to_fill(column.data(), lines * sizeof(double));
   column.resize(lines, NAN);
   return column;
 }
