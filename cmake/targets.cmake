@@ -2,6 +2,8 @@
 function(manybayes_own_code target)
   set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MANYBAYES_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
+  # Clang blames the callers of stable_sort for what libstdc++ 12 has deprecated inside it. GCC still reports our own uses.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-U__DEPRECATED>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
@@ -15,7 +17,7 @@ function(manybayes_unite target)
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
   # GCC takes an included source file for a header.
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   # Highway has each file of kernels include itself. The command has its own copy of file.cpp, which must be able to
   # stand in for the static library's.

@@ -4,7 +4,7 @@
 //
 //     manybayes_compare_priors                                   simulated groups with a long tail
 //     manybayes_compare_priors TABLE KEY TARGET [FEATURE...]     any CSV table
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Two couriers have each been seen once, taking 15 and 20 minutes. Maximum likelihood concludes that they never vary.
 // The Bayesian forecast of their next delivery is honestly wide.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <manybayes/manybayes.hpp>

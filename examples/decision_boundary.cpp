@@ -1,6 +1,6 @@
 // One input and a binary outcome. With few rows the plug-in curve is too sure of itself: the posterior average is
 // flatter, its band is wide, and the input at which the outcomes are equally likely is known only to an interval.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

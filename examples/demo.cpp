@@ -1,6 +1,6 @@
 // The main job on generated data: fit a model for each store, predict a row that it has not seen, measure how often
 // the intervals cover, and check a sample against the reference.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

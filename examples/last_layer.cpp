@@ -1,6 +1,6 @@
 // A Bayesian last layer on fixed nonlinear features. Its epistemic variance grows away from the data and shrinks with
 // more of it, while its aleatoric variance stays at that of the noise.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

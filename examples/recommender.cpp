@@ -1,7 +1,7 @@
 // A recommender for 100,000 users, of whom a few visit all the time, most hardly ever, and half arrive on the way.
 // Thompson sampling from a pooled prior has less regret than greedy choice from that prior, which settles too early on
 // a genre that is good enough, and than Thompson sampling from a vague prior, which must learn each user from nothing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 #include "bench/gpu/jobs.hpp"
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <exception>

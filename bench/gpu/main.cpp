@@ -1,6 +1,6 @@
 // The benchmarks of the CUDA backend. report/run.py runs them and writes the table.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include "bench/gpu/workloads.hpp"

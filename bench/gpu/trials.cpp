@@ -1,5 +1,5 @@
 // The settings that are tried for each member of `Tuning`. report/tuning.py picks the winners.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

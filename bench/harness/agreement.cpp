@@ -1,6 +1,6 @@
 #include "bench/harness/agreement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

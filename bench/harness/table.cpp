@@ -1,7 +1,7 @@
 // Makes the tables, in parallel and always with the same numbers.
 #include "bench/harness/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include <cmath>

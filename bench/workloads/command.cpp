@@ -1,6 +1,7 @@
 // The command on a CSV file of 0.1 GB and one of 1 GB, in the page cache, with its peak memory; with the pooled
 // prior, on a table as large as a year of flights by 578 aircraft; and adding one row to a million saved models.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,5 +1,5 @@
 // Fits of equal length, with the means and the evidence: against the peers, and when the gate refuses every model.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <stdexcept>

@@ -1,7 +1,7 @@
 // No exception may reach a C caller: each becomes an error with a code.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <stdexcept>

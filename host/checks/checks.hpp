@@ -1,7 +1,7 @@
 // Every argument is checked here, once, before a backend sees it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <stdexcept>

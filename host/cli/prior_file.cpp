@@ -2,6 +2,7 @@
 #include "host/cli/prior_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Loads models, priors and keys from a file, and checks every value.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

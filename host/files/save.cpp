@@ -1,5 +1,5 @@
 // Saves models, priors and keys, to a file or to memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

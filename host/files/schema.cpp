@@ -1,7 +1,7 @@
 // Lays out a model file's tensors, and finds what no file may hold.
 #include "host/files/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

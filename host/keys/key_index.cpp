@@ -1,7 +1,7 @@
 // The hash table from keys to model ids.
 #include "manybayes/key_index.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

@@ -1,6 +1,8 @@
 // Makes a `MixedModel`, refuses settings that contradict each other, and adds rows to it.
 #include "manybayes/mixed_model.hpp"
 
+#include <fmt/ranges.h>
+
 #include "host/files/schema.hpp"
 #include "host/mixed/state.hpp"
 

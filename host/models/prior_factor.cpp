@@ -105,7 +105,7 @@ Matrix inverse_of(const Matrix& triangle) {
 
 /// The factor for the features in `proper`, which are those that are not flat.
 Matrix factor_matrix(std::string_view call, const Given& given, const Matrix& matrix, const std::vector<int>& proper) {
-  if (given.form == Form::precision_factor) return triangularise(matrix(Eigen::all, proper));
+  if (given.form == Form::precision_factor) return triangularise(matrix(Eigen::indexing::all, proper));
   if (given.form == Form::precision) return cholesky(call, given, matrix(proper, proper));
   // Factoring the reversed covariance gives W W' with W upper triangular, and so F = W^-1.
   return inverse_of(cholesky(call, given, matrix.reverse()).transpose().reverse());

@@ -59,7 +59,7 @@ void Whitening::stretch(const Vector& factors) {
 
 Matrix Whitening::spread_rows(const Matrix& live) const {
   Matrix all = Matrix::Zero(features_, live.cols());
-  all(live_, Eigen::all) = live;
+  all(live_, Eigen::indexing::all) = live;
   return all;
 }
 
@@ -69,7 +69,7 @@ Matrix Whitening::spread(const Matrix& live, double idle_diagonal) const {
   return all;
 }
 
-Matrix Whitening::live_rows(const Matrix& all) const { return all(live_, Eigen::all); }
+Matrix Whitening::live_rows(const Matrix& all) const { return all(live_, Eigen::indexing::all); }
 
 Matrix Whitening::live(const Matrix& all) const { return all(live_, live_); }
 

@@ -1,5 +1,5 @@
 // Makes the CPU backend and its batches.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/cpu/batch.hpp"
 

@@ -22,7 +22,7 @@ struct Likelihood {
   /// Whether a row may have this response. False for NaN.
   [[nodiscard]] constexpr bool allows(double y) const {
     if (outcome == Outcome::share) return y >= 0 && y <= 1;
-    if (outcome == Outcome::number) return y <= 0 || y > 0;
+    if (outcome == Outcome::number) return y >= -HUGE_VAL;
     return y >= 0 && y <= largest_count && static_cast<double>(static_cast<std::int64_t>(y)) == y;
   }
 };

@@ -14,7 +14,7 @@ namespace {
 Triangle with_columns_in_order(const Triangle& triangle, std::span<const std::int32_t> columns) {
   std::vector<std::int32_t> order(columns.begin(), columns.end());
   order.push_back(triangle.features());
-  return triangle_of(dense_of(triangle)(Eigen::all, order));
+  return triangle_of(dense_of(triangle)(Eigen::indexing::all, order));
 }
 
 struct Maximum {

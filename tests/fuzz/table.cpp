@@ -1,6 +1,6 @@
 // A table is refused with a clear message, or else gives sound rows, which do not depend on how it is spelt or on
 // where the reader's blocks end. The first line of the input is not part of the table: its letters are the options.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,8 @@
 // Matches a table's labels with known ones, and with each other.
 #include "host/table/cells/labels.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <deque>
 #include <numeric>

@@ -1,4 +1,6 @@
 // Joins models that agree in their settings.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "host/table/models/dispersion.hpp"

@@ -2,7 +2,7 @@
 #include "tests/emulator/runtime/device.hpp"
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 // far ahead as it can before the next one starts, which is the schedule that is hardest on a missing barrier.
 #include "tests/emulator/runtime/grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

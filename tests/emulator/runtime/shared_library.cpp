@@ -1,7 +1,7 @@
 // Stands in for kernels/cuda/runtime/shared_library.cpp. The executable exports the stand-ins under the libraries'
 // names.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "manybayes/status.hpp"
 #include "tests/emulator/runtime/device.hpp"
