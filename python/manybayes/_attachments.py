@@ -10,6 +10,7 @@ from manybayes import _native
 from manybayes._errors import expect
 from manybayes._keys import KeyIndex
 from manybayes._prior import Prior, handle_of
+from manybayes._reprs import record_text
 
 Path: TypeAlias = str | os.PathLike[str]
 PooledNoise: TypeAlias = Literal["own", "common"]
@@ -56,6 +57,9 @@ class ColumnRoles:
             object.__setattr__(self, role, listed(names, role))
         object.__setattr__(self, "categories", {name: tuple(texts) for name, texts in self.categories.items()})
 
+    def __repr__(self) -> str:
+        return record_text(self)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Attachments:
@@ -74,6 +78,9 @@ class Attachments:
     """What the table classes and the command remember of the tables so far. Pass it on as it is, or leave it out."""
     method: PoolMethod | None = None
     """With `pooled`: the method to learn it by, in place of the default. "laplace" needs no `pooled`."""
+
+    def __repr__(self) -> str:
+        return record_text(self)
 
     def _arguments(self) -> dict[str, Any]:
         return vars(self) | {

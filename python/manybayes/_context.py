@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 
 from manybayes import _native
 from manybayes._errors import expect
+from manybayes._reprs import call_text, record_text
 
 _STAGING_BYTES = 64 << 20
 
@@ -30,6 +31,9 @@ class Discrepancy:
     allowed: float
     """What the accuracy contract allows for this model's conditioning."""
 
+    def __repr__(self) -> str:
+        return record_text(self)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
@@ -47,6 +51,10 @@ class Verification:
     @property
     def passed(self) -> bool:
         return self.failed_models == 0
+
+    def __repr__(self) -> str:
+        names = "passed", "calls", "models", "failed_models", "worst"
+        return call_text("Verification", {name: getattr(self, name) for name in names})
 
     @classmethod
     def _of(cls, found: dict[str, Any]) -> Self:

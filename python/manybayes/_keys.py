@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from manybayes import _native
 from manybayes._columns import Arrow, Buffers, Given, Texts, arrow_in_pandas, speaks_arrow
+from manybayes._reprs import counted
 
 KeyColumn: TypeAlias = Any
 """An Arrow, Polars or pandas column of strings, integers or categories of them; a NumPy array; or a list."""
@@ -53,7 +54,7 @@ class KeyIndex:
         return keys
 
     def __repr__(self) -> str:
-        return f"<KeyIndex of {len(self)} keys with {self.columns} column(s)>"
+        return f"<KeyIndex of {counted(len(self), 'key')} with {counted(self.columns, 'column')}>"
 
     def __getstate__(self) -> list[list[str]]:
         count = len(self)

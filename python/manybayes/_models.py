@@ -16,6 +16,8 @@ from manybayes._attachments import Attachments, Path
 from manybayes._call import Call, Rows
 from manybayes._context import Context, context_or_default
 from manybayes._errors import expect
+from manybayes._reprs import counted
+from manybayes._turns import changing, is_busy
 
 Handle = TypeVar("Handle", _native.Posterior, _native.Summary)
 
@@ -182,7 +184,13 @@ class Models(Generic[Handle]):
         return self._handle.times()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self.models} models with {self.features} features on {self.context.name}>"
+        if is_busy(self):
+            return f"<{type(self).__name__}, busy>"
+        family = f"{self.family} " if hasattr(self, "family") else ""
+        facts = [f"{counted(self.models, family + 'model')} with {counted(self.features, 'feature')}"]
+        facts += [f"half-life {self.half_life:g}"] if self.half_life else []
+        facts += [f"{self.state} state"] if self.state != np.float64 else []
+        return f"<{type(self).__name__} of {', '.join(facts)}, on {self.context.name}>"
 
     def __copy__(self) -> Self:
         return self.copy_to(self._context)
@@ -204,7 +212,11 @@ class Models(Generic[Handle]):
     def _call_with_rows(self, x: Array, y: Array, rows: Rows, **options: object) -> Iterator[Call]:
         with Call(self._context, **options) as call:
             call.take(x=x, y=y, **call.known(rows, Rows))
-            yield call
+            changing.append(id(self))
+            try:
+                yield call
+            finally:
+                changing.remove(id(self))
         if x is not None:
             self._home = call.home.in_float64()
 

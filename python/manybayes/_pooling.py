@@ -14,6 +14,7 @@ from manybayes._attachments import PooledNoise, PoolMethod
 from manybayes._call import Call, Groups
 from manybayes._context import Context, context_or_default
 from manybayes._prior import Prior, PriorTable, handle_of
+from manybayes._reprs import counted, record_text
 
 
 class PoolOptions(TypedDict, total=False):
@@ -66,6 +67,9 @@ class PooledPrior:
     far_models: tuple[int, ...] = ()
     """As `Summary.far_models`. `pool_shards` leaves it empty: ask each shard."""
 
+    def __repr__(self) -> str:
+        return record_text(self)
+
     @classmethod
     def _wrap(cls, found: dict[str, Any]) -> Self:
         changed: dict[str, Any] = {name: tuple(found[name].tolist()) for name in ("idle_features", "far_models")}
@@ -80,6 +84,12 @@ class SegmentPriors:
     table: PriorTable
     """To condition the summary on. New models get the prior of all models together."""
     segments: list[PooledPrior]
+
+    def __repr__(self) -> str:
+        borrowed = sum(segment.borrowed for segment in self.segments)
+        unsettled = sum(not segment.converged for segment in self.segments)
+        segments = counted(len(self.segments), "segment")
+        return f"<SegmentPriors of {segments}: {borrowed:,} borrowed, {unsettled:,} not converged>"
 
 
 def pool_shards(

@@ -1,6 +1,7 @@
 """What is believed of a model before any rows."""
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from manybayes import _native
 from manybayes._arrays import host_reals, index_vector
 from manybayes._errors import expect
+from manybayes._reprs import call_text, counted, record_text
 
 Family: TypeAlias = Literal["gaussian", "logistic", "poisson", "negative-binomial", "student-t"]
 Outcome: TypeAlias = Literal["number", "share", "count"]
@@ -28,6 +30,9 @@ class Population:
     upper: NDArray[np.float64]
     spread: NDArray[np.float64]
     """The standard deviation from model to model."""
+
+    def __repr__(self) -> str:
+        return record_text(self)
 
 
 class Prior:
@@ -189,10 +194,14 @@ class Prior:
         return hash(tuple(self.mean))
 
     def __repr__(self) -> str:
-        factory, arguments = self._recipe()
-        arguments |= {"mean": self.mean, "precision_factor": self.precision_factor}
-        population = ".with_population(...)" if len(self.population_numbers) else ""
-        return f"Prior.{factory}({', '.join(f'{name}={value!r}' for name, value in arguments.items())}){population}"
+        factor = self.precision_factor
+        if not factor.any() and self == Prior.flat(self.features, family=self.family):
+            return f"Prior.flat({self.features}{f', family={self.family!r}' * (self.family != 'gaussian')})"
+        # A covariance is easier to read, but takes long to compute for many features.
+        name, matrix = ("covariance", self.covariance) if self.features <= 64 else ("precision_factor", factor)
+        is_diagonal = np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal())
+        factory, arguments = self._recipe({"mean": self.mean, name: matrix.diagonal() if is_diagonal else matrix})
+        return call_text(f"Prior.{factory}", arguments) + ".with_population(...)" * bool(len(self.population_numbers))
 
     def __reduce__(self) -> tuple[Any, ...]:
         factory, arguments = self._recipe()
@@ -200,9 +209,9 @@ class Prior:
             return Prior.with_population, (getattr(Prior, factory)(**arguments), numbers.tolist())
         return functools.partial(getattr(Prior, factory), **arguments), ()
 
-    def _recipe(self) -> tuple[str, dict[str, Any]]:
-        """The factory and the arguments that make this prior, but for any population."""
-        arguments: dict[str, Any] = {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
+    def _recipe(self, arguments: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        """The factory and the arguments that make this prior, but for any population. `arguments` has its Normal."""
+        arguments = arguments or {"mean": self.mean.tolist(), "precision_factor": self.precision_factor.tolist()}
         if self.family == "logistic":
             return "logistic", arguments
         if self.family != "gaussian":
@@ -230,6 +239,10 @@ class PriorTable:
     default_prior: Prior | None = None
     """For models added later, and for id -1. Left out, `priors[0]`."""
 
+    def __repr__(self) -> str:
+        models = len(self.priors) if self.index is None else math.prod(np.shape(self.index))
+        return f"<PriorTable of {counted(len(self.priors), 'prior')} for {counted(models, 'model')}>"
+
     def _arguments(self) -> dict[str, Any]:
         return {
             "priors": [handle_of(prior) for prior in self.priors],
@@ -243,10 +256,13 @@ def outcome_of(family: Family) -> Outcome:
     return _native.family_facts({"family": family})[0]
 
 
+def has_dispersion(family: Family) -> bool:
+    return _native.family_facts({"family": family})[1]
+
+
 def leaves_dispersion_open(prior: Prior) -> bool:
     """Whether rows are to be asked for one, as the prior lacks it or has only learned it."""
-    has_one = _native.family_facts({"family": prior.family})[1]
-    return has_one and (prior.dispersion is None or prior.dispersion_error > 0)
+    return has_dispersion(prior.family) and (prior.dispersion is None or prior.dispersion_error > 0)
 
 
 def handle_of(prior: Prior) -> _native.Prior:

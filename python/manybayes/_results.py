@@ -4,7 +4,10 @@ import enum
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from manybayes._arrays import Array
+from manybayes._reprs import brief
 
 
 class Status(enum.IntEnum):
@@ -27,13 +30,30 @@ class Result:
         vars(self).update(arrays)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={array!r}' for name, array in vars(self).items())})"
+        rows = [(name, _type_of(array), _glimpse(name, array)) for name, array in vars(self).items()]
+        names, types = (max((len(row[place]) for row in rows), default=0) for place in (0, 1))
+        lines = [f"  {name:{names}}  {kind:{types}}  {glimpse}".rstrip() for name, kind, glimpse in rows]
+        return "\n".join([type(self).__name__, *lines])
 
     if not TYPE_CHECKING:  # A type checker should still catch a misspelt name.
 
         def __getattr__(self, name: str) -> Array:
             hint = ": name it in `outputs` to have it computed" if name in type(self).__annotations__ else ""
             raise AttributeError(f"this {type(self).__name__} has no {name!r}{hint}")
+
+
+def _type_of(array: Array) -> str:
+    return f"{getattr(array, 'dtype', '')}{list(getattr(array, 'shape', ()))}"
+
+
+def _glimpse(name: str, array: Array) -> str:
+    """Another library's array is not read, as that could wait for a GPU."""
+    if not isinstance(array, np.ndarray):
+        return f"<{type(array).__module__.partition('.')[0]} array>"
+    if name != "status":
+        return brief(np.asarray(array))
+    counts = {status.name: np.count_nonzero(array == status.value) for status in Status}
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
 
 
 class Description(Result):

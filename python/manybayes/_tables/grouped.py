@@ -13,13 +13,15 @@ from manybayes._keys import KeyIndex
 from manybayes._pooling import PooledPrior
 from manybayes._posterior import Posterior
 from manybayes._prior import Family, Prior
+from manybayes._reprs import counted
 from manybayes._tables.fitted import Fitted, RowCounts
 from manybayes._tables.frames import Table, frame_of
 from manybayes._tables.hearing import hearing
 from manybayes._tables.options import AddOptions, FitOptions, PredictOptions, Time, native_options
 from manybayes._tables.saved import PICKLE_VERSION, check_pickle, turn_at
 from manybayes._tables.settings import Settings
-from manybayes._turns import changes, reads
+from manybayes._tables.summaries import grouped_summary, tally_of
+from manybayes._turns import changes, is_busy, reads
 
 Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 View = TypeVar("View", Posterior, KeyIndex)
@@ -126,6 +128,16 @@ class GroupedModels:
             return self._fitted.population(level, library, heard)
 
     @reads
+    def summary(self, *, level: float = 0.95) -> str:
+        """A page to print: the population with its errors and spreads, the noise, and the counts of statuses.
+
+        With no population it has the quartiles of the groups' estimates, or the coefficients of the only model.
+        """
+        with hearing() as heard:
+            fitted = self._fitted
+            return grouped_summary(type(self).__name__, fitted, float(level), heard, lambda: tally_of(fitted, heard))
+
+    @reads
     def save(self, path: Path) -> None:
         """Writes a model file, which the command can show, predict from, update and merge.
 
@@ -207,14 +219,9 @@ class GroupedModels:
         """How many rows of the latest table were used, and how many were skipped."""
         return self._fitted.row_counts
 
-    @reads
     def __repr__(self) -> str:
-        roles = self._settings.roles
-        name = f"{type(self).__name__} of {roles.target!r} on {list(roles.features)}"
-        name += f" by {list(roles.keys)}" if roles.keys else ""
-        if self._state is None:
-            return f"<{name}, not fitted>"
-        return f"<{name}: {self._state.handle.models()} model(s), {self._state.row_counts}>"
+        state = "busy" if is_busy(self) else "not fitted" if self._state is None else counted(self._count(), "model")
+        return f"<{type(self).__name__} of {self._settings}: {state}>"
 
     @reads
     def __getstate__(self) -> dict[str, Any]:
@@ -240,6 +247,10 @@ class GroupedModels:
         if self._state is None:
             raise ValueError(f"this {type(self).__name__} has no models yet: call fit first")
         return self._state
+
+    @reads
+    def _count(self) -> int:
+        return self._fitted.handle.models()
 
     @reads
     def _snapshot(self) -> Fitted:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import textwrap
 from collections.abc import Iterator
 from typing import Any, Self, Unpack
 
@@ -10,6 +11,7 @@ from manybayes._attachments import ColumnRoles, Path, PoolMethod, listed
 from manybayes._context import Context, Verification, context_or_default
 from manybayes._errors import expect
 from manybayes._prior import Family
+from manybayes._reprs import counted
 from manybayes._tables.fitted import RowCounts, chosen_library, predictions
 from manybayes._tables.frames import Table, frame_of
 from manybayes._tables.grouped import Library, rows_in
@@ -18,7 +20,8 @@ from manybayes._tables.options import AddOptions, FitOptions, Names, PredictOpti
 from manybayes._tables.results import table_of
 from manybayes._tables.saved import PICKLE_VERSION, check_pickle, turn_at
 from manybayes._tables.settings import Categories, column_names, marks, spelt_categories
-from manybayes._turns import changes, reads
+from manybayes._tables.summaries import mixed_summary
+from manybayes._turns import changes, is_busy, reads
 
 
 class MixedModel:
@@ -135,6 +138,12 @@ class MixedModel:
         return table_of(results, chosen_library(library, self._library), {})
 
     @reads
+    def summary(self, *, level: float = 0.95) -> str:
+        """As `GroupedRegression.summary`, with a spread for each grouping, and the effects' correlations."""
+        with hearing() as heard:
+            return mixed_summary(type(self).__name__, self._handle, float(level), heard)
+
+    @reads
     def variation(self, *, library: Library | None = None) -> Table:
         """A row for the spread of each effect, for the correlation of each pair, and for the noise or dispersion."""
         with hearing() as heard:
@@ -223,7 +232,9 @@ class MixedModel:
         return self._row_counts
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.formula}{'' if self.terms else ', not fitted'}>"
+        if is_busy(self):
+            return f"<{type(self).__name__}, busy>"
+        return f"<{type(self).__name__} {self._in_words()}>"
 
     @reads
     def __getstate__(self) -> dict[str, Any]:
@@ -243,6 +254,12 @@ class MixedModel:
     @property
     def _roles(self) -> ColumnRoles:
         return ColumnRoles(**self._handle.settings()["columns"])
+
+    @reads
+    def _in_words(self) -> str:
+        settings, terms = self._handle.settings(), len(self._handle.terms())
+        formula = textwrap.shorten(settings["formula"], 200, placeholder=" ...")
+        return f"{formula}, {settings['family']}: {counted(terms, 'term') if terms else 'not fitted'}"
 
     def _without_rows(self, context: Context | None) -> _native.MixedModel:
         settings = self._handle.settings()

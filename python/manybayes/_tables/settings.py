@@ -14,6 +14,7 @@ from manybayes._context import Context, context_or_default
 from manybayes._errors import expect
 from manybayes._pooling import PoolOptions
 from manybayes._prior import Family, Prior, handle_of
+from manybayes._reprs import brief
 from manybayes._tables.objects import text_of
 
 PriorChoice: TypeAlias = Literal["pooled", "flat"] | Prior
@@ -86,6 +87,12 @@ class Settings:
             half_life=found["half_life"],
             context=context,
         )
+
+    def __str__(self) -> str:
+        roles = self.roles
+        lists = {"on": roles.features, "by": roles.keys}
+        columns = "".join(f" {word} {brief(list(names))}" for word, names in lists.items() if names)
+        return f"{brief(roles.target)}{columns}, {self.family}"
 
     def start(self, context: Context) -> _native.TableModels:
         """Models with no rows."""

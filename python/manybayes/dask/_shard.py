@@ -16,6 +16,7 @@ from manybayes._context import Context
 from manybayes._posterior import Posterior
 from manybayes._tables.fitted import Fitted
 from manybayes._tables.hearing import Hearing
+from manybayes._tables.summaries import Tally, tally_of
 from manybayes.dask._exchange import Partition
 
 _KEY_BYTES = 64  # With the counts.
@@ -120,6 +121,10 @@ def report(shard: Shard, leader: Fitted, options: dict[str, Any], *, tidy: bool,
     """The keys get the types of all shards together: one shard's floats may all be whole, or it may have no keys."""
     table = shard.following(leader).report(options, "pandas", Hearing(), tidy=tidy)
     return table.astype(dict(zip(table.columns, key_types.dtypes, strict=False)))
+
+
+def tally(shard: Shard, leader: Fitted, step: int) -> Tally:
+    return tally_of(shard.following(leader), Hearing(), step)
 
 
 def save_shard(shard: Shard, path: Path, leader: Fitted) -> None:

@@ -17,12 +17,14 @@ from manybayes._context import Context, context_or_default
 from manybayes._errors import FileError
 from manybayes._pooling import PooledPrior
 from manybayes._prior import Prior, leaves_dispersion_open
+from manybayes._reprs import counted
 from manybayes._tables.fitted import Fitted, RowCounts
 from manybayes._tables.frames import Frame
 from manybayes._tables.grouped import GroupedModels, grouped_models
 from manybayes._tables.hearing import Hearing, hearing
 from manybayes._tables.options import AddOptions, FitOptions, PredictOptions, Time, native_options
 from manybayes._tables.settings import Settings, column_names
+from manybayes._tables.summaries import Tally, grouped_summary
 from manybayes._turns import changes
 from manybayes.dask import _flow, _folder, _shard
 from manybayes.dask._exchange import DaskTable, Task, exchange, table_of
@@ -30,6 +32,9 @@ from manybayes.dask._shard import Shard
 from manybayes.dask._state import State, learn_ahead
 from manybayes.dask._survey import survey
 from manybayes.dask._tasks import computed, constant, persisted
+
+_MOST_TALLIED = 1 << 22
+"""How many coefficients a summary may bring to the client."""
 
 
 class ShardedModels:
@@ -103,6 +108,18 @@ class ShardedModels:
         with hearing() as heard:
             return self._fitted.learned().population(level, "pandas", heard)
 
+    def summary(self, *, level: float = 0.95) -> str:
+        """As on one machine, and not lazy. With millions of groups, its medians and ranges are those of a sample."""
+        state = self._fitted
+        leader, step = state.learned(), 1 + state.models * len(self.terms) // _MOST_TALLIED
+
+        def tally() -> Tally:
+            shared = constant(leader)
+            return Tally.joined(computed(delayed(_shard.tally)(shard, shared, step) for shard in state.shards))
+
+        with hearing() as heard:
+            return grouped_summary(type(self).__name__, leader, float(level), heard, tally)
+
     @changes
     def save(self, folder: Path) -> None:
         """Each worker writes its shards as model files. An earlier save there is replaced whole or not at all."""
@@ -165,8 +182,8 @@ class ShardedModels:
         return sum(map(RowCounts._of, digests), RowCounts())
 
     def __repr__(self) -> str:
-        models = "not fitted" if self._state is None else f"{self.models} models"
-        return f"<ShardedModels in {self._count} shards: {models}>"
+        models = "not fitted" if self._state is None else counted(self.models, "model")
+        return f"<ShardedModels of {self._settings}: {models}, in {counted(self._count, 'shard')}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("ShardedModels live on the workers, so they cannot be pickled or copied; use save and load")
