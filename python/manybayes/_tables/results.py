@@ -31,7 +31,7 @@ def table_of(
             column = _typed(name, values, spelt, given, library)
         else:
             column = nw.new_series(name, values, nw.String, backend=library)
-            column = column.cast(nw.Categorical if library == "pyarrow" else nw.Enum(values))
+            column = _categorical(column, nw.Enum(values), library)
         columns[name] = nw.maybe_reset_index(column if codes is None else column[codes]).to_native()
     table = nw.from_dict(columns, backend=library).to_native()
     if index is not None:
@@ -44,7 +44,7 @@ def _typed(name: str, texts: list[str], spelt: str, dtype: DType | None, library
     if spelt == "text" or (values := _values(texts, spelt)) is None:
         column = nw.new_series(name, [text or None for text in texts], nw.String, backend=library)
         if dtype == nw.Categorical or (isinstance(dtype, nw.Enum) and set(texts) <= set(dtype.categories)):
-            return column.cast(nw.Categorical if dtype is None or library == "pyarrow" else dtype)
+            return _categorical(column, dtype or nw.Categorical(), library)
         return column
     if "" in texts:
         cells = [value if text else None for text, value in zip(texts, values.tolist(), strict=True)]
@@ -65,6 +65,13 @@ def _typed(name: str, texts: list[str], spelt: str, dtype: DType | None, library
         if kind in np.sctypeDict and np.array_equal(values.astype(kind), values):
             return column.cast(dtype)
     return column
+
+
+def _categorical(texts: Column, dtype: DType, library: Any) -> Column:
+    if library != "pyarrow":
+        return texts.cast(dtype)
+    # A cast would give unsigned codes, which PyArrow before 23 cannot pass on to pandas.
+    return nw.from_native(texts.to_native().dictionary_encode(), series_only=True)
 
 
 def _values(texts: list[str], spelt: str) -> NDArray[Any] | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from dask.dataframe.dispatch import concat
+from pandas.api.types import infer_dtype
 
 from manybayes import _native
 from manybayes._keys import KeyIndex
@@ -144,7 +145,7 @@ def _worth_summarising(partition: Partition, part: Fitted, settings: Settings) -
     roles, frame = settings.roles, Frame(partition, "pandas")
     # Only a shard knows how its models spell the keys that this table has as numbers.
     texts = [frame.at(frame.place_of(name)) for name in roles.keys if name not in roles.by_value]
-    if settings.family != "gaussian" or any(column.dtype.name not in ("str", "string") for column in texts):
+    if settings.family != "gaussian" or any(infer_dtype(column) != "string" for column in texts):
         return False
     terms = 1 + len(roles.features) + sum(map(len, roles.categories.values()))
     keys = len(part.design(partition, "keys", {}, Hearing()).new_keys)
