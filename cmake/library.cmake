@@ -8,14 +8,16 @@ if(NOT BUILD_SHARED_LIBS)
   return()
 endif()
 
+# A compiled C program runs with every later release, so the soname and the C symbols' version do not follow ours.
+set(c_abi 1)
+
 # Hidden visibility is not enough: the standard library and Boost ask for some of their templates to be exported.
 set(exports ${PROJECT_BINARY_DIR}/exports.map)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/exports.map.in ${exports} @ONLY)
 target_link_options(manybayes PRIVATE LINKER:--version-script=${exports})
 # oneTBB's threads outlive our calls, and would crash if dlclose took their code away.
 target_link_options(manybayes PRIVATE LINKER:-z,nodelete)
-set_target_properties(manybayes PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
-                                           SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(manybayes PROPERTIES LINK_DEPENDS ${exports} VERSION ${c_abi}.${PROJECT_VERSION} SOVERSION ${c_abi})
 
 # An installation has both kinds, which share their objects.
 if(MANYBAYES_INSTALL)
