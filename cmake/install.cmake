@@ -1,5 +1,5 @@
-# Installs the libraries, the headers, the command, and what CMake and pkg-config need to find them. No installed file
-# names the prefix, so it can be moved.
+# Installs the libraries, the headers, the command, what CMake and pkg-config need to find them, and the licences.
+# No installed file names the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -22,6 +22,11 @@ function(manybayes_install_pkg_config name libs private_libs)
 endfunction()
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE ${development})
+
+include(${CMAKE_CURRENT_LIST_DIR}/licences.cmake)
+set(licence_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/manybayes/licenses)
+set(licence_options COMPONENT manybayes_runtime)
+manybayes_ship_licences()
 
 # What the static library leaves to its user's link, as CMake targets and as flags.
 set(dependencies hwy::hwy TBB::tbb fmt::fmt)

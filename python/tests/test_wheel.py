@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -65,13 +66,17 @@ def test_the_package_and_the_command_tell_the_library_where_pip_installs():
         assert str(PACKAGES) in folders.strip().split(":")
 
 
-def test_the_types_and_each_bundled_librarys_licence_are_shipped():
-    files = importlib.metadata.files("manybayes")
-    assert {"py.typed", "_native.pyi"} <= {file.name for file in files}
+def test_the_types_and_the_version_are_shipped():
+    assert {"py.typed", "_native.pyi"} <= {file.name for file in importlib.metadata.files("manybayes")}
     assert importlib.metadata.version("manybayes") == mb.__version__
 
-    licences = {file.stem.lower() for file in files if "licenses" in file.parts}
-    bundled = {file.name.removeprefix("lib").split("-")[0] for file in files if file.parts[0] == "manybayes.libs"}
-    names = {"tbb": "onetbb", "hwy": "highway", "z": "zlib"}
-    assert {names.get(name, name) for name in bundled - {"manybayes"}} <= licences
-    assert {"nanobind", "eigen", "boost"} <= licences
+
+def test_all_that_the_wheel_holds_has_its_licence():
+    faults = runpy.run_path(str(Path(__file__).parents[2] / "tests/package/licences.py"))["faults"]
+    files = [Path(file.locate()) for file in importlib.metadata.files("manybayes")]
+    assert faults(files) == []
+
+    # And the check misses each of them, so none is there for nothing.
+    licences = [file for file in files if file.parent.name == "licenses"]
+    found = faults([file for file in files if file not in licences])
+    assert found == sorted(f"{file.stem} has no licence" for file in licences)

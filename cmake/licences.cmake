@@ -1,0 +1,101 @@
+# The licences of the libraries that our binaries hold, taken from the packages that the build uses.
+# tests/package/licences.py fails if one is missing.
+include_guard()
+
+# Sets `result` to the first licence in `places`, which are the names of a system's packages, or patterns of folders.
+function(manybayes_read_licence result places)
+  set(folders)
+  foreach(place IN LISTS places)
+    if(IS_ABSOLUTE ${place})
+      file(GLOB matches LIST_DIRECTORIES true ${place})
+      list(APPEND folders ${matches})
+      continue()
+    endif()
+    foreach(prefix ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
+      list(APPEND folders ${prefix}/share/doc/${place} ${prefix}/share/licenses/${place})
+    endforeach()
+  endforeach()
+  find_file(licence_file NAMES copyright LICENSE LICENSE.txt License.txt COPYING EULA.txt PATHS ${folders}
+            PATH_SUFFIXES licenses NO_DEFAULT_PATH NO_CACHE)
+  set(text "")
+  if(licence_file)
+    file(READ ${licence_file} text)
+  endif()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the comment that opens a header.
+function(manybayes_read_notice result header)
+  find_file(header_file ${header} PATHS ${ARGN} NO_DEFAULT_PATH NO_CACHE)
+  set(text "")
+  if(header_file)
+    file(READ ${header_file} text LIMIT 8192)
+    string(REGEX REPLACE "\n[\n#].*" "" text "${text}")
+    set(text "From ${header}:\n\n${text}\n\n")
+  endif()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# manybayes_ship_licence(LIBRARY [PLACES...] [NOTICES HEADERS... IN FOLDERS...])
+# Notices are for what a package's licence leaves out. The caller's `licence_folder` and `licence_options` go to install().
+function(manybayes_ship_licence library)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "NOTICES;IN")
+  set(text "")
+  foreach(header IN LISTS given_NOTICES)
+    manybayes_read_notice(notice ${header} ${given_IN})
+    string(APPEND text "${notice}")
+  endforeach()
+  manybayes_read_licence(licence "${given_UNPARSED_ARGUMENTS}")
+  string(APPEND text "${licence}")
+  if(text STREQUAL "" OR (given_UNPARSED_ARGUMENTS AND licence STREQUAL ""))
+    install(CODE "message(WARNING \"manybayes: the licence of ${library} was not found. Add it before you pass this build on.\")"
+            ${licence_options})
+    return()
+  endif()
+  file(WRITE ${PROJECT_BINARY_DIR}/licenses/${library}.txt "${text}")
+  install(FILES ${PROJECT_BINARY_DIR}/licenses/${library}.txt DESTINATION ${licence_folder} ${licence_options})
+
+  # Debian's notices point to the common texts instead of repeating them.
+  string(REGEX MATCHALL "/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]" common_texts "${text}")
+  list(REMOVE_DUPLICATES common_texts)
+  foreach(common IN LISTS common_texts)
+    cmake_path(GET common FILENAME name)
+    file(REAL_PATH ${common} common)
+    install(FILES ${common} DESTINATION ${licence_folder}/common-licenses RENAME ${name} OPTIONAL ${licence_options})
+  endforeach()
+endfunction()
+
+# Those of all that the library and the command hold.
+function(manybayes_ship_licences)
+  manybayes_ship_licence(Boost libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libboost-dev boost)
+  manybayes_ship_licence(date libhowardhinnant-date-dev date)
+  manybayes_ship_licence(Eigen libeigen3-dev eigen3 eigen)
+  manybayes_ship_licence(fast_float libfast-float-dev fast_float)
+  manybayes_ship_licence(fmt libfmt-dev fmt)
+  manybayes_ship_licence(Highway libhwy-dev highway)
+  manybayes_ship_licence(nlohmann_json nlohmann-json3-dev nlohmann-json json)
+  manybayes_ship_licence(oneTBB libtbb-dev onetbb tbb)
+  manybayes_ship_licence(Random123 librandom123-dev random123)
+  manybayes_ship_licence(utf8proc libutf8proc-dev utf8proc)
+  manybayes_ship_licence(xxHash libxxhash-dev xxhash)
+  manybayes_ship_licence(zlib zlib1g-dev zlib)
+  if(MANYBAYES_COMMAND)
+    manybayes_ship_licence(CLI11 libcli11-dev cli11)
+  endif()
+  if(MANYBAYES_HAS_CUDA)
+    manybayes_ship_cuda_licence(CUDA-runtime cuda-cudart cuda_runtime)
+    manybayes_ship_cuda_licence(CCCL cuda-cccl cuda_cccl thrust/sort.h cub/device/device_radix_sort.cuh cuda/std/version)
+    manybayes_ship_cuda_licence(NVTX cuda-nvtx nvtx nvtx3/nvToolsExt.h)
+  endif()
+endfunction()
+
+# A part of the Toolkit, by its names among NVIDIA's system packages and among its wheels. Further arguments are headers.
+function(manybayes_ship_cuda_licence library package wheel)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+  set(wheel_info nvidia_${wheel}-*.dist-info)
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_folders)
+  manybayes_ship_licence(
+    ${library} ${toolkit}/../../${wheel_info} ${toolkit}/dist-info/${wheel_info}
+    ${package}-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR} ${toolkit} nvidia-cuda-dev
+    NOTICES ${ARGN} IN ${CUDAToolkit_INCLUDE_DIRS} ${cccl_folders})
+endfunction()
