@@ -4,6 +4,9 @@ function(manybayes_own_code target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
   # Clang blames the callers of stable_sort for what libstdc++ 12 has deprecated inside it. GCC still reports our own uses.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-U__DEPRECATED>)
+  # Highway's baseline is then scalar, as with GCC 12. Emulated vectors make a loop of each operation, and Clang takes
+  # many minutes over a kernel that inlines thousands.
+  target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:HWY_BROKEN_EMU128=1>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
