@@ -71,7 +71,8 @@ def _categorical(texts: Column, dtype: DType, library: Any) -> Column:
     if library != "pyarrow":
         return texts.cast(dtype)
     # A cast would give unsigned codes, which PyArrow before 23 cannot pass on to pandas.
-    return nw.from_native(texts.to_native().dictionary_encode(), series_only=True)
+    coded: Column = nw.from_native(texts.to_native().dictionary_encode(), series_only=True)
+    return coded
 
 
 def _values(texts: list[str], spelt: str) -> NDArray[Any] | None:
