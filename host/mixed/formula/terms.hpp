@@ -35,18 +35,18 @@ struct Terms {
 
     /// Calls `visit(column, value)` for a row's values but zeros, in rising order. `category(factor)` gives its own.
     template <class Category, class Visit>
-    void for_each_value(const double* products, Category category, Visit visit) const {
+    void for_each_value(const double* values, Category category, Visit visit) const {
       for (const Run& run : runs) {
         std::int32_t column = run.first;
         std::int32_t stride = 1;
-        bool present = products[run.product] != 0;
+        bool present = values[run.product] != 0;
         for (const Coding& coding : run.codings) {
           const std::int32_t place = category(coding.factor) - coding.baselines;
           present = present && place >= 0;
           column += place * stride;
           stride *= coding.width;
         }
-        if (present) visit(column, products[run.product]);
+        if (present) visit(column, values[run.product]);
       }
     }
   };

@@ -36,15 +36,16 @@ RowReader::RowReader(TableReader& reader, const Request& request)
       used_columns_(selection_.selected().size()),
       margins_(
           table(), [this](std::int64_t key) { return is_known(key); }, request.reading == Reading::queries) {
-  using Use = TableReader::Use;
-  for (const std::string& name : roles().keys) key_columns_.push_back(selection_.require(name, Use::labels));
-  for (const std::string& name : request.keep) kept_columns_.push_back(selection_.require(name, Use::labels));
+  for (const std::string& name : roles().keys)
+    key_columns_.push_back(selection_.require(name, TableReader::Use::labels));
+  for (const std::string& name : request.keep)
+    kept_columns_.push_back(selection_.require(name, TableReader::Use::labels));
   key_types_.resize(key_columns_.size());
   kept_types_.resize(kept_columns_.size());
   // The word for totals may be in a column that is not used. R and pandas number the rows in one with no name.
   for (std::size_t place = 0; !request.keep_last_row && place < std::min<std::size_t>(2, table().columns.size());
        ++place) {
-    first_columns_.push_back(selection_.take(place, Use::hint));
+    first_columns_.push_back(selection_.take(place, TableReader::Use::hint));
   }
   if (request.reading == Reading::rows && request.settings.half_life) times_.emplace(*request.settings.half_life);
   reader.select(selection_.selected());
