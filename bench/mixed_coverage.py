@@ -1,4 +1,4 @@
-"""Prints how often a mixed model's intervals hold the truth, for the table in docs/mixed.md.
+"""Prints how often a mixed model's intervals hold the truth, for the figures in docs/mixed.md.
 
 python bench/mixed_coverage.py PATH/TO/manybayes [TABLES] [SCENARIO...]
 """

@@ -1,4 +1,4 @@
-"""Prints how often the 90% intervals of `tune_ridge` hold the truth, for the table in docs/evidence.md.
+"""Prints how often the 90% intervals of `tune_ridge` hold the truth, for the figures in docs/arrays.md.
 
 python bench/ridge_coverage.py [SEED]
 """

@@ -1,4 +1,4 @@
-# Builds that look harder for faults. See docs/testing.md.
+# Builds that look harder for faults. See docs/contributing/testing.md.
 option(MANYBAYES_THOROUGH_TESTS "Also test the CUDA backend under sanitizers, and check its kernels' coverage" OFF)
 set(MANYBAYES_SANITIZE "" CACHE STRING "Sanitizers for all host code, such as address,undefined")
 

@@ -4,29 +4,18 @@ python examples/bands.py docs/bands.png
 """
 
 import sys
+from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from manybayes import GroupedRegression
 from manybayes.plots import predictive_bands
 
 
-def generated_sales() -> pd.DataFrame:
-    """Two hundred stores, each with its own level and its own response to price."""
-    random = np.random.default_rng(3)
-    rows = np.array([3, 12, 80, *random.integers(2, 40, size=197)])
-    store = np.repeat(np.arange(len(rows)), rows)
-    level, slope = random.normal(100, 16, len(rows)), random.normal(-9, 4, len(rows))
-    price = random.uniform(2, 8, len(store))
-    units = level[store] + slope[store] * (price - 5) + random.normal(0, 9, len(store))
-    return pd.DataFrame({"store": [f"Store {number + 1}" for number in store], "price": price, "units": units})
-
-
 def main(picture: str) -> None:
-    sales = generated_sales()
-    models = GroupedRegression(by="store", target="units", features="price").fit(sales)
-    predictive_bands(models, sales, along="price", keys=["Store 201", "Store 1", "Store 2", "Store 3"])
+    sales = pd.read_csv(Path(__file__).parent / "data" / "yogurt.csv")
+    models = GroupedRegression(by="store", target="units", features=["price", "flyer"]).fit(sales)
+    predictive_bands(models, sales, along="price", keys=["S60", "S01", "S02", "S03"])
     plt.savefig(picture, dpi=100)
 
 

@@ -141,7 +141,7 @@ class ManyBayesRegressor(RegressorMixin, _GroupedEstimator):  # type: ignore[mis
     Args:
         family: "gaussian", "poisson", "negative-binomial" or "student-t".
         prior: "pooled", or a `Prior` in which the intercept comes first. With too few groups to pool, it is a weak
-            one, so that every prediction is a number.
+            one, so that every prediction is a number. For linear models that weighs as a millionth of a row.
         common_noise: Pools with one noise variance for all the groups.
         method: "ml" and "reml" pool by the plain estimators of such a model, as lme4 does. For the other families,
             "laplace" gives each model's mode and its curvature, and pools as glmer does.

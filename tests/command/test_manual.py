@@ -7,11 +7,14 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import COMMAND, CommandTest, main
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(Path(__file__).resolve().parents[1] / "docs"))
+from pages import ROOT, blocks, shows
+
 MANUAL = ROOT / "docs" / "command.md"
 
 # What has been released. Options may be added, and none may go.
@@ -33,10 +36,6 @@ OPTIONS = {
 }
 
 
-def blocks(page: Path, language: str) -> str:
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
-
-
 def command_lines(text: str) -> list[str]:
     return re.findall(r"^ *((?:.*\| )?manybayes .*)", text.replace("\\\n", ""), re.M)
 
@@ -44,7 +43,8 @@ def command_lines(text: str) -> list[str]:
 class Examples(CommandTest):
     def setUp(self) -> None:
         super().setUp()
-        shutil.copytree(ROOT / "examples" / "data", self.folder, dirs_exist_ok=True)
+        for table in ROOT.glob("examples/data/*.csv"):
+            shutil.copy(table, self.folder)
         draw = random.Random(1)
         for name in ("east", "west"):
             rows = [
@@ -52,29 +52,31 @@ class Examples(CommandTest):
                 for row in range(40)
             ]
             self.write(f"{name}.csv", "store,date,price,promoted,units\n" + "".join(rows))
-        clicks = [f"u{row % 4},{draw.uniform(1, 3):.2f},{draw.randrange(2)}\n" for row in range(40)]
-        self.write("clicks.csv", "user,price,clicked\n" + "".join(clicks))
         self.write("export.csv", "Filiale;Umsatz\r\nKöln;1.234,5\r\nKöln;980\r\n".encode("cp1252"))
-        self.write("prior.json", blocks(MANUAL, "json"))
+        self.write("prior.json", next(blocks("json")).code)
 
-    def run_lines(self, lines: list[str]) -> None:
+    def run_lines(self, lines: list[str]) -> str:
         path = f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"
+        printed = ""
         for line in lines:
             words = ["bash", "-o", "pipefail", "-c", line]
             done = subprocess.run(
                 words, cwd=self.folder, env={**os.environ, "PATH": path}, capture_output=True, check=False
             )
             self.assertEqual(done.returncode, 0, f"{line}\n{done.stderr.decode()}")
-            self.assertNotEqual(done.stdout, b"", line)
+            self.assertTrue(done.stdout or "> /dev/null" in line, line)
+            printed += done.stdout.decode()
+        return printed
 
-    def test_every_command_line_in_the_manual_runs(self) -> None:
-        pages = [ROOT / "README.md", *sorted(MANUAL.parent.glob("*.md"))]
-        found = {page: command_lines(blocks(page, "sh")) for page in pages}
-        self.assertGreaterEqual(len(found[pages[0]]), 1)
-        self.assertEqual(len(found[MANUAL]), blocks(MANUAL, "sh").count("manybayes "))
-        for page, lines in found.items():
-            with self.subTest(page.name):
-                self.run_lines(lines)
+    def test_every_command_line_in_the_manual_runs_and_prints_what_is_shown(self) -> None:
+        examples = list(blocks("sh"))
+        self.assertTrue(any(example.printed for example in examples))
+        for example in examples:
+            with self.subTest(example.place):
+                lines = command_lines(example.code)
+                self.assertEqual(len(lines), example.code.count("manybayes "))
+                printed = self.run_lines(lines)
+                self.assertTrue(example.printed is None or shows(example.printed, printed), printed)
 
     def test_the_examples_in_the_help_run(self) -> None:
         lines = command_lines(self.run_command("--help").out)

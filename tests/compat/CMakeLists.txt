@@ -1,4 +1,4 @@
-# Programs that were written for a released version, and are never edited. See docs/compatibility.md.
+# Programs that were written for a released version, and change only by an upgrade step. See docs/compatibility.md.
 enable_language(C)
 
 function(manybayes_frozen_program name source)

@@ -9,14 +9,9 @@ PROGRAM = """#include "tests/docs/setting.hpp"
 
 {examples}
 template <class Example>
-void run(const char* place, bool needs_gpu) {{
+void run(const char* place) {{
   std::cout << place << std::endl;
-  try {{
-    Example().run();
-  }} catch (const mb::DeviceError& error) {{
-    if (!needs_gpu) throw;
-    std::cout << "  was only compiled: " << error.what() << std::endl;
-  }}
+  Example().run();
 }}
 
 int main() {{
@@ -28,6 +23,6 @@ for number, block in enumerate(block for block in blocks("cpp", "c++") if not bl
     # The compiler's messages then point into the page.
     body = f'#line {block.line} "{block.page}"\n{block.code}'
     examples.append(f"struct Example{number} : Setting {{\n  void run() {{\n{body}  }}\n}};\n")
-    calls.append(f'  run<Example{number}>("{block.place}", {int("Context::cuda" in block.code)});\n')
+    calls.append(f'  run<Example{number}>("{block.place}");\n')
 assert examples, "no example was found"
 Path(sys.argv[1]).write_text(PROGRAM.format(examples="\n".join(examples), calls="".join(calls)))

@@ -1,11 +1,9 @@
 // The variables that the manual's C++ examples take for granted. Each example runs among fresh ones, and may hide them.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <iostream>
 #include <manybayes/manybayes.hpp>
-#include <memory>
 #include <vector>
 
 namespace mb = manybayes;
@@ -21,7 +19,6 @@ struct Setting {
     posterior.fit(rows);
     fraud.fit(rows);
     summary.update(rows);
-    shards.push_back(summary.copy_to(context));
     for (const char* store : {"a", "b", "c", "d", "e"}) keys.insert(store);
   }
 
@@ -29,10 +26,9 @@ struct Setting {
   static constexpr double today = 90;
   using Column = std::vector<double>;
 
-  Column x = Column(count * features, 1), y = Column(count), days = y, capacity = y;
-  Column mean = y, lower = y, upper = y, score = y, probability = y, cost = y, stock = y, busy_day = y,
-         overflow_risk = y;
-  std::vector<std::int64_t> ids = std::vector<std::int64_t>(count), segment_of_model = {0, 0, 0, 1, 1};
+  Column x = Column(count * features, 1), y = Column(count), days = y;
+  Column mean = y, lower = y, upper = y, score = y, cost = y, stock = y;
+  std::vector<std::int64_t> ids = std::vector<std::int64_t>(count);
   mb::Rows rows = {.x = {x.data(), {count, features}}, .y = y, .groups = mb::Groups::ids(ids)};
   mb::Queries queries = {.x = rows.x, .groups = rows.groups};
 
@@ -40,12 +36,7 @@ struct Setting {
   mb::Prior prior = mb::Prior::normal({.mean = {0, 0}, .covariance = {1}, .noise_variance = 1});
   mb::Posterior posterior{context, models, prior};
   mb::Posterior fraud{context, models, mb::Prior::logistic({.mean = {0, 0}, .covariance = {1}})};
-  mb::Summary summary{context, models, features}, shard{context, 4, features};
-  std::vector<mb::Summary> shards;
+  mb::Summary summary{context, models, features};
   mb::KeyIndex keys;
   mb::ColumnRoles roles = {.target = "units", .features = {"price"}, .intercept = true, .keys = {"store"}};
-
-  std::atomic<bool> cancelled = false;
-  CUstream_st* stream = nullptr;
-  std::shared_ptr<mb::DeviceAllocator> pool;
 };

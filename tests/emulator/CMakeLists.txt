@@ -1,4 +1,5 @@
-# The CUDA backend, compiled again by the host compiler and run on an emulated device. See docs/testing.md.
+# The CUDA backend, compiled again by the host compiler and run on an emulated device.
+# See docs/contributing/testing.md.
 if(NOT MANYBAYES_HAS_CUDA)
   add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "skipped: the emulator needs the CUDA Toolkit's headers")
   set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION skipped)

@@ -1,4 +1,4 @@
-# libFuzzer on all that reads a file. See docs/testing.md.
+# libFuzzer on all that reads a file. See docs/contributing/testing.md.
 
 function(manybayes_can_fuzz result clang)
   execute_process(COMMAND ${clang} -fsanitize=fuzzer,address,undefined ${CMAKE_CURRENT_SOURCE_DIR}/probe.cpp -o probe

@@ -1,4 +1,4 @@
-"""The sources keep to the layout that docs/architecture.md describes."""
+"""The sources keep to the layout that docs/contributing/architecture.md describes."""
 
 import re
 import unittest

@@ -1,4 +1,4 @@
-# Every public operation under injected failures, and from many threads. See docs/testing.md.
+# Every public operation under injected failures, and from many threads. See docs/contributing/testing.md.
 if(NOT MANYBAYES_HAS_CUDA OR MANYBAYES_SANITIZE)
   add_test(NAME resilience COMMAND ${CMAKE_COMMAND} -E echo "skipped: it needs the emulator, and no MANYBAYES_SANITIZE")
   set_tests_properties(resilience PROPERTIES SKIP_REGULAR_EXPRESSION skipped)

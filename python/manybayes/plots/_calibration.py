@@ -26,7 +26,11 @@ def calibration(models: GroupedModels, table: Table, *, bins: int = 10, ax: Axes
     """Whether the predictions' probabilities come true. Give it rows that the models have not learned from.
 
     For a regression, it shows the share of outcomes inside the central interval of each level. For a classifier, the
-    share of ones in each of `bins` equal groups of rows. The 95% margins take the rows to be independent.
+    share of ones in each of `bins` equal groups of rows. Calibrated models follow the diagonal. Below it, the
+    intervals are too narrow or the probabilities too high. The 95% margins take the rows to be independent, so with few
+    keys the true ones are wider.
+
+    No interval of whole numbers has just its level, so each count is put at random within its own probability.
     """
     fitted, rows = read_table(models, table)
     if bins < 1:

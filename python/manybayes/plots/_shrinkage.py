@@ -14,6 +14,8 @@ from manybayes.plots._common import AS_TEXT, BLUE, GREY, MID_BLUE, VERMILION, la
 def shrinkage(models: GroupedModels, term: str = "intercept", *, most: int = 100, ax: Axes | None = None) -> Axes:
     """How far the prior pulls each key's coefficient from its own least squares toward the population's.
 
+    A line runs from the one to the posterior mean. A fit that lies far off the scale is a triangle at the edge.
+
     Keys are in order of their rows. Of more than `most`, that many are shown, evenly spaced in that order. Only linear
     models keep a fit without the prior, so the others show just their posterior.
     """

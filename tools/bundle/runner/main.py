@@ -1,5 +1,16 @@
 """Tests and times manybayes on this machine's GPU, and writes summary.md and details.tar.gz to FOLDER.
 
+The machine needs x86-64 Linux no older than the one that built the bundle, a driver for that CUDA, Bash and Python 3.9.
+Some stages need more, which is looked for on the path, in pip's packages and in CUDA_HOME or /usr/local/cuda:
+
+  cuBLAS and cuSOLVER       for the conformance tests, shared designs, wide models and the composed peers
+  compute-sanitizer, ncu    for the stages sanitizers, memcheck and profile
+  for the stage python      Python 3.11 with its headers and NumPy, a C++20 compiler, and PyTorch, CuPy or JAX
+  for the stage huge        11 GB on the host and on the device
+
+Each stage may take a share of the time that is left, so one that hangs cannot starve the rest. The last four run only
+as time allows. Both files are renewed after each stage.
+
 Exits with 0 if all passed, 1 if something failed, 2 on bad usage, 3 if there is no GPU, and 4 if nothing failed but
 something was skipped or unfinished.
 """
@@ -53,7 +64,7 @@ STAGES = (
 
 def parse_arguments() -> argparse.Namespace:
     names = [stage.name for stage in STAGES]
-    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    parser = argparse.ArgumentParser(prog="run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", default="results", help="default: results")
     parser.add_argument("--stage", action="append", choices=names, help="run only this stage; may be repeated")
     parser.add_argument("--only", metavar="REGEX", default="", help="run only the suites and workloads that match")
