@@ -1,4 +1,4 @@
-// What a model file holds, as docs/file-format.md describes it. Saving and loading both take their layout from here.
+// What a model file holds, as FORMAT.md describes it. Saving and loading both take their layout from here.
 #pragma once
 
 #include <array>

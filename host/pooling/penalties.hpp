@@ -15,6 +15,12 @@ struct Hump {
 
 /// Pulls the correlations between coefficients toward zero, and the slopes' variances toward each other. So many
 /// features cannot absorb the noise. It needs nothing but the covariance, and so suits any family.
+///
+/// Let t hold each of the d coefficients' log variance given the others. For the intercept, and again for the m slopes,
+/// let u = t - mean(t). The terms are
+///
+///     (d^2 / 6) (sum(t) - log det(covariance))
+///     Hump(exp(mean(t)), 2) - sum(u^2) - min(m / 25, 4) sum(sqrt(u^2 + 1 / 16))      for each of those two sets
 class CovariancePenalty {
  public:
   /// The caller's live features, in whitened columns. `intercept` is the place of one of them, or -1.

@@ -30,6 +30,7 @@ struct ActionCost {
 /// Where `decide` writes, one entry for each query row. What is left out is not computed.
 struct Decisions {
   View<Real, 1> value = {};
+  /// Infinite up to 2 degrees of freedom under squared loss, and up to 1 under absolute loss. `value` is still given.
   View<Real, 1> expected_cost = {};
   View<Status, 1> status = {};
 };

@@ -40,6 +40,7 @@ struct PoolOptions {
   /// The least variance of the prior in any direction, in columns whitened by the pooled X'X/n and in units of the
   /// typical noise variance. Raise it so that a bandit never stops exploring.
   double variance_floor = 1e-8;
+  /// With fewer models than features, `reml` can need more.
   int max_steps = 500;
   /// As in `DescribeOptions`, for `ml` and `reml`. `bayes` takes each model at its effective number of rows, which
   /// does not change as they age together.
@@ -107,7 +108,11 @@ struct SegmentPriors {
 using AskShards = std::function<std::vector<std::vector<double>>(const std::vector<double>& question)>;
 
 /// `Summary::pool` for models that are spread over several summaries, which may be on other machines. No model may
-/// be in two of them. Each step exchanges O(features^2) numbers with each.
+/// be in two of them. Each step exchanges O(features^2) numbers with each. A shard keeps nothing between questions, so
+/// it may be asked again after a failure. One shard gives the bits of `pool`, and several agree within its tolerance.
+///
+/// For a family that iterates, ask each shard with the rows that it is about to get. Then `condition` it on the result,
+/// and `update` it.
 MANYBAYES_API PooledPrior pool_shards(std::int64_t features, const AskShards& ask, const PoolOptions& options = {});
 
 /// The prior that `Posterior::update_pooled` would learn for new logistic models. Waits for the device.

@@ -78,7 +78,8 @@ struct PredictOptions {
   double quantile = 0.5;
   /// As in `DescribeOptions`.
   std::optional<double> as_of = {};
-  /// Logistic models only: if positive, averages over this many random draws instead of by quadrature.
+  /// Logistic models only: if positive, averages over this many random draws instead of by quadrature. All the rows
+  /// use the same draws, so curves are smooth, but errors do not average out across rows.
   std::int64_t draws = 0;
   /// Of those draws, as in `Randomness`.
   std::optional<std::uint64_t> seed = {};

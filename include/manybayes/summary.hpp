@@ -38,13 +38,14 @@ class MANYBAYES_API Summary : public ModelSet<Summary> {
 
   /// Adds the other's rows to ours, as if they had come here. With a half-life, which both must share, each pair is
   /// first aged to the later of its times. The other may be on any context, but float32 state cannot go into float64.
-  /// O(features^3) for each of its models.
+  /// A model that would overflow stays as it was, and rejects the incoming rows. O(features^3) for each of the other's.
   void merge(const Summary& other, const MergeOptions& options = {});
 
   /// Learns the population that the models come from. It reads no row again, and each step costs O(features^3) a
   /// model. Waits for the device.
   [[nodiscard]] PooledPrior pool(const PoolOptions& options = {}) const;
-  /// Learns a prior for each segment. Model m is in `segments[m]`, and they are numbered from 0.
+  /// Learns a prior for each segment. Model m is in `segments[m]`, and they are numbered from 0. They are searched one
+  /// after another, and each step waits for the device, so thousands of tiny ones suit the CPU better.
   [[nodiscard]] SegmentPriors pool_segments(const View<const Index, 1>& segments,
                                             const PoolOptions& options = {}) const;
   /// This shard's part in `pool_shards`.

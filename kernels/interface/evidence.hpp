@@ -42,7 +42,7 @@ namespace ridge {
 // Strengths are in units of the greatest squared length of a penalised column.
 
 // These three were chosen by simulation, for the best log score among the settings whose 90% intervals cover 85% under
-// every truth tried. docs/evidence.md has the figures.
+// every truth tried. docs/arrays.md has the figures.
 inline constexpr double rise = 2.5;
 inline constexpr double fall = 3;
 /// The posterior's sum of squares gains this many noise variances, for the doubt about the strength.

@@ -1,4 +1,5 @@
-// What every backend does to fit the families that are not Gaussian. docs/families.md gives the reasons.
+// What every backend does to fit the families that are not Gaussian.
+// docs/contributing/methods.md gives the reasons.
 //
 // A model is a Normal q = N(mu, C), kept as U'U = C^-1 and z = U mu. Under its prior p, it maximises the bound
 //

@@ -1,5 +1,5 @@
 // What every backend does with a population of linear models: sum the terms that the search for it needs, and condition
-// a model on it. docs/pooling.md gives the model.
+// a model on it. docs/contributing/methods.md gives the model.
 //
 // Both work in columns in which the population is standard. A model with n rows and the triangle R has
 //

@@ -16,7 +16,7 @@ void write_bytes(const std::string& path, const std::string& bytes);
 /// The message of the `FileError` that `call` throws.
 std::string file_error_of(const std::function<void()>& call);
 
-/// A model file as another program sees it, going only by docs/file-format.md.
+/// A model file as another program sees it, going only by host/files/FORMAT.md.
 class SavedFile {
  public:
   explicit SavedFile(const std::string& path);

@@ -22,7 +22,7 @@ inline constexpr std::array iterated_families = {Family::logistic, Family::poiss
 /// Those whose bound is the true one, and whose sites are revived.
 inline constexpr std::array linked_families = {Family::logistic, Family::poisson, Family::negative_binomial};
 
-/// How near a fit is to its maximum, in standard errors, by docs/families.md.
+/// How near a fit is to its maximum, in standard errors, by docs/contributing/methods.md.
 inline constexpr double fit_tolerance = 1e-3;
 inline constexpr double mode_tolerance = 1e-6;
 
