@@ -92,7 +92,7 @@ class Options(CommandTest):
         for subcommand, options in OPTIONS.items():
             listed = re.findall(r"^ +(--[a-z,-]+)", self.run_command(subcommand, "--help").out, re.M)
             self.assertEqual(set(",".join(listed).split(",")) - {"--help"}, set(options.split()), subcommand)
-        tables = MANUAL.read_text(encoding="utf-8").split("## Options")[1].split("\n## ")[0]
+        tables = MANUAL.read_text(encoding="utf-8").split("## Options")[1].split("\n## ")[0].replace("--help", "")
         self.assertEqual(set(re.findall(r"--[a-z][a-z-]+", tables)), set(" ".join(OPTIONS.values()).split()))
 
 
