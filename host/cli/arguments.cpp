@@ -17,7 +17,7 @@ constexpr auto overview = R"(Examples:
   manybayes fit sales.csv --by store --target units --features price,promoted --save sales.model
   manybayes predict sales.model next_week.csv --level 0.9
   manybayes update sales.model this_week.csv
-  manybayes backtest sales.csv --by store --target units --features price --time week
+  manybayes backtest sales.csv --by store --target units --features price --time date
 
 Results are CSV on standard output; counts and warnings go to standard error.
 Exit status: 0 if the job ran, even if some models have a bad status; 1 for bad input, a failed

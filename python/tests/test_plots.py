@@ -145,6 +145,6 @@ def test_misuse_is_named():
 
 def test_the_example_draws_the_readme_s_picture(tmp_path):
     root = Path(__file__).parents[2]
-    runpy.run_path(str(root / "examples" / "bands.py"))["main"](str(tmp_path / "bands.png"))
+    runpy.run_path(str(root / "examples" / "pictures.py"))["draw_bands"](tmp_path / "bands.png")
     assert [ax.get_title() for ax in plt.gcf().axes[:2]] == ["S60 (new key)", "S01 (3 rows)"]
     assert plt.imread(tmp_path / "bands.png").shape == plt.imread(root / "docs" / "bands.png").shape

@@ -21,17 +21,21 @@ MANUAL = ROOT / "docs" / "command.md"
 TABLE = "--delimiter --decimal --encoding --time-format --backslash-escapes"
 JOB = "--as-of --backend --threads --verify --level --output"
 ADD = "--save-prior --variance-floor --batch-id --trust-times"
+MODEL = (
+    "--target --features --by --no-intercept --weights --counts --logit-offsets --family --prior --common-noise "
+    "--half-life --time --keep-last-row --method --categories --trials --exposure --offset --missing"
+)
+HISTORY = f"{MODEL} --window-rows --window --keep --variance-floor --backend --threads --verify --level --output"
 OPTIONS = {
-    "fit": "--target --features --by --no-intercept --weights --counts --logit-offsets --family --prior --common-noise "
-    f"--half-life --time --save --keep-last-row --method --categories --trials --exposure --offset --missing "
-    "--formula --common "
-    f"{ADD} {TABLE} {JOB}",
+    "fit": f"{MODEL} --save --formula --common {ADD} {TABLE} {JOB}",
     "predict": f"--quantile --keep --total-by {TABLE} {JOB}",
     "update": f"--keep-last-row --again --replace --changed-only {ADD} {TABLE} {JOB}",
     "merge": f"--save --again {ADD} {JOB}",
     "drop": f"--save-prior {TABLE} {JOB}",
     "show": f"--grouping --contrast --save-prior {JOB}",
     "population": "--contrast --variation --backend --threads --verify --level --output",
+    "path": f"{HISTORY} {TABLE}",
+    "backtest": f"--horizon --scores --save --quantile --batch-id --trust-times {HISTORY} {TABLE}",
     "info": "--backend --threads",
 }
 
@@ -59,12 +63,12 @@ class Examples(CommandTest):
         path = f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"
         printed = ""
         for line in lines:
-            words = ["bash", "-o", "pipefail", "-c", line]
+            words = ["bash", "-e", "-o", "pipefail", "-c", line]
             done = subprocess.run(
                 words, cwd=self.folder, env={**os.environ, "PATH": path}, capture_output=True, check=False
             )
             self.assertEqual(done.returncode, 0, f"{line}\n{done.stderr.decode()}")
-            self.assertTrue(done.stdout or "> /dev/null" in line, line)
+            self.assertTrue(done.stdout, line)
             printed += done.stdout.decode()
         return printed
 
@@ -75,12 +79,15 @@ class Examples(CommandTest):
             with self.subTest(example.place):
                 lines = command_lines(example.code)
                 self.assertEqual(len(lines), example.code.count("manybayes "))
-                printed = self.run_lines(lines)
-                self.assertTrue(example.printed is None or shows(example.printed, printed), printed)
+                if example.printed is None:
+                    self.run_lines(lines)
+                else:
+                    printed = self.run_lines([example.code])
+                    self.assertTrue(shows(example.printed, printed), printed)
 
     def test_the_examples_in_the_help_run(self) -> None:
         lines = command_lines(self.run_command("--help").out)
-        self.assertEqual(len(lines), 3)
+        self.assertEqual(len(lines), 4)
         (prior,) = re.findall(r"\{.*\}", self.run_command("fit", "--help").out)
         self.run_lines(
             [*lines, f"manybayes fit sales.csv --target units --features price --prior {self.write('p.json', prior)}"]
