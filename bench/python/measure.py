@@ -23,6 +23,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+import rolling
 from table_contenders import Contender, contenders, unsorted_table
 
 SHRINK = int(os.environ.get("MANYBAYES_BENCH_SHRINK") or 1)
@@ -67,6 +68,14 @@ def time_tables(name: str, keys: int, rows: int, features: int) -> Iterator[Entr
                     times[entrant.name].append(seconds)
     for entrant in entrants:
         yield entry(f"{name}/{entrant.name}", min(times[entrant.name]))
+
+
+def time_rolling(name: str, keys: int, rows: int, features: int) -> Iterator[Entry]:
+    ways = rolling.ways(rolling.table_in_time(keys, rows, features))
+    rolling.require_same_paths(ways["ours"](), ways["polars_ols"]())
+    times = [[timed(run)[0] for run in ways.values()] for _ in range(ROUNDS)]
+    for way, seconds in zip(ways, np.min(times, axis=0), strict=True):
+        yield entry(f"{name}/{way}", seconds)
 
 
 def time_steps(name: str, keys: int, rows: int, features: int) -> Iterator[Entry]:
@@ -139,6 +148,7 @@ def main() -> None:
         ("array_call", arrays, 65_536, 64, 8),
         ("array_call", arrays, 8_192, 256, 32),
         *(("table", time_tables, keys, 10**7 // keys, width) for keys in (1_000, 100_000) for width in (2, 8)),
+        ("table_rolling", time_rolling, 2_000, 750, 4),
         *(("table_step", time_steps, keys, 4, 2) for keys in (100, 10_000, 1_000_000)),
     ]
     entries: list[Entry] = []
@@ -147,7 +157,7 @@ def main() -> None:
         name = f"{kind}/{models}x{rows}x{features}"
         if re.search(arguments.filter, name + "/"):
             entries += measure(name, models, rows, features)
-    packages = ("polars", "duckdb", "numpy")
+    packages = ("polars", "duckdb", "numpy", "polars-ols")
     versions = ", ".join(f"{package} {importlib.metadata.version(package)}" for package in packages)
     arguments.output.write_text(json.dumps({"context": {"python_peers": versions}, "benchmarks": entries}))
 

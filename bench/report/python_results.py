@@ -26,6 +26,9 @@ def targets(results: Results) -> Iterator[Target]:
     yield Target("The same from CSV, over DuckDB", ratios(results, "table", "duckdb_csv", "command"), 4, at_least=1.2)
     pooled = [run.ratio("pooled", "ours") for run in results.of("table", "pooled", "ours") if run.shape.rows == 100]
     yield Target("Time with the pooled prior over that without, at 100 rows a key", pooled, 2, at_most=2)
+    rolling = ratios(results, "table_rolling", "polars_ols", "ours")
+    yield Target("Rolling window of 60 rows: speed over polars-ols", rolling, 1, at_least=3)
+    yield Target("Ten times that window: time", ratios(results, "table_rolling", "long", "ours"), 1, at_most=1.3)
     steps = [1e3 * run.seconds(way) for run in results.of("table_step") for way in run.figures]
     name = "`partial_fit` and `predict` of one row: 100 to a million keys of six types, in Polars and pandas"
     yield Target(name, steps, 36, at_most=10, unit=" ms")
@@ -43,9 +46,18 @@ def python_tables(results: Results) -> str:
         "Milliseconds from a Polars table with text keys in random order to coefficients, with an intercept and a flat "
         f"prior. The peers sum each key's products, and then solve in NumPy ({results.context.get('python_peers')}).",
     )
+    windows = {"ours": "Path, 60 rows", "long": "Path, 600 rows", "polars_ols": "polars-ols, 60 rows"}
+    paths = table(
+        ["Keys x rows x features", *windows.values()],
+        (
+            [str(w.shape), *(milliseconds(w.seconds(way)) for way in windows)]
+            for w in results.of("table_rolling", *windows)
+        ),
+        "Milliseconds from table to table. Only our path has standard errors, and the table's order.",
+    )
     callers = ("cpu", "python", "new_results")
     calls = table(
         ["Models x rows x features", "C++, ms", "Python, ms", "Python, allocating its results, ms"],
         ([str(w.shape), *(milliseconds(w.seconds(c)) for c in callers)] for w in results.of("array_call", *callers)),
     )
-    return paragraphs(judged, ways, calls)
+    return paragraphs(judged, ways, paths, calls)

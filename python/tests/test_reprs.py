@@ -36,6 +36,7 @@ def large_things():
         *(roles, mb.KeyIndex(), mb.Attachments(history="0" * 10_000), miss),
         mb.Verification(calls=1, models=1000, worst=miss, failed_models=1000, failures=[miss] * 1000),
         *(grouped, grouped.row_counts, mb.GroupedClassifier(target="sold", features=texts[:1000])),
+        mb.GroupedRegression(target="y", prior="flat").backtest(TABLE, time=FEATURES[0]),
         *(mb.dask.ShardedModels(grouped, shards=2), mb.MixedModel(target="y", by="key", common=texts[:200])),
     ]
 

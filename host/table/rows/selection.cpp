@@ -16,7 +16,9 @@ std::vector<std::string> required_columns(const Request& request) {
   if (request.reading == Reading::rows) {
     names.insert(names.end(), {roles.target, roles.weights, roles.counts, roles.trials, roles.time});
   }
-  names.insert(names.end(), request.keep.begin(), request.keep.end());
+  for (const std::string& name : request.keep) {
+    if (!is_among(names, name)) names.push_back(name);
+  }
   std::erase(names, "");
   return names;
 }
