@@ -75,7 +75,8 @@ std::optional<double> Reader::positive_number(const char* name, std::string_view
   double value = 0;
   const char* const end = std::to_address(text.end());
   if (std::from_chars(std::to_address(text.begin()), end, value).ptr != end || !std::isfinite(value) || value <= 0) {
-    damaged(fmt::format("its {} {:.40?} is not a positive number", in_words, text));
+    // With a precision, fmt 12 gives an empty text only its opening quote.
+    damaged(fmt::format("its {} {:?} is not a positive number", in_words, fmt::format("{:.40}", text)));
   }
   return value;
 }
