@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 set(parent_version "${CMAKE_PROJECT_VERSION}")
 project(
   manybayes
-  VERSION 1.0.0
+  VERSION 2.0.0
   DESCRIPTION "Many small Bayesian regressions at once"
   LANGUAGES CXX)
 
