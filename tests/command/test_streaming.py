@@ -49,6 +49,14 @@ class Streaming(CommandTest):
         for row, targets in zip(shared.rows, sums.values(), strict=True):
             self.assert_cells(row, rows=str(len(targets)), coef_intercept=sum(targets) / len(targets))
 
+    def test_long_fractions_are_rounded_as_python_rounds_them(self) -> None:
+        chance = random.Random(0)
+        digits = ["".join(chance.choices("0123456789", k=chance.randrange(9, 23))) for _ in range(3_000)]
+        texts = [f"{'-' * (i % 2)}{text[: i % 12]}.{text[i % 12 :]}" for i, text in enumerate(digits)]
+        table = "k,y\n" + "".join(f"m{i},{text}\n" for i, text in enumerate(texts))
+        means = self.fit(table, "--by=k", "--prior=flat").column("coef_intercept")
+        self.assertEqual(list(map(float, means)), list(map(float, texts)))
+
     def test_the_first_of_several_faults_is_named(self) -> None:
         rows = "a,1\n" * 100_000
         faults = {"a,one\n": 'column "y" holds "one"', "a,1,2\n": "the row has 3 cells", '"a,b"c,1\n': "column 1 opens"}

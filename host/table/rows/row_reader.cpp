@@ -81,6 +81,7 @@ bool RowReader::read(Chunk& chunk, std::size_t rows) {
     wanted_.clear();
     oddities_.clear();
     all_wanted_ = 0;
+    round_ = 1;
   }
   bool more = true;
   while (more && (filled_ < rows || margins_.undecided())) {
