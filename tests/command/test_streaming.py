@@ -53,9 +53,10 @@ class Streaming(CommandTest):
         chance = random.Random(0)
         digits = ["".join(chance.choices("0123456789", k=chance.randrange(9, 23))) for _ in range(3_000)]
         texts = [f"{'-' * (i % 2)}{text[: i % 12]}.{text[i % 12 :]}" for i, text in enumerate(digits)]
-        table = "k,y\n" + "".join(f"m{i},{text}\n" for i, text in enumerate(texts))
-        means = self.fit(table, "--by=k", "--prior=flat").column("coef_intercept")
-        self.assertEqual(list(map(float, means)), list(map(float, texts)))
+        self.fit("y\n" + "\n".join(texts), "--save=m")
+        # A table is known again only if every bit is the same.
+        again = self.write("again.csv", "y\n" + "\n".join(f"{float(text):.17e}" for text in texts))
+        self.assert_refused(1, "these very rows", "update", "m", again)
 
     def test_the_first_of_several_faults_is_named(self) -> None:
         rows = "a,1\n" * 100_000
