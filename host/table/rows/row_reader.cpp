@@ -29,8 +29,9 @@ void lengthen(std::vector<T>& cells, std::size_t size) {
 
 // What an earlier chunk has left is written over, and not cleared first.
 template <class T>
-void make_room_for(std::vector<T>& cells, std::size_t size, std::size_t likely_size) {
-  if (cells.capacity() < size) {
+void make_room_for(std::vector<T>& cells, std::size_t filled, std::size_t size, std::size_t likely_size) {
+  if (cells.capacity() < (filled == 0 ? likely_size : size)) {
+    cells.resize(filled);
     cells.reserve(std::max({size, likely_size, 2 * cells.capacity()}));
     kernels::prefer_huge_pages(cells.data(), cells.capacity() * sizeof(T));
   }
@@ -93,8 +94,10 @@ bool RowReader::read(Chunk& chunk, std::size_t rows) {
     const std::size_t lacking = std::min<std::size_t>(rows - std::min(rows - 1, filled_), round_ * Slice::most_rows);
     const auto slices = static_cast<std::int64_t>(lacking + Slice::most_rows - 1) / Slice::most_rows;
     const std::int64_t count = std::min(slices * Slice::most_rows, batch_.rows - position_);
-    make_room(chunk, filled_ + count,
-              std::min<std::size_t>(rows, filled_ + batch_.rows - position_) + Slice::most_rows);
+    // A table that has filled one chunk is likely to fill the next.
+    const bool long_table = rows < SIZE_MAX && earlier_rows_ + position_ > static_cast<std::int64_t>(filled_);
+    const std::size_t likely = std::min<std::size_t>(rows, long_table ? SIZE_MAX : filled_ + batch_.rows - position_);
+    make_room(chunk, filled_ + count, likely + Slice::most_rows);
     read_round(chunk, count);
     round_ = std::min(2 * round_, longest_round);
   }
@@ -149,9 +152,9 @@ void RowReader::choose_label_columns() {
 
 void RowReader::make_room(Chunk& chunk, std::size_t rows, std::size_t likely_rows) const {
   const std::size_t stride = fields_.layout().stride();
-  make_room_for(chunk.numbers, rows * stride, likely_rows * stride);
-  make_room_for(chunk.keys, rows, likely_rows);
-  make_room_for(chunk.gaps, rows, likely_rows);
+  make_room_for(chunk.numbers, filled_ * stride, rows * stride, likely_rows * stride);
+  make_room_for(chunk.keys, filled_, rows, likely_rows);
+  make_room_for(chunk.gaps, filled_, rows, likely_rows);
 }
 
 void RowReader::read_round(Chunk& chunk, std::int64_t rows) {
