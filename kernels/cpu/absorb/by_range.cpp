@@ -40,15 +40,20 @@ struct SummingCall {
       if (picked < 0) break;
       held += picked;
       if (held < batch) continue;
-      machine.simd.add_rows(source, std::span(picks).first(held - picks_ahead), to);
+      machine.simd.add_rows(source, ids, std::span(picks).first(held - picks_ahead), to);
       std::copy_n(&picks[held - picks_ahead], picks_ahead, picks.begin());
       held = picks_ahead;
     }
     std::fill_n(&picks[held], picks_ahead, Pick{0});
-    machine.simd.add_rows(source, std::span(picks).first(held), to);
+    machine.simd.add_rows(source, ids, std::span(picks).first(held), to);
   }
 
   void add_rows_of_range(Range from, std::int64_t range, OpenBlocks& to) const {
+    constexpr std::int64_t batch = 1 << 14;
+    for (std::int64_t added = batch; plan.ranges.count() == 1 && added == batch; from.begin += added) {
+      stop_if_interrupted();
+      added = machine.simd.add_run(source, ids, {from.begin, std::min(from.end, from.begin + batch)}, to);
+    }
     add_rows(from, to,
              [&](Range some, Pick* picks) { return machine.simd.pick_rows(ids, some, plan.ranges, range, picks); });
   }

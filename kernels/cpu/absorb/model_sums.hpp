@@ -36,9 +36,13 @@ inline void add_compensated(const double* __restrict block, double* __restrict t
 /// An `Intake` as a cache line of numbers to add up.
 using IntakeSums = std::array<double, 8>;
 
-inline IntakeSums sums_of(const Intake& intake) {
-  return {intake.rows, intake.log_weights, static_cast<double>(intake.skipped_rows), intake.invalid ? 1.0 : 0.0,
-          intake.dropped ? 1.0 : 0.0};
+/// Leaves the spare numbers as they are.
+inline void put_intake(const Intake& intake, IntakeSums& sums) {
+  sums[0] = intake.rows;
+  sums[1] = intake.log_weights;
+  sums[2] = static_cast<double>(intake.skipped_rows);
+  sums[3] = intake.invalid ? 1 : 0;
+  sums[4] = intake.dropped ? 1 : 0;
 }
 
 inline Intake intake_from(const double* sums) {
@@ -134,7 +138,9 @@ struct RangeKernels {
   SumLayout (*sum_layout)(int order);
   /// Picks a range's own from among some rows, and returns how many. `picks` needs room for all.
   std::int64_t (*pick_rows)(const Array& ids, Range rows, const ModelRanges& ranges, std::int64_t range, Pick* picks);
-  void (*add_rows)(const RowSource& source, std::span<const Pick> picks, OpenBlocks& to);
+  void (*add_rows)(const RowSource& source, const Array& ids, std::span<const Pick> picks, OpenBlocks& to);
+  /// For one range of all the models, it may add some rows from the first on without picks. Returns how many.
+  std::int64_t (*add_run)(const RowSource& source, const Array& ids, Range rows, OpenBlocks& to);
 };
 
 RangeKernels best_range_kernels();

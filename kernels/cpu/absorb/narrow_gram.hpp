@@ -30,7 +30,9 @@ class NarrowGram {
     const int lane = group_.size++;
     group_.segments[lane] = segment;
     const std::int64_t pitch = Records{.order = order}.pitch();  // No less than that of a float32 state.
-    prefetch_bytes(address_of(zeroth_) + segment.record * pitch_, std::is_same_v<Order, int> ? pitch_ : pitch);
+    const std::int64_t bytes = std::is_same_v<Order, int> ? pitch_ : pitch;
+    order <= widest_fetched_nearest ? fetch_record(segment.record, bytes)
+                                    : prefetch_bytes(address_of(zeroth_) + segment.record * pitch_, bytes);
     Intake& intake = intakes_[lane] = {};
     double* const sums = sums_ + lane * ProductLayout(order - 1).size();
     if (in_order_) {
@@ -48,7 +50,7 @@ class NarrowGram {
                               const SumLayout& layout) {
     const int lane = group_.size++;
     group_.segments[lane] = segment;
-    prefetch_bytes(address_of(zeroth_) + (segment.record + lanes) * pitch_, pitch_);
+    fetch_record(segment.record + lanes, pitch_);
     intakes_[lane] = intake;
     summed_[lane] = sums;
     summed_layout_ = &layout;
@@ -62,6 +64,14 @@ class NarrowGram {
   }
 
  private:
+  /// A group of wider records would crowd the first-level cache.
+  static constexpr int widest_fetched_nearest = 17;
+
+  HWY_INLINE void fetch_record(std::int64_t record, std::size_t bytes) const {
+    for (std::size_t done = 0; done < bytes; done += cache_line)
+      prefetch_nearest(address_of(zeroth_) + record * pitch_ + done);
+  }
+
   HWY_NOINLINE void sum_in_order(const Segment& segment, Intake& intake, double* sums) const {
     const int size = ProductLayout(order_ - 1).size();
     double* const block = sums_ + lanes * size;
@@ -69,13 +79,16 @@ class NarrowGram {
     products_.take<true>(order_, reader_.read(segment, 0, intake), false, sums);
     if (segment.count <= rows_in_a_block) return;
     std::fill_n(lost, size, 0.0);
-    IntakeSums total = sums_of(intake);
+    IntakeSums total = {};
+    IntakeSums of_block = {};
     IntakeSums lost_of_total = {};
+    put_intake(intake, total);
     for (std::int64_t offset = rows_in_a_block; offset < segment.count; offset += rows_in_a_block) {
       Intake own;
       products_.take<true>(order_, reader_.read(segment, offset, own), false, block);
       add_compensated(block, sums, lost, size);
-      add_compensated(sums_of(own).data(), total.data(), lost_of_total.data(), total.size());
+      put_intake(own, of_block);
+      add_compensated(of_block.data(), total.data(), lost_of_total.data(), total.size());
     }
     intake = intake_from(total.data());
   }

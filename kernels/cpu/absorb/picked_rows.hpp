@@ -52,61 +52,65 @@ inline std::int64_t pick_rows(const Array& ids, Range rows, const ModelRanges& a
   return next - picks;
 }
 
-/// Asks for what picks have in the caller's arrays.
+/// Where the ids are that will be picked from next, for each row of these picks.
+struct LaterIds {
+  std::uintptr_t start;
+  std::uintptr_t pitch;
+
+  LaterIds(const Array& ids, std::span<const Pick> picks) : pitch(ids.strides[0] * size_of(ids.element)) {
+    start = address_of(ids.data) + (row_of(picks.back()) - row_of(picks.front())) * pitch;
+  }
+};
+
+/// Asks for later picks' rows, in any layout. It does so a little for each pick, as a burst would hold up the
+/// arithmetic. Columns in which several picks share a line take turns.
 class PickPrefetcher {
  public:
-  static constexpr int picks_at_once = 16;
-
-  HWY_INLINE explicit PickPrefetcher(const RowSource& source) {
-    const Array& x = source.x;
-    const bool adjacent = x.strides[1] == 1;
-    for (int j = 0; j < (adjacent ? 1 : source.features()); ++j) add(x, j, adjacent ? source.features() : 1);
-    for (const Array* const column : {&source.y, &source.weights, &source.counts}) {
-      if (column->given()) add(*column, 0, 1);
-    }
+  HWY_NOINLINE PickPrefetcher(const RowSource& source, const Array& ids, std::span<const Pick> picks)
+      : rows_for_a_pick_((row_of(picks.back()) - row_of(picks.front()) + picks.size() / 2) / picks.size()) {
+    const auto add_column = [this](const Array& array, int column) {
+      const auto bytes = static_cast<std::int64_t>(size_of(array.element));
+      if (array.given()) add(address_of(array.data) + column * array.strides[1] * bytes, array.strides[0] * bytes);
+    };
+    const int features = source.features();
+    const int in_a_line = source.x.strides[1] == 1 ? static_cast<int>(cache_line / size_of(source.x.element)) : 1;
+    for (int j = 0; j + 1 < features; j += in_a_line) add_column(source.x, j);
+    add_column(source.x, features - 1);
+    for (const Array* const column : {&source.y, &source.weights, &source.counts}) add_column(*column, 0);
+    const LaterIds later(ids, picks);
+    add(later.start, later.pitch);
   }
 
-  /// Rows that lie close together are asked for line by line, with those between them.
-  HWY_INLINE void fetch(const Pick* picks) const {
-    const std::uintptr_t first = row_of(picks[0]);
-    const std::uintptr_t rows = row_of(picks[picks_at_once]) - first;
-    for (const Stream& stream : std::span(streams_).first(count_)) {
-      if (rows <= stream.most_rows) {
-        const std::uintptr_t begin = whole_lines(stream.start + first * stream.pitch);
-        const std::uintptr_t end = stream.start + (first + rows) * stream.pitch;
-        for (std::uintptr_t line = begin; line < end; line += cache_line) prefetch_line(line);
-        continue;
-      }
-      for (const Pick pick : std::span(picks, picks_at_once)) {
-        const std::uintptr_t start = stream.start + row_of(pick) * stream.pitch;
-        for (std::uintptr_t done = 0; done < stream.reach; done += cache_line) prefetch_line(start + done);
-        prefetch_line(start + stream.reach);
-      }
-    }
+  HWY_INLINE void fetch(const Pick* pick) const {
+    const std::uintptr_t row = row_of(pick[picks_ahead]);
+    const Turn& turn = turns_[address_of(pick) / sizeof(Pick) % turn_count];
+    for (std::size_t i = 0; i < turn.count; ++i) prefetch_line(turn.columns[i].start + row * turn.columns[i].pitch);
   }
 
  private:
-  struct Stream {
+  static constexpr std::size_t turn_count = 4;
+
+  struct Column {
     std::uintptr_t start;
     std::uintptr_t pitch;
-    /// From a row's first entry to its last.
-    std::uintptr_t reach;
-    /// In more, the picks would leave many lines unread.
-    std::uintptr_t most_rows;
   };
 
-  void add(const Array& array, int column, int width) {
-    const auto bytes = static_cast<std::int64_t>(size_of(array.element));
-    const std::int64_t pitch = array.strides[0] * bytes;
-    const std::int64_t reach = (width - 1) * bytes;
-    const std::int64_t most_rows = pitch > 0 ? picks_at_once * (reach + 3 * std::int64_t{cache_line} / 2) / pitch : 0;
-    streams_[count_++] = {address_of(array.data) + column * array.strides[1] * bytes,
-                          static_cast<std::uintptr_t>(pitch), static_cast<std::uintptr_t>(reach),
-                          static_cast<std::uintptr_t>(most_rows)};
+  struct Turn {
+    std::size_t count = 0;
+    std::array<Column, widest_summed_order + 3> columns;
+  };
+
+  void add(std::uintptr_t start, std::uintptr_t pitch) {
+    std::size_t period = turn_count;
+    while (period > 1 && period * rows_for_a_pick_ * pitch > cache_line / 2) period /= 2;
+    for (std::size_t turn = added_++ % period; turn < turn_count; turn += period) {
+      turns_[turn].columns[turns_[turn].count++] = {start, pitch};
+    }
   }
 
-  std::array<Stream, widest_summed_order + 2> streams_;
-  std::size_t count_ = 0;
+  std::uintptr_t rows_for_a_pick_;
+  std::size_t added_ = 0;
+  std::array<Turn, turn_count> turns_;
 };
 
 /// Copies the x of each pick to `place(i)`, in float64.

@@ -18,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-RangeKernels range_kernels() { return {sum_layout, pick_rows, add_rows}; }
+RangeKernels range_kernels() { return {sum_layout, pick_rows, add_rows, add_run}; }
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -40,7 +40,9 @@ HWY_INLINE bool looks_collinear(const RowSource& source, bool x_in_place, int fe
 HWY_INLINE void prefetch_onward_of(const RowSource& source, int features, const Segment& segment) {
   const std::uintptr_t first = address_of(&at<double>(source.x, segment.first));
   const std::uintptr_t end = first + segment.count * features * sizeof(double);
-  for (std::uintptr_t line = first; line < end; line += cache_line) prefetch_onward(line);
+  for (std::uintptr_t line = first; line < end; line += cache_line) {
+    is_unrolled(features + 1) ? prefetch_line(line + small_model_lead) : prefetch_onward(line);
+  }
 }
 
 /// Takes the segments that fail the gate. Rows that are summed in order try it first, however many they are.

@@ -39,7 +39,7 @@ class DenseProducts {
         if constexpr (std::is_same_v<Order, int>) {
           take_block_apart<with_y, count, ways>(block, i, j);
         } else {
-          take_block<with_y, count, ways>(block, i, j, std::min(band_height, features - i));
+          take_block<with_y, count, ways, true>(block, i, j, std::min(band_height, features - i));
         }
       };
       if (i == 0) {
@@ -82,11 +82,11 @@ class DenseProducts {
   /// A full block needs every register, which it is sure of only in a function of its own.
   template <bool WithY, int Vectors, int Ways>
   static HWY_NOINLINE void take_block_apart(Block& block, int i, int j) {
-    take_block<WithY, Vectors, Ways>(block, i, j, band_height);
+    take_block<WithY, Vectors, Ways, false>(block, i, j, band_height);
   }
 
   /// The band's rows from `used` on are past the features, and are left as they are.
-  template <bool WithY, int Vectors, int Ways>
+  template <bool WithY, int Vectors, int Ways, bool Small>
   static HWY_INLINE void take_block(Block& block, int i, int j, int used) {
     constexpr int height = band_height + (WithY ? 1 : 0);
     Vec sums[Ways][height][Vectors];
@@ -109,11 +109,12 @@ class DenseProducts {
       band += pitch;
     };
     std::uintptr_t wanted = ahead;
+    const std::uintptr_t step_bytes = ahead_step;
     std::ptrdiff_t k = 0;
     for (; k + onward_streams <= count; k += onward_streams, wanted += onward_streams * ahead_step) {
       const std::uintptr_t onward = onward_of(wanted);
       const auto step = [&](int row) MANYBAYES_INLINED {
-        prefetch_stream(onward, row);
+        Small ? prefetch_line(wanted + small_model_lead + row * step_bytes) : prefetch_stream(onward, row);
         add_row(row % Ways, k + row);
       };
       if constexpr (Vectors < block_vectors) {
@@ -124,7 +125,7 @@ class DenseProducts {
       }
     }
     for (; k < count; ++k, wanted += ahead_step) {
-      prefetch_onward(wanted);
+      Small ? prefetch_line(wanted + small_model_lead) : prefetch_onward(wanted);
       add_row(0, k);
     }
     block.ahead = wanted;

@@ -27,8 +27,6 @@ class SingleQueries {
   }
 
  private:
-  static constexpr int most_order_for_neighbours = 7;
-
   [[nodiscard]] std::int64_t model_of(std::int64_t row) const { return ids_.given() ? index_at(ids_, row) : row; }
 
   HWY_NOINLINE void decline(std::int64_t row) { fallback_.push({model_of(row), row, 1, model_of(row)}); }
@@ -37,13 +35,13 @@ class SingleQueries {
   /// records gain more from lanes on neighbouring rows, whose results are stored as vectors.
   template <class Order>
   HWY_NOINLINE void run_steps(Order order, std::int64_t first, std::int64_t steps) {
-    const bool neighbours = !std::is_same_v<Order, int> && order <= most_order_for_neighbours;
+    constexpr bool neighbours = !std::is_same_v<Order, int>;
     const std::int64_t stretch = neighbours ? 1 : steps;
     const std::int64_t hop = neighbours ? lanes : 1;
     const std::int64_t last_step = first + (steps - 1) * hop;
     const Records records{records_.zeroth, order, Element::float64};
-    records_ahead_.resume(address_of(&records.tally(first)));
-    rows_ahead_.resume(address_of(&at<double>(call_.source.x, first)));
+    const bool records_in_turn = neighbours && !ids_.given();
+    const bool rows_in_turn = neighbours && call_.source.x_is_compact();
     for (std::int64_t step = first; step <= last_step; step += hop) {
       PerLane<std::int64_t> models;
       PerLane<const double*> triangles;
@@ -57,15 +55,14 @@ class SingleQueries {
         regular &= call_.batch.known_regular(models[lane]);
         if (ids_.given()) prefetch_model(records, std::min(step + 2 * hop, last_step) + lane * stretch);
       }
-      if (neighbours) {
-        records_ahead_.reach(address_of(triangles[lanes - 1]));
-        rows_ahead_.reach(address_of(x[lanes - 1]));
-      }
       if (!regular) {
         for (int lane = 0; lane < lanes; ++lane) decline(step + lane * stretch);
         continue;
       }
-      const auto [mean, leverage] = solve(order, triangles, x);
+      const auto [mean, leverage] = solve(order, triangles, x, [&](int k) MANYBAYES_INLINED {
+        if (records_in_turn) prefetch_share(triangles[0], lanes * records.pitch(), k, order - 1);
+        if (rows_in_turn) prefetch_share(x[0], (order - 1) * sizeof(Vec), k, order - 1);
+      });
       if (put_moments(step, stretch, mean, leverage)) continue;
       const PerLane<double> means = lanes_of(mean);
       const PerLane<double> leverages = lanes_of(leverage);
@@ -102,10 +99,18 @@ class SingleQueries {
     prefetch_line(address_of(call_.batch.verdicts + model));
   }
 
-  /// Returns v'z and v'v, where U'v = x.
-  template <class Order>
-  HWY_INLINE VecPair solve(Order order, const PerLane<const double*>& triangles,
-                           const PerLane<const double*>& x) const {
+  /// One of the shares of a later step's memory. Asking for it all at once would hold up the arithmetic.
+  static HWY_INLINE void prefetch_share(const double* now, std::size_t step_bytes, int share, int shares) {
+    const std::size_t lines = whole_lines(step_bytes) / cache_line;
+    for (std::size_t line = lines * share / shares; line < lines * (share + 1) / shares; ++line) {
+      prefetch_nearest(address_of(now) + small_model_lead + line * cache_line);
+    }
+  }
+
+  /// Returns v'z and v'v, where U'v = x. It calls `meanwhile(k)` for each feature.
+  template <class Order, class Meanwhile>
+  HWY_INLINE VecPair solve(Order order, const PerLane<const double*>& triangles, const PerLane<const double*>& x,
+                           const Meanwhile& meanwhile) const {
     const int features = order - 1;
     Vec in_registers[most_unrolled_order];
     Vec* const v = std::is_same_v<Order, int> ? row_ : in_registers;
@@ -113,6 +118,7 @@ class SingleQueries {
     v[features] = zero();
     for_steps<1>(order, [&](int k) MANYBAYES_INLINED {
       if (k == features) return;
+      meanwhile(k);
       const int diagonal = packed_index(order, k, k);
       const Vec solved = v[k] = v[k] * (splat(1) / gather(triangles, diagonal));
       for_each_across(triangles, diagonal + 1, features - k, [&](int j, Vec entry) MANYBAYES_INLINED {
@@ -129,8 +135,6 @@ class SingleQueries {
   PredictionWriter& writer_;
   SegmentSink& fallback_;
   Vec* const row_;
-  OnwardStream records_ahead_{!ids_.given()};
-  OnwardStream rows_ahead_{call_.source.x_is_compact()};
 };
 
 }  // namespace manybayes::kernels::cpu::HWY_NAMESPACE

@@ -18,6 +18,15 @@ inline std::uintptr_t address_of(const void* memory) { return reinterpret_cast<s
   asm volatile("");  // GCC deletes a loop or a call that does nothing but prefetch.
 }
 
+/// The same, into the first-level cache: for a line that is soon to be written, or to be read in many small pieces.
+[[gnu::always_inline]] inline void prefetch_nearest(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);  // NOLINT(performance-no-int-to-ptr)
+  asm volatile("");
+}
+
+/// The smallest models are quickest with one stream, this far ahead.
+inline constexpr std::uintptr_t small_model_lead = 8192;
+
 /// Kernels that pass through memory in order ask for the window ahead of them as interleaved streams, which one core
 /// can draw a quarter faster than a single one.
 inline constexpr std::uintptr_t onward_window = 32 * 1024;
