@@ -66,14 +66,7 @@ class TimedRows {
   [[nodiscard]] double time(std::int64_t row) const { return kernels::real_at(times_.array(), row); }
 
   /// The time of a model that was at `now`, once it has been given the row.
-  double after(std::int64_t row, double now) {
-    const double then = time(row);
-    if (!(then > now) || then == kernels::infinity || fate(row) != kernels::Fate::absorbed) return now;
-    // A model that rejects all its rows gets its time back anyway.
-    if (judge_.rules.all_or_nothing && !judge_.rules.skip_nan_rows) return then;
-    const double multiple = kernels::real_or_one(weights_.array(), row) * kernels::real_or_one(counts_.array(), row);
-    return is_bad(row, [&](double value) { return judge_.overflows(multiple, value); }) ? now : then;
-  }
+  double after(std::int64_t row, double now) { return time(row) > now && moves_time(row) ? time(row) : now; }
 
   /// What the row counts for at `now`, or what makes the backend treat it as it should.
   double count_at(std::int64_t row, double now) {
@@ -100,6 +93,15 @@ class TimedRows {
   }
 
  private:
+  /// Few rows get this far, so it stays out of the loops over all of them.
+  [[gnu::noinline]] bool moves_time(std::int64_t row) {
+    if (time(row) == kernels::infinity || fate(row) != kernels::Fate::absorbed) return false;
+    // A model that rejects all its rows gets its time back anyway.
+    if (judge_.rules.all_or_nothing && !judge_.rules.skip_nan_rows) return true;
+    const double multiple = kernels::real_or_one(weights_.array(), row) * kernels::real_or_one(counts_.array(), row);
+    return !is_bad(row, [&](double value) { return judge_.overflows(multiple, value); });
+  }
+
   [[nodiscard]] kernels::Fate fate(std::int64_t row) const {
     if (!weights_.array().given() && !counts_.array().given()) return kernels::Fate::absorbed;
     return judge_.of_weights(kernels::real_or_one(weights_.array(), row), kernels::real_or_one(counts_.array(), row));

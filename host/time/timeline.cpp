@@ -6,6 +6,7 @@
 #include "host/models/host_groups.hpp"
 #include "host/time/running_times.hpp"
 #include "host/time/timed_rows.hpp"
+#include "kernels/interface/huge_pages.hpp"
 
 namespace manybayes::detail {
 namespace {
@@ -14,6 +15,8 @@ template <class Times>
 std::vector<double> counts_at(Times& times, const HostGroups& groups, TimedRows& timed, std::int64_t rows) {
   std::vector<double> counts;
   counts.reserve(rows);
+  constexpr std::size_t two_huge_pages = 4 << 20;  // Small ones would cost as much to fault in as the counts to find.
+  kernels::prefer_huge_pages(counts.data(), rows * sizeof(double), two_huge_pages);
   groups.for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
     const double now = times[model];
     for (std::int64_t row = first; row < end; ++row) counts.push_back(timed.count_at(row, now));
@@ -46,7 +49,9 @@ Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows
   // Rows mostly come in order of time. Backward, only one of each model's is then a candidate that needs a look.
   const auto move_on = [&](std::int64_t model, std::int64_t first, std::int64_t end) {
     double& now = latest[model];
-    for (std::int64_t row = end - 1; row >= first; --row) now = timed.after(row, now);
+    for (std::int64_t row = end - 1; row >= first; --row) {
+      if (timed.time(row) > now) now = timed.after(row, now);
+    }
   };
   groups.for_each_run(move_on, kernels::Direction::backward);
   return {.counts = counts_at(latest, groups, timed, count), .factors = {}, .moves = latest.moves()};

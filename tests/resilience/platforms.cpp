@@ -22,6 +22,7 @@ constexpr Setting host_settings[] = {
      .options = with_half_life},
     {.name = "many models", .features = 12, .models = 600, .rows_each = 2, .concurrent = true},
     {.name = "a long model", .grouping = ids, .features = 6, .extra_rows = 9000, .concurrent = true},
+    {.name = "a long model in pieces", .grouping = offsets, .features = 2, .extra_rows = 5000, .concurrent = true},
     {.name = "a long model of counts",
      .grouping = offsets,
      .family = Family::poisson,
