@@ -20,8 +20,8 @@ class Usage(CommandTest):
     def test_bad_usage_exits_with_2(self) -> None:
         self.write("t.csv", TABLE)
         cases = [
-            ((), "must be fit, predict, update, merge, drop, show, population or info"),
-            (("fitt", "t.csv"), "must be fit, predict, update, merge, drop, show, population or info"),
+            ((), "must be fit, predict, update, merge, drop, show, population, path, backtest or info"),
+            (("fitt", "t.csv"), "must be fit, predict, update, merge, drop, show, population, path, backtest or info"),
             (("fit", "t.csv"), "--target"),
             ((*FIT, "--colour"), "--colour"),
             ((*FIT, "--backend", "gpu"), "--backend"),

@@ -4,12 +4,7 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
-#include <cstdint>
-#include <cstring>
-#include <utility>
 
 #include "host/table/cells/text.hpp"
 
@@ -73,40 +68,6 @@ bool remove_sign(std::string_view& text, char sign) {
   return true;
 }
 
-// Floats that were written in full have 15 to 17 digits at random, and fast_float mispredicts both where those end and
-// how to round them. This takes such a size with no branch on either, and returns false for any other form.
-bool read_long_fraction(const char* at, const char* end, char mark, double& value) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  static constexpr auto powers = [] {
-    std::array<std::uint64_t, 19> tens = {1};
-    for (std::size_t i = 1; i < tens.size(); ++i) tens[i] = 10 * tens[i - 1];
-    return tens;
-  }();
-  if (end - at < 12 || end - at > 20 || !is_digit(*at)) return false;  // With more, the digits could overflow.
-  std::uint64_t whole = 0;
-  for (; end - at > 9 && is_digit(*at); ++at) whole = 10 * whole + (*at - '0');
-  if (*at != mark || is_digit(mark)) return false;
-
-  const auto places = static_cast<int>(end - ++at);
-  const int middle = std::min(places - 8, 8);
-  std::uint64_t strays = 0;
-  std::uint64_t fraction = 0;
-  for (const int count : {places - 8 - middle, middle, 8}) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, std::exchange(at, at + count), 8);
-    word = (word ^ ones * '0') << 4 * (8 - count) << 4 * (8 - count);  // Zeros lead the `count` digits.
-    strays |= (word + ones * (0x80 - 10)) | word;
-    fraction = fraction * powers[8] + fast_float::parse_eight_digits_unrolled(word + ones * '0');
-  }
-  if ((strays & ones << 7) != 0) return false;
-  const auto rounded =
-      fast_float::compute_float<fast_float::binary_format<double>>(-places, whole * powers[places] + fraction);
-  if (rounded.power2 < 0) return false;
-  fast_float::to_float(false, rounded, value);
-  return true;
-}
-
 }  // namespace
 
 [[gnu::flatten]] bool read_plain(std::string_view text, char mark, double& value) {
@@ -116,10 +77,6 @@ bool read_long_fraction(const char* at, const char* end, char mark, double& valu
   const char* const digits = text.data() + (negative | static_cast<int>(text[0] == '+'));
   const char* const end = text.data() + text.size();
   if (digits == end || *digits == '-') return false;
-  if (read_long_fraction(digits, end, mark, value)) {
-    value *= 1 - 2 * negative;
-    return true;
-  }
   const fast_float::parse_options options(fast_float::chars_format::general, mark);
   // What is out of range has been rounded to zero or infinity.
   const auto [stop, error] = fast_float::from_chars_advanced(digits, end, value, options);
