@@ -33,8 +33,8 @@ Outcome time_sorted(const mb::Context& cpu, const Table& table) {
 }  // namespace
 
 void add_by_id_workloads(const mb::Context& cpu) {
-  constexpr std::int64_t all_rows = 10'000'000;
   for (const int features : {3, 8, 16}) {
+    const std::int64_t all_rows = features < 16 ? 10'000'000 : 5'000'000;  // The widest would take a minute.
     for (const std::int64_t models : {1'000, 10'000, 100'000, 1'000'000}) {
       const Shape shape = shrunk({models, all_rows / models, features});
       std::vector<Contender> contenders = {

@@ -111,9 +111,9 @@ TEST_P(ManyRowsById, BadRowsFollowTheRules) {
 // Their sums are too large to hold at once, so each thread makes several passes.
 TEST_P(ManyRowsById, ManyModelsAreSummedInPasses) {
   constexpr std::int64_t models = 30000;
-  const Table table = generate({.features = 8, .lengths = Integers(models, 10)}).shuffled(4);
+  const Table table = generate({.features = 7, .lengths = Integers(models, 10)}).shuffled(4);
   const Context verifying = Context::cpu({.threads = 1}).verifying({.sample = 50});
-  Summary summary(verifying, models, 8);
+  Summary summary(verifying, models, 7);
   summary.update(table.rows());
   EXPECT_TRUE(verified(verifying));
   EXPECT_TRUE(identical(after_two_calls(Context::cpu({.threads = 1}), models, 0, table.rows()),

@@ -1,4 +1,5 @@
 // The kernels that change models, compiled once for each instruction set.
+#include "kernels/cpu/absorb/still_columns.hpp"
 #include "kernels/cpu/runtime/prelude.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/cpu/absorb/by_range.hpp"
+#include "kernels/cpu/absorb/still_columns.hpp"
 
 namespace manybayes::kernels::cpu {
 namespace {
@@ -14,8 +15,11 @@ constexpr std::int64_t fewest_rows_to_share = 2048;
 constexpr std::int64_t fewest_blocks_in_a_share = 3;
 
 /// Each range is a pass over the ids, and over much of the rows' memory. With more, gathering the rows costs less.
-/// It costs most where each column is a cache line of its own.
-std::int64_t most_ranges_for_a_worker(const Array& x) { return x.strides[1] == 1 ? 2 : 4; }
+/// That is least so where each column is a cache line of its own, and most where sums are large beside their rows.
+std::int64_t most_ranges_for_a_worker(const Array& x) {
+  if (x.strides[1] != 1) return 4;
+  return x.shape[1] < 8 ? 2 : 1;
+}
 
 /// Sums may take the memory that sorting the ids would have, and a little for each worker.
 constexpr std::int64_t sum_bytes_for_a_row = 15;
@@ -33,6 +37,9 @@ std::optional<RangePlan> plan_ranges(const Machine& machine, const RowSource& so
   if (source.summing != Summing::in_order || rows < fewest_rows_to_sum || rows > UINT32_MAX) return std::nullopt;
   const std::int64_t rows_each = rows / models;
   if (is_short(rows_each, order)) return std::nullopt;
+  // The rows of models that fail the gate must be gathered anyway.
+  const auto entry = [&](int which, int j) { return real_at(source.x, which * (rows - 1) / 2, j); };
+  if (two_hardly_move(order - 1, entry)) return std::nullopt;
 
   const int workers = machine.threads.workers_for(rows / fewest_rows_to_share);
   const std::int64_t block_bytes = OpenBlocks::pitch_for(source, machine.simd.sum_layout(order)) * sizeof(double);

@@ -2,21 +2,6 @@
 
 namespace manybayes::kernels::cpu::HWY_NAMESPACE {
 
-/// Whether two columns hardly move over three rows, and one of them moves a little. `entry(row, j)` reads them.
-template <class Entry>
-HWY_INLINE bool two_hardly_move(int features, const Entry& entry) {
-  int still = 0;
-  int drifting = 0;
-  for (int j = 0; j < features; ++j) {
-    const double value = entry(0, j);
-    const double move = std::abs(entry(1, j) - value) + std::abs(entry(2, j) - value);
-    const int steady = hardly_moves(value, move) ? 1 : 0;
-    still += steady;
-    drifting |= move > 0 ? steady : 0;
-  }
-  return still >= 2 && drifting != 0;
-}
-
 /// Spots the commonest reason for failing the gate from three rows, without paying for the Gram matrix: see `hardly`.
 HWY_INLINE bool looks_collinear(const RowSource& source, bool x_in_place, int features, const Segment& segment) {
   const auto row = [&](int which) MANYBAYES_INLINED {
