@@ -76,7 +76,7 @@ class BlockMemory {
   }
 
   [[nodiscard]] double* of(std::int64_t worker) const {
-    return memory_.data<double>() + worker * bytes_each_ / sizeof(double);
+    return static_cast<double*>(static_cast<void*>(memory_.data<std::byte>() + worker * bytes_each_));
   }
 
  private:

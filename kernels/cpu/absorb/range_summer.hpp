@@ -109,7 +109,7 @@ inline std::int64_t add_run(const RowSource& source, const Array& ids, Range row
 HWY_NOINLINE inline void weigh_tile(const RowSource& source, std::span<const Pick> picks, double* tile, int pitch,
                                     IntakeSums* intakes) {
   const int count = static_cast<int>(picks.size());
-  Mask usual = zero() == zero();
+  Mask usual = hn::FirstN(Tag(), lanes);
   for (int i = 0; source.screens && i < count * pitch; i += lanes) {
     usual = both(usual, Abs(load(tile + i)) <= splat(RowSource::safe_value));
   }
