@@ -58,7 +58,7 @@ def by_id_table(results: Results) -> str:
     fits = {fit.shape: fit for fit in results.of("by_id", "cpu")}
     features = sorted({shape.features for shape in fits})
     rows = (
-        [f"{models:,} x {length:,}", *(cell(fits.get(Shape(models, length, each))) for each in features)]
+        [f"{models:,}×{length:,}", *(cell(fits.get(Shape(models, length, each))) for each in features)]
         for models, length in sorted({(shape.models, shape.rows) for shape in fits})
     )
     title = "Fit by unsorted id, in milliseconds, as manybayes/the scatter loop/manybayes on sorted rows:"

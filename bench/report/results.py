@@ -17,7 +17,7 @@ class Shape(NamedTuple):
     features: int
 
     def __str__(self) -> str:
-        return f"{self.models:,} x {self.rows:,} x {self.features:,}"
+        return f"{self.models:,}×{self.rows:,}×{self.features:,}"
 
 
 @dataclass

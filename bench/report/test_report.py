@@ -59,7 +59,7 @@ class Targets(unittest.TestCase):
         self.assertIn("each shape | at least 1x | 0.90 to 4.50x | **missed** on 1 of 2", text)
         self.assertIn("| at least 1.5x | 2.01x | met", text)
         self.assertIn("| at most 2x | 2.50x | **missed**", text)
-        self.assertIn("| 100 x 10 | 10.0/45.0/4.0 | 20.0/18.0/ |", by_id_table(results))
+        self.assertIn("| 100×10 | 10.0/45.0/4.0 | 20.0/18.0/ |", by_id_table(results))
 
     def test_sorted_fits_are_judged_together_and_lone_queries_each(self) -> None:
         times = {"100x1x4/cpu": 10, "100x1x4/eigen": 9, "100x16x4/cpu": 10, "100x16x4/eigen": 30}
