@@ -52,6 +52,8 @@ class FixedScatter final : public Scatter {
     for (std::int64_t i = 0; i < count; ++i) {
       const auto* const later = reinterpret_cast<const char*>(sums + ids[row_at(std::min(i + ahead, count - 1))]);
       for (std::size_t line = 0; line < sizeof(Sums<D>); line += 64) __builtin_prefetch(later + line, 1);
+      const double* const coming = x + row_at(std::min(i + 64, count - 1)) * D;
+      for (int j = 0; j < D; j += 8) __builtin_prefetch(coming + j);
       const std::int64_t row = row_at(i);
       const double* const values = x + row * D;
       const double response = y[row];

@@ -79,7 +79,7 @@ class Running(unittest.TestCase):
         for verb in ("fit", "predict"):
             self.assertIn("verified cuda against the reference", results.lines["command", verb]["detail"])
         for title in ("Fit, float32 rows", "Fit, float32 state", "Fit with a year column"):
-            self.assertRegex(results.summary, rf"\| {title} \| 5 x 64 x 8 \|.*(met|missed)")
+            self.assertRegex(results.summary, rf"\| {title} \| 5×64×8 \|.*(met|missed)")
         self.assertRegex(results.summary, r"\n  int queries_per_chunk = \d+;  // .* takes ")
         self.assertIn("| gpu_fit/5x64x8 | `main_kernel<2, double>` | 1,234 |  |  |  | 96 | barrier |", results.summary)
         self.assertNotIn("tiny_kernel", results.summary)
@@ -139,7 +139,7 @@ class Running(unittest.TestCase):
         results = self.machine.run("--stage", "targets", "--only", THREE_FITS, *options)
         self.assertEqual(results.outcomes("targets"), {FIRST_FIT: "passed", SECOND_FIT: "FAILED", THIRD_FIT: "passed"})
         self.assertIn(f"| {SECOND_FIT} | FAILED | composed: {reason}", results.summary)
-        self.assertRegex(results.summary, r"10 x 32 x 5 \| 70% \| [\d.]+ \| \d+% \| failed \|  \| \*\*peer failed")
+        self.assertRegex(results.summary, r"10×32×5 \| 70% \| [\d.]+ \| \d+% \| failed \|  \| \*\*peer failed")
         self.assertEqual(len(re.findall(r"x \|  \| (met|\*\*missed)", results.summary)), 2)
 
     def test_a_peer_that_crashes_loses_only_its_own_cell(self):
@@ -153,7 +153,7 @@ class Running(unittest.TestCase):
         self.machine.install_package("numpy", "")
         results = self.machine.run("--stage", "targets", "--stage", "torch", "--only", f"^{FIRST_FIT}$")
         self.assertEqual((results.status, results.outcomes("torch")), (1, {FIRST_FIT: "FAILED"}))
-        self.assertRegex(results.summary, r"20 x 32 x 4 \|.*x \| failed \| (met|\*\*missed)")
+        self.assertRegex(results.summary, r"20×32×4 \|.*x \| failed \| (met|\*\*missed)")
 
     def test_a_stage_that_hangs_leaves_the_next_its_time(self):
         self.machine.wrap("manybayes", "[[ $1 == fit ]] && sleep 600")
