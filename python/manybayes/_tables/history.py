@@ -43,7 +43,8 @@ class History:
         roles = dataclasses.replace(settings.roles, time=options.pop("time", settings.roles.time))
         self.settings = dataclasses.replace(settings, roles=roles)
         self._table, self._heard = table, heard
-        self._frame = frame_of(table, [*column_names(roles), *options.get("keep", ())])
+        self._kept: list[str] = options.get("keep", [])
+        self._frame = frame_of(table, [*column_names(roles), *self._kept])
         self._options = options | {"carry": self._frame is None}
         if settings.half_life == "auto":
             if hasattr(table, "read_next_batch"):
@@ -73,7 +74,7 @@ class History:
     def _lines(self, results: list[Result], always_kept: list[str]) -> Table:
         """A table in memory lends the results its own keys and kept columns, with their types."""
         frame = self._frame
-        names = dict.fromkeys([*self.settings.roles.keys, *always_kept, *self._options.get("keep", ())])
+        names = dict.fromkeys([*self.settings.roles.keys, *always_kept, *self._kept])
         own = {place: None if frame is None else frame.column(name) for place, name in enumerate(names)}
         index = frame.table.index if frame is not None and frame.library == "pandas" else None
         return table_of(results, self._library, own, index)
