@@ -37,7 +37,9 @@ Input::Input(const std::string& path, const std::string& encoding)
   }
   file_.reset(path == "-" ? ::fdopen(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "rb")
                           : std::fopen(path.c_str(), "rbe"));
-  if (!file_) fail<FileError>("{}: cannot be opened: {}", name_, std::generic_category().message(errno));
+  if (file_) return;
+  fail<FileError>("{}: cannot be {}: {}", name_, path == "-" ? "read" : "opened",
+                  std::generic_category().message(errno));
 }
 
 bool Input::append_to(std::string& text, std::size_t count) {

@@ -167,6 +167,9 @@ void try_input(std::string_view bytes) {
     fit_and_predict(text, job, *design);
   } catch (const TableError& refusal) {
     require_clear(refusal, file_holding({}));
+  } catch (const FileError& refusal) {
+    require(text.starts_with("\x1f\x8b"), "only packed data cannot be read");
+    require_clear(refusal, file_holding({}));
   }
   if (!design || design->term_features.empty()) return;
   const std::size_t style = std::hash<std::string_view>()(bytes);
