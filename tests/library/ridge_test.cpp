@@ -185,11 +185,9 @@ TEST_P(Ridge, AModelHasTheSameBitsAloneAsInABatch) {
   const std::vector<Data> data = {Data::easy, Data::year_column, Data::close_fit, Data::collinear};
   const Table table = generate({.features = 3, .lengths = {20, 20, 20, 20, 0, 2, 3, 4, 9}, .data = data});
   for (const bool plug_in : {false, true}) {
-    const Tuned all = tuned(context(), 9, table, {.plug_in = plug_in});
+    const Tuned all = tuned(context(), 9, table.slice(0, table.size()), {.plug_in = plug_in});  // By id, as below.
     for (const std::int64_t model : {0, 1, 2, 3, 5, 8}) {
-      Table own = table.of_model(model);
-      own.ids.assign(own.y.size(), 0);  // Rows by id are summed in another order than rows in runs.
-      const Tuned one = tuned(context(), 1, own, {.plug_in = plug_in});
+      const Tuned one = tuned(context(), 1, table.of_model(model), {.plug_in = plug_in});
       EXPECT_TRUE(near({one.strength[0], one.noise_variance[0]}, {all.strength[model], all.noise_variance[model]}, 0));
     }
   }
