@@ -182,7 +182,7 @@ TEST_P(History, ABacktestPredictsFromTheKnownRowsUnderThePriorOfItsEra) {
         EXPECT_TRUE(std::isnan(column_named(found, "mean").numbers[line]));
         continue;
       }
-      const Prior prior = fitted(settings({}), until(*(era - 1))).prior();
+      Prior prior = fitted(settings({}), until(*(era - 1))).prior();
       TableColumns expected;
       fitted(settings([&](std::int64_t) { return prior; }), until(latest))
           .predict(*column_reader(columns_of({events[line]})), keeping(expected), {.quantile = 0.2});

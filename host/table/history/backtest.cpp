@@ -34,6 +34,7 @@ TableColumns backtest(const Context& context, const TableSettings& settings, Tab
   if (quantiles.empty() && facts_of(settings.family).outcome == Outcome::count)
     quantiles = {{"lower_count", (1 - level) / 2}, {"upper_count", (1 + level) / 2}};
   std::vector<double> probabilities;
+  probabilities.reserve(quantiles.size());
   for (const auto& [name, probability] : quantiles) probabilities.push_back(probability);
   HistoryOptions with_time = options;
   with_time.keep.insert(with_time.keep.begin(), settings.columns.time);

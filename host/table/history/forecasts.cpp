@@ -14,9 +14,8 @@ Forecasts::Forecasts(const Context& context, const History& history, const Repla
   earlier_rows = log_density;
   const Outcome outcome = facts_of(how.settings.family).outcome;
   if (outcome == Outcome::count && !probabilities.empty()) exceedance = log_density;
-  priors_learned = replay(context, history, how, [&](const Moments& some) {
-    predict(history, how, some, level, probabilities);
-  });
+  priors_learned =
+      replay(context, history, how, [&](const Moments& some) { predict(history, how, some, level, probabilities); });
   const std::vector<double>& lower = of(&Predictions::lower);
   const std::vector<double>& upper = of(&Predictions::upper);
   for (std::int64_t line = 0; line < history.lines(); ++line) {

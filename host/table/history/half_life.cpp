@@ -31,10 +31,11 @@ std::vector<double> half_lives_to_try(const History& history) {
   const double length = quantile_of(times, 0.99) - quantile_of(times, 0.01);
   const double step = quantile_of(steps, 0.5);
   std::vector<double> half_lives;
-  constexpr std::size_t most = 24;
-  double half_life = std::exp2(std::floor(std::log2(length)));
-  for (; std::isfinite(half_life) && half_life > step / 2 && half_lives.size() < most; half_life /= 2)
-    half_lives.push_back(half_life);
+  constexpr int most = 24;
+  for (int halvings = 0; halvings < most && std::isfinite(length); ++halvings) {
+    const double half_life = std::exp2(std::floor(std::log2(length)) - halvings);
+    if (half_life > step / 2) half_lives.push_back(half_life);
+  }
   return half_lives;
 }
 

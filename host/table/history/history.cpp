@@ -106,7 +106,7 @@ History::History(const Context& context, const TableSettings& given, TableReader
   models = asked.columns.keys.empty() ? 1 : matches.fresh.size();
   check_size(context, settings.columns, settings.prior ? 0 : models);
   if (settings.prior) {
-    const Prior prior = given_prior(settings, settings.columns);
+    Prior prior = given_prior(settings, settings.columns);
     const bool flat = is_same_prior(prior, Prior::flat(prior.features(), settings.family)) && !prior.dispersion();
     settings.prior = flat ? flat_prior(settings.family) : [prior](std::int64_t /*terms*/) { return prior; };
     prior_fixes_terms = !flat;
