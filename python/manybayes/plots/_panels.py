@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from manybayes._keys import KeyIndex
+from manybayes._reprs import counted
 from manybayes._tables.fitted import Design, Fitted
 from manybayes._tables.frames import frame_of_columns
 from manybayes._tables.hearing import Hearing
@@ -27,7 +28,7 @@ def find_keys(
     names, handle = fitted.columns.keys, fitted.handle.keys()
     known = KeyIndex() if handle is None else KeyIndex._wrap(handle)
     if any(len(key) != len(names) for key in given):
-        raise ValueError(f"the models have {len(names)} key column(s), so keys must list keys of that many values")
+        raise ValueError(f"the models have {counted(len(names), 'key column')}, so each key is a tuple of that length")
     if not names:
         return [((), 0, rows.used)] * len(given)
 
