@@ -134,7 +134,8 @@ Forecaster::Forecaster(const State& state, TableReader& table, const ForecastOpt
                .context = state.context},
       reader_(table, request_),
       keys_(totals ? fit->data->keys : std::vector<table::Labels>()),
-      new_levels_(fit->levels.size()) {
+      new_levels_(fit->levels.size()),
+      new_rows_(fit->levels.size()) {
   if (!options.as_of.empty()) throw std::invalid_argument("a mixed model has no times, so it takes no `as_of`");
   if (has_weights()) return;
   const std::string lack = fmt::format("{}there is no column {} to say how noisy each row is",
@@ -185,12 +186,22 @@ void Forecaster::find_levels() {
       levels[g][row] = known.find(rows_, row);
       if (levels[g][row] < known.size()) continue;
       statuses[row] = std::max(statuses[row], Status::new_key);
+      new_rows_[g] += chunk.gaps[row] == table::Gap::none ? 1 : 0;
       if (!totals_) continue;
       std::vector<std::int32_t> labels;
       labels.reserve(known.columns.size());
       for (const std::size_t j : known.columns) labels.push_back(rows_.labels[j][row]);
       levels[g][row] += new_levels_[g].try_emplace(std::move(labels), new_levels_[g].size()).first->second;
     }
+  }
+}
+
+// A future week makes every row `new_key`, which would hide a misspelt store.
+void Forecaster::note_new_levels() const {
+  for (std::size_t g = 0; g < new_rows_.size(); ++g) {
+    if (new_rows_[g] == 0) continue;
+    table::note(request_.listener, "{}has {} with a new {}", table::about(reader_.table()),
+                table::counted(new_rows_[g], "row"), table::shown(state_.formula.groupings[g].name));
   }
 }
 
@@ -245,6 +256,7 @@ bool Forecaster::read(bool variances) {
                        latent.mean + latent.epistemic / 2 > 0;
     if (!moments.determined || vague) statuses[row] = Status::unidentified;
   }
+  if (!more) note_new_levels();
   return more;
 }
 

@@ -76,6 +76,7 @@ class Forecaster {
  private:
   void drop_notes();
   void find_levels();
+  void note_new_levels() const;
 
   const State& state_;
   const ForecastOptions& options_;
@@ -89,6 +90,8 @@ class Forecaster {
   /// For totals, with the new ones so far.
   std::vector<table::Labels> keys_;
   std::vector<std::map<std::vector<std::int32_t>, std::int32_t>> new_levels_;
+  /// For each grouping, the rows so far whose level the fit lacks.
+  std::vector<std::int64_t> new_rows_;
   Combination combination_;
 };
 

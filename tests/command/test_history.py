@@ -155,6 +155,8 @@ class Backtest(HistoryTest):
             after = self.backtest(table + "k0,12,0,1,a\nk0,13,0,2,a\n", *words)[0]
             self.assertEqual(after.rows[:60], before.rows)
             self.assertEqual(after.column("status")[59:], ["ok", "invalid_data", "ok"])
+            self.assertIn("1 row had a category that had not yet occurred", after.err)
+            self.assertNotIn("category", before.err)
 
     def test_an_exact_fit_has_no_density_to_score(self):
         found, scores = self.backtest("t,y\n" + "".join(f"{t},{y}\n" for t, y in enumerate("5555671")), "--target", "y")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 import resource
 from statistics import NormalDist, mean
 
@@ -89,6 +90,9 @@ class Numbers(MixedTest):
             estimate, variance = kriged((1, query))
             self.assert_near(line, mean=estimate, epistemic_variance=variance, aleatoric_variance=noise)
             self.assertEqual(line["status"], "ok" if query is queries[0] else "new_key")
+        for words in (), ("--total-by", "all"):
+            told = self.succeed("predict", "m", self.table(queries[:3], "q.csv"), *words).err
+            self.assertEqual(re.findall(r'has (\d) rows? with a new "(.*)"', told), [("2", "r:s"), ("1", "w")])
         (total,) = self.predict(queries, "--total-by", "all")
         estimate, variance = kriged(*((1, query) for query in queries))
         self.assert_near(total, rows=5, mean=estimate, variance=variance + 5 * noise)

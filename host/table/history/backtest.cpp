@@ -21,6 +21,18 @@ Replaying baseline(const History& history, bool by_key) {
   return how;
 }
 
+// Their status alone would suggest a bad cell.
+void warn_of_unknown_categories(const History& history, const Forecasts& model, const TableListener& listener) {
+  std::int64_t rows = 0;
+  for (std::int64_t line = 0; line < history.lines(); ++line) {
+    const bool refused = model.statuses[line] == Status::invalid_data && history.is_usable(line);
+    rows += refused && !history.reach.knows(history.category_time(line), history.time(line)) ? 1 : 0;
+  }
+  if (rows > 0)
+    warn(listener, "{} had a category that had not yet occurred, and so no forecast (invalid_data)",
+         counted(rows, "row"));
+}
+
 }  // namespace
 }  // namespace table
 
@@ -44,6 +56,7 @@ TableColumns backtest(const Context& context, const TableSettings& settings, Tab
     return table::Forecasts(context, history, how, level, probabilities);
   };
   table::Forecasts model = forecast(table::as_asked(history));
+  table::warn_of_unknown_categories(history, model, listener);
   TableColumns scores = table::scores_of(
       history, {model, forecast(table::baseline(history, false)), forecast(table::baseline(history, true))}, level,
       probabilities);

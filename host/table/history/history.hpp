@@ -1,6 +1,7 @@
 // A whole table in memory, and which of its rows a model may know at each time.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -41,9 +42,9 @@ class History {
   }
   [[nodiscard]] bool is_usable(std::int64_t line) const { return gaps_[line] == Gap::none; }
 
-  /// Is each of its categories one that a usable row has had by then?
-  [[nodiscard]] bool has_known_categories(std::int64_t line, double until) const {
-    return category_times_.empty() || category_times_[line] <= until;
+  /// The latest arrival among a line's categories, or infinity if it lacks one.
+  [[nodiscard]] double category_time(std::int64_t line) const {
+    return category_times_.empty() ? -HUGE_VAL : category_times_[line];
   }
 
   /// Puts the keys and the kept columns before the results, and hands them over. Call it last.
@@ -66,7 +67,6 @@ class History {
 
   std::vector<double> numbers_;
   std::vector<Gap> gaps_;
-  /// The latest arrival among each line's categories, or infinity if it lacks one.
   std::vector<double> category_times_;
   TableColumns labels_;
   bool whole_;

@@ -115,7 +115,7 @@ void Runs::add(const Range& range) {
     const double* const row = history_.row(line);
     double* const x = &x_[rows_ * features];
     for (std::size_t j = 0; j < features; ++j) x[j] = row[terms_.places[j]];
-    if (!history_.has_known_categories(line, terms_.until)) x[0] = NAN;
+    if (history_.category_time(line) > terms_.until) x[0] = NAN;
     for (Other& other : others_) other.values[rows_] = row[other.place];
     ++rows_;
   }
