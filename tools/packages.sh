@@ -11,11 +11,15 @@ build_packages=(
   # Packages and their tests.
   pkg-config dpkg-dev file xz-utils
 )
-# Debian 12's default clang is too old to compile the fuzzers. Version 22 also passes over system headers, which makes
-# clang-tidy three times as fast. Ubuntu 24.04 does not have it.
-if grep --quiet --no-messages '^ID=debian' /etc/os-release; then llvm=-22; else llvm=; fi
-clang_tidy=clang-tidy$llvm
-fuzz_packages=("clang$llvm" "libclang-rt$llvm-dev")
+if grep --quiet --no-messages '^ID=debian' /etc/os-release; then
+  # Debian 12's default clang is too old to compile the fuzzers, and this is the newest in its main suite.
+  fuzz_packages=(clang-19 libclang-rt-19-dev)
+  # From the security suite. It passes over system headers, which makes it three times as fast.
+  clang_tidy=clang-tidy-22
+else
+  fuzz_packages=(clang libclang-rt-dev)
+  clang_tidy=clang-tidy
+fi
 # One version of clang-format everywhere, as versions disagree on layout.
 lint_packages=(clang-format-14 "$clang_tidy" shellcheck)
 python_packages=(python3-dev python3-venv)

@@ -9,7 +9,7 @@ function(manybayes_can_fuzz result clang)
 endfunction()
 
 if(MANYBAYES_THOROUGH_TESTS AND NOT MANYBAYES_SANITIZE)
-  find_program(MANYBAYES_FUZZ_COMPILER NAMES clang++-22 clang++ VALIDATOR manybayes_can_fuzz)
+  find_program(MANYBAYES_FUZZ_COMPILER NAMES clang++-19 clang++ VALIDATOR manybayes_can_fuzz)
 endif()
 if(NOT MANYBAYES_THOROUGH_TESTS OR MANYBAYES_SANITIZE OR NOT MANYBAYES_FUZZ_COMPILER)
   add_test(NAME fuzz COMMAND ${CMAKE_COMMAND} -E echo
