@@ -1,7 +1,9 @@
 // Turns the times of rows into counts and forgetting factors.
 #include "host/time/timeline.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "host/models/host_groups.hpp"
 #include "host/time/running_times.hpp"
@@ -11,17 +13,34 @@
 namespace manybayes::detail {
 namespace {
 
+/// The time of each row's model.
 template <class Times>
-std::vector<double> counts_at(Times& times, const HostGroups& groups, TimedRows& timed, std::int64_t rows) {
-  std::vector<double> counts;
-  counts.reserve(rows);
-  constexpr std::size_t two_huge_pages = 4 << 20;  // Small ones would cost as much to fault in as the counts to find.
-  kernels::prefer_huge_pages(counts.data(), rows * sizeof(double), two_huge_pages);
+std::vector<double> times_by_row(Times& times, const HostGroups& groups, std::int64_t rows) {
+  std::vector<double> by_row;
+  by_row.reserve(rows);
+  kernels::prepare_to_fill(by_row.data(), rows * sizeof(double));
+  by_row.resize(rows);
   groups.for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
-    const double now = times[model];
-    for (std::int64_t row = first; row < end; ++row) counts.push_back(timed.count_at(row, now));
+    std::fill(by_row.begin() + first, by_row.begin() + end, times[model]);
   });
-  return counts;
+  return by_row;
+}
+
+/// Replaces a time for each row with what the row then counts for. `timed` was made of the other arguments.
+std::vector<double> counts_at(std::vector<double> times, TimedRows& timed, const Callee& callee, const Models& models,
+                              const Rows& rows, const kernels::RowRules& rules) {
+  constexpr std::int64_t rows_worth_a_thread = 1 << 14;
+  const std::int64_t count = std::ssize(times);
+  // Each worker would download a device's arrays again.
+  const std::int64_t threads = callee.backend.device() ? 1 : models.context().threads();
+  const std::int64_t workers = std::clamp<std::int64_t>(count / rows_worth_a_thread, 1, threads);
+  models.context().share_out(static_cast<int>(workers), [&](int worker) {
+    std::optional<TimedRows> another;
+    TimedRows& own = worker == 0 ? timed : another.emplace(callee, models, rows, rules);
+    const std::int64_t end = count * (worker + 1) / workers;
+    for (std::int64_t row = count * worker / workers; row < end; ++row) times[row] = own.count_at(row, times[row]);
+  });
+  return times;
 }
 
 }  // namespace
@@ -54,7 +73,9 @@ Timeline timeline_at_once(const Callee& callee, const Models& models, const Rows
     }
   };
   groups.for_each_run(move_on, kernels::Direction::backward);
-  return {.counts = counts_at(latest, groups, timed, count), .factors = {}, .moves = latest.moves()};
+  return {.counts = counts_at(times_by_row(latest, groups, count), timed, callee, models, rows, how.rules),
+          .factors = {},
+          .moves = latest.moves()};
 }
 
 Timeline timeline_in_order(const Callee& callee, const Models& models, const Rows& rows,
@@ -80,7 +101,9 @@ Timeline timeline_in_order(const Callee& callee, const Models& models, const Row
 
 std::vector<double> counts_now(const Callee& callee, const Models& models, const Rows& rows) {
   TimedRows timed(callee, models, rows, {});
-  return counts_at(models.clock().times, HostGroups(callee, rows.groups, rows.x.shape[0], 0), timed, rows.x.shape[0]);
+  const std::int64_t count = rows.x.shape[0];
+  const HostGroups groups(callee, rows.groups, count, 0);
+  return counts_at(times_by_row(models.clock().times, groups, count), timed, callee, models, rows, {});
 }
 
 }  // namespace manybayes::detail

@@ -83,6 +83,19 @@ TEST_P(HalfLife, OnePassInAnyLayoutEqualsARefitWithDecayedCounts) {
   }
 }
 
+TEST(HalfLifeOnThreads, EveryRowIsDecayedAndTheBitsAreThoseOfOneThread) {
+  const Table table = generate({.features = 2, .lengths = {30'001, 7, 20'000}, .weighted = true}).shuffled(1);
+  const Numbers times = random_times(table.size());
+  const auto on = [&](int threads) {
+    Posterior posterior(Context::cpu({.threads = threads}), 3, leaning_prior(2), ten);
+    update(posterior, table, times);
+    return describe(posterior);
+  };
+  const Described shared = on(3);
+  EXPECT_TRUE(agree(shared, describe(refitted(table, times, latest_times(table, times, 3)))));
+  EXPECT_EQ(shared.mean, on(1).mean);
+}
+
 TEST_P(HalfLife, SuccessiveUpdatesAndMergedShardsGiveTheOnePassResult) {
   const Table mixed = table.shuffled(3);
   const Numbers now = latest_times(mixed, times, 4);
