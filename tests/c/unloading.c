@@ -26,8 +26,8 @@ int main(int argc, char** argv) {
   *(void**)&free_summary = dlsym(library, "manybayes_summary_free");
   expect(open_context && create && free_context && free_summary, "a function was not found by its plain name");
 
-  manybayes_context* context;
-  manybayes_summary* summary;
+  manybayes_context* context = NULL;
+  manybayes_summary* summary = NULL;
   expect(!open_context(NULL, &context) && !create(context, 100000, 4, NULL, &summary), "a call failed");
   free_summary(summary);
   free_context(context);
