@@ -16,10 +16,7 @@ namespace {
 /// The time of each row's model.
 template <class Times>
 std::vector<double> times_by_row(Times& times, const HostGroups& groups, std::int64_t rows) {
-  std::vector<double> by_row;
-  by_row.reserve(rows);
-  kernels::prepare_to_fill(by_row.data(), rows * sizeof(double));
-  by_row.resize(rows);
+  std::vector<double> by_row = kernels::filled_vector(rows, 0);
   groups.for_each_run([&](std::int64_t model, std::int64_t first, std::int64_t end) {
     std::fill(by_row.begin() + first, by_row.begin() + end, times[model]);
   });

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace manybayes::kernels {
 
@@ -21,5 +22,14 @@ inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
 
 /// For new memory that is about to be written whole. A fault for each small page would cost more than the writing.
 inline void prepare_to_fill(void* memory, std::size_t bytes) { prefer_huge_pages(memory, bytes, std::size_t{4} << 20); }
+
+/// `count` copies of `value`, in memory that was prepared for them.
+inline std::vector<double> filled_vector(std::size_t count, double value) {
+  std::vector<double> values;
+  values.reserve(count);
+  prepare_to_fill(values.data(), count * sizeof(double));
+  values.resize(count, value);
+  return values;
+}
 
 }  // namespace manybayes::kernels

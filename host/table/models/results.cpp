@@ -29,13 +29,7 @@ std::vector<std::string> kept_names(const std::vector<std::string>& keep, const 
   return names;
 }
 
-std::vector<double> undefined_column(std::size_t lines) {
-  std::vector<double> column;
-  column.reserve(lines);
-  kernels::prepare_to_fill(column.data(), lines * sizeof(double));
-  column.resize(lines, NAN);
-  return column;
-}
+std::vector<double> undefined_column(std::size_t lines) { return kernels::filled_vector(lines, NAN); }
 
 Posterior aged(Posterior models, std::span<const double> times) {
   std::vector<double> factors(times.size());
