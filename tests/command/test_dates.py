@@ -55,6 +55,16 @@ class Dates(CommandTest):
             self.assert_refused(2, "--time-format is", *FIT, "--half-life", "1", "--time-format", form)
         self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", "--time-format", "%Y-%m-%d %H:%M %Z")
 
+    def test_a_time_of_day_stays_within_the_clock(self) -> None:
+        for end in ("2016-12-31T24:00", "2016-12-31T23:59:60", "2016-12-31T23:59:59.999999999999999999"):
+            self.assert_one_half_life_apart(end, "2017-01-01T00:01", "1min")
+        seconds = ("", "NaN", "61", "9" * 12, "9" * 18, str(2**63), str(2**64 + 5), "00." + "9" * 20)
+        for clock in ("10:60:00", "25:00:00", "24:00:01", "10:30:00+99", *(f"10:30:{part}" for part in seconds)):
+            self.write("t.csv", table(f"2020-03-04T{clock}"))
+            for flags in ((), ("--time-format", "%FT%T")):
+                with self.subTest(clock, flags=flags):
+                    self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", *flags)
+
     def test_the_fixed_form_is_read_as_its_format_would_read_it(self) -> None:
         draw = random.Random(1)
         times = [datetime(1900, 1, 1) + timedelta(seconds=draw.uniform(0, 5e9)) for _ in range(200)]

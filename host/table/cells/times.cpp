@@ -3,7 +3,7 @@
 
 // English names, whatever the program's locale. By way of the locale, the parser also takes PM for AM.
 #define ONLY_C_LOCALE 1
-// GCC cannot see that the parser reads its seconds only once it has set them.
+// Where it finds no seconds, the parser still scales their unset variable, and then drops the result.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
@@ -113,7 +113,8 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
   std::string padded = format.defaults + std::string(text);
   if (format.fields.ends_with('z') && padded.ends_with('Z')) padded.replace(padded.size() - 1, 1, "+00");
   std::istringstream in(padded);
-  date::fields<std::chrono::nanoseconds> found;
+  // Not integers, to which the parser would cast any number of seconds, and those that it did not find.
+  date::fields<std::chrono::duration<double, std::nano>> found;
   std::string zone;
   std::chrono::minutes offset{0};
   date::from_stream(in, format.fields.c_str(), found, &zone, &offset);
@@ -122,7 +123,11 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
   const int year = int{found.ymd.year()};
   if (year < 1000 && text.find(fmt::format("{:04}", year)) == std::string_view::npos) return std::nullopt;
   // An abbreviation such as CST may be any of several zones.
-  if (!is_one_of(zone, {"", "utc", "gmt", "z"}) || found.tod.to_duration() >= std::chrono::seconds(day_seconds + 1)) {
+  if (!is_one_of(zone, {"", "utc", "gmt", "z"})) return std::nullopt;
+  // The parser would carry 10:99 over to 11:39. A leap second and 24:00 are times, though.
+  using namespace std::chrono_literals;
+  if (found.tod.seconds() > 60s || found.tod.minutes() > 59min || found.tod.to_duration() >= 24h + 1s ||
+      abs(offset) >= 24h) {
     return std::nullopt;
   }
   if (!format.ordinal.empty() && !has_ordinal(std::string(text), format.ordinal, found.ymd)) return std::nullopt;
@@ -132,7 +137,7 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
     found.ymd = found.ymd.year() / date::month(3 * quarter - 2) / found.ymd.day();
   }
   rest = static_cast<std::size_t>(std::max<std::streamsize>(in.rdbuf()->in_avail(), 0));
-  Instant instant = Instant::of((found.tod.to_duration() - offset).count(), billion);
+  Instant instant = Instant::of(std::llround((found.tod.to_duration() - offset).count()), billion);
   instant.seconds += date::sys_days(found.ymd).time_since_epoch().count() * day_seconds;
   return instant;
 }
@@ -205,6 +210,9 @@ bool starts_with_day_or_month(std::string_view text) {
          text.find(text[length], length + 1) != std::string_view::npos && is_digit(text[length + 1]);
 }
 
+// The parser sums a field's digits in 64 bits.
+bool has_too_many_digits(std::string_view text) { return !std::ranges::search_n(text, 19, true, {}, is_digit).empty(); }
+
 }  // namespace
 
 Instant Instant::of(std::int64_t count, std::int64_t per_second) {
@@ -241,7 +249,7 @@ std::optional<Instant> Dates::read_afresh(std::string_view text) {
     if (std::abs(seconds) > 1e18) return std::nullopt;
     return Instant{std::llround(std::floor(seconds)), static_cast<std::int64_t>((seconds - std::floor(seconds)) * 1e9)};
   }
-  if (text.size() > 100 || text.find('\0') != std::string_view::npos) return std::nullopt;
+  if (text.size() > 100 || text.find('\0') != std::string_view::npos || has_too_many_digits(text)) return std::nullopt;
   if (!given_.empty()) return parse(format_, text);
 
   if (text.size() == 21 && text[10] == '/' && parse_fixed(text.substr(11))) text = text.substr(0, 10);  // start/end
