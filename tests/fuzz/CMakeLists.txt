@@ -21,7 +21,8 @@ endif()
 # CMake has one compiler for a language, so a launcher puts clang in its place.
 set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/replace_compiler ${MANYBAYES_FUZZ_COMPILER})
 set(CMAKE_CXX_LINKER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
-add_link_options(-fsanitize=fuzzer,address,undefined)
+# The hash tables take their seeds from where the program is loaded, which must not vary if a run is to be repeated.
+add_link_options(-fsanitize=fuzzer,address,undefined -no-pie)
 
 function(manybayes_fuzz_objects target)
   add_library(${target} OBJECT ${ARGN})
@@ -29,6 +30,8 @@ function(manybayes_fuzz_objects target)
   manybayes_unite(${target})
   # Optimising would take longer than the short runs do.
   target_compile_options(${target} PRIVATE -O0 -g1 -w -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  # What the stack happens to hold would also vary between runs, and so would the cache of the vptr check.
+  target_compile_options(${target} PRIVATE -ftrivial-auto-var-init=pattern -fno-sanitize=vptr)
   target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
 endfunction()
 
@@ -53,7 +56,9 @@ function(manybayes_fuzzer name runs)
   target_link_libraries(${program} PRIVATE ${program}_objects manybayes_fuzz_support manybayes_files_fuzz
                                            manybayes_keys_fuzz manybayes_table_fuzz ${static_library})
   add_dependencies(manybayes_fuzzers ${program})
-  add_test(NAME fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:${program}> -seed=1 -runs=${runs})
+  # Compared values include addresses, which no seed fixes. With no progress lines, a failure's report comes first.
+  add_test(NAME fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:${program}> -seed=1 -runs=${runs}
+                                     -use_cmp=0 -verbosity=0)
 endfunction()
 
 manybayes_fuzzer(formula 2000 formula.cpp)

@@ -1,10 +1,12 @@
 // A table is refused with a clear message, or else gives sound rows, which do not depend on how it is spelt or on
-// where the reader's blocks end. The first line of the input is not part of the table: its letters are the options.
+// where the reader's blocks end. The first line of the input is not part of the table: its letters are the options, and
+// from a % on it is the time format.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "manybayes/table_models.hpp"
@@ -25,13 +27,14 @@ char chosen(std::string_view letters, std::string_view choices) {
   return place == std::string_view::npos ? '\0' : letters[place];
 }
 
-Job job_of(std::string_view letters) {
+Job job_of(std::string_view line) {
+  const std::string_view letters = line.substr(0, line.find('%'));
   const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
   Job job = {.csv = {.delimiter = chosen(letters, ",;\t| "), .backslash_escapes = has('b')}};
   job.adding.keep_last_row = has('s');
   if (has('p')) job.adding.reading.decimal = ".";
   if (has('m')) job.adding.reading.decimal = ",";
-  if (has('f')) job.adding.reading.time_format = "%d/%m/%Y";
+  job.adding.reading.time_format = line.substr(letters.size());
   if (has('e')) job.csv.encoding = "WINDOWS-1252";
   if (has('u')) job.csv.encoding = "UTF-16";
   ColumnRoles& roles = job.settings.columns;
@@ -157,9 +160,9 @@ void fit_and_predict(std::string_view text, const Job& job, const Design& design
 }  // namespace
 
 void try_input(std::string_view bytes) {
-  const std::string_view letters = bytes.substr(0, bytes.find('\n'));
-  const std::string_view text = bytes.substr(std::min(letters.size() + 1, bytes.size()));
-  const Job job = job_of(letters);
+  const std::string_view options = bytes.substr(0, bytes.find('\n'));
+  const std::string_view text = bytes.substr(std::min(options.size() + 1, bytes.size()));
+  const Job job = job_of(options);
   std::optional<Design> design;
   try {
     design = read(text, job);
@@ -170,6 +173,8 @@ void try_input(std::string_view bytes) {
   } catch (const FileError& refusal) {
     require(text.starts_with("\x1f\x8b"), "only packed data cannot be read");
     require_clear(refusal, file_holding({}));
+  } catch (const std::invalid_argument& refusal) {
+    require_clear(refusal, "`time_format` is");
   }
   if (!design || design->term_features.empty()) return;
   const std::size_t style = std::hash<std::string_view>()(bytes);
