@@ -59,10 +59,20 @@ class Dates(CommandTest):
         for end in ("2016-12-31T24:00", "2016-12-31T23:59:60", "2016-12-31T23:59:59.999999999999999999"):
             self.assert_one_half_life_apart(end, "2017-01-01T00:01", "1min")
         seconds = ("", "NaN", "61", "9" * 12, "9" * 18, str(2**63), str(2**64 + 5), "00." + "9" * 20)
-        for clock in ("10:60:00", "25:00:00", "24:00:01", "10:30:00+99", *(f"10:30:{part}" for part in seconds)):
+        for clock in ("10:60:00", "25:00:00", "24:00:01", *(f"10:30:{part}" for part in seconds)):
             self.write("t.csv", table(f"2020-03-04T{clock}"))
             for flags in ((), ("--time-format", "%FT%T")):
                 with self.subTest(clock, flags=flags):
+                    self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", *flags)
+
+    def test_an_offset_has_a_sign_and_stays_within_the_clock(self) -> None:
+        for noon in ("17:30+5:30", "17:30+0530", "11:00-1", "02:15 -09:45", "12:00-00:00", "11:30-00:30"):
+            self.assert_one_half_life_apart(f"2020-03-04T{noon}", "2020-03-05", "12h")
+        self.assert_one_half_life_apart("10 -02 2020-03-04", "00 Z 2020-03-05", "12h", "--time-format", "%H %z %F")
+        for offset in ("-", "-x", "+", " 05", "+100", "+24", "-01:60", "+01:0", "+-1"):
+            self.write("t.csv", table(f"2020-03-04T10:30:00{offset}"))
+            for flags in ((), ("--time-format", "%FT%T %z"), ("--time-format", "%FT%T %%z")):
+                with self.subTest(offset, flags=flags):
                     self.assert_refused(1, "is not a date", *FIT, "--half-life", "1", *flags)
 
     def test_the_fixed_form_is_read_as_its_format_would_read_it(self) -> None:

@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cmath>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "host/table/cells/numbers.hpp"
@@ -28,6 +29,9 @@ namespace {
 
 constexpr std::int64_t billion = 1'000'000'000;
 constexpr std::int64_t day_seconds = 86'400;
+// Stands for the offset from UTC, in a format and in a text. The parser's own %z takes any two digits, even with no
+// sign, and overflows on a minus with none.
+constexpr std::string_view offset_mark = "\x01";
 
 void replace_field(std::string& format, std::string_view field, std::string_view by) {
   for (std::size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2)) {
@@ -93,6 +97,7 @@ Dates::Format complete(const std::string& given) {
   add_if(!week && !has("j") && !day, "%d|", "1|");
   replace_field(format, "%q", "%m");
   replace_field(format, "%S", "%30S");
+  replace_field(format, "%z", offset_mark);
   whole.ordinal = has("j") ? "%j" : has("V") ? "%V" : "";
   whole.week_zero = has("UW") && !weekday;
   whole.fields += format;
@@ -110,14 +115,11 @@ bool has_ordinal(std::string text, const std::string& field, date::sys_days day)
 
 // Sets `rest` to how much of the text the format leaves.
 std::optional<Instant> parse_start(const Dates::Format& format, std::string_view text, std::size_t& rest) {
-  std::string padded = format.defaults + std::string(text);
-  if (format.fields.ends_with('z') && padded.ends_with('Z')) padded.replace(padded.size() - 1, 1, "+00");
-  std::istringstream in(padded);
+  std::istringstream in(format.defaults + std::string(text));
   // Not integers, to which the parser would cast any number of seconds, and those that it did not find.
   date::fields<std::chrono::duration<double, std::nano>> found;
   std::string zone;
-  std::chrono::minutes offset{0};
-  date::from_stream(in, format.fields.c_str(), found, &zone, &offset);
+  date::from_stream(in, format.fields.c_str(), found, &zone);
   if (in.fail() || !found.ymd.ok()) return std::nullopt;
   // %Y takes fewer digits too, and so would read 03/04/20 as a day in the year 20.
   const int year = int{found.ymd.year()};
@@ -126,8 +128,7 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
   if (!is_one_of(zone, {"", "utc", "gmt", "z"})) return std::nullopt;
   // The parser would carry 10:99 over to 11:39. A leap second and 24:00 are times, though.
   using namespace std::chrono_literals;
-  if (found.tod.seconds() > 60s || found.tod.minutes() > 59min || found.tod.to_duration() >= 24h + 1s ||
-      abs(offset) >= 24h) {
+  if (found.tod.seconds() > 60s || found.tod.minutes() > 59min || found.tod.to_duration() >= 24h + 1s) {
     return std::nullopt;
   }
   if (!format.ordinal.empty() && !has_ordinal(std::string(text), format.ordinal, found.ymd)) return std::nullopt;
@@ -137,24 +138,55 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
     found.ymd = found.ymd.year() / date::month(3 * quarter - 2) / found.ymd.day();
   }
   rest = static_cast<std::size_t>(std::max<std::streamsize>(in.rdbuf()->in_avail(), 0));
-  Instant instant = Instant::of(std::llround((found.tod.to_duration() - offset).count()), billion);
+  Instant instant = Instant::of(std::llround(found.tod.to_duration().count()), billion);
   instant.seconds += date::sys_days(found.ymd).time_since_epoch().count() * day_seconds;
   return instant;
 }
 
-std::optional<Instant> parse(const Dates::Format& format, std::string_view text) {
+std::optional<Instant> parse_local(const Dates::Format& format, std::string_view text) {
   std::size_t rest = 0;
   if (const auto instant = parse_start(format, text, rest); instant && rest == 0) return instant;
   Dates::Format other = format;
-  if (format.fields.find("%z") != std::string::npos) {  // An offset with a colon.
-    replace_field(other.fields, "%z", "%Ez");
-    return parse(other, text);
-  }
   other.week_zero = false;
   for (int later = 1; later < 7 && format.week_zero; ++later) {
     char& weekday = other.defaults[other.defaults.size() - 2];
     weekday = weekday == '7' ? '1' : static_cast<char>(weekday + 1);
-    if (const std::optional<Instant> instant = parse(other, text)) return instant;
+    if (const std::optional<Instant> instant = parse_local(other, text)) return instant;
+  }
+  return std::nullopt;
+}
+
+struct Offset {
+  int seconds = 0;
+  std::size_t characters = 0;
+};
+
+// The Z, +01:00, -0530 or +1 with which the text starts.
+std::optional<Offset> leading_offset(std::string_view text) {
+  if (text.starts_with('Z')) return Offset{.characters = 1};
+  if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
+  for (const std::string_view shape : {"00:00", "0000", "0:00", "00", "0"}) {
+    const std::string_view clock = text.substr(1, shape.size());
+    if (!std::ranges::equal(clock, shape, {}, [](char c) { return is_digit(c) ? '0' : c; })) continue;
+    int digits = 0;
+    for (const char c : clock) digits = is_digit(c) ? 10 * digits + (c - '0') : digits;
+    const auto [hours, minutes] = shape.size() > 2 ? std::pair(digits / 100, digits % 100) : std::pair(digits, 0);
+    if (hours > 23 || minutes > 59) break;
+    return Offset{(text[0] == '-' ? -60 : 60) * (60 * hours + minutes), 1 + shape.size()};
+  }
+  return std::nullopt;
+}
+
+std::optional<Instant> parse(const Dates::Format& format, std::string_view text) {
+  if (format.fields.find(offset_mark) == std::string::npos) return parse_local(format, text);
+  // A hyphen of the date looks like an offset too, so each is tried, from the end.
+  for (std::size_t at = text.size(); at-- > 0;) {
+    const std::optional<Offset> offset = leading_offset(text.substr(at));
+    if (!offset) continue;
+    const std::string marked =
+        fmt::format("{}{}{}", text.substr(0, at), offset_mark, text.substr(at + offset->characters));
+    const std::optional<Instant> local = parse_local(format, marked);
+    if (local) return Instant{local->seconds - offset->seconds, local->nanoseconds};
   }
   return std::nullopt;
 }
