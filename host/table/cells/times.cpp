@@ -146,12 +146,12 @@ std::optional<Instant> parse_start(const Dates::Format& format, std::string_view
 std::optional<Instant> parse_local(const Dates::Format& format, std::string_view text) {
   std::size_t rest = 0;
   if (const auto instant = parse_start(format, text, rest); instant && rest == 0) return instant;
+  if (!format.week_zero) return std::nullopt;
   Dates::Format other = format;
-  other.week_zero = false;
-  for (int later = 1; later < 7 && format.week_zero; ++later) {
+  for (int later = 1; later < 7; ++later) {
     char& weekday = other.defaults[other.defaults.size() - 2];
     weekday = weekday == '7' ? '1' : static_cast<char>(weekday + 1);
-    if (const std::optional<Instant> instant = parse_local(other, text)) return instant;
+    if (const auto instant = parse_start(other, text, rest); instant && rest == 0) return instant;
   }
   return std::nullopt;
 }
@@ -281,11 +281,13 @@ std::optional<Instant> Dates::read_afresh(std::string_view text) {
     if (std::abs(seconds) > 1e18) return std::nullopt;
     return Instant{std::llround(std::floor(seconds)), static_cast<std::int64_t>((seconds - std::floor(seconds)) * 1e9)};
   }
+  if (given_.empty()) {
+    if (text.size() == 21 && text[10] == '/' && parse_fixed(text.substr(11))) text = text.substr(0, 10);  // start/end
+    if (const std::optional<Instant> instant = parse_fixed(text)) return instant;
+  }
   if (text.size() > 100 || text.find('\0') != std::string_view::npos || has_too_many_digits(text)) return std::nullopt;
   if (!given_.empty()) return parse(format_, text);
 
-  if (text.size() == 21 && text[10] == '/' && parse_fixed(text.substr(11))) text = text.substr(0, 10);  // start/end
-  if (const std::optional<Instant> instant = parse_fixed(text)) return instant;
   // The parser lets fields be short, so that 2020111 would be the first of November.
   const std::size_t digits = std::min(text.find_first_not_of(decimal_digits), text.size());
   if (text.size() < 6 || (digits > 4 && digits != 8) || starts_with_day_or_month(text)) return std::nullopt;
